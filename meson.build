@@ -1,0 +1,8 @@
+# No language here: the client-only install needs no compiler.
+project('lenscast', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+        default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'b_ndebug=false'])
+
+if get_option('server')
+  add_languages('c', native: false)
+  subdir('server')
+endif

@@ -1,0 +1,28 @@
+// Limits that are the same on every server. Those that an operator can set are in docs/server.md.
+#pragma once
+
+enum {
+    LIMIT_HELLO_BYTES = 16 << 10, // A whole frame, until the handshake has succeeded.
+    LIMIT_HEADER_BYTES = 128 << 20,
+    LIMIT_FRAME_BYTES = 1 << 30,
+    LIMIT_ATTACHMENTS = 4096,
+    LIMIT_JSON_DEPTH = 32,
+    LIMIT_JSON_VALUES = 20000000,
+    LIMIT_NAME_BYTES = 255,
+    LIMIT_OBJECTS = 1 << 20, // In one world, as are the next three.
+    LIMIT_WORLD_MESHES = 1 << 23,
+    LIMIT_CAMERAS = 4096,
+    LIMIT_LIGHTS = 16,
+    LIMIT_PROXY_BATCH = 1 << 16,
+    LIMIT_SESSION_WORLDS = 4096,
+    LIMIT_SHARED_WORLDS = 4096,
+    LIMIT_IMAGE_SIDE = 16384,
+    LIMIT_IMAGE_PIXELS = 1 << 26,
+    LIMIT_VIEWS = 256, // Cameras in one capture.
+    LIMIT_SESSION_STREAMS = 256,
+    LIMIT_MODEL_TRIANGLES = 1 << 25, // As stored: a mesh that is placed many times counts once.
+    LIMIT_MODEL_PARTS = 1 << 20,
+    LIMIT_TEXTURE_SIDE = 16384,
+};
+
+#define LIMIT_COORDINATE 1e9 // Metres: a position or a size.

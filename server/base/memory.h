@@ -1,0 +1,62 @@
+// Allocation and growable arrays. Running out of memory ends the process: sizes that a client
+// chooses are checked against limits before they get here.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Borrowed bytes.
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_copy(const void *source, size_t size) __attribute__((returns_nonnull));
+char *memory_copy_text(const char *text); // Passes NULL through.
+
+// qsort that accepts an empty array at NULL.
+void memory_sort(void *items, size_t count, size_t size,
+                 int (*compare)(const void *, const void *));
+
+// For comparison functions: -1, 0 or 1.
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline size_t round_up(size_t value, size_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
+// A growable array: zero is empty, and free(array.items) ends it. The macros evaluate `array` more
+// than once, and growing moves the items.
+#define ARRAY(type)              \
+    struct {                     \
+        __typeof__(type) *items; \
+        size_t count, capacity;  \
+    }
+
+void *array_grown(void *items, size_t *capacity, size_t wanted, size_t size)
+    __attribute__((returns_nonnull));
+
+#define ARRAY_RESERVE(array, wanted) \
+    ((array).items = array_grown((array).items, &(array).capacity, (wanted), sizeof *(array).items))
+
+// New items are not initialised.
+#define ARRAY_RESIZE(array, wanted) (ARRAY_RESERVE(array, wanted), (array).count = (wanted))
+
+#define ARRAY_PUSH(array, ...) \
+    (ARRAY_RESERVE(array, (array).count + 1), (array).items[(array).count++] = (__VA_ARGS__))
+
+#define ARRAY_SORT(array, compare) \
+    memory_sort((array).items, (array).count, sizeof *(array).items, compare)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that is being declared.
+#define ARRAY_EACH(array, item)                          \
+    for (__typeof__((array).items) item = (array).items; \
+         item && item < (array).items + (array).count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
