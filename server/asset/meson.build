@@ -1,4 +1,5 @@
 # The baked format, which the server, its workers and the importer share.
 model = declare_dependency(
   dependencies: base,
-  link_with: static_library('model', 'bundle.c', dependencies: base))
+  link_with: static_library('model', 'builder.c', 'builder_mesh.c', 'bundle.c', 'facets.c',
+                            'model_check.c', 'normals.c', 'text.c', 'weld.c', dependencies: base))
