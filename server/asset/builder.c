@@ -8,7 +8,7 @@
 #include "asset/text.h"
 #include "proto/limits.h"
 
-enum { WARNINGS_BYTES = 16 << 10 };
+enum { WARNINGS_BYTES = 16 << 10, RECENT_MATERIALS = 256 };
 
 // Zeroes the new item's padding too, so that equal input gives equal bytes.
 #define APPEND_ZEROED(array)                  \
@@ -152,6 +152,18 @@ uint32_t builder_add_material(struct builder *builder, const struct model_materi
 {
     ARRAY_PUSH(builder->materials, *material);
     return builder->materials.count - 1;
+}
+
+uint32_t builder_share_material(struct builder *builder, const struct model_material *material)
+{
+    size_t count = builder->materials.count;
+    for (size_t i = count - MIN(count, RECENT_MATERIALS); i < count; i++) {
+        const void *known = &builder->materials.items[i], *wanted = material;
+        if (memcmp(known, wanted, sizeof *material) == 0) {
+            return i;
+        }
+    }
+    return builder_add_material(builder, material);
 }
 
 // Each row of this symmetric table is the quaternion times four times one of its own components.

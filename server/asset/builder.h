@@ -40,6 +40,9 @@ uint8_t *builder_add_image(struct builder *builder, uint32_t width, uint32_t hei
 
 uint32_t builder_add_material(struct builder *builder, const struct model_material *material);
 
+// The same, but returns the index of an equal material if one was added lately.
+uint32_t builder_share_material(struct builder *builder, const struct model_material *material);
+
 // Checks indices and numbers, makes missing normals, and finds the bounds and the facets.
 // Triangles keep their order and winding. Vertices are split at creases, and dropped if unused.
 bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, uint32_t *index,

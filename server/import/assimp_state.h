@@ -1,0 +1,28 @@
+// What the assimp_*.c files share.
+#pragma once
+#include <assimp/scene.h>
+
+#include "import/assimp.h"
+
+struct assimp {
+    struct import *import;
+    const struct assimp_source *source;
+    const struct aiScene *scene;
+    uint32_t *meshes; // For each of the scene's: its index in the model, or MODEL_NONE.
+};
+
+// Returns a triangulated scene, for aiReleaseImport, or NULL.
+const struct aiScene *assimp_load(const struct assimp_source *source, struct error *err);
+
+// Fills a paint that has been initialised.
+void assimp_read_paint(const struct assimp *assimp, const struct aiMaterial *material,
+                       struct paint *paint);
+
+// Gives MODEL_NONE for a mesh of points or lines.
+bool assimp_add_mesh(struct assimp *assimp, const struct aiMesh *mesh, uint32_t *index);
+
+static inline struct affine assimp_affine(const struct aiMatrix4x4 *m)
+{
+    return (struct affine){
+        {{m->a1, m->a2, m->a3, m->a4}, {m->b1, m->b2, m->b3, m->b4}, {m->c1, m->c2, m->c3, m->c4}}};
+}

@@ -1,0 +1,108 @@
+#include "import/files.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "import/scan.h"
+
+// Returns the name with single forward slashes and no "./", for the caller to free().
+static char *tidy(struct bytes name)
+{
+    name = scan_trim(name);
+    if (name.size > 1 && name.data[0] == '"' && name.data[name.size - 1] == '"') {
+        name = (struct bytes){name.data + 1, name.size - 2};
+    }
+    char *text = scan_copy(name), *end = text;
+    for (const char *at = text; *at;) {
+        size_t size = strcspn(at, "/\\");
+        bool more = at[size] != '\0';
+        if (size > 1 || (size == 1 && *at != '.')) {
+            memmove(end, at, size);
+            end += size;
+            if (more) {
+                *end++ = '/';
+            }
+        }
+        at += size + more;
+    }
+    *end = '\0';
+    return text;
+}
+
+bool files_init(struct files *files, struct bytes bundle, struct error *err)
+{
+    *files = (struct files){0};
+    bool has_model = bundle_next(&bundle, &files->model);
+    for (struct bundle_file file; has_model && bundle_next(&bundle, &file);) {
+        file.name = tidy(scan_from(file.name));
+        ARRAY_PUSH(files->others, file);
+    }
+    if (!has_model || bundle.size > 0) {
+        return error_fail(err, ERROR_BAD_MODEL, "the input is not a whole bundle of files");
+    }
+    return true;
+}
+
+void files_finish(struct files *files)
+{
+    ARRAY_EACH (files->others, file) {
+        free((char *)file->name);
+    }
+    free(files->others.items);
+}
+
+const char *files_base_name(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+// Higher is better, and 0 is no match.
+static int likeness(const char *name, struct bytes folder, const char *wanted)
+{
+    if (folder.size > 0 && strncmp(name, (const char *)folder.data, folder.size) == 0 &&
+        strcmp(name + folder.size, wanted) == 0) {
+        return 4;
+    }
+    if (strcasecmp(name, wanted) == 0) {
+        return strcmp(name, wanted) == 0 ? 3 : 2;
+    }
+    return strcasecmp(files_base_name(name), files_base_name(wanted)) == 0;
+}
+
+const struct bundle_file *files_find(const struct files *files, const struct bundle_file *referrer,
+                                     struct bytes reference)
+{
+    const char *name = referrer ? referrer->name : "";
+    struct bytes folder = {(const uint8_t *)name, files_base_name(name) - name};
+    char *wanted = tidy(reference);
+    const struct bundle_file *found = NULL;
+    int best = 0;
+    for (size_t i = 0; i < files->others.count; i++) {
+        const struct bundle_file *file = &files->others.items[i];
+        int score = likeness(file->name, folder, wanted);
+        if (score > best) {
+            best = score;
+            found = file;
+        }
+    }
+    free(wanted);
+    return found;
+}
+
+const struct bundle_file *files_find_uri(const struct files *files, const char *uri)
+{
+    struct scan_buffer decoded = {0};
+    for (const char *at = uri; *at; at++) {
+        char byte = *at;
+        if (byte == '%' && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
+            byte = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 2;
+        }
+        ARRAY_PUSH(decoded, byte);
+    }
+    const struct bundle_file *file = files_find(files, NULL, scan_contents(&decoded));
+    free(decoded.items);
+    return file ? file : files_find(files, NULL, scan_from(uri));
+}

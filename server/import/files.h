@@ -1,0 +1,23 @@
+// The files of a bundle, found by the names that a model calls them. Nothing else is ever opened.
+#pragma once
+#include "asset/bundle.h"
+#include "base/error.h"
+
+struct files {
+    struct bundle_file model;
+    ARRAY(struct bundle_file) others; // With tidied names, which are owned.
+};
+
+// Borrows `bundle`.
+bool files_init(struct files *files, struct bytes bundle, struct error *err);
+void files_finish(struct files *files);
+
+// Forgives backslashes, quotes, "./" and letter case, and falls back on the base name.
+// `referrer` is the side file in which the reference stands, or NULL for the model itself.
+const struct bundle_file *files_find(const struct files *files, const struct bundle_file *referrer,
+                                     struct bytes reference);
+
+// The same for a reference in the model that may be percent-encoded.
+const struct bundle_file *files_find_uri(const struct files *files, const char *uri);
+
+const char *files_base_name(const char *name);

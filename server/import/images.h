@@ -1,0 +1,33 @@
+// A model's textures: each is decoded once and stored with its mip levels.
+#pragma once
+#include "asset/builder.h"
+#include "import/image_decode.h"
+
+// The bytes must stay where they are until images_finish, since their address identifies them.
+struct images_source {
+    const char *name;  // For warnings.
+    struct bytes data; // At NULL if the file is missing.
+};
+
+struct images_entry {
+    const uint8_t *data, *mask;
+    bool srgb, has_alpha;
+    uint32_t index; // In the model, or MODEL_NONE.
+};
+
+// Zero, with a builder, is ready for use.
+struct images {
+    struct builder *builder;
+    ARRAY(struct images_entry) entries;
+    bool out_of_memory;
+};
+
+void images_finish(struct images *images);
+
+// A texture that is missing or damaged gives MODEL_NONE and a warning. `mask` may be NULL;
+// otherwise its alpha, or its brightness if it has none, becomes the texture's alpha.
+struct images_entry images_add(struct images *images, const struct images_source *source,
+                               const struct images_source *mask, bool srgb);
+
+// Fails if a texture was left out for want of memory, which would make the result vary.
+bool images_fitted(const struct images *images, struct error *err);

@@ -1,0 +1,72 @@
+#include "import/import.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "import/assimp.h"
+#include "import/obj.h"
+#include "import/scan.h"
+#include "import/stl.h"
+
+#define SUPPORTED "OBJ, glTF, GLB, PLY, STL, COLLADA (.dae) and FBX"
+
+static bool refuse_cad(struct import *import)
+{
+    return import_fail(import, "STEP and IGES files hold CAD surfaces, not triangles; export a "
+                               "mesh first, for example with FreeCAD (File, Export). The "
+                               "supported formats are " SUPPORTED);
+}
+
+static bool ply_read(struct import *import)
+{
+    return assimp_read(
+        import, &(struct assimp_source){.extension = "ply", .data = import->files.model.data});
+}
+
+static const struct {
+    const char *extension;
+    bool (*read)(struct import *import);
+} formats[] = {
+    {".obj", obj_read},        {".ply", ply_read},
+    {".stl", stl_read},        {".dae", assimp_read_collada},
+    {".fbx", assimp_read_fbx}, {".step", refuse_cad},
+    {".stp", refuse_cad},      {".iges", refuse_cad},
+    {".igs", refuse_cad},
+};
+
+static bool read_model(struct import *import)
+{
+    const struct bundle_file *file = &import->files.model;
+    if (file->data.size == 0) {
+        return import_fail(import, "the file is empty");
+    }
+    if (scan_starts(file->data, "version https://git-lfs")) {
+        return import_fail(import, "this is a Git LFS pointer; run `git lfs pull` for the model");
+    }
+    const char *extension = strrchr(files_base_name(file->name), '.');
+    for (size_t i = 0; extension && i < COUNT_OF(formats); i++) {
+        if (strcasecmp(extension, formats[i].extension) == 0) {
+            return formats[i].read(import);
+        }
+    }
+    return import_fail(import, "unknown format; the supported formats are " SUPPORTED);
+}
+
+struct model *import_bundle(struct bytes bundle, struct error *err)
+{
+    struct import import = {.builder = builder_create(), .err = err};
+    import.images.builder = import.builder;
+    struct model *model = NULL;
+    if (files_init(&import.files, bundle, err)) {
+        if (read_model(&import) && images_fitted(&import.images, err)) {
+            model = builder_finish(import.builder, err);
+        }
+        if (!model) {
+            error_prefix(err, "%s", files_base_name(import.files.model.name));
+        }
+    }
+    images_finish(&import.images);
+    files_finish(&import.files);
+    builder_destroy(import.builder);
+    return model;
+}

@@ -1,0 +1,19 @@
+// Bakes a bundle, with the reader that the model's extension calls for.
+#pragma once
+#include "asset/builder.h"
+#include "import/files.h"
+#include "import/images.h"
+
+// What every reader works with.
+struct import {
+    struct files files;
+    struct builder *builder;
+    struct images images;
+    struct error *err;
+};
+
+// Says what is wrong with the model, as an expression that is false.
+#define import_fail(import, ...) error_fail((import)->err, ERROR_BAD_MODEL, __VA_ARGS__)
+
+// Returns the baked model, for the caller to free(), or NULL.
+struct model *import_bundle(struct bytes bundle, struct error *err);
