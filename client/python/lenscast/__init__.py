@@ -1,0 +1,81 @@
+"""The client of Lenscast, a capture server for computer-vision data.
+
+import lenscast
+
+with lenscast.launch() as client:
+    world = client.world()
+    world.spawn("crate", shape="box")
+    frame = world.capture(lenscast.Camera(eye=(2, -3, 2), target=(0, 0, 0)))
+    frame["rgb"], frame["depth"], frame.mask("crate")
+"""
+
+from ._camera import Camera
+from ._client import Client, connect
+from ._errors import (
+    BadModelError,
+    BudgetExceededError,
+    ClosedError,
+    ConnectionFailedError,
+    ConnectionLostError,
+    DeadlineExceededError,
+    Error,
+    ForbiddenError,
+    ForkedError,
+    InvalidArgumentError,
+    LaunchError,
+    LimitExceededError,
+    NameTakenError,
+    NotFoundError,
+    ProtocolError,
+    RenderFailedError,
+    RequestTimeoutError,
+    ShuttingDownError,
+    UnauthorizedError,
+    UnsupportedVersionError,
+    WrongModeError,
+)
+from ._events import Events
+from ._frame import Frame
+from ._launch import launch
+from ._models import ModelWarning
+from ._object import WorldObject
+from ._palette import palette_color
+from ._stream import Stream
+from ._world import World
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BadModelError",
+    "BudgetExceededError",
+    "Camera",
+    "Client",
+    "ClosedError",
+    "ConnectionFailedError",
+    "ConnectionLostError",
+    "DeadlineExceededError",
+    "Error",
+    "Events",
+    "ForbiddenError",
+    "ForkedError",
+    "Frame",
+    "InvalidArgumentError",
+    "LaunchError",
+    "LimitExceededError",
+    "ModelWarning",
+    "NameTakenError",
+    "NotFoundError",
+    "ProtocolError",
+    "RenderFailedError",
+    "RequestTimeoutError",
+    "ShuttingDownError",
+    "Stream",
+    "UnauthorizedError",
+    "UnsupportedVersionError",
+    "World",
+    "WorldObject",
+    "WrongModeError",
+    "connect",
+    "launch",
+    "palette_color",
+]

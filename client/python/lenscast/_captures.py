@@ -1,0 +1,90 @@
+"""Capture requests, alone and pipelined."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Union
+
+from ._camera import Camera
+from ._connection import Call, Connection
+from ._errors import InvalidArgumentError
+from ._frame import Frame
+from ._roster import Roster
+from ._wire import Json
+
+DEFAULT_PASSES = ("rgb", "depth", "instance")
+
+CameraLike = Union[Camera, str, Mapping[str, Any]]
+Passes = Union[str, Iterable[str]]
+Encoding = Union[str, Mapping[str, str]]
+
+
+def without_none(**params: object) -> Json:
+    return {key: value for key, value in params.items() if value is not None}
+
+
+def image_params(passes: Passes, **options: object) -> Json:
+    """The parameters that captures and streams share."""
+    return without_none(passes=[passes] if isinstance(passes, str) else list(passes), **options)
+
+
+def camera_param(camera: object) -> object:
+    if isinstance(camera, Camera):
+        return camera.to_dict()
+    if isinstance(camera, (str, Mapping)):
+        return camera
+    raise InvalidArgumentError(f"expected a Camera or a camera's name, not {camera!r}")
+
+
+class _Started(NamedTuple):
+    call: Call
+    quoted: Roster
+    several: bool
+
+
+class Captures:
+    """The captures of one world, and the roster that they share."""
+
+    def __init__(self, connection: Connection, world: int, window: int) -> None:
+        self._connection = connection
+        self._world = world
+        self._window = window
+        self._roster = Roster.empty()
+
+    def one(self, cameras: object, params: Json, timeout: float | None) -> Frame | list[Frame]:
+        return self._finish(self._start(cameras, params), timeout)
+
+    def many(
+        self, cameras: Iterable[object], params: Json, timeout: float | None
+    ) -> Generator[Frame | list[Frame], None, None]:
+        outstanding: deque[_Started] = deque()
+        try:
+            for camera in cameras:
+                outstanding.append(self._start(camera, params))
+                if len(outstanding) >= self._window:
+                    yield self._finish(outstanding.popleft(), timeout)
+            while outstanding:
+                yield self._finish(outstanding.popleft(), timeout)
+        finally:
+            # Newest first, or each cancelled capture would make way for the next to start.
+            for started in reversed(outstanding):
+                self._connection.abandon(started.call)
+
+    def _start(self, cameras: Any, params: Json) -> _Started:
+        several = isinstance(cameras, Iterable) and not isinstance(cameras, (str, Mapping))
+        listed: Sequence[object] = list(cameras) if several else [cameras]
+        request = {"world": self._world, "cameras": [camera_param(c) for c in listed], **params}
+        roster = self._roster
+        if "instance" in params["passes"]:
+            request["roster"] = (roster.epoch, roster.size)
+        return _Started(self._connection.start("capture", request), roster, several)
+
+    def _finish(self, started: _Started, timeout: float | None) -> Frame | list[Frame]:
+        message = self._connection.finish(started.call, timeout)
+        result = message.header["result"]
+        roster = started.quoted.after(message)
+        if "roster" in result:
+            self._roster = roster
+        frames = [Frame(message, index, roster) for index in range(len(result["frames"]))]
+        return frames if started.several else frames[0]

@@ -1,0 +1,47 @@
+"""The `lenscast` command."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+from .._errors import Error
+from ._capture import capture
+from ._common import report
+from ._doctor import doctor
+from ._serve import serve
+from ._status import status
+
+
+@click.group(
+    commands=[serve, capture, doctor, status],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    invoke_without_command=True,
+)
+@click.version_option(__version__, message="lenscast %(version)s")
+@click.pass_context
+def lenscast(context: click.Context) -> None:
+    """Capture pictures, depth and masks of 3D scenes."""
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+def main() -> NoReturn:
+    warnings.showwarning = lambda message, *_, **__: report(f"warning: {message}")
+    try:
+        sys.exit(lenscast.main(prog_name="lenscast", standalone_mode=False))
+    except click.ClickException as error:
+        report(error.format_message())
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
+    except Error as error:
+        report(error)
+    except OSError as error:
+        report(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error)
+    sys.exit(1)

@@ -1,0 +1,119 @@
+"""What one camera saw."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._camera import Camera
+from ._errors import InvalidArgumentError, NotFoundError
+from ._roster import Roster
+from ._wire import Json, Message
+
+
+class Frame(Mapping[str, NDArray[Any]]):
+    """One camera's passes by name, as writable NumPy arrays that belong to the caller.
+
+    Attributes:
+        revision: The state of the world that the frame shows.
+        sequence: A stream's count of frames, from 0; None for a capture.
+        tier: The tier of an adaptive stream at this frame; otherwise None.
+        dropped: How many of a stream's frames have been skipped so far.
+    """
+
+    __eq__ = object.__eq__  # A mapping's would compare arrays.
+    __hash__ = object.__hash__
+
+    def __init__(self, message: Message, index: int, roster: Roster, skipped: int = 0) -> None:
+        result = message.header["result"]
+        self.revision: int = result["revision"]
+        self.sequence: int | None = result.get("sequence")
+        self.tier: str | None = result.get("tier")
+        self.dropped: int = result.get("dropped", 0) + skipped
+        self._camera: Json = result["frames"][index]["camera"]
+        self._passes: dict[str, Json] = result["frames"][index]["passes"]
+        self._received: dict[str, NDArray[Any]] = {
+            name: message.attachments[described["attachment"]]
+            for name, described in self._passes.items()
+        }
+        self._decoded: dict[str, NDArray[Any]] = {}
+        self._roster = roster
+
+    @cached_property
+    def camera(self) -> Camera:
+        """The camera as it was drawn, with the intrinsics that match this frame's size."""
+        return Camera(**self._camera)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Each object's id at this frame's revision. Needs the `instance` pass."""
+        self._describe("instance")
+        return self._roster.ids()
+
+    def mask(self, name: str) -> NDArray[np.bool_]:
+        """Where the object called `name` is seen. Needs the `instance` pass."""
+        instance = self["instance"]
+        object_id = self._roster.id_of(name)
+        if not object_id:
+            raise NotFoundError(f"there was no object '{name}' at revision {self.revision}")
+        mask: NDArray[np.bool_] = instance == object_id
+        return mask
+
+    def encoded(self, name: str) -> bytes:
+        """A pass as the PNG or JPEG file that the server made, without decoding it."""
+        if self._describe(name)["encoding"] in ("raw", "zstd"):
+            raise InvalidArgumentError(f"'{name}' is not encoded; capture it with encoding='png'")
+        return self._received[name].tobytes()
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        described = self._describe(name)
+        if described["encoding"] == "raw":
+            return self._received[name]
+        if name not in self._decoded:
+            self._decoded[name] = _decode(self._received[name], described)
+        return self._decoded[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._passes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._passes)
+
+    def __len__(self) -> int:
+        return len(self._passes)
+
+    def __repr__(self) -> str:
+        size = f"{self._camera['width']}x{self._camera['height']}"
+        return f"<Frame {size} of revision {self.revision}: {', '.join(self)}>"
+
+    def _describe(self, name: str) -> Json:
+        if name not in self._passes:
+            raise NotFoundError(f"this frame has no pass '{name}', only {', '.join(self)}")
+        return self._passes[name]
+
+
+def _decode(data: NDArray[np.uint8], described: Json) -> NDArray[Any]:
+    # The codecs are imported here because most programs never need them.
+    if described["encoding"] == "zstd":
+        import zstandard
+
+        array: NDArray[Any] = np.empty(described["shape"], described["dtype"])
+        space = array.data.cast("B")
+        reader = zstandard.ZstdDecompressor().stream_reader(data.data)
+        while space and (count := reader.readinto(space)):
+            space = space[count:]
+        return array
+
+    from PIL.JpegImagePlugin import JpegImageFile
+    from PIL.PngImagePlugin import PngImageFile
+
+    reader_class = PngImageFile if described["encoding"] == "png" else JpegImageFile
+    array = np.array(reader_class(io.BytesIO(data.data)), described["dtype"])
+    if "depth_unit" in described:
+        array *= described["depth_unit"]
+    return array

@@ -1,0 +1,43 @@
+"""Which name had which id at a frame's revision."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ._wire import Message
+
+
+class Roster(NamedTuple):
+    """The first `size` bytes of a world's log of `ID<tab>NAME` lines.
+
+    The log only grows, so all frames of an epoch share it and each remembers its own size.
+    """
+
+    epoch: int
+    log: bytearray
+    size: int
+
+    @staticmethod
+    def empty() -> Roster:
+        return Roster(0, bytearray(), 0)
+
+    def after(self, message: Message) -> Roster:
+        """The roster of a reply to a request that quoted this one."""
+        piece = message.header["result"].get("roster")
+        if piece is None:
+            return self
+        log = self.log if piece["epoch"] == self.epoch else bytearray()
+        lines = message.attachments[piece["attachment"]].tobytes()
+        size = piece["start"] + len(lines)
+        log[piece["start"] : size] = lines
+        return Roster(piece["epoch"], log, size)
+
+    def id_of(self, name: str) -> int:
+        """The object's id, or 0 if there was none of that name."""
+        tab = self.log.rfind(b"\t%b\n" % name.encode(errors="replace"), 0, self.size)
+        return 0 if tab < 0 else int(self.log[self.log.rfind(b"\n", 0, tab) + 1 : tab])
+
+    def ids(self) -> dict[str, int]:
+        lines = (line.split("\t") for line in self.log[: self.size].decode().split("\n")[:-1])
+        latest = {name: int(number) for number, name in lines}
+        return {name: number for name, number in latest.items() if number}

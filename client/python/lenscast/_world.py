@@ -1,0 +1,282 @@
+"""A world on the server."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from numpy.typing import ArrayLike
+
+from ._camera import Camera
+from ._captures import (
+    DEFAULT_PASSES,
+    CameraLike,
+    Captures,
+    Encoding,
+    Passes,
+    camera_param,
+    image_params,
+    without_none,
+)
+from ._errors import Error, InvalidArgumentError
+from ._frame import Frame
+from ._object import WorldObject
+from ._scene import SceneLike, as_scene
+from ._stream import Stream
+from ._wire import Json
+
+if TYPE_CHECKING:
+    from ._client import Client
+
+Color = tuple[int, int, int]
+
+
+class World:
+    """Objects, lights and named cameras. Made by `Client.world`.
+
+    The keys of objects, cameras and settings are those of scene files. An edit is all or nothing,
+    shows in the very next capture, and returns the world's new revision unless said otherwise.
+
+    Attributes:
+        name: The name of a shared world; None for a private one.
+    """
+
+    def __init__(self, client: Client, number: int, name: str | None) -> None:
+        self.name = name
+        self._client = client  # Also keeps a launched server alive.
+        self._connection = client._connection
+        self._number = number
+        self._captures = Captures(self._connection, number, client._window)
+
+    def load(self, scene: SceneLike) -> int:
+        """Replace the contents with a scene file's, or with those of a dict of the same form."""
+        source = as_scene(scene)
+        content = source.content
+        objects = content.get("objects")
+
+        def load(resolved: list[Any]) -> Json:
+            return self._call("world.load", scene={**content, "objects": resolved})
+
+        try:
+            if isinstance(objects, (list, tuple)):
+                result = self._client._models.send(objects, source.folder, load)
+            else:
+                result = self._call("world.load", scene=content)
+        except Error as error:
+            raise source.blame(error) from None
+        return int(result["revision"])
+
+    def configure(self, **settings: Any) -> int:
+        """Change top-level settings of the scene: `background`, `lights`, `cameras`."""
+        return self._edit("world.configure", settings=settings)
+
+    def spawn(self, name: str, **keys: Any) -> WorldObject:
+        """Add an object with a `shape`, a `model` file or a `mesh` of arrays, and return it."""
+        result = self._client._models.send(
+            [{"name": name, **keys}],
+            Path(),
+            lambda resolved: self._call("world.spawn", object=resolved[0]),
+        )
+        return WorldObject(result["object"])
+
+    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> int:
+        """Change any number of objects at once: `{name: {key: value}}`."""
+        return self._edit("world.update", objects=changes)
+
+    def remove(self, *names: str | Iterable[str]) -> int:
+        """Remove objects, given by name or as lists of names."""
+        return self._edit("world.remove", names=_flatten(names))
+
+    def objects(self, *names: str | Iterable[str], parts: bool = False) -> dict[str, WorldObject]:
+        """The objects named, or else all, in order of id. `parts` fills in their meshes' names."""
+        params = without_none(names=_flatten(names) if names else None, parts=parts)
+        listed = self._call("world.objects", **params)["objects"]
+        return {described["name"]: WorldObject(described) for described in listed}
+
+    def add_camera(self, name: str, camera: Camera | Mapping[str, Any]) -> int:
+        """Give a camera a name, replacing any that had it."""
+        return self._edit("world.add_camera", name=name, camera=camera_param(camera))
+
+    def remove_camera(self, name: str) -> int:
+        return self._edit("world.remove_camera", name=name)
+
+    def cameras(self) -> dict[str, Camera]:
+        described = self._call("world.cameras")["cameras"]
+        return {name: Camera(**keys) for name, keys in described.items()}
+
+    def stats(self) -> Json:
+        """The revision, memory use, and counts of objects, meshes, triangles and proxies."""
+        return self._call("world.stats")
+
+    def delete(self) -> None:
+        """Free the world. A shared one goes for every client."""
+        self._call("world.delete")
+
+    @overload
+    def capture(
+        self,
+        camera: CameraLike,
+        passes: Passes = ...,
+        *,
+        encoding: Encoding | None = ...,
+        jpeg_quality: int | None = ...,
+        depth_unit: float | None = ...,
+        compression: str | None = ...,
+        deadline_s: float | None = ...,
+        timeout: float | None = ...,
+    ) -> Frame: ...
+
+    @overload
+    def capture(
+        self,
+        camera: list[Camera] | list[str] | list[CameraLike] | tuple[CameraLike, ...],
+        passes: Passes = ...,
+        *,
+        encoding: Encoding | None = ...,
+        jpeg_quality: int | None = ...,
+        depth_unit: float | None = ...,
+        compression: str | None = ...,
+        deadline_s: float | None = ...,
+        timeout: float | None = ...,
+    ) -> list[Frame]: ...
+
+    def capture(
+        self,
+        camera: CameraLike | Sequence[CameraLike],
+        passes: Passes = DEFAULT_PASSES,
+        *,
+        encoding: Encoding | None = None,
+        jpeg_quality: int | None = None,
+        depth_unit: float | None = None,
+        compression: str | None = None,
+        deadline_s: float | None = None,
+        timeout: float | None = None,
+    ) -> Frame | list[Frame]:
+        """Render a camera, or a list of cameras at one revision.
+
+        Args:
+            passes: Any of `rgb`, `depth`, `instance` and `instance_color`.
+            encoding: `png` has the server encode every pass. A dict chooses by pass, and may give
+                `rgb` as `jpeg`. See `Frame.encoded`.
+            depth_unit: Metres in one step of a depth PNG; 0.001 by default.
+            compression: `zstd` compresses raw passes on the wire, without loss.
+            deadline_s: The server gives up this long after the request reaches it.
+            timeout: The client gives up and cancels after this long; by default the client's.
+        """
+        params = image_params(
+            passes,
+            encoding=encoding,
+            jpeg_quality=jpeg_quality,
+            depth_unit=depth_unit,
+            compression=compression,
+            deadline_s=deadline_s,
+        )
+        return self._captures.one(camera, params, timeout)
+
+    @overload
+    def capture_many(
+        self, cameras: Iterable[CameraLike], passes: Passes = ..., **options: Any
+    ) -> Generator[Frame, None, None]: ...
+
+    @overload
+    def capture_many(
+        self,
+        cameras: Iterable[list[Camera] | list[str] | tuple[CameraLike, ...]],
+        passes: Passes = ...,
+        **options: Any,
+    ) -> Generator[list[Frame], None, None]: ...
+
+    def capture_many(
+        self, cameras: Iterable[Any], passes: Passes = DEFAULT_PASSES, **options: Any
+    ) -> Generator[Frame | list[Frame], None, None]:
+        """Yield what `capture` would return for each item, in order, keeping all workers busy.
+
+        Takes `capture`'s options. Each item sees the world as it was when the item was drawn from
+        `cameras`, so a generator may edit the world in between. Leaving the loop early cancels
+        the captures that are under way.
+        """
+        if isinstance(cameras, (str, Camera)):
+            raise InvalidArgumentError("capture_many takes an iterable of cameras, not one")
+        timeout = options.pop("timeout", None)
+        return self._captures.many(cameras, image_params(passes, **options), timeout)
+
+    def stream(
+        self,
+        camera: CameraLike,
+        passes: Passes = DEFAULT_PASSES,
+        fps: float = 30,
+        adaptive: bool = False,
+        priority: float = 0,
+        **options: Any,
+    ) -> Stream:
+        """Have the server push a camera's frames, `fps` times a second.
+
+        A fixed stream keeps its size and rate, or is refused with `BudgetExceededError`. An
+        adaptive one shrinks and slows to its tier, which follows from `priority` and the options
+        `coverage`, `facing` and `distance`. The other options are `window`, and `capture`'s
+        `encoding`, `jpeg_quality`, `depth_unit` and `compression`.
+        """
+        params = image_params(passes, fps=fps, adaptive=adaptive, priority=priority, **options)
+        return Stream(
+            self._connection, {"world": self._number, "camera": camera_param(camera), **params}
+        )
+
+    def annotation_mode(self) -> str:
+        return str(self._call("annotation.mode")["mode"])
+
+    def set_annotation_mode(self, mode: str, *, batch_size: int | None = None) -> int:
+        """Switch to `direct` or `proxy`, keeping the colours. Proxies come `batch_size` at once."""
+        return self._edit("annotation.set_mode", **without_none(mode=mode, batch_size=batch_size))
+
+    def annotate(self) -> int:
+        """Give each object that has no colour the one whose palette index is its id."""
+        return self._edit("annotation.annotate")
+
+    def deannotate(self) -> int:
+        """Forget all colours, so that `instance_color` goes black. Ids stay."""
+        return self._edit("annotation.deannotate")
+
+    def set_annotation_color(self, name: str, rgb: ArrayLike, *, part: int | None = None) -> int:
+        """Colour an object, or in proxy mode one `part` (from 1). Returns how many meshes."""
+        params = without_none(name=name, color=rgb, part=part)
+        return int(self._call("annotation.set_color", **params)["meshes"])
+
+    def annotation_color(self, name: str, *, part: int | None = None) -> Color | None:
+        color = self._call("annotation.color", **without_none(name=name, part=part))["color"]
+        return None if color is None else tuple(color)
+
+    def annotation_colors(self) -> dict[str, Color]:
+        colors = self._call("annotation.colors")["colors"]
+        return {name: tuple(color) for name, color in colors.items()}
+
+    def set_stand_in(self, name: str, **keys: Any) -> int:
+        """In proxy mode, draw other geometry for an object in `instance_color`.
+
+        Takes `spawn`'s keys for geometry, placing and scale, in the object's own frame.
+        """
+        result = self._client._models.send(
+            [keys],
+            Path(),
+            lambda resolved: self._call("annotation.set_stand_in", name=name, stand_in=resolved[0]),
+        )
+        return int(result["revision"])
+
+    def clear_stand_in(self, name: str) -> int:
+        return self._edit("annotation.set_stand_in", name=name, stand_in=None)
+
+    def __repr__(self) -> str:
+        return "<World (private)>" if self.name is None else f"<World {self.name!r}>"
+
+    def _call(self, method: str, **params: object) -> Json:
+        return self._connection.call(method, {"world": self._number, **params})
+
+    def _edit(self, method: str, **params: object) -> int:
+        return int(self._call(method, **params)["revision"])
+
+
+def _flatten(items: Iterable[Any]) -> list[Any]:
+    names: list[Any] = []
+    for item in items:
+        names += item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
+    return names
