@@ -1,0 +1,194 @@
+"""Everything that `./run test` does. Ends with the line 'N passed, N failed'."""
+
+import argparse
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+REPORTS = BUILD / "sanitizer-reports"
+CORES = len(os.sched_getaffinity(0))
+
+SANITIZED = ["-Dbuildtype=debug", "-Doptimization=1", "-Db_lundef=false"]
+# As shared libraries, GCC's two runtimes disagree about where UBSan's reports go.
+ASAN = [
+    *SANITIZED,
+    "-Db_sanitize=address,undefined",
+    "-Dc_link_args=-static-libasan -static-libubsan",
+    "-Dtests=true",
+]
+TSAN = [*SANITIZED, "-Db_sanitize=thread"]
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": f"log_path='{REPORTS}/asan':allocator_may_return_null=1",
+    "UBSAN_OPTIONS": f"log_path='{REPORTS}/ubsan':print_stacktrace=1:halt_on_error=1",
+    "TSAN_OPTIONS": f"log_path='{REPORTS}/tsan'",
+}
+
+totals = Counter()
+failures = []
+
+
+def record(name, passed=0, failed=0, skipped=0):
+    totals.update(passed=passed, failed=failed, skipped=skipped)
+    if failed:
+        failures.append(name)
+    print(f"{'FAILED' if failed else 'ok':6} {name}", flush=True)
+
+
+def run(*command):
+    words = [str(word) for word in command]
+    return subprocess.run(
+        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    )
+
+
+def check(name, *commands):
+    """Count the commands, which run side by side, as one test."""
+    with ThreadPoolExecutor(CORES) as pool:
+        failed = [done for done in pool.map(lambda c: run(*c), commands) if done.returncode]
+    for done in failed:
+        print(done.stdout)
+    record(name, passed=int(not failed), failed=int(bool(failed)))
+    return not failed
+
+
+def c_files(*suffixes):
+    files = (file for folder in ("server", "proto", "tests") for file in Path(folder).rglob("*"))
+    return sorted((f for f in files if f.suffix in suffixes), key=lambda f: -f.stat().st_size)
+
+
+def build(name, options, *targets):
+    folder = BUILD / name
+    again = ["--reconfigure"] if (folder / "build.ninja").exists() else []
+    setup = run("meson", "setup", *again, folder, "-Dpython=false", *options)
+    if setup.returncode:
+        print(setup.stdout)
+        record(f"{name}: meson setup", failed=1)
+        return False
+    return check(f"{name}: build", ["ninja", "-C", folder, *targets])
+
+
+@functools.cache
+def build_strictly():
+    return build("werror", ["-Dwerror=true", "-Dtests=true"])
+
+
+def unit_tests(name):
+    done = run("meson", "test", "-C", BUILD / name, "--no-rebuild", "--verbose", "-t", 4)
+    started, passed = (
+        len(re.findall(rf"^\[ *{word} *\] ", done.stdout, re.M)) for word in ("RUN", "OK")
+    )
+    if done.returncode:
+        print(done.stdout)
+    record(f"{name}: {started} C unit tests", passed, max(started - passed, bool(done.returncode)))
+
+
+def python_tests(name, programs, *selection):
+    results = BUILD / f"{name}-results.xml"
+    results.unlink(missing_ok=True)
+    options = ["-q", "-rfEs", f"-n{min(CORES, 4)}", "--dist=worksteal", f"--junitxml={results}"]
+    status = subprocess.call(
+        [sys.executable, "-m", "pytest", *options, *selection],
+        env={**os.environ, "LENSCAST_BIN_DIR": str(programs)},
+    )
+    counts = ElementTree.parse(results).find("testsuite").attrib if results.exists() else {}
+    tests, failed, errors, skipped = (
+        int(counts.get(key, 0)) for key in ("tests", "failures", "errors", "skipped")
+    )
+    passed = max(0, tests - failed - errors - skipped)
+    record(f"{name}: pytest", passed, max(failed + errors, bool(status)), skipped)
+
+
+def gather_programs(name, helpers_from=None):
+    """Put the three programs in one folder, as they are when installed."""
+    folder = BUILD / name / "bin"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for program in ("lenscast-server", "lenscast-worker", "lenscast-import"):
+        source = name if program == "lenscast-server" else helpers_from or name
+        shutil.copy(next((BUILD / source / "server").rglob(program)), folder)
+    return folder
+
+
+def no_reports(name):
+    reports = sorted(REPORTS.iterdir())
+    for report in reports[:5]:
+        print(report.read_text(errors="replace")[:8000])
+    record(f"{name}: {len(reports)} sanitizer reports", int(not reports), int(bool(reports)))
+
+
+def forget_reports():
+    shutil.rmtree(REPORTS, ignore_errors=True)
+    REPORTS.mkdir(parents=True)
+
+
+def lint():
+    python = (sys.executable, "-m")
+    check("clang-format", ["clang-format", "--dry-run", "-Werror", *c_files(".c", ".h")])
+    check("ruff", [*python, "ruff", "check", "."], [*python, "ruff", "format", "--check", "."])
+    check("mypy", [*python, "mypy"])
+
+
+def plain():
+    if build_strictly():
+        unit_tests("werror")
+        python_tests("werror", gather_programs("werror"))
+
+
+def tidy():
+    if build_strictly():  # It makes the compile commands and the generated headers.
+        tool = ("clang-tidy", "--quiet", "-p", BUILD / "werror")
+        check("clang-tidy", *([*tool, file] for file in c_files(".c")))
+
+
+def asan():
+    if build("asan", ASAN):
+        forget_reports()
+        unit_tests("asan")
+        python_tests("asan", gather_programs("asan"), "-m", "not once")
+        no_reports("asan")
+
+
+def tsan():
+    # Only the server is instrumented: a worker's threads are Mesa's.
+    if build_strictly() and build("tsan", TSAN, "server/lenscast-server"):
+        forget_reports()
+        python_tests("tsan", gather_programs("tsan", helpers_from="werror"), "-m", "threads")
+        no_reports("tsan")
+
+
+STAGES = {stage.__name__: stage for stage in (lint, plain, tidy, asan, tsan)}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./run test", description=__doc__)
+    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(STAGES)}; by default all")
+    stages = parser.parse_args().stages or list(STAGES)
+    if unknown := set(stages) - set(STAGES):
+        parser.error(f"there is no stage '{unknown.pop()}'; choose from {', '.join(STAGES)}")
+    os.chdir(ROOT)
+    os.environ.update(SANITIZER_OPTIONS)
+    for name in stages:
+        start = time.monotonic()
+        print(f"== {name}", flush=True)
+        STAGES[name]()
+        print(f"== {name} took {time.monotonic() - start:.0f} s\n", flush=True)
+    for name in failures:
+        print(f"FAILED {name}")
+    if totals["skipped"]:
+        print(f"{totals['skipped']} skipped, for the reasons above")
+    print(f"{totals['passed']} passed, {totals['failed']} failed")
+    return bool(totals["failed"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
