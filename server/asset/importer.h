@@ -1,0 +1,18 @@
+// Runs lenscast-import on a bundle and waits for it. It blocks, so keep it off the loop thread.
+#pragma once
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+struct importer {
+    const char *program;
+    const char *cache_dir; // Or NULL.
+    int memory_mb, seconds;
+};
+
+// On success `model` has passed model_check. Setting `abandoned` ends the child early.
+bool importer_run(const struct importer *importer, struct bytes bundle,
+                  const atomic_bool *abandoned, struct bytes *model, struct error *err);
+
+void importer_release(struct bytes model);

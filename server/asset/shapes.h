@@ -1,0 +1,9 @@
+// The built-in shapes, as models one unit across. The capsule is two long.
+#pragma once
+#include "asset/model.h"
+
+enum shape { SHAPE_BOX, SHAPE_SPHERE, SHAPE_CYLINDER, SHAPE_CAPSULE, SHAPE_PLANE, SHAPE_NONE };
+#define SHAPE_NAMES "box sphere cylinder capsule plane"
+
+// For the caller to free().
+struct model *shape_bake(enum shape shape);

@@ -1,0 +1,19 @@
+// Whole writes to a file.
+#pragma once
+#include <errno.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static inline bool file_write_at(int fd, uint64_t offset, struct bytes data)
+{
+    for (size_t done = 0; done < data.size;) {
+        ssize_t count = pwrite(fd, data.data + done, data.size - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            return false;
+        }
+        done += (size_t)MAX(count, 0);
+    }
+    return true;
+}

@@ -1,0 +1,53 @@
+// Shares render time among flows by weight (start-time fair queueing). Pure logic: the caller
+// passes the time, and says what each ticket really cost.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct fair_ticket {
+    double estimate; // Seconds of rendering. Set it before fair_queue_push.
+
+    struct fair_flow *flow;
+    double started_at;
+    struct fair_ticket *prev, *next;
+};
+
+// Zero it, and set `weight`.
+struct fair_flow {
+    double weight;
+
+    double served; // Seconds over weight, on the queue's clock.
+    struct fair_ticket *tickets;
+    struct fair_flow *prev, *next; // Among those with tickets.
+};
+
+// Zero it, and set `can_start`.
+struct fair_queue {
+    // A flow is passed over, and earns no credit, while this refuses its ticket.
+    bool (*can_start)(const struct fair_ticket *ticket);
+
+    double clock;
+    struct fair_flow *waiting;
+    size_t length;
+};
+
+void fair_queue_push(struct fair_queue *queue, struct fair_flow *flow, struct fair_ticket *ticket);
+void fair_queue_remove(struct fair_queue *queue, struct fair_ticket *ticket);
+
+// The oldest ticket of the flow that is furthest behind its share, or NULL.
+struct fair_ticket *fair_queue_next(const struct fair_queue *queue);
+
+// A ticket for the short lane: one that is much shorter than each of the `running` tickets that it
+// would wait for, from a flow that is not ahead of theirs.
+struct fair_ticket *fair_queue_next_short(const struct fair_queue *queue,
+                                          struct fair_ticket *const *running, size_t count,
+                                          double now);
+
+// Takes the ticket off the queue and charges its estimate.
+void fair_queue_start(struct fair_queue *queue, struct fair_ticket *ticket, double now);
+
+// Replaces the estimate with the measured `seconds`.
+void fair_queue_settle(struct fair_ticket *ticket, double seconds);
+
+#define FAIR_SHORT_S 0.03 // The longest estimate that the short lane takes.

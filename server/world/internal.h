@@ -1,0 +1,38 @@
+// What the files of this folder share.
+#pragma once
+#include "world/world.h"
+
+// Begins an edit that can no longer fail.
+void world_advance(struct world *world);
+
+// Checks that there is room for `bytes` more.
+bool world_admit(struct world *world, size_t bytes, struct error *err);
+
+// The same with a new body besides. On success its model is in use until world_give_slot.
+bool world_admit_body(struct world *world, const struct body *body, size_t bytes,
+                      struct error *err);
+
+uint32_t world_take_slot(struct world *world, const struct body *body);
+void world_give_slot(struct world *world, uint32_t slot, const struct body *body);
+
+// Writes the object's record, and its stand-in's.
+void world_publish(struct world *world, const struct object *object);
+
+void cameras_clear(struct world *world);
+void cameras_put(struct world *world, const struct camera_spec *spec);
+size_t cameras_cost(size_t count);
+
+// Brings an object's proxies and records into line with its annotation.
+void proxies_sync(struct world *world, struct object *object);
+void proxies_drop(struct world *world, struct object *object);
+
+// Makes all proxies anew, in batches of `batch_size`.
+void proxies_rebuild(struct world *world, uint32_t batch_size);
+
+// Rebuilds once most rows are unused.
+void proxies_tidy(struct world *world);
+
+size_t proxies_cost(const struct world *world, size_t meshes);
+
+// Frees what annotation added to an object that is going.
+void annotation_forget_object(struct world *world, struct object *object);

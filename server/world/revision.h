@@ -1,0 +1,19 @@
+// Keeps one state of a world alive for captures, even after the world itself has gone.
+#pragma once
+#include "world/world.h"
+
+struct revision {
+    uint64_t number;
+    uint64_t snapshot; // The offset of its struct snapshot.
+    struct roster *roster;
+    size_t roster_size;
+
+    long holders;
+    struct table_params params;
+    size_t snapshot_bytes;
+    ARRAY(struct chunk *) chunks;
+};
+
+// The world as it is now. End the hold with revision_release.
+struct revision *revision_hold(struct world *world);
+void revision_release(struct revision *revision); // Accepts NULL.

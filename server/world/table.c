@@ -1,0 +1,105 @@
+#include "world/table.h"
+
+#include "base/log.h"
+
+static size_t chunk_bytes(const struct table_params *params)
+{
+    return (size_t)params->row_bytes * params->chunk_rows;
+}
+
+static void *row_at(const struct chunk *chunk, uint32_t row)
+{
+    return arena_at(chunk->params.store->arena,
+                    chunk->offset + (uint64_t)row * chunk->params.row_bytes);
+}
+
+uint64_t table_take_block(const struct table_params *params, size_t size)
+{
+    uint64_t offset = arena_take(params->store->arena, size);
+    if (!offset) {
+        log_line(LOG_ERROR, "out of shared memory");
+        _Exit(EXIT_FAILURE);
+    }
+    ledger_charge(params->ledger, arena_footprint(size));
+    return offset;
+}
+
+void table_give_block(const struct table_params *params, uint64_t offset, size_t size)
+{
+    arena_give(params->store->arena, offset, size);
+    ledger_refund(params->ledger, arena_footprint(size));
+}
+
+static void hold_model(struct store *store, const uint64_t *model, int change)
+{
+    if (*model) {
+        store_hold(store, store_asset_at(store, *model), change);
+    }
+}
+
+static void hold_models(const struct chunk *chunk, int change)
+{
+    for (uint32_t row = 0; chunk->params.holds_models && row < chunk->params.chunk_rows; row++) {
+        hold_model(chunk->params.store, row_at(chunk, row), change);
+    }
+}
+
+static struct chunk *create_chunk(const struct table_params *params)
+{
+    struct chunk chunk = {*params, table_take_block(params, chunk_bytes(params)), 1};
+    return memory_copy(&chunk, sizeof chunk);
+}
+
+void chunk_release(struct chunk *chunk)
+{
+    if (--chunk->holders == 0) {
+        hold_models(chunk, -1);
+        table_give_block(&chunk->params, chunk->offset, chunk_bytes(&chunk->params));
+        free(chunk);
+    }
+}
+
+size_t table_cost(const struct table_params *params, size_t rows)
+{
+    return rows == 0 ? 0 : (rows / params->chunk_rows + 2) * arena_footprint(chunk_bytes(params));
+}
+
+uint32_t table_append(struct table *table)
+{
+    if (table->count % table->params.chunk_rows == 0) {
+        struct chunk *chunk = create_chunk(&table->params);
+        memset(row_at(chunk, 0), 0, chunk_bytes(&table->params));
+        ARRAY_PUSH(table->chunks, chunk);
+    }
+    return table->count++;
+}
+
+void *table_write(struct table *table, uint32_t index)
+{
+    struct chunk **place = &table->chunks.items[index / table->params.chunk_rows];
+    if ((*place)->holders > 1) {
+        struct chunk *copy = create_chunk(&table->params);
+        memcpy(row_at(copy, 0), row_at(*place, 0), chunk_bytes(&table->params));
+        hold_models(copy, 1);
+        chunk_release(*place);
+        *place = copy;
+    }
+    return row_at(*place, index % table->params.chunk_rows);
+}
+
+void table_set_model(struct table *table, uint32_t index, struct asset *asset)
+{
+    uint64_t *model = table_write(table, index);
+    hold_model(table->params.store, model, -1);
+    *model = asset ? asset->offset : 0;
+    hold_model(table->params.store, model, 1);
+}
+
+void table_clear(struct table *table)
+{
+    ARRAY_EACH (table->chunks, chunk) {
+        chunk_release(*chunk);
+    }
+    free(table->chunks.items);
+    *table = (struct table){.params = table->params};
+}

@@ -1,0 +1,42 @@
+// Rows in chunks of the world arena. A chunk is copied when it is written while a snapshot has it.
+#pragma once
+#include "asset/store.h"
+
+struct table_params {
+    struct store *store;
+    struct ledger *ledger;
+    uint32_t row_bytes, chunk_rows;
+    bool holds_models; // Each row begins with the offset of a model, or 0.
+};
+
+struct chunk {
+    struct table_params params;
+    uint64_t offset;
+    long holders;
+};
+
+// Zero it, and set `params`.
+struct table {
+    struct table_params params;
+    ARRAY(struct chunk *) chunks;
+    uint32_t count;
+};
+
+// The most memory that writing or appending this many rows in a run can take.
+size_t table_cost(const struct table_params *params, size_t rows);
+
+// Adds a row of zeros and returns its index.
+uint32_t table_append(struct table *table);
+
+void *table_write(struct table *table, uint32_t index);
+
+// Sets the model with which a row begins, and holds it.
+void table_set_model(struct table *table, uint32_t index, struct asset *asset);
+
+void table_clear(struct table *table);
+
+void chunk_release(struct chunk *chunk);
+
+// For blocks that the ledger has already allowed. The arena is sized well above its limit.
+uint64_t table_take_block(const struct table_params *params, size_t size);
+void table_give_block(const struct table_params *params, uint64_t offset, size_t size);

@@ -1,0 +1,77 @@
+// A world: named objects and cameras, and its light. Loop thread only.
+// A call that fails leaves the world as it was.
+#pragma once
+#include "world/camera.h"
+#include "world/object.h"
+#include "world/roster.h"
+#include "world/table.h"
+
+struct named_camera {
+    char *name;
+    struct camera camera;
+    UT_hash_handle hh;
+};
+
+struct camera_spec {
+    const char *name;
+    struct camera camera;
+};
+
+// What a scene file holds. The text is borrowed.
+struct scene {
+    bool has_background, has_lights, has_cameras;
+    struct environment environment;
+    ARRAY(struct object_spec) objects; // No two of one name.
+    ARRAY(struct camera_spec) cameras;
+};
+
+struct revision;
+
+struct world {
+    struct store *store;
+    struct store_scope *scope;
+    struct ledger *ledger;
+
+    uint64_t revision;
+    struct revision *current; // Made when the first capture of this revision arrives.
+    struct environment environment;
+    struct named_camera *cameras;
+
+    struct object *objects; // By name; iterates in order of id.
+    uint32_t last_id;
+    size_t meshes; // Stand-ins included.
+    struct table records;
+    ARRAY(uint32_t) free_slots;
+    struct roster *roster;
+
+    bool annotating; // New objects get a colour.
+    bool proxy_mode;
+    struct table proxies;
+    uint32_t unused_proxies;
+};
+
+extern const struct sun world_default_sun;
+extern const float world_default_ambient;
+
+// The arguments must outlive the world and its revisions.
+struct world *world_create(struct store *store, struct store_scope *scope, struct ledger *ledger);
+void world_destroy(struct world *world);
+
+// Starts afresh: annotated, with ids from 1. The annotation mode stays.
+bool world_load(struct world *world, const struct scene *scene, struct error *err);
+
+// Takes the settings that the scene has, and none of its objects.
+bool world_configure(struct world *world, const struct scene *scene, struct error *err);
+
+struct object *world_spawn(struct world *world, const struct object_spec *spec, struct error *err);
+bool world_update(struct world *world, const struct object_spec *changes, size_t count,
+                  struct error *err);
+bool world_remove(struct world *world, const char *const *names, size_t count, struct error *err);
+
+// `err` may be NULL.
+struct object *world_find(const struct world *world, const char *name, struct error *err);
+
+bool world_add_camera(struct world *world, const struct camera_spec *spec, struct error *err);
+bool world_remove_camera(struct world *world, const char *name, struct error *err);
+const struct camera *world_find_camera(const struct world *world, const char *name,
+                                       struct error *err);
