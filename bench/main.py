@@ -1,0 +1,31 @@
+"""Lenscast's benchmarks. docs/benchmarks.md explains the figures."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+import lenscast
+import sharing
+import speed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("suite", nargs="?", choices=("speed", "sharing"), default="speed")
+    parser.add_argument("--seconds", type=float, help="for each figure; 3, or 10 for sharing")
+    parser.add_argument("--no-peers", action="store_true", help="measure Lenscast alone")
+    parser.add_argument("--peers-python", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    with lenscast.launch() as client:
+        cores = len(os.sched_getaffinity(0))
+        print(f"{cores} cores, {client.workers} workers on {client.device['name']}\n", flush=True)
+    if options.suite == "sharing":
+        sharing.run(options.seconds or 10)
+    else:
+        speed.run(options.seconds or 3, None if options.no_peers else options.peers_python)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Rates, latency, memory and CPU time of a running Lenscast."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import lenscast
+from workloads import FOV_X_DEG, TARGET, eye
+
+WARM_UP_S = 1.0
+
+
+def orbit(width: int, height: int) -> Iterator[lenscast.Camera]:
+    for frame in itertools.count():
+        yield lenscast.Camera(width, height, fov_x_deg=FOV_X_DEG, eye=eye(frame), target=TARGET)
+
+
+def rate(frames: Iterator[lenscast.Frame], seconds: float) -> float:
+    """Frames a second, after every worker has compiled its shaders and loaded the models."""
+    for _ in itertools.islice(frames, 2 * len(os.sched_getaffinity(0)) + 4):
+        pass
+    start = time.perf_counter()
+    while time.perf_counter() - start < min(WARM_UP_S, seconds):
+        next(frames)
+    start, count = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < seconds:
+        next(frames)
+        count += 1
+    return count / elapsed
+
+
+def pipelined_rate(world: lenscast.World, width: int, height: int, seconds: float) -> float:
+    with closing(world.capture_many(orbit(width, height))) as frames:
+        return rate(frames, seconds)
+
+
+def median_latency_ms(world: lenscast.World, count: int = 500) -> float:
+    """Of a 16x12 capture, which is nearly all fixed cost."""
+    times = []
+    for camera in itertools.islice(orbit(16, 12), count):
+        start = time.perf_counter()
+        world.capture(camera)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def _read_processes(client: lenscast.Client, name: str) -> Iterator[str]:
+    for pid in (client.pid, *(worker["pid"] for worker in client.stats()["workers"])):
+        with suppress(OSError):  # A worker that is not running.
+            yield Path(f"/proc/{pid}/{name}").read_text()
+
+
+def memory_mb(client: lenscast.Client, kind: str = "Pss") -> float:
+    """Of the server and its workers. `Pss` counts a shared page once, `Rss` in each process."""
+    lines = "".join(_read_processes(client, "smaps_rollup")).splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(f"{kind}:")) / 1024
+
+
+def cpu_seconds(client: lenscast.Client) -> float:
+    fields = (stat.rpartition(")")[2].split() for stat in _read_processes(client, "stat"))
+    return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")
