@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "import/assimp_state.h"
+#include "import/confine.h"
 
 struct volume {
     struct aiFileIO io;
@@ -84,12 +85,12 @@ const struct aiScene *assimp_load(const struct assimp_source *source, struct err
     struct aiPropertyStore *settings = aiCreatePropertyStore();
     aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
     aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);
-    unsigned steps = aiProcess_Triangulate;
-    if (strcmp(source->extension, "obj") == 0) {
-        steps |= aiProcess_OptimizeMeshes; // Or every `usemtl` would start a part.
-    }
+    // Or every `usemtl` would start a part.
+    unsigned steps = strcmp(source->extension, "obj") == 0 ? aiProcess_OptimizeMeshes : 0;
+    confine_mute(true);
     const struct aiScene *scene =
         aiImportFileExWithProperties(volume.name, steps, &volume.io, settings);
+    confine_mute(false);
     aiReleasePropertyStore(settings);
 
     if (!scene && strstr(aiGetErrorString(), "bad_alloc")) {

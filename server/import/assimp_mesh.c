@@ -1,11 +1,8 @@
-// One of assimp's meshes. Most have a vertex for every corner, so equal vertices are joined, bit
-// for bit: assimp's own step would also join those that are merely close.
+// One of assimp's meshes.
 #include <assimp/material.h>
 
-#include "asset/weld.h"
 #include "import/assimp_state.h"
-
-enum { POSITIONS, NORMALS, COLORS, UV_0, UV_1, COLUMNS };
+#include "import/polygon.h"
 
 // Returns glTF's coordinates, for the caller to free(), or NULL.
 static float *flipped_uv(const struct aiMesh *mesh, size_t set)
@@ -19,28 +16,37 @@ static float *flipped_uv(const struct aiMesh *mesh, size_t set)
     return uv;
 }
 
-static bool list_triangles(struct assimp *assimp, const struct aiMesh *mesh,
-                           const struct weld *weld, uint32_t *triangles, size_t *count)
+// Points and lines make no triangles.
+static bool count_triangles(struct import *import, const struct aiMesh *mesh, size_t *count)
 {
     *count = 0;
-    for (size_t i = 0; i < mesh->mNumFaces; i++) {
+    for (size_t i = 0; mesh->mVertices && i < mesh->mNumFaces; i++) {
         const struct aiFace *face = &mesh->mFaces[i];
-        if (face->mNumIndices != 3) {
-            continue;
-        }
-        for (size_t corner = 0; corner < 3; corner++) {
+        for (size_t corner = 0; corner < face->mNumIndices; corner++) {
             if (face->mIndices[corner] >= mesh->mNumVertices) {
-                return import_fail(assimp->import, "face %zu names a vertex that is not there", i);
+                return import_fail(import, "face %zu names a vertex that is not there", i);
             }
-            triangles[3 * *count + corner] = weld->numbers[face->mIndices[corner]];
         }
-        ++*count;
+        *count += MAX(face->mNumIndices, 2) - 2;
     }
     return true;
 }
 
-static bool add_painted(struct assimp *assimp, uint32_t material_index, struct builder_mesh mesh,
-                        uint32_t *index)
+static void triangulate(const struct aiMesh *mesh, uint32_t *out)
+{
+    for (const struct aiFace *face = mesh->mFaces; face < mesh->mFaces + mesh->mNumFaces; face++) {
+        if (face->mNumIndices >= 3) {
+            polygon_triangulate((const float *)mesh->mVertices, face->mIndices, face->mNumIndices,
+                                out);
+            for (size_t i = 0; i < 3 * (size_t)(face->mNumIndices - 2); i++, out++) {
+                *out = face->mIndices[*out];
+            }
+        }
+    }
+}
+
+static bool add_painted(struct assimp *assimp, uint32_t material_index,
+                        const struct builder_mesh *mesh, uint32_t *index)
 {
     struct paint own;
     paint_init(&own);
@@ -55,7 +61,7 @@ static bool add_painted(struct assimp *assimp, uint32_t material_index, struct b
             assimp_read_paint(assimp, material, &own);
         }
     }
-    for (size_t use = 0; !mesh.uv[1] && use < PAINT_USES; use++) {
+    for (size_t use = 0; !mesh->uv[1] && use < PAINT_USES; use++) {
         own.maps[use].sampling.uv_set = 0; // COLLADA's numbers are only assimp's guess.
     }
     bool ok = paint_add_mesh(assimp->import, found ? found : &own, mesh, index);
@@ -66,43 +72,28 @@ static bool add_painted(struct assimp *assimp, uint32_t material_index, struct b
 bool assimp_add_mesh(struct assimp *assimp, const struct aiMesh *mesh, uint32_t *index)
 {
     *index = MODEL_NONE;
-    if (!mesh->mVertices) {
+    size_t count;
+    if (!count_triangles(assimp->import, mesh, &count)) {
+        return false;
+    }
+    if (count == 0) {
         return true;
     }
+    uint32_t *triangles = memory_zeroed(count, sizeof(uint32_t[3]));
+    triangulate(mesh, triangles);
     float *uv[] = {flipped_uv(mesh, 0), flipped_uv(mesh, 1)};
-    const struct weld_column columns[COLUMNS] = {
-        [POSITIONS] = {mesh->mVertices, sizeof(float[3])},
-        [NORMALS] = {assimp->source->ignore_normals ? NULL : mesh->mNormals, sizeof(float[3])},
-        [COLORS] = {mesh->mColors[0], sizeof(float[4])},
-        [UV_0] = {uv[0], sizeof(float[2])},
-        [UV_1] = {uv[1], sizeof(float[2])},
+    struct builder_mesh out = {
+        .vertex_count = mesh->mNumVertices,
+        .triangle_count = count,
+        .positions = (const float *)mesh->mVertices,
+        .normals = assimp->source->ignore_normals ? NULL : (const float *)mesh->mNormals,
+        .uv = {uv[0], uv[1]},
+        .colors = (const float *)mesh->mColors[0],
+        .triangles = triangles,
     };
-    struct weld weld = weld_records(columns, COLUMNS, mesh->mNumVertices);
-    void *joined[COLUMNS] = {0};
-    for (size_t i = 0; i < COLUMNS; i++) {
-        if (columns[i].items) {
-            joined[i] = memory_resize(NULL, weld.count, columns[i].size);
-            weld_gather(joined[i], columns[i].items, columns[i].size, weld.firsts, weld.count);
-        }
-    }
-    if (joined[COLORS]) {
-        paint_convert_colors(joined[COLORS], weld.count);
-    }
-    uint32_t *triangles = memory_resize(NULL, mesh->mNumFaces, sizeof(uint32_t[3]));
-    struct builder_mesh out = {.vertex_count = weld.count,
-                               .positions = joined[POSITIONS],
-                               .normals = joined[NORMALS],
-                               .uv = {joined[UV_0], joined[UV_1]},
-                               .colors = joined[COLORS],
-                               .triangles = triangles};
-    bool ok = list_triangles(assimp, mesh, &weld, triangles, &out.triangle_count) &&
-              (out.triangle_count == 0 || add_painted(assimp, mesh->mMaterialIndex, out, index));
-    for (size_t i = 0; i < COLUMNS; i++) {
-        free(joined[i]);
-    }
+    bool ok = add_painted(assimp, mesh->mMaterialIndex, &out, index);
     free(triangles);
     free(uv[0]);
     free(uv[1]);
-    weld_finish(&weld);
     return ok;
 }

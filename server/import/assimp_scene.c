@@ -113,22 +113,34 @@ bool assimp_read(struct import *import, const struct assimp_source *source)
     return ok;
 }
 
-static bool read_decoded(struct import *import, const char *extension)
+// assimp cannot read a colour that starts with a space, as those of indented files do.
+static void strip_after_tags(struct bytes text, struct scan_buffer *plain)
 {
-    struct scan_buffer storage = {0};
-    struct assimp_source source = {.extension = extension,
-                                   .data = scan_decode(import->files.model.data, &storage)};
-    bool ok = assimp_read(import, &source);
-    free(storage.items);
-    return ok;
+    for (text = scan_trim(text); text.size > 0;) {
+        const uint8_t *close = memchr(text.data, '>', text.size);
+        size_t size = close ? (size_t)(close + 1 - text.data) : text.size;
+        scan_append(plain, (struct bytes){text.data, size});
+        text = scan_trim(scan_skip(text, size));
+    }
 }
 
 bool assimp_read_collada(struct import *import)
 {
-    return read_decoded(import, "dae");
+    struct scan_buffer storage = {0}, plain = {0};
+    strip_after_tags(scan_decode(import->files.model.data, &storage), &plain);
+    struct assimp_source source = {.extension = "dae", .data = scan_contents(&plain)};
+    bool ok = assimp_read(import, &source);
+    free(storage.items);
+    free(plain.items);
+    return ok;
 }
 
 bool assimp_read_fbx(struct import *import)
 {
-    return read_decoded(import, "fbx");
+    struct scan_buffer storage = {0};
+    struct assimp_source source = {.extension = "fbx",
+                                   .data = scan_decode(import->files.model.data, &storage)};
+    bool ok = assimp_read(import, &source);
+    free(storage.items);
+    return ok;
 }

@@ -11,7 +11,7 @@ struct assimp {
     uint32_t *meshes; // For each of the scene's: its index in the model, or MODEL_NONE.
 };
 
-// Returns a triangulated scene, for aiReleaseImport, or NULL.
+// Returns a scene, for aiReleaseImport, or NULL.
 const struct aiScene *assimp_load(const struct assimp_source *source, struct error *err);
 
 // Fills a paint that has been initialised.

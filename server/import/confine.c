@@ -1,5 +1,6 @@
 #include "import/confine.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,13 +18,14 @@
 #endif
 
 static char overdue[96];
+static int real_stdout = STDOUT_FILENO, real_stderr = STDERR_FILENO;
 
 static void give_up(int number)
 {
     const char *line = number == SIGALRM || number == SIGXCPU
                            ? overdue
                            : "the model is damaged or too large: its reader crashed\n";
-    ssize_t written = write(STDERR_FILENO, line, strlen(line));
+    ssize_t written = write(real_stderr, line, strlen(line));
     (void)written;
     _exit(EXIT_FAILURE);
 }
@@ -64,6 +66,9 @@ void confine_process(unsigned memory_mb, unsigned seconds)
         return;
     }
 
+    real_stdout = dup(STDOUT_FILENO);
+    real_stderr = dup(STDERR_FILENO);
+
     // A stack of its own, since endless nesting is one way to crash a reader.
     static char stack[64 << 10];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
@@ -72,4 +77,15 @@ void confine_process(unsigned memory_mb, unsigned seconds)
         give_up_on(crashes[i]);
     }
     lower_limit(RLIMIT_AS, (rlim_t)memory_mb << 20);
+}
+
+void confine_mute(bool muted)
+{
+    int sink = real_stderr != STDERR_FILENO ? open("/dev/null", O_WRONLY) : -1;
+    if (sink >= 0) {
+        fflush(stdout);
+        dup2(muted ? sink : real_stdout, STDOUT_FILENO);
+        dup2(muted ? sink : real_stderr, STDERR_FILENO);
+        close(sink);
+    }
 }

@@ -4,7 +4,9 @@
 #include <strings.h>
 
 #include "import/assimp.h"
+#include "import/gltf.h"
 #include "import/obj.h"
+#include "import/ply.h"
 #include "import/scan.h"
 #include "import/stl.h"
 
@@ -17,21 +19,14 @@ static bool refuse_cad(struct import *import)
                                "supported formats are " SUPPORTED);
 }
 
-static bool ply_read(struct import *import)
-{
-    return assimp_read(
-        import, &(struct assimp_source){.extension = "ply", .data = import->files.model.data});
-}
-
 static const struct {
     const char *extension;
     bool (*read)(struct import *import);
 } formats[] = {
-    {".obj", obj_read},        {".ply", ply_read},
-    {".stl", stl_read},        {".dae", assimp_read_collada},
-    {".fbx", assimp_read_fbx}, {".step", refuse_cad},
-    {".stp", refuse_cad},      {".iges", refuse_cad},
-    {".igs", refuse_cad},
+    {".obj", obj_read},        {".gltf", gltf_read},  {".glb", gltf_read},
+    {".ply", ply_read},        {".stl", stl_read},    {".dae", assimp_read_collada},
+    {".fbx", assimp_read_fbx}, {".step", refuse_cad}, {".stp", refuse_cad},
+    {".iges", refuse_cad},     {".igs", refuse_cad},
 };
 
 static bool read_model(struct import *import)

@@ -37,14 +37,6 @@ static bool read_color(struct bytes line, float color[3])
     return count > 0;
 }
 
-static bool is_one_of(struct bytes word, const char *const *options)
-{
-    while (*options && !scan_is(word, *options)) {
-        options++;
-    }
-    return *options != NULL;
-}
-
 // Returns what follows the options: the file's name, which may hold spaces.
 static struct bytes read_map_options(struct bytes line, struct paint_map *map)
 {
@@ -61,9 +53,9 @@ static struct bytes read_map_options(struct bytes line, struct paint_map *map)
         } else if (scan_is(option, "-clamp")) {
             map->sampling.wrap_u = map->sampling.wrap_v =
                 scan_is(scan_word(&rest), "on") ? MODEL_WRAP_CLAMP : MODEL_WRAP_REPEAT;
-        } else if (is_one_of(option, numeric)) {
+        } else if (scan_is_any(option, numeric)) {
             take_numbers(&rest, unused, 3);
-        } else if (is_one_of(option, worded)) {
+        } else if (scan_is_any(option, worded)) {
             scan_word(&rest);
         } else {
             paint_set_tiling(map, scale, offset);

@@ -77,12 +77,6 @@ static bool read_position(struct obj *obj, struct bytes line)
     return true;
 }
 
-static bool is_undefined(struct bytes word)
-{
-    word = scan_skip(word, word.data[0] == '-' || word.data[0] == '+');
-    return scan_starts(word, "nan") || scan_starts(word, "inf") || scan_starts(word, "1.#");
-}
-
 // Exporters write NaN for faces without area, which is no reason to refuse a model.
 static bool read_attribute(struct obj *obj, struct bytes line, int list)
 {
@@ -95,7 +89,7 @@ static bool read_attribute(struct obj *obj, struct bytes line, int list)
     for (size_t i = 0; i < (list == UVS ? 2 : 3); i++) {
         if (i < count && scan_is_number(words[i])) {
             put_number(obj, words[i]);
-        } else if (i >= count || is_undefined(words[i])) {
+        } else if (i >= count || scan_is_undefined(words[i])) {
             put(obj, " 0");
         } else {
             return import_fail(obj->import, "'%.*s' is not a number", SCAN_QUOTE(words[i]));
@@ -126,6 +120,22 @@ static bool parse_corner(const struct obj *obj, struct bytes word, size_t indice
     return indices[POSITIONS] > 0;
 }
 
+// Files that were stripped of all their normals or texture coordinates may still name them.
+static void put_corner(struct obj *obj, const size_t indices[LISTS])
+{
+    bool has_uv = indices[UVS] > 0 && obj->counts[UVS] > 0;
+    put(obj, " ");
+    put_index(obj, indices[POSITIONS]);
+    if (has_uv) {
+        put(obj, "/");
+        put_index(obj, indices[UVS]);
+    }
+    if (indices[NORMALS] > 0 && obj->counts[NORMALS] > 0) {
+        put(obj, has_uv ? "/" : "//");
+        put_index(obj, indices[NORMALS]);
+    }
+}
+
 static bool read_face(struct obj *obj, struct bytes line)
 {
     if (!obj->material_written) {
@@ -148,11 +158,8 @@ static bool read_face(struct obj *obj, struct bytes line)
                 return import_fail(obj->import, "corner '%.*s' is incomplete", SCAN_QUOTE(word));
             }
             obj->highest[list] = MAX(obj->highest[list], indices[list]);
-            if (indices[list] > 0) {
-                put(obj, list == POSITIONS ? " " : list == NORMALS && !indices[UVS] ? "//" : "/");
-                put_index(obj, indices[list]);
-            }
         }
+        put_corner(obj, indices);
     }
     put(obj, "\n");
     obj->face_count++;
@@ -265,20 +272,25 @@ static bool check_totals(struct obj *obj, struct bytes text)
                            obj->counts[POSITIONS]);
     }
     for (size_t list = 0; list < LISTS; list++) {
-        // Files that were stripped of all their normals or coordinates are still whole.
         if (obj->highest[list] > obj->counts[list] && (list == POSITIONS || obj->counts[list])) {
             return import_fail(obj->import, "a face names %s %zu, but there are only %zu",
                                items[list], obj->highest[list], obj->counts[list]);
         }
     }
-    // OBJ has no end mark. The count in a comment may be stale, so alone it proves nothing.
+    // OBJ has no end mark. A last line without its end proves nothing, nor does the count in a
+    // comment, which may be stale. Together they do.
+    bool mid_line = text.data[text.size - 1] != '\n' && text.data[text.size - 1] != '\r';
     if (obj->declared_faces > obj->face_count) {
-        if (scan_trim(scan_skip(text, text.size - 1)).size > 0) {
+        if (mid_line) {
             return import_fail(obj->import, "the file is cut short after %zu of %.0f faces",
                                obj->face_count, obj->declared_faces);
         }
         builder_warn(obj->import->builder, "the file may be cut short: it has %zu of %.0f faces",
                      obj->face_count, obj->declared_faces);
+    } else if (mid_line && obj->highest[POSITIONS] < obj->counts[POSITIONS]) {
+        builder_warn(
+            obj->import->builder,
+            "the file may be cut short: it ends in mid line, with its last vertices unused");
     }
     return true;
 }

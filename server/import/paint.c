@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "asset/weld.h"
 #include "base/srgb.h"
 #include "import/scan.h"
 
@@ -46,7 +47,8 @@ static float unit_range(float value)
     return fminf(fmaxf(value, 0), 1);
 }
 
-void paint_convert_colors(float *colors, size_t vertex_count)
+// Colours may run to 1 or to 255.
+static void make_linear(float *colors, size_t vertex_count)
 {
     float highest = 0;
     for (size_t i = 0; i < 4 * vertex_count; i++) {
@@ -84,12 +86,12 @@ static bool is_black(const float color[3])
     return color[0] <= 0 && color[1] <= 0 && color[2] <= 0;
 }
 
-bool paint_add_mesh(struct import *import, const struct paint *paint, struct builder_mesh mesh,
-                    uint32_t *index)
+static uint32_t add_material(struct import *import, const struct paint *paint,
+                             struct builder_mesh *mesh)
 {
     struct model_material material = builder_grey_material();
     bool textured = false, glowing = false;
-    if (mesh.uv[0]) {
+    if (mesh->uv[0]) {
         textured = add_map(import, paint, PAINT_COLOR, MODEL_SLOT_COLOR, &material);
         glowing = add_map(import, paint, PAINT_EMISSIVE, MODEL_SLOT_EMISSIVE, &material);
         add_map(import, paint, PAINT_NORMAL, MODEL_SLOT_NORMAL, &material);
@@ -97,14 +99,14 @@ bool paint_add_mesh(struct import *import, const struct paint *paint, struct bui
         builder_warn(import->builder, "texture '%s' is on a mesh without texture coordinates",
                      paint->maps[PAINT_COLOR].name);
     }
-    mesh.colors = textured ? NULL : mesh.colors;
+    mesh->colors = textured ? NULL : mesh->colors; // Scanners write the same picture to both.
 
     // Some exporters write black where a map takes the colour's place.
     bool tinted = paint->has_color && !(paint->maps[PAINT_COLOR].name && is_black(paint->color));
     for (size_t i = 0; i < 3; i++) {
         if (tinted) {
             material.color[i] = srgb_to_linear(unit_range(paint->color[i]));
-        } else if (textured || mesh.colors) {
+        } else if (textured || mesh->colors) {
             material.color[i] = 1;
         }
         if (glowing && is_black(paint->emissive)) {
@@ -120,6 +122,46 @@ bool paint_add_mesh(struct import *import, const struct paint *paint, struct bui
     }
     material.roughness = unit_range(paint->roughness);
     material.metalness = unit_range(paint->metalness);
-    mesh.material = builder_share_material(import->builder, &material);
-    return builder_add_mesh(import->builder, &mesh, index, import->err);
+    return builder_share_material(import->builder, &material);
+}
+
+bool paint_add_mesh(struct import *import, const struct paint *paint,
+                    const struct builder_mesh *mesh, uint32_t *index)
+{
+    enum { POSITIONS, NORMALS, COLORS, UV_0, UV_1, COLUMNS };
+    struct builder_mesh out = *mesh;
+    out.material = add_material(import, paint, &out);
+    const struct weld_column columns[COLUMNS] = {
+        [POSITIONS] = {out.positions, sizeof(float[3])},
+        [NORMALS] = {out.normals, sizeof(float[3])},
+        [COLORS] = {out.colors, sizeof(float[4])},
+        [UV_0] = {out.uv[0], sizeof(float[2])},
+        [UV_1] = {out.uv[1], sizeof(float[2])},
+    };
+    struct weld weld = weld_records(columns, COLUMNS, mesh->vertex_count);
+    const float **targets[COLUMNS] = {&out.positions, &out.normals, &out.colors, &out.uv[0],
+                                      &out.uv[1]};
+    float *joined[COLUMNS] = {0};
+    for (size_t i = 0; i < COLUMNS; i++) {
+        if (columns[i].items) {
+            *targets[i] = joined[i] = memory_resize(NULL, weld.count, columns[i].size);
+            weld_gather(joined[i], columns[i].items, columns[i].size, weld.firsts, weld.count);
+        }
+    }
+    if (joined[COLORS]) {
+        make_linear(joined[COLORS], weld.count);
+    }
+    uint32_t *triangles = memory_resize(NULL, mesh->triangle_count, sizeof(uint32_t[3]));
+    weld_gather(triangles, weld.numbers, sizeof *triangles, mesh->triangles,
+                3 * mesh->triangle_count);
+    out.triangles = triangles;
+    out.vertex_count = weld.count;
+    weld_finish(&weld);
+
+    bool ok = builder_add_mesh(import->builder, &out, index, import->err);
+    for (size_t i = 0; i < COLUMNS; i++) {
+        free(joined[i]);
+    }
+    free(triangles);
+    return ok;
 }

@@ -30,10 +30,7 @@ void paint_set_tiling(struct paint_map *map, const double scale[2], const double
 
 float paint_roughness(double phong_exponent);
 
-// Makes RGBA vertex colours linear. They may run to 1 or to 255.
-void paint_convert_colors(float *colors, size_t vertex_count);
-
-// Adds `mesh` with this paint. It sets the mesh's material, and drops vertex colours under a
-// texture, since scanners write the same picture to both.
-bool paint_add_mesh(struct import *import, const struct paint *paint, struct builder_mesh mesh,
-                    uint32_t *index);
+// Adds a mesh of positions, normals, texture coordinates and sRGB colours with this paint. Its
+// indices must be in range. Vertices that are equal bit for bit are joined.
+bool paint_add_mesh(struct import *import, const struct paint *paint,
+                    const struct builder_mesh *mesh, uint32_t *index);

@@ -71,6 +71,14 @@ bool scan_is(struct bytes word, const char *wanted)
     return word.size == strlen(wanted) && scan_starts(word, wanted);
 }
 
+bool scan_is_any(struct bytes word, const char *const *wanted)
+{
+    while (*wanted && !scan_is(word, *wanted)) {
+        wanted++;
+    }
+    return *wanted != NULL;
+}
+
 bool scan_starts(struct bytes text, const char *wanted)
 {
     size_t size = strlen(wanted);
@@ -125,6 +133,12 @@ bool scan_number(struct bytes word, double *value)
     text[word.size] = '\0';
     *value = strtod(text, NULL);
     return isfinite(*value);
+}
+
+bool scan_is_undefined(struct bytes word)
+{
+    take_either(&word, '-', '+');
+    return scan_starts(word, "nan") || scan_starts(word, "inf") || scan_starts(word, "1.#");
 }
 
 // Appends `text` in UTF-8, or nothing if it is not in that encoding.

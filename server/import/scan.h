@@ -19,13 +19,17 @@ bool scan_line(struct bytes *rest, struct bytes *line);
 // Takes a word off the front of `rest`; it is empty at the end.
 struct bytes scan_word(struct bytes *rest);
 
-// These two ignore the case of ASCII letters.
+// These three ignore the case of ASCII letters.
 bool scan_is(struct bytes word, const char *wanted);
+bool scan_is_any(struct bytes word, const char *const *wanted); // The list ends with NULL.
 bool scan_starts(struct bytes text, const char *wanted);
 
 // A decimal number. Exporters that follow the locale write a comma for the point.
 bool scan_is_number(struct bytes word);
 bool scan_number(struct bytes word, double *value);
+
+// NaN or infinity, as C libraries print them.
+bool scan_is_undefined(struct bytes word);
 
 // Drops a byte order mark, and converts UTF-16 to UTF-8 in `storage`, which the caller frees.
 struct bytes scan_decode(struct bytes file, struct scan_buffer *storage);
