@@ -113,21 +113,27 @@ bool assimp_read(struct import *import, const struct assimp_source *source)
     return ok;
 }
 
-// assimp cannot read a colour that starts with a space, as those of indented files do.
-static void strip_after_tags(struct bytes text, struct scan_buffer *plain)
+// assimp cannot read a colour that starts with a space, as those of indented files do, and crashes
+// on an image without a name.
+static void simplify_xml(struct bytes text, struct scan_buffer *plain)
 {
     for (text = scan_trim(text); text.size > 0;) {
         const uint8_t *close = memchr(text.data, '>', text.size);
-        size_t size = close ? (size_t)(close + 1 - text.data) : text.size;
-        scan_append(plain, (struct bytes){text.data, size});
-        text = scan_trim(scan_skip(text, size));
+        struct bytes piece = {text.data, close ? (size_t)(close + 1 - text.data) : text.size};
+        text = scan_trim(scan_skip(text, piece.size));
+        if (scan_is(piece, "<init_from/>") || scan_is(piece, "<init_from />")) {
+            piece = scan_from("<init_from>unnamed</init_from>");
+        } else if (scan_is(piece, "<init_from>") && scan_starts(text, "</")) {
+            piece = scan_from("<init_from>unnamed");
+        }
+        scan_append(plain, piece);
     }
 }
 
 bool assimp_read_collada(struct import *import)
 {
     struct scan_buffer storage = {0}, plain = {0};
-    strip_after_tags(scan_decode(import->files.model.data, &storage), &plain);
+    simplify_xml(scan_decode(import->files.model.data, &storage), &plain);
     struct assimp_source source = {.extension = "dae", .data = scan_contents(&plain)};
     bool ok = assimp_read(import, &source);
     free(storage.items);

@@ -17,6 +17,22 @@
 #define SANITIZED 0
 #endif
 
+#if SANITIZED
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_options(void);
+
+// assimp leaks what it had parsed when it meets damage.
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libassimp";
+}
+
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+#endif
+
 static char overdue[96];
 static int real_stdout = STDOUT_FILENO, real_stderr = STDERR_FILENO;
 
@@ -55,8 +71,7 @@ void confine_process(unsigned memory_mb, unsigned seconds)
     signal(SIGXFSZ, SIG_IGN); // So that it is a failed write, like a full disk.
     signal(SIGPIPE, SIG_IGN);
 
-    snprintf(overdue, sizeof overdue, "the import took longer than its limit of %u seconds\n",
-             seconds);
+    snprintf(overdue, sizeof overdue, "the import took longer than its limit of %u s\n", seconds);
     give_up_on(SIGALRM);
     give_up_on(SIGXCPU);
     alarm(seconds);

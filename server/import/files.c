@@ -91,18 +91,23 @@ const struct bundle_file *files_find(const struct files *files, const struct bun
     return found;
 }
 
-const struct bundle_file *files_find_uri(const struct files *files, const char *uri)
+char *files_decode_uri(const char *uri)
 {
-    struct scan_buffer decoded = {0};
-    for (const char *at = uri; *at; at++) {
-        char byte = *at;
-        if (byte == '%' && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
-            byte = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+    char *name = memory_zeroed(strlen(uri) + 1, 1), *end = name;
+    for (const char *at = uri; *at; at++, end++) {
+        *end = *at;
+        if (*at == '%' && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2])) {
+            *end = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
             at += 2;
         }
-        ARRAY_PUSH(decoded, byte);
     }
-    const struct bundle_file *file = files_find(files, NULL, scan_contents(&decoded));
-    free(decoded.items);
+    return name;
+}
+
+const struct bundle_file *files_find_uri(const struct files *files, const char *uri)
+{
+    char *name = files_decode_uri(uri);
+    const struct bundle_file *file = files_find(files, NULL, scan_from(name));
+    free(name);
     return file ? file : files_find(files, NULL, scan_from(uri));
 }

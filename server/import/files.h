@@ -20,4 +20,7 @@ const struct bundle_file *files_find(const struct files *files, const struct bun
 // The same for a reference in the model that may be percent-encoded.
 const struct bundle_file *files_find_uri(const struct files *files, const char *uri);
 
+// Undoes percent-encoding. The caller frees the result.
+char *files_decode_uri(const char *uri);
+
 const char *files_base_name(const char *name);

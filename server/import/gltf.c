@@ -120,6 +120,7 @@ bool gltf_read(struct import *import)
     }
     for (size_t table = 0; table < GLTF_TABLES; table++) {
         ARRAY_EACH (gltf.tables[table], item) {
+            free(item->file_name);
             free(item->decoded);
         }
         free(gltf.tables[table].items);

@@ -23,6 +23,7 @@ static void load_uri(struct gltf *gltf, struct gltf_item *item, const char *uri)
 {
     if (strncmp(uri, "data:", 5) != 0) {
         const struct bundle_file *file = files_find_uri(&gltf->import->files, uri);
+        item->file_name = files_decode_uri(uri);
         item->data = file ? file->data : (struct bytes){0};
         return;
     }
@@ -45,7 +46,7 @@ static struct bytes buffer_data(struct gltf *gltf, struct gltf_item *buffer)
         if (*uri) {
             load_uri(gltf, buffer, uri);
         }
-        const char *name = *uri && !buffer->decoded ? uri : "(embedded)";
+        const char *name = buffer->file_name ? buffer->file_name : "(embedded)";
         size_t size = gltf_count(gltf, buffer->json, "byteLength", 0);
         if (!buffer->data.data) {
             gltf_fail(gltf, "buffer '%.200s' is missing", name);

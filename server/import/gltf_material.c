@@ -38,10 +38,8 @@ static uint32_t add_image(struct gltf *gltf, const cJSON *texture, bool srgb)
     }
     char number[32];
     snprintf(number, sizeof number, "images[%td]", image - gltf->tables[GLTF_IMAGES].items);
-    struct images_source source = {gltf_text(image->json, "uri"), gltf_image_data(gltf, image)};
-    if (!*source.name || image->decoded) {
-        source.name = number;
-    }
+    struct bytes data = gltf_image_data(gltf, image);
+    struct images_source source = {image->file_name ? image->file_name : number, data};
     return images_add(&gltf->import->images, &source, NULL, srgb).index;
 }
 

@@ -29,6 +29,7 @@ struct gltf_item {
     uint32_t uv_sets[MODEL_UV_SETS]; // A material's: the n of each TEXCOORD_n that is baked.
     size_t first_mesh, mesh_count;   // A mesh's place in `gltf.meshes`.
     struct bytes data;               // A buffer's or an image's.
+    char *file_name;                 // Owned. A buffer's or an image's, unless it is embedded.
     uint8_t *decoded;                // Owns `data`, if that came from a data URI.
 };
 
