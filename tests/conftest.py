@@ -1,0 +1,55 @@
+"""Real servers for the tests. $LENSCAST_BIN_DIR says which build they run."""
+
+import os
+
+import pytest
+
+import lenscast
+from support import ROOT, exit_status
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    """Keep the user's cache and token out of the tests, and let children import the package."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PYTHONPATH", str(ROOT / "client" / "python"), prepend=os.pathsep)
+        patch.delenv("LENSCAST_TOKEN", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def server(environment):
+    """The server that most tests share. It must survive them all."""
+    with lenscast.launch(workers=2, timeout=120) as owner:
+        yield owner
+        assert [
+            worker["restarts"] for worker in owner.stats()["workers"] if worker["restarts"]
+        ] == []
+    assert exit_status(owner) == 0
+
+
+@pytest.fixture
+def client(server):
+    with lenscast.connect(*server.address, timeout=120) as session:
+        yield session
+
+
+@pytest.fixture
+def world(client):
+    return client.world()
+
+
+@pytest.fixture
+def launch():
+    """Starts servers for one test, and checks that each ends cleanly."""
+    owners = []
+
+    def start(**flags):
+        owners.append(lenscast.launch(**{"workers": 1, "timeout": 120, **flags}))
+        return owners[-1]
+
+    yield start
+    for owner in owners:
+        owner.close()
+    assert [exit_status(owner) for owner in owners] == [0] * len(owners)

@@ -1,0 +1,176 @@
+"""The lenscast command."""
+
+import json
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lenscast
+from support import (
+    CAMERA,
+    DEMO,
+    FLAT_LIGHT,
+    SQUARE,
+    SQUARE_AND_WALL,
+    TINY,
+    command,
+    rectangle,
+    run_command,
+    write_card,
+)
+
+pytestmark = pytest.mark.once
+
+
+@pytest.fixture
+def capture(server, tmp_path):
+    """Runs `lenscast capture` on the shared server, into tmp_path/out."""
+
+    def run(subject, *words):
+        if isinstance(subject, dict):
+            (tmp_path / "scene.json").write_text(json.dumps(subject))
+            subject = "scene.json"
+        address = "{}:{}".format(*server.address)
+        return run_command(
+            "capture", subject, "--out=out", "--server", address, *words, cwd=tmp_path
+        )
+
+    return run
+
+
+def assert_fails(done, *words):
+    assert done.returncode in (1, 2)
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    assert all(word in done.stderr for word in words), done.stderr
+
+
+def table(tmp_path, name):
+    return json.loads((tmp_path / "out" / name).read_text())
+
+
+def test_capture_writes_exact_passes_and_tables(capture, tmp_path):
+    square = {"name": "square", **SQUARE, "color": (1, 0.6, 0), "label": "card"}
+    scene = {"lights": FLAT_LIGHT, "objects": [square], "cameras": {"front": CAMERA.to_dict()}}
+    done = capture(scene, "--passes", "rgb, depth,instance,instance_color")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "out/front/preview.png" in done.stdout
+    folder, where = tmp_path / "out" / "front", rectangle()
+    assert np.array_equal(Image.open(folder / "rgb.png"), where[..., None] * (255, 153, 0))
+    assert np.array_equal(Image.open(folder / "instance_color.png"), where[..., None] * (0, 0, 255))
+    assert np.array_equal(np.load(folder / "instance.npy"), where)
+    np.testing.assert_allclose(np.load(folder / "depth.npy"), 2 * where, rtol=1e-6)
+    (camera,), (entry,) = table(tmp_path, "cameras.json"), table(tmp_path, "objects.json")
+    assert (camera["name"], camera["K"]) == ("front", CAMERA.K.tolist())
+    assert (entry["id"], entry["label"], entry["instance_color"]) == (1, "card", [0, 0, 255])
+
+
+def test_the_demo_with_a_server_of_its_own(tmp_path):
+    done = run_command("capture", DEMO, "--out", tmp_path, "--camera", "close", "--device", "cpu")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert sorted(os.listdir(tmp_path)) == ["cameras.json", "close", "objects.json"]
+    for panel in np.split(np.array(Image.open(tmp_path / "close" / "preview.png")), 3, axis=1):
+        assert panel.std() > 30
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e5])
+def test_a_bare_model_is_framed_whatever_its_size_and_place(capture, tmp_path, scale):
+    corners = (np.array([(0, 0, 0), (2, 0, 0), (0, 1, 0), (0, 0, 1.5)]) + 30) * scale
+    text = (
+        "".join(f"v {x} {y} {z}\n" for x, y, z in corners) + "f 1 2 3\nf 1 2 4\nf 1 3 4\nf 2 3 4\n"
+    )
+    (tmp_path / "wedge.obj").write_text(text)
+    done = capture("wedge.obj")
+    assert done.returncode == 0 and ("--unit" in done.stderr) == (scale > 1)
+    seen = np.load(tmp_path / "out" / "view" / "instance.npy") == 1
+    assert seen[1:-1, 1:-1].sum() == seen.sum() > 0.08 * seen.size
+
+
+def test_unit_and_up_axis_apply_to_a_model_and_to_a_scenes_models(capture, tmp_path):
+    write_card(tmp_path / "card.obj")
+    for subject in ("card.obj", {"objects": [{"name": "card", "model": "card.obj"}]}):
+        assert capture(subject, "--unit", "cm", "--up-axis", "y").returncode == 0
+        bounds = table(tmp_path, "objects.json")[0]["bounds"]
+        np.testing.assert_allclose(bounds, [(-0.002, 0, -0.002), (0.002, 0, 0.002)], atol=1e-7)
+        assert np.load(tmp_path / "out" / "view" / "instance.npy").any()
+
+
+def test_camera_names_never_escape_the_output_or_collide(capture, tmp_path):
+    names = ["../up", str(tmp_path / "absolute"), "..", ".", "a/b", "a\\b", "A_B", "objects.json"]
+    assert capture({"cameras": dict.fromkeys(names, TINY.to_dict())}).returncode == 0
+    assert sorted(os.listdir(tmp_path)) == ["out", "scene.json"]
+    folders = [row["folder"] for row in table(tmp_path, "cameras.json")]
+    assert len({folder.lower() for folder in folders}) == len(names)
+    assert {path.parent.name for path in tmp_path.glob("out/*/rgb.png")} == set(folders)
+
+
+@pytest.mark.parametrize(
+    ("subject", "words", "said"),
+    [
+        ("missing.obj", [], "missing.obj"),
+        ({"objects": [{"name": "a", "shap": "box"}]}, [], "scene.json, line 1"),
+        ({}, [], "no cameras"),
+        ({"cameras": {"front": {}}}, ["--camera", "frnt"], "'front'"),
+        (SQUARE_AND_WALL, ["--passes", "rgb,normals"], "normals"),
+        (SQUARE_AND_WALL, ["--unit", "inch"], "inch"),
+        (SQUARE_AND_WALL, ["--out", "scene.json"], "scene.json"),
+        (SQUARE_AND_WALL, ["--server", "127.0.0.1:http"], "HOST:PORT"),
+        (SQUARE_AND_WALL, ["--token-file", "nowhere"], "nowhere"),
+    ],
+)
+def test_a_capture_that_fails_says_why_in_one_line(capture, tmp_path, subject, words, said):
+    assert_fails(capture(subject, *words), said)
+    assert not (tmp_path / "out").exists()
+
+
+def test_serve_becomes_the_server_with_its_scene_loaded(tmp_path):
+    (tmp_path / "scene.json").write_text(json.dumps(SQUARE_AND_WALL))
+    (tmp_path / "token").write_text("secret\n")
+    words = command(
+        "serve", "--scene=scene.json", "--port", 0, "--token-file=token", "--ready-fd", 1
+    )
+    with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        try:
+            ready = json.loads(process.stdout.readline())
+            assert ready["pid"] == process.pid
+            with lenscast.connect(port=ready["port"], token="secret", name="robot") as client:
+                frame = client.world("default").capture(CAMERA)
+                assert np.array_equal(frame.mask("square"), rectangle())
+                status = ("status", "--server", f"127.0.0.1:{ready['port']}")
+                assert_fails(run_command(*status), "token")
+                shown = run_command(*status, "--token-file", tmp_path / "token").stdout
+                assert all(word in shown for word in ("robot", "100%", "Pool", "p99", "hero"))
+                stats = run_command(
+                    *status, "--json", env={**os.environ, "LENSCAST_TOKEN": "secret"}
+                )
+                assert json.loads(stats.stdout)["captures"] == 1
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+
+
+def test_serve_stops_if_its_scene_cannot_be_loaded(tmp_path):
+    (scene := tmp_path / "scene.json").write_text('{"objects": [\n{"name": "a", "shape": "cone"}]}')
+    done = run_command("serve", "--port", 0, "--scene", scene)
+    assert done.returncode == 1 and "scene.json, line 2" in done.stderr
+    assert_fails(run_command("serve", "--port", 0, "--scene", scene, "--wrokers", 1), "wrokers")
+    assert_fails(run_command("serve", "--port", 0, "--unit", "mm"), "--scene")
+
+
+def test_serve_has_the_servers_flags_in_its_help():
+    shown = run_command("serve", "--help").stdout
+    assert "--scene" in shown and "--token-file" in shown
+
+
+def test_doctor_names_the_renderer_and_renders(server):
+    done = run_command("doctor")
+    assert done.returncode == 0
+    assert server.device["name"] in done.stdout and "exact" in done.stdout
+
+
+def test_doctor_says_what_to_install(tmp_path):
+    done = run_command("doctor", env={**os.environ, "__EGL_VENDOR_LIBRARY_DIRS": str(tmp_path)})
+    assert done.returncode == 1 and "apt install" in done.stdout

@@ -1,0 +1,113 @@
+"""Dropping triangles on the CPU changes no pixel of any pass."""
+
+import numpy as np
+import pytest
+
+import lenscast
+from lenscast import Camera
+from raycast import random_rotation, rigid
+from support import ALL_PASSES, DEMO, TABLETOP, assert_same_pixels, needs_assets
+
+
+@pytest.fixture(scope="module")
+def servers():
+    with (
+        lenscast.launch(culling="off", workers=1) as off,
+        lenscast.launch(culling="on", workers=1) as on,
+        lenscast.launch(culling="portable", workers=1) as portable,
+    ):
+        yield off, on, portable
+
+
+def cameras_around(seed, count, distances):
+    """From inside the scene to so far that most triangles cover no pixel centre."""
+    random = np.random.default_rng(seed)
+    for _ in range(count):
+        direction = random.normal(size=3)
+        direction[2] = abs(direction[2])
+        eye = direction / np.linalg.norm(direction) * np.exp(random.uniform(*np.log(distances)))
+        width, height = random.integers(20, 240, 2)
+        K = [[width, random.uniform(-9, 9), width / 2], [0, width, height / 2], [0, 0, 1]]
+        yield Camera(width, height, K=K, eye=eye, target=random.uniform(-0.1, 0.1, 3))
+
+
+def assert_culling_changes_nothing(servers, scene, cameras):
+    cameras = list(cameras)
+    worlds = [server.world() for server in servers]
+    for world in worlds:
+        world.load(scene)
+    drawn = 0
+    for plain, *culled in zip(*(world.capture_many(cameras, ALL_PASSES) for world in worlds)):
+        drawn += np.count_nonzero(plain["instance"])
+        for frame in culled:
+            assert_same_pixels(plain, frame)
+    assert drawn > 5000
+
+
+def lumpy_ball(random, rings=50):
+    """A closed mesh whose triangles are wound alike."""
+    tilt, turn = np.meshgrid(
+        np.linspace(0, np.pi, rings), np.arange(rings) * 2 * np.pi / rings, indexing="ij"
+    )
+    radius = 0.3 + 0.03 * random.random(tilt.shape) * np.sin(tilt).round(9)
+    across = np.sin(tilt).round(9)
+    points = np.stack([across * np.cos(turn), across * np.sin(turn), np.cos(tilt)], axis=-1)
+    a = np.arange(rings * rings).reshape(rings, rings)
+    b = np.roll(a, -1, axis=1)
+    faces = [np.stack([a[:-2], a[1:-1], b[:-2]], -1)[1:], np.stack([b[:-2], a[1:-1], b[1:-1]], -1)]
+    faces.append(np.stack([a[-2], a[-1], b[-2]], -1))
+    faces = np.concatenate([group.reshape(-1, 3) for group in faces])
+    return {"vertices": (points * radius[..., None]).reshape(-1, 3), "faces": faces}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_closed_open_mirrored_and_sliver_meshes(servers, seed):
+    random = np.random.default_rng(seed)
+    ball = lumpy_ball(random)
+    slivers = random.uniform(-0.4, 0.4, (3000, 1, 3)) + random.normal(size=(3000, 3, 3)) * (
+        np.exp(random.uniform(-9, -2, (3000, 3, 1)))
+    )
+    geometries = [
+        {"mesh": ball},
+        {"mesh": ball, "double_sided": False},
+        {"mesh": {**ball, "faces": ball["faces"][:, ::-1]}},
+        {"mesh": {**ball, "faces": ball["faces"][::2]}},
+        {"mesh": {"vertices": slivers.reshape(-1, 3), "faces": np.arange(9000).reshape(-1, 3)}},
+        {"shape": "sphere", "size": (0.3, 0.4, 0.5)},
+        {"shape": "box", "size": (0.3, 0.2, 0.4)},
+    ]
+    objects = [
+        {
+            "name": str(index),
+            **geometry,
+            "pose": rigid(random_rotation(random), random.uniform(-0.5, 0.5, 3)),
+            "scale": random.choice([-1, 1], 3) * random.uniform(0.6, 1.3, 3),
+        }
+        for index, geometry in enumerate(geometries)
+    ]
+    assert_culling_changes_nothing(
+        servers, {"objects": objects}, cameras_around(seed, 16, (0.1, 9))
+    )
+
+
+def test_vertices_and_edges_exactly_on_pixel_centres(servers):
+    columns, rows = np.meshgrid(np.arange(161) / 2, np.arange(161) / 2)
+    corner = np.arange(161 * 161).reshape(161, 161)[:-1, :-1].reshape(-1, 1)
+    mesh = {
+        "vertices": np.stack([columns, rows, np.full_like(rows, 64)], axis=-1).reshape(-1, 3),
+        "faces": (corner + np.array([0, 1, 162, 0, 162, 161])).reshape(-1, 3),
+    }
+    cameras = [
+        Camera(96, 96, K=[[64, 0, 4 + shift], [0, 64, 4 - shift], [0, 0, 1]])
+        for shift in (0, 1 / 1024, 1 / 512, 1 / 256, 1 / 128, 0.25)
+    ]
+    assert_culling_changes_nothing(servers, {"objects": [{"name": "grid", "mesh": mesh}]}, cameras)
+
+
+def test_the_demo(servers):
+    assert_culling_changes_nothing(servers, DEMO, cameras_around(7, 12, (0.2, 3)))
+
+
+@needs_assets
+def test_real_scans(servers):
+    assert_culling_changes_nothing(servers, TABLETOP, cameras_around(8, 12, (0.15, 2)))

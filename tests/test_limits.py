@@ -1,0 +1,99 @@
+"""The limits that an operator sets."""
+
+from contextlib import ExitStack, suppress
+
+import pytest
+
+import lenscast
+from raw_client import RawClient, request
+from support import CAMERA, LARGE, SQUARE_AND_WALL, TINY, bulky_mesh, eventually, raises
+
+pytestmark = pytest.mark.threads
+
+
+def test_the_connection_after_the_last_is_refused_until_one_leaves(launch):
+    def connects():
+        with suppress(lenscast.LimitExceededError), lenscast.connect(*client.address):
+            return True
+
+    client = launch(max_connections=2)
+    with lenscast.connect(*client.address), raises("limit_exceeded", "connections"):
+        lenscast.connect(*client.address)
+    eventually(connects)
+
+
+def test_a_client_that_does_not_finish_its_hello_is_dropped(launch):
+    client = launch(handshake_s=1)
+    with RawClient(client.address, hello=False) as raw:
+        raw.send(request(1, "hello", protocol=1)[:20])
+        reply = raw.read()
+        assert reply is None or (reply["fatal"] and raw.read() is None)
+    assert client.stats()["sessions"] == 1
+
+
+def test_hundreds_of_idle_sessions(client):
+    with ExitStack() as sessions:
+        for _ in range(300):
+            last = sessions.enter_context(lenscast.connect(*client.address))
+        assert client.stats()["sessions"] > 300
+        assert last.world().capture(TINY).camera == TINY
+    eventually(lambda: client.stats()["sessions"] < 10)
+
+
+def fill(world):
+    with raises("limit_exceeded", "MB"):
+        for seed in range(20):
+            world.spawn(f"soup{seed}", mesh=bulky_mesh(seed))
+    assert 0 < seed == len(world.objects())
+
+
+def test_a_session_that_is_full_leaves_room_for_others(launch):
+    client = launch(session_memory_mb=16)
+    world = client.world()
+    fill(world)
+    with lenscast.connect(*client.address) as other:
+        assert other.world().spawn("soup", mesh=bulky_mesh(99)).id == 1
+    world.load({})
+    assert world.spawn("soup", mesh=bulky_mesh(98)).id == 1
+
+
+def test_a_full_server_evicts_unused_models_and_then_refuses(launch):
+    client = launch(memory_mb=16)
+    world = client.world()
+    for seed in range(50, 60):
+        world.load({"objects": [{"name": "soup", "mesh": bulky_mesh(seed)}]})
+        assert client.stats()["memory_mb"] <= 16
+    world.load({})
+    fill(world)
+    assert world.capture(TINY).camera == TINY
+
+
+def test_objects_count_against_memory_too(launch):
+    world = launch(session_memory_mb=2).world()
+    world.load(SQUARE_AND_WALL)
+    with raises("limit_exceeded"):
+        world.load({"objects": [{"name": str(i), "shape": "box"} for i in range(30_000)]})
+    assert list(world.objects()) == ["square", "wall"]
+
+
+def test_one_capture_has_a_size_limit(launch):
+    world = launch(capture_mb=8).world()
+    for cameras in (LARGE, [CAMERA] * 3):
+        with raises("limit_exceeded", "MB"):
+            world.capture(cameras)
+    assert world.capture(CAMERA).camera == CAMERA
+
+
+def test_captures_larger_than_the_room_for_replies_go_one_at_a_time(launch):
+    world = launch(workers=2, session_reply_mb=1).world()
+    assert [frame.camera for frame in world.capture_many([CAMERA] * 8)] == [CAMERA] * 8
+
+
+def test_an_import_that_takes_too_long_fails_alone(launch, tmp_path):
+    (path := tmp_path / "long.obj").write_text(
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\nf -1 -2 -3\n" * 1_500_000
+    )
+    world = launch(import_s=0.1).world()
+    with pytest.raises(lenscast.Error, match="import-s"):
+        world.spawn("long", model=path)
+    assert world.spawn("box", shape="box").id == 1
