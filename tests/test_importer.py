@@ -340,6 +340,7 @@ def test_a_bad_texture_is_a_warning(data, warning):
         ("a.ply", files.ply().replace(b"face 2", b"face 0"), "point cloud"),
         ("a.ply", files.ply().replace(b"vertex 4", b"vertex 4000000000"), "vertex 5 of"),
         ("a.ply", files.ply().replace(b"3 0 2 3", b"3 0 2 4"), "face 2 of 2: it names vertex 4"),
+        ("a.ply", files.ply().replace(b"property uchar", b"?"), "header is cut short or damaged"),
         ("a.stl", files.binary_stl(TRIANGLES * np.nan), "not finite"),
         ("a.dae", files.collada().replace(b"0 2 3</p>", b"0 2 9</p>"), "damaged"),
     ],

@@ -306,7 +306,7 @@ static const struct paint *find_paint(void *context, const char *number)
     }
     const char *name = obj->material_names.items[index];
     const struct paint *paint = mtl_find(&obj->mtl, name);
-    if (!paint && !obj->mtl.incomplete && obj->mtl.materials.count > 0) {
+    if (!paint && !obj->mtl.incomplete && obj->mtl.libraries.count > 0) {
         builder_warn(obj->import->builder, "material '%s' is in no material library", name);
     }
     return paint;

@@ -1,6 +1,7 @@
 #include "import/ply_parse.h"
 
 #include <math.h>
+#include <string.h>
 
 static const struct {
     const char *name, *other_name;
@@ -56,7 +57,6 @@ static bool read_property(struct ply_parser *parser, struct bytes line)
     return true;
 }
 
-// Lines of no known kind pass, since some exporters sign their name without `comment`.
 static bool read_header_line(struct ply_parser *parser, struct bytes line)
 {
     struct bytes keyword = scan_word(&line);
@@ -75,7 +75,11 @@ static bool read_header_line(struct ply_parser *parser, struct bytes line)
     if (scan_is(keyword, "comment") && scan_is(scan_word(&line), "TextureFile")) {
         ARRAY_PUSH(parser->textures, scan_trim(line));
     }
-    return true;
+    // Some exporters sign their name without `comment`, ahead of the elements.
+    bool signature =
+        parser->elements.count == 0 && !memmem(keyword.data, keyword.size, "element", 7);
+    return signature || keyword.size == 0 || scan_starts(keyword, "comment") ||
+           scan_is(keyword, "obj_info");
 }
 
 bool ply_parser_init(struct ply_parser *parser, struct bytes file, struct error *err)

@@ -85,7 +85,7 @@ bool scan_starts(struct bytes text, const char *wanted)
     return text.size >= size && strncasecmp((const char *)text.data, wanted, size) == 0;
 }
 
-static bool take_either(struct bytes *word, char one, char other)
+static bool take_either(struct bytes *word, uint8_t one, uint8_t other)
 {
     bool found = word->size > 0 && (word->data[0] == one || word->data[0] == other);
     *word = scan_skip(*word, found);
