@@ -52,11 +52,20 @@ def rays(camera, dx=0.0, dy=0.0):
     return np.stack([columns, rows, np.ones_like(rows)], axis=-1) @ np.linalg.inv(camera.K).T
 
 
+def maybe_in_view(triangles, directions):
+    """Leave out those that lie wholly beyond one side of the rays' pyramid."""
+    slopes = directions[..., :2].reshape(-1, 2)
+    across, z = triangles[..., :2], triangles[..., 2:]
+    before, beyond = across < slopes.min(axis=0) * z, across > slopes.max(axis=0) * z
+    return triangles[~(before.all(axis=1) | beyond.all(axis=1)).any(axis=1)]
+
+
 def cast(objects, camera, directions):
     shape = directions.shape[:2]
     hits = Hits(np.zeros(shape, np.uint32), np.full(shape, np.inf), np.zeros((*shape, 3)))
     for object_id, entry in enumerate(objects, 1):
-        for a, b, c in (triangles_of(entry) - camera.pose[:3, 3]) @ camera.pose[:3, :3]:
+        triangles = (triangles_of(entry) - camera.pose[:3, 3]) @ camera.pose[:3, :3]
+        for a, b, c in maybe_in_view(triangles, directions):
             normal = np.cross(b - a, c - a)
             sides = directions @ np.cross([a, b, c], [b, c, a]).T
             with np.errstate(divide="ignore", invalid="ignore"):

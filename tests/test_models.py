@@ -229,5 +229,7 @@ def test_a_real_scan_matches_the_ray_caster(world):
         "faces": [[int(c.split("/")[0]) - 1 for c in row[1:]] for row in rows if row[:1] == ["f"]],
     }
     world.spawn("mug", model=path)
-    camera = lenscast.Camera(32, 24, eye=(0.05, -0.15, 0.17), target=(-0.01, 0.02, 0.04))
+    camera = lenscast.Camera(
+        80, 60, fov_x_deg=8, eye=(0.05, -0.15, 0.17), target=(0.035, 0.02, 0.06)
+    )
     assert assert_agrees(world.capture(camera), [{"mesh": mesh, "pose": rigid()}], camera) > 100
