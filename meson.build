@@ -4,6 +4,7 @@ project('lenscast', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
 
 if get_option('server')
   add_languages('c', native: false)
+  subdir('shaders')
   subdir('server')
   if get_option('tests') and import('fs').exists('tests/unit/meson.build')
     subdir('tests/unit')

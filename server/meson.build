@@ -5,13 +5,59 @@ add_project_arguments('-D_GNU_SOURCE', '-DLENSCAST_VERSION="@0@"'.format(meson.p
 
 cjson = dependency('libcjson')
 sodium = dependency('libsodium')
+turbojpeg = dependency('libturbojpeg')
 includes = include_directories('.', '..')
 libm = cc.find_library('m')
+cc.has_header('uthash.h', required: true)
 
 base = declare_dependency(
   include_directories: includes, dependencies: libm,
-  link_with: static_library('base', 'base/affine.c', 'base/error.c', 'base/memory.c',
-                            include_directories: includes))
+  link_with: static_library(
+    'base', 'base/affine.c', 'base/arena.c', 'base/error.c', 'base/log.c', 'base/machine.c',
+    'base/memory.c', 'base/text.c', 'base/words.c', include_directories: includes))
 
 subdir('asset')
 subdir('import')
+
+# The parts that need neither a socket nor a driver.
+logic = declare_dependency(
+  dependencies: base,
+  link_with: static_library(
+    'logic', '../proto/frame.c', 'budget/cost_model.c', 'budget/fair_queue.c', 'budget/ledger.c',
+    'budget/tiers.c', 'world/palette.c', dependencies: base))
+
+executable(
+  'lenscast-server', 'main.c', 'options.c', 'server.c',
+  'api/annotation_methods.c', 'api/budget_methods.c', 'api/capture.c', 'api/capture_methods.c',
+  'api/describe.c', 'api/edit_methods.c', 'api/events.c', 'api/message.c', 'api/methods.c',
+  'api/query_methods.c', 'api/read_camera.c', 'api/read_format.c', 'api/read_object.c',
+  'api/read_pose.c', 'api/read_scene.c', 'api/request.c', 'api/service.c', 'api/session.c',
+  'api/session_methods.c', 'api/stats.c', 'api/stream.c', 'api/stream_methods.c', 'api/upload.c',
+  'api/worlds.c',
+  'asset/importer.c', 'asset/mesh_arrays.c', 'asset/shapes.c', 'asset/store.c',
+  'json/parse.c', 'json/read.c', 'json/write.c',
+  'net/address.c', 'net/connection.c', 'net/token.c',
+  'worker/pool.c', 'worker/process.c', 'worker/scheduler.c',
+  'world/annotation.c', 'world/cameras.c', 'world/object.c', 'world/proxies.c', 'world/revision.c',
+  'world/roster.c', 'world/table.c', 'world/world.c',
+  dependencies: [logic, model, cjson, sodium, dependency('libuv')], install: true)
+
+kernels = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  kernels += {'avx2': ['-mavx2', '-mfma']}
+endif
+cull_kernels = []
+foreach name, flags : kernels
+  cull_kernels += static_library('cull_' + name, 'render/cull_kernel.c', dependencies: base,
+                                 c_args: flags + ['-DCULL_KERNEL=cull_kernel_' + name])
+endforeach
+
+executable(
+  'lenscast-worker', 'worker/main.c', 'encode/encode.c', 'encode/png_writer.c',
+  'render/attributes.c', 'render/batches.c', 'render/cull.c', 'render/device.c', 'render/draw.c',
+  'render/draw_list.c', 'render/mesh.c', 'render/models.c', 'render/programs.c',
+  'render/renderer.c', 'render/resolve.c', 'render/targets.c', 'render/ties.c', shader_headers,
+  link_with: cull_kernels,
+  dependencies: [base, turbojpeg, dependency('egl'), dependency('glesv2'), dependency('libpng'),
+                 dependency('libisal'), dependency('libzstd')],
+  install: true)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "asset/builder_state.h"
-#include "asset/text.h"
+#include "base/text.h"
 #include "proto/limits.h"
 
 enum { WARNINGS_BYTES = 16 << 10, RECENT_MATERIALS = 256 };

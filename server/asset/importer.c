@@ -27,9 +27,10 @@ static bool start(const struct importer *importer, struct run *run)
     char memory[16], seconds[16];
     snprintf(memory, sizeof memory, "%d", importer->memory_mb);
     snprintf(seconds, sizeof seconds, "%d", importer->seconds);
-    const char *arguments[] = {importer->program,   "--memory-mb", memory,
-                               "--seconds",         seconds,       importer->cache_dir ? "--cache" : NULL,
-                               importer->cache_dir, NULL};
+    const char *arguments[] = {
+        importer->program,   "--memory-mb", memory,
+        "--seconds",         seconds,       importer->cache_dir ? "--cache" : NULL,
+        importer->cache_dir, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, run->input, STDIN_FILENO);
@@ -114,7 +115,8 @@ bool importer_run(const struct importer *importer, struct bytes bundle,
                   const atomic_bool *abandoned, struct bytes *model, struct error *err)
 {
     if (!importer->program) {
-        return error_fail(err, ERROR_INTERNAL, "lenscast-import is not installed beside the server");
+        return error_fail(err, ERROR_INTERNAL,
+                          "lenscast-import is not installed beside the server");
     }
     struct run run = {.input = memfd_create("bundle", MFD_CLOEXEC),
                       .output = memfd_create("model", MFD_CLOEXEC),

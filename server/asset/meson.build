@@ -2,4 +2,4 @@
 model = declare_dependency(
   dependencies: base,
   link_with: static_library('model', 'builder.c', 'builder_mesh.c', 'bundle.c', 'facets.c',
-                            'model_check.c', 'normals.c', 'text.c', 'weld.c', dependencies: base))
+                            'model_check.c', 'normals.c', 'weld.c', dependencies: base))

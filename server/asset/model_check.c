@@ -2,7 +2,7 @@
 
 #include "asset/builder.h"
 #include "asset/model.h"
-#include "asset/text.h"
+#include "base/text.h"
 #include "proto/limits.h"
 
 struct checker {

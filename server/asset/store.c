@@ -51,8 +51,7 @@ static void evict_oldest(struct store *store)
     HASH_DEL(store->by_hash, asset);
     store->unused_bytes -= asset->bytes;
     struct grant *grant, *next;
-    DL_FOREACH_SAFE2(asset->grants, grant, next, asset_next)
-    {
+    DL_FOREACH_SAFE2 (asset->grants, grant, next, asset_next) {
         remove_grant(grant);
     }
     store->on_evict(store->context, asset->offset);
@@ -244,8 +243,7 @@ void store_close_scope(struct store *store, struct store_scope *scope)
 {
     store_release_uploads(store, scope);
     struct grant *grant, *next;
-    DL_FOREACH_SAFE2(scope->grants, grant, next, scope_next)
-    {
+    DL_FOREACH_SAFE2 (scope->grants, grant, next, scope_next) {
         assert(grant->uses == 0);
         remove_grant(grant);
     }

@@ -110,8 +110,8 @@ void arena_trim(struct arena *arena)
     if (arena->dirty_end > arena->recent_end) {
         ARRAY_EACH (arena->gaps, gap) {
             uint64_t start = round_up(MAX(gap->offset, arena->recent_end), page);
-            uint64_t end = MIN((gap->offset + gap->size) / page * page,
-                               round_up(arena->dirty_end, page));
+            uint64_t end =
+                MIN((gap->offset + gap->size) / page * page, round_up(arena->dirty_end, page));
             if (start < end) {
                 fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)start,
                           (off_t)(end - start));

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "asset/text.h"
+#include "base/text.h"
 #include "base/words.h"
 
 static enum log_level lowest_level = LOG_INFO;

@@ -4,10 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/param.h> // MIN and MAX.
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 // Borrowed bytes.
 struct bytes {
@@ -56,7 +55,7 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t size)
     memory_sort((array).items, (array).count, sizeof *(array).items, compare)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that is being declared.
-#define ARRAY_EACH(array, item)                          \
-    for (__typeof__((array).items) item = (array).items; \
+#define ARRAY_EACH(array, item)                            \
+    for (__typeof__(*(array).items) *item = (array).items; \
          item && item < (array).items + (array).count; item++)
 // NOLINTEND(bugprone-macro-parentheses)

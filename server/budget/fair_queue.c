@@ -8,7 +8,7 @@
 #define CREDIT_S 0.05
 #define SHORT_RATIO 3
 
-enum { LOOK_AHEAD = 512 }; // Tickets of one flow that the short lane looks through.
+enum { LOOK_AHEAD = 512 }; // Tickets of one flow that are looked through for one that can start.
 
 static double start_tag(const struct fair_queue *queue, const struct fair_flow *flow)
 {
@@ -21,7 +21,15 @@ void fair_queue_push(struct fair_queue *queue, struct fair_flow *flow, struct fa
         DL_APPEND(queue->waiting, flow);
     }
     ticket->flow = flow;
-    DL_APPEND(flow->tickets, ticket);
+    if (ticket->live) {
+        struct fair_ticket *first_exact = flow->tickets;
+        while (first_exact && first_exact->live) {
+            first_exact = first_exact->next;
+        }
+        DL_PREPEND_ELEM(flow->tickets, first_exact, ticket);
+    } else {
+        DL_APPEND(flow->tickets, ticket);
+    }
     queue->length++;
 }
 
@@ -47,11 +55,11 @@ static struct fair_ticket *choose(const struct fair_queue *queue, double longest
             continue;
         }
         struct fair_ticket *ticket = flow->tickets;
-        for (int i = 0; i < LOOK_AHEAD && ticket && ticket->estimate > longest; i++) {
-            ticket = ticket->next;
-        }
-        if (ticket && ticket->estimate <= longest && queue->can_start(ticket)) {
-            best = ticket;
+        for (int i = 0; i < LOOK_AHEAD && ticket; i++, ticket = ticket->next) {
+            if (ticket->estimate <= longest && queue->can_start(ticket)) {
+                best = ticket;
+                break;
+            }
         }
     }
     return best;

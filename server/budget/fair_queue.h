@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 struct fair_ticket {
-    double estimate; // Seconds of rendering. Set it before fair_queue_push.
+    // Set these two before fair_queue_push.
+    double estimate; // Seconds of rendering.
+    bool live;       // It goes stale, so it passes its flow's other tickets.
 
     struct fair_flow *flow;
     double started_at;
@@ -24,7 +26,7 @@ struct fair_flow {
 
 // Zero it, and set `can_start`.
 struct fair_queue {
-    // A flow is passed over, and earns no credit, while this refuses its ticket.
+    // A ticket is passed over while this refuses it, and its flow earns no credit meanwhile.
     bool (*can_start)(const struct fair_ticket *ticket);
 
     double clock;

@@ -171,7 +171,8 @@ static bool try_tier(const struct tier_manager *manager, struct claim *claim, en
         }
         bool rising = tier > view->tier;
         double margin = rising ? RISE_MARGIN : 1;
-        if (own_load > 0 && (load > manager->capacity * margin || own_load > VIEW_CAPACITY * margin)) {
+        double busy = own_load + view->wait / tier_grant(settings, view, tier).interval;
+        if (own_load > 0 && (load > manager->capacity * margin || busy > VIEW_CAPACITY * margin)) {
             claim->held_back |= !rising;
             return false;
         }
@@ -289,8 +290,7 @@ void tiers_configure(struct tier_manager *manager, const struct tier_settings *s
     tiers_evaluate(manager, now);
 }
 
-void tiers_rendered(struct tier_manager *manager, struct tier_view *view, enum tier tier,
-                    double seconds)
+static void learn_cost(struct tier_view *view, enum tier tier, double seconds)
 {
     if (view->cost > 0 && tier == view->cost_tier) {
         view->cost += SMOOTHING * (seconds - view->cost);
@@ -303,7 +303,17 @@ void tiers_rendered(struct tier_manager *manager, struct tier_view *view, enum t
         view->cost = seconds;
         view->cost_tier = tier;
     }
-    announce(manager, (struct tier_notice){TIER_RENDERED, view, .new = tier, .seconds = seconds});
+}
+
+void tiers_rendered(struct tier_manager *manager, struct tier_view *view,
+                    const struct tier_frame *frame)
+{
+    if (frame->typical) {
+        learn_cost(view, frame->tier, frame->seconds);
+        view->wait += SMOOTHING * (frame->waited - view->wait);
+    }
+    announce(manager, (struct tier_notice){TIER_RENDERED, view, .new = frame->tier,
+                                           .seconds = frame->seconds});
 }
 
 void tiers_finish(struct tier_manager *manager)

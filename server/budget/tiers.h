@@ -52,8 +52,9 @@ struct tier_view {
 
     bool registered;
     uint64_t number;
-    double cost;                  // Seconds for a frame at `cost_tier`; 0 until measured.
+    double cost; // Seconds for a frame at `cost_tier`; 0 until measured.
     enum tier cost_tier;
+    double wait;                  // Seconds that a frame waits for its turn.
     double steps[TIER_COUNT];     // Measured cost of a tier over the one below; 0 if unknown.
     double hold_until, hold_time; // After a demotion for load, it does not rise for a while.
     double risen_at;
@@ -113,6 +114,11 @@ void tiers_evaluate(struct tier_manager *manager, double now);
 // Evaluates if the interval has passed, and returns when the next evaluation is due.
 double tiers_tick(struct tier_manager *manager, double now);
 
-// Reports what one frame cost.
-void tiers_rendered(struct tier_manager *manager, struct tier_view *view, enum tier tier,
-                    double seconds);
+struct tier_frame {
+    enum tier tier;
+    double seconds, waited;
+    bool typical; // False if it paid for something that later frames will not.
+};
+
+void tiers_rendered(struct tier_manager *manager, struct tier_view *view,
+                    const struct tier_frame *frame);

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "asset/text.h"
+#include "base/text.h"
 #include "import/cache.h"
 #include "import/confine.h"
 #include "import/import.h"

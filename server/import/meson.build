@@ -6,5 +6,5 @@ importer = executable(
   'gltf_mesh.c', 'gltf_scene.c', 'image_decode.c', 'images.c', 'import.c', 'main.c', 'mtl.c',
   'obj.c', 'paint.c', 'ply.c', 'ply_parse.c', 'polygon.c', 'scan.c', 'stl.c',
   dependencies: [model, cjson, sodium, dependency('assimp'), dependency('stb'),
-                 dependency('libturbojpeg')],
+                 turbojpeg],
   install: true)

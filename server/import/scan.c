@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "asset/text.h"
+#include "base/text.h"
 
 enum { NUMBER_BYTES = 128 };
 

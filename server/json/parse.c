@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "asset/text.h"
+#include "base/text.h"
 #include "proto/limits.h"
 
 // Moves `at` from a string's opening quote to its closing one, or to the end.
@@ -66,8 +66,9 @@ static bool check_keys(const cJSON *object, struct error *err)
     bool ok = true;
     const cJSON *member;
     cJSON_ArrayForEach (member, object) {
-        ok = ok && (text_is_utf8(member->string) ||
-                    error_fail(err, ERROR_BAD_JSON, "the key '%.80s' is not UTF-8", member->string));
+        ok =
+            ok && (text_is_utf8(member->string) ||
+                   error_fail(err, ERROR_BAD_JSON, "the key '%.80s' is not UTF-8", member->string));
         ARRAY_PUSH(keys, member->string);
     }
     ARRAY_SORT(keys, compare_keys);

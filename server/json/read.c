@@ -30,15 +30,24 @@ static struct phrase describe(const cJSON *value)
     return phrase;
 }
 
+static const cJSON *member_of(const cJSON *object, const char *key)
+{
+    const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    while (member && (member->string[0] != key[0] || strcmp(member->string, key) != 0)) {
+        member = member->next;
+    }
+    return member;
+}
+
 const cJSON *json_get(const cJSON *object, const char *key)
 {
-    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+    const cJSON *value = member_of(object, key);
     return cJSON_IsNull(value) ? NULL : value;
 }
 
 bool json_mentions(const cJSON *object, const char *key)
 {
-    return cJSON_GetObjectItemCaseSensitive(object, key) != NULL;
+    return member_of(object, key) != NULL;
 }
 
 bool json_expected(const cJSON *value, const char *key, const char *expected, struct error *err)

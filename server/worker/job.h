@@ -60,9 +60,9 @@ struct order {
 struct report {
     struct error error; // ERROR_NONE on success.
     uint64_t sizes[PASS_COUNT];
-    double seconds;       // That the job took.
-    double setup_seconds; // Of those, the ones that the same job would not take again.
-    bool retiring;        // The context is no longer sound: give the job to another worker.
+    double seconds; // That the job took.
+    bool cold;      // It paid for uploads or shaders, so the same job would now be quicker.
+    bool retiring;  // The context is no longer sound: give the job to another worker.
 };
 
 struct device_info {

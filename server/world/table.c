@@ -64,6 +64,11 @@ size_t table_cost(const struct table_params *params, size_t rows)
     return rows == 0 ? 0 : (rows / params->chunk_rows + 2) * arena_footprint(chunk_bytes(params));
 }
 
+size_t table_bytes(const struct table *table)
+{
+    return table->chunks.count * arena_footprint(chunk_bytes(&table->params));
+}
+
 uint32_t table_append(struct table *table)
 {
     if (table->count % table->params.chunk_rows == 0) {

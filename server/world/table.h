@@ -25,6 +25,8 @@ struct table {
 // The most memory that writing or appending this many rows in a run can take.
 size_t table_cost(const struct table_params *params, size_t rows);
 
+size_t table_bytes(const struct table *table);
+
 // Adds a row of zeros and returns its index.
 uint32_t table_append(struct table *table);
 

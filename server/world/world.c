@@ -227,7 +227,8 @@ struct object *world_spawn(struct world *world, const struct object_spec *spec, 
     } else if (HASH_COUNT(world->objects) >= LIMIT_OBJECTS) {
         error_set(err, ERROR_LIMIT_EXCEEDED, "a world holds at most %d objects", LIMIT_OBJECTS);
     } else if (world->last_id == UINT32_MAX) {
-        error_set(err, ERROR_LIMIT_EXCEEDED, "all ids have been used; load a scene to start afresh");
+        error_set(err, ERROR_LIMIT_EXCEEDED,
+                  "all ids have been used; load a scene to start afresh");
     } else if (world_admit_body(world, &spec->body, heap_bytes(spec->name, spec->label), err)) {
         world_advance(world);
         return add_object(world, spec);
@@ -297,4 +298,14 @@ bool world_remove(struct world *world, const char *const *names, size_t count, s
     shorten_roster(world);
     proxies_tidy(world);
     return true;
+}
+
+size_t world_bytes(const struct world *world)
+{
+    size_t bytes = cameras_cost(HASH_COUNT(world->cameras)) + table_bytes(&world->records) +
+                   table_bytes(&world->proxies);
+    for (const struct object *object = world->objects; object; object = object->hh.next) {
+        bytes += heap_bytes(object->name, object->label);
+    }
+    return bytes;
 }

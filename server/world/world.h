@@ -71,6 +71,9 @@ bool world_remove(struct world *world, const char *const *names, size_t count, s
 // `err` may be NULL.
 struct object *world_find(const struct world *world, const char *name, struct error *err);
 
+// The memory that it takes, without its models.
+size_t world_bytes(const struct world *world);
+
 bool world_add_camera(struct world *world, const struct camera_spec *spec, struct error *err);
 bool world_remove_camera(struct world *world, const char *name, struct error *err);
 const struct camera *world_find_camera(const struct world *world, const char *name,

@@ -1,4 +1,4 @@
-#include "asset/text.h"
+#include "base/text.h"
 
 #include <stddef.h>
 #include <stdint.h>

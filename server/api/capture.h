@@ -1,0 +1,54 @@
+// Pictures of one revision from one or more cameras, from the queue to the socket.
+#pragma once
+#include "api/message.h"
+#include "api/session.h"
+#include "world/revision.h"
+
+struct capture_params {
+    struct session *session;
+    struct world *world;
+    const struct camera *cameras;
+    size_t count;
+    struct output_format format;
+    enum task_class class;
+    // Called once, never from capture_start, unless the capture is abandoned first. `err` is NULL
+    // on success.
+    void (*finished)(void *context, const struct error *err);
+    void *context;
+};
+
+struct capture_view {
+    struct task task;
+    uint64_t sizes[PASS_COUNT];
+};
+
+struct capture {
+    struct session *session;
+    void (*finished)(void *context, const struct error *err); // NULL once there is no more to say.
+    void *context;
+    long holders;
+
+    struct revision *revision;
+    uint64_t block; // In the frame arena, once the first view has started.
+    size_t bytes;
+    struct capture *prev, *next; // Among the session's unstarted.
+    bool unstarted;
+
+    double seconds; // Of rendering.
+    bool cold;
+    size_t count, unfinished;
+    struct capture_view views[];
+};
+
+// Checks the cameras against the device and the limits.
+bool capture_check(const struct capture_params *params, struct error *err);
+
+// The caller holds the result, and calls scheduler_dispatch once it has stored it.
+struct capture *capture_start(const struct capture_params *params);
+
+// Takes back the views that have not started, and ends the caller's hold. Accepts NULL.
+void capture_abandon(struct capture *capture);
+void capture_release(struct capture *capture); // Accepts NULL.
+
+// Writes a finished capture's result, once. With `roster`, adds what follows it, and moves it on.
+void capture_describe(struct capture *capture, struct roster_mark *roster, struct message *message);

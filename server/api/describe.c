@@ -1,0 +1,70 @@
+#include "api/describe.h"
+
+static void put_vector(struct json_writer *json, const char *key, struct vec3 v)
+{
+    json_put_numbers(json, key, (double[]){v.x, v.y, v.z}, 3);
+}
+
+static void put_pose(struct json_writer *json, const struct affine *pose)
+{
+    json_open_list(json, "pose");
+    for (int row = 0; row < 3; row++) {
+        json_put_numbers(json, NULL, pose->m[row], 4);
+    }
+    json_put_numbers(json, NULL, (double[]){0, 0, 0, 1}, 4);
+    json_close_list(json);
+}
+
+void describe_camera(struct json_writer *json, const char *key, const struct camera *camera)
+{
+    json_open_object(json, key);
+    json_put_number(json, "width", camera->width);
+    json_put_number(json, "height", camera->height);
+    json_open_list(json, "K");
+    put_vector(json, NULL, (struct vec3){camera->fx, camera->skew, camera->cx});
+    put_vector(json, NULL, (struct vec3){0, camera->fy, camera->cy});
+    put_vector(json, NULL, (struct vec3){0, 0, 1});
+    json_close_list(json);
+    put_pose(json, &camera->pose);
+    json_put_number(json, "near", camera->near);
+    json_put_number(json, "far", camera->far);
+    json_close_object(json);
+}
+
+void describe_device(struct json_writer *json, const char *key, const struct device_info *device)
+{
+    json_open_object(json, key);
+    json_put_number(json, "index", device->index >= 0 ? (double)device->index : NAN);
+    json_put_text(json, "name", device->name);
+    json_put_text(json, "version", device->version);
+    json_put_bool(json, "software", device->software);
+    json_close_object(json);
+}
+
+void describe_object(struct json_writer *json, const char *key, const struct object *object,
+                     bool with_parts)
+{
+    json_open_object(json, key);
+    json_put_text(json, "name", object->name);
+    json_put_number(json, "id", object->id);
+    json_put_text(json, "label", object->label);
+    json_put_bool(json, "visible", object->look.visible);
+    json_put_number(json, "meshes", body_meshes(&object->body));
+    put_pose(json, &object->body.pose);
+    put_vector(json, "scale", object->body.scale);
+    struct box bounds = body_bounds(&object->body);
+    json_open_list(json, "bounds");
+    put_vector(json, NULL, bounds.low);
+    put_vector(json, NULL, bounds.high);
+    json_close_list(json);
+    if (with_parts) {
+        const struct model *model = object->body.asset->model;
+        const struct model_part *parts = model_items(model, model->parts);
+        json_open_list(json, "parts");
+        for (size_t i = 0; i < model->parts.count; i++) {
+            json_put_text(json, NULL, model_text(model, parts[i].name));
+        }
+        json_close_list(json);
+    }
+    json_close_object(json);
+}

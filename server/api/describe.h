@@ -1,0 +1,10 @@
+// The JSON forms that several replies share.
+#pragma once
+#include "worker/job.h"
+#include "world/object.h"
+#include "json/write.h"
+
+void describe_camera(struct json_writer *json, const char *key, const struct camera *camera);
+void describe_device(struct json_writer *json, const char *key, const struct device_info *device);
+void describe_object(struct json_writer *json, const char *key, const struct object *object,
+                     bool with_parts);

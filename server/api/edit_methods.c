@@ -1,0 +1,121 @@
+// Requests that change a world's objects, cameras or settings.
+#include "api/describe.h"
+#include "api/methods.h"
+#include "api/read_camera.h"
+#include "api/read_object.h"
+#include "api/read_scene.h"
+#include "api/worlds.h"
+
+static void finish_scene(struct request *request)
+{
+    scene_finish(request->state);
+}
+
+static struct scene *make_scene(struct request *request)
+{
+    return request_make_state(request, sizeof(struct scene), finish_scene);
+}
+
+bool prepare_load(struct request *request)
+{
+    return read_scene(json_get(request->params, "scene"), make_scene(request), &request->error);
+}
+
+bool handle_load(struct request *request)
+{
+    struct scene *scene = request->state;
+    ARRAY_EACH (scene->objects, spec) {
+        if (!worlds_resolve_body(request->session, &spec->body, &request->error)) {
+            error_prefix(&request->error, "object '%s'", spec->name);
+            return false;
+        }
+    }
+    json_put_number(request->result, "objects", (double)scene->objects.count);
+    return world_load(request->world, scene, &request->error);
+}
+
+bool prepare_configure(struct request *request)
+{
+    return read_settings(json_get(request->params, "settings"), make_scene(request),
+                         &request->error);
+}
+
+bool handle_configure(struct request *request)
+{
+    return world_configure(request->world, request->state, &request->error);
+}
+
+bool handle_spawn(struct request *request)
+{
+    struct error *err = &request->error;
+    struct object_spec spec;
+    if (!read_object(json_get(request->params, "object"), &spec, err) ||
+        !worlds_resolve_body(request->session, &spec.body, err)) {
+        return false;
+    }
+    const struct object *object = world_spawn(request->world, &spec, err);
+    if (object) {
+        describe_object(request->result, "object", object, false);
+    }
+    return object != NULL;
+}
+
+bool prepare_update(struct request *request)
+{
+    struct scene *changes = make_scene(request);
+    const cJSON *objects = NULL, *item;
+    if (!json_map(request->params, "objects", LIMIT_OBJECTS, &objects, &request->error)) {
+        return false;
+    }
+    cJSON_ArrayForEach (item, objects) {
+        struct object_spec change;
+        if (!read_change(item, &change, &request->error)) {
+            error_prefix(&request->error, "object '%s'", item->string);
+            return false;
+        }
+        change.name = item->string;
+        ARRAY_PUSH(changes->objects, change);
+    }
+    return true;
+}
+
+bool handle_update(struct request *request)
+{
+    const struct scene *changes = request->state;
+    return world_update(request->world, changes->objects.items, changes->objects.count,
+                        &request->error);
+}
+
+bool handle_remove(struct request *request)
+{
+    struct error *err = &request->error;
+    const cJSON *list = NULL, *item;
+    if (!json_list(request->params, "names", LIMIT_OBJECTS, &list, err)) {
+        return false;
+    }
+    const char **names =
+        request_make_state(request, (size_t)cJSON_GetArraySize(list) * sizeof *names, NULL);
+    size_t count = 0;
+    cJSON_ArrayForEach (item, list) {
+        if (!json_name_value(item, "names", &names[count++], err)) {
+            return false;
+        }
+    }
+    return world_remove(request->world, names, count, err);
+}
+
+bool handle_add_camera(struct request *request)
+{
+    struct error *err = &request->error;
+    struct camera_spec spec;
+    return json_name(request->params, "name", &spec.name, err) &&
+           read_camera(json_get(request->params, "camera"), &spec.camera, err) &&
+           world_add_camera(request->world, &spec, err);
+}
+
+bool handle_remove_camera(struct request *request)
+{
+    const char *name = NULL;
+    return json_name(request->params, "name", &name, &request->error) &&
+           world_remove_camera(request->world, name, &request->error);
+}

@@ -1,0 +1,37 @@
+// One frame on its way to a client.
+#pragma once
+#include "base/error.h"
+#include "proto/frame.h"
+#include "json/write.h"
+
+struct session;
+struct capture;
+
+struct message {
+    struct json_writer json; // Inside the header's outermost object.
+    ARRAY(struct frame_span) attachments;
+    struct capture *capture; // Held while its pixels are attached.
+    void *owned;             // Freed with the message.
+    size_t charge;           // Bytes that count as unsent; starts as the size of `owned`.
+
+    struct session *session;
+};
+
+struct message *message_create(void);
+void message_destroy(struct message *message); // Accepts NULL.
+
+// Begins {"id": ID, "result": { or {"stream": NUMBER, "result": {. The caller closes the result.
+struct message *message_with_result(const char *key, uint64_t number);
+
+// Writes the key "attachment".
+void message_attach(struct message *message, const void *data, size_t size);
+
+// Takes the message. If the session has closed, it is dropped.
+void message_send(struct session *session, struct message *message);
+
+// Sends {KEY: NUMBER, "error": ...}.
+void message_send_error(struct session *session, const char *key, uint64_t number,
+                        const struct error *err);
+
+// Sends an error that belongs to no request.
+void message_send_complaint(struct session *session, const struct error *err, bool fatal);

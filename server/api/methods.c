@@ -1,0 +1,74 @@
+#include "api/methods.h"
+
+#include "api/read_format.h"
+#include "base/words.h"
+
+#define SCORE_KEYS "priority coverage facing distance"
+
+enum { EDIT = METHOD_WORLD | METHOD_EDITS };
+
+static const struct method methods[] = {
+    {"capture", "world cameras deadline_s roster " FORMAT_KEYS, "world cameras",
+     METHOD_WORLD | METHOD_CAPTURE, .handle = handle_capture},
+    {"cancel", "id", "id", METHOD_OVERTAKES, .handle = handle_cancel},
+    {"hello", NULL, "protocol", .handle = handle_hello},
+    {"ping", "", "", METHOD_OVERTAKES, .handle = handle_ping},
+    {"stats", "", "", .handle = handle_stats},
+    {"setup.done", "", "", .handle = handle_setup_done},
+    {"model.upload", "files mesh", "", 0, handle_upload, prepare_upload},
+
+    {"world.open", "name", "", .handle = handle_world_open},
+    {"world.list", "", "", .handle = handle_world_list},
+    {"world.delete", "world", "world", METHOD_WORLD, .handle = handle_world_delete},
+    {"world.load", "world scene", "world scene", EDIT | METHOD_CLAIMS, handle_load, prepare_load},
+    {"world.configure", "world settings", "world settings", EDIT, handle_configure,
+     prepare_configure},
+    {"world.spawn", "world object", "world object", EDIT | METHOD_CLAIMS, .handle = handle_spawn},
+    {"world.update", "world objects", "world objects", EDIT, handle_update, prepare_update},
+    {"world.remove", "world names", "world names", EDIT, .handle = handle_remove},
+    {"world.add_camera", "world name camera", "world name camera", EDIT,
+     .handle = handle_add_camera},
+    {"world.remove_camera", "world name", "world name", EDIT, .handle = handle_remove_camera},
+    {"world.objects", "world names parts", "world", METHOD_WORLD, .handle = handle_objects},
+    {"world.cameras", "world", "world", METHOD_WORLD, .handle = handle_cameras},
+    {"world.stats", "world", "world", METHOD_WORLD, .handle = handle_world_stats},
+
+    {"annotation.mode", "world", "world", METHOD_WORLD, .handle = handle_mode},
+    {"annotation.set_mode", "world mode batch_size", "world mode", EDIT, .handle = handle_set_mode},
+    {"annotation.annotate", "world", "world", EDIT, .handle = handle_annotate},
+    {"annotation.deannotate", "world", "world", EDIT, .handle = handle_deannotate},
+    {"annotation.set_color", "world name color part", "world name color", EDIT,
+     .handle = handle_set_color},
+    {"annotation.color", "world name part", "world name", METHOD_WORLD, .handle = handle_color},
+    {"annotation.colors", "world", "world", METHOD_WORLD, .handle = handle_colors},
+    {"annotation.set_stand_in", "world name stand_in", "world name", EDIT | METHOD_CLAIMS,
+     .handle = handle_set_stand_in},
+
+    {"stream.open", "world camera fps adaptive window " SCORE_KEYS " " FORMAT_KEYS, "world camera",
+     METHOD_WORLD, .handle = handle_stream_open},
+    {"stream.update", "stream camera " SCORE_KEYS, "stream", .handle = handle_stream_update},
+    {"stream.ack", "stream", "stream", METHOD_OVERTAKES, .handle = handle_stream_ack},
+    {"stream.close", "stream", "stream", .handle = handle_stream_close},
+
+    {"budget.settings", "", "", .handle = handle_budget_settings},
+    {"budget.configure", "preset cap force counts pool_mb cutoff_m interval_s profiles", "",
+     METHOD_OPERATOR, .handle = handle_budget_configure},
+    {"events.subscribe", "events", "", .handle = handle_subscribe},
+};
+
+const struct method *methods_find(const char *name, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        if (strcmp(methods[i].name, name) == 0) {
+            return &methods[i];
+        }
+    }
+    char names[2048];
+    size_t used = 0;
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s ", methods[i].name);
+    }
+    error_set(err, ERROR_UNKNOWN_METHOD, "unknown method '%s'; the nearest known one is '%s'", name,
+              words_nearest(names, name).text);
+    return NULL;
+}

@@ -1,0 +1,38 @@
+// The request table, and the handlers in it. proto/README.md says what each does.
+#pragma once
+#include "api/request.h"
+
+const struct method *methods_find(const char *name, struct error *err);
+
+// session_methods.c
+request_fn handle_hello, handle_ping, handle_setup_done;
+
+// stats.c
+request_fn handle_stats;
+
+// upload.c
+request_fn prepare_upload, handle_upload;
+
+// worlds.c
+request_fn handle_world_open, handle_world_list, handle_world_delete;
+
+// edit_methods.c
+request_fn prepare_load, handle_load, prepare_configure, handle_configure, handle_spawn;
+request_fn prepare_update, handle_update, handle_remove, handle_add_camera, handle_remove_camera;
+
+// query_methods.c
+request_fn handle_objects, handle_cameras, handle_world_stats;
+
+// annotation_methods.c
+request_fn handle_mode, handle_set_mode, handle_annotate, handle_deannotate, handle_set_color;
+request_fn handle_color, handle_colors, handle_set_stand_in;
+
+// capture_methods.c
+request_fn handle_capture, handle_cancel;
+void captures_drop_all(struct session *session);
+
+// stream_methods.c
+request_fn handle_stream_open, handle_stream_update, handle_stream_ack, handle_stream_close;
+
+// budget_methods.c
+request_fn handle_budget_settings, handle_budget_configure, handle_subscribe;

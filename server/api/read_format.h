@@ -1,0 +1,8 @@
+// Which passes a capture or a stream wants, and how they travel.
+#pragma once
+#include "worker/job.h"
+#include "json/read.h"
+
+#define FORMAT_KEYS "passes encoding jpeg_quality depth_unit compression"
+
+bool read_format(const cJSON *json, struct output_format *format, struct error *err);

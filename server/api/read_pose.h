@@ -1,0 +1,13 @@
+// The keys that place an object or a camera.
+#pragma once
+#include "world/object.h"
+#include "json/read.h"
+
+#define ROTATION_KEYS "quat_xyzw quat_wxyz rpy_deg"
+#define POSE_KEYS "position pose " ROTATION_KEYS
+
+// What is not given is the identity's. Adds FIELD_POSITION and FIELD_ROTATION to `given`.
+bool read_pose(const cJSON *json, struct affine *pose, unsigned *given, struct error *err);
+
+// A point or a direction. `out` stays as it is if the key is absent.
+bool read_vector(const cJSON *json, const char *key, struct vec3 *out, struct error *err);

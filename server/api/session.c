@@ -1,0 +1,228 @@
+#include "api/session.h"
+
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "api/methods.h"
+#include "api/stream.h"
+#include "api/worlds.h"
+#include "base/log.h"
+
+// Reading goes on this far past a request that waits, so that a cancel or a hang-up is still seen.
+enum { READ_AHEAD_REQUESTS = 256, READ_AHEAD_BYTES = 16 << 20 };
+
+// A frame this small is let in even when memory is full, or nothing could be freed.
+enum { ALWAYS_ALLOWED_BYTES = 1 << 20 };
+
+struct session *session_hold(struct session *session)
+{
+    session->holders++;
+    return session;
+}
+
+void session_release(struct session *session)
+{
+    if (--session->holders == 0) {
+        free(session->name);
+        free(session);
+    }
+}
+
+bool session_is_congested(const struct session *session)
+{
+    return session->unsent > 0 && !ledger_fits(&session->replies, 0);
+}
+
+bool session_is_idle(const struct session *session)
+{
+    return !session->requests && !session->captures && session->unsent == 0;
+}
+
+static void unlink_request(struct session *session, struct request *request)
+{
+    DL_DELETE(session->requests, request);
+    session->request_count--;
+    session->request_bytes -= request->frame.size;
+}
+
+static bool must_wait(const struct session *session, const struct request *request)
+{
+    return request->busy || session_is_congested(session) ||
+           (request_is_capture(request) &&
+            session->capture_count >= (size_t)session->service->options->queue_length);
+}
+
+void session_advance(struct session *session)
+{
+    if (session->advancing) {
+        return;
+    }
+    session_hold(session)->advancing = true;
+    while (session->connection && session->requests && !must_wait(session, session->requests)) {
+        struct request *request = session->requests;
+        request_step(request);
+        if (!request->busy) {
+            unlink_request(session, request);
+            request_answer(request);
+        }
+    }
+    if (session->connection) {
+        connection_pause(session->connection, session->request_count >= READ_AHEAD_REQUESTS ||
+                                                  session->request_bytes >= READ_AHEAD_BYTES ||
+                                                  session_is_congested(session));
+    }
+    session->advancing = false;
+    session_release(session);
+}
+
+bool session_cancel_waiting(struct session *session, uint64_t id)
+{
+    struct request *request;
+    DL_FOREACH (session->requests, request) {
+        if (!request->busy && request_is_capture(request) && request->has_id && request->id == id) {
+            error_set(&request->error, ERROR_CANCELLED, "the capture was cancelled");
+            unlink_request(session, request);
+            request_answer(request);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool on_announced(void *context, size_t size, struct error *err)
+{
+    struct session *session = context;
+    if (size > ALWAYS_ALLOWED_BYTES &&
+        !store_make_room(&session->service->store, &session->memory, size, err)) {
+        error_prefix(err, "the request is too large");
+        return false;
+    }
+    ledger_charge(&session->memory, size);
+    session->announced = size;
+    return true;
+}
+
+static void on_received(void *context, struct frame frame)
+{
+    struct session *session = session_hold(context);
+    session->announced = 0;
+    struct request *request = request_create(session, frame);
+    if (!session->greeted || request_overtakes(request)) {
+        request_step(request);
+        request_answer(request);
+    } else {
+        DL_APPEND(session->requests, request);
+        session->request_count++;
+        session->request_bytes += frame.size;
+    }
+    session_advance(session);
+    session_release(session);
+}
+
+static void on_broken(void *context, const struct error *err)
+{
+    session_close(context, err);
+}
+
+static void on_handshake_late(uv_timer_t *timer)
+{
+    struct session *session = timer->data;
+    struct error err;
+    error_set(&err, ERROR_DEADLINE_EXCEEDED, "no hello came within %g s (--handshake-s)",
+              session->service->options->handshake_s);
+    session_close(session, &err);
+}
+
+void session_open(struct service *service, struct connection *connection, bool setting_up)
+{
+    static const struct connection_events events = {on_announced, on_received, on_broken};
+    const struct options *options = service->options;
+    struct session *session = memory_zeroed(1, sizeof *session);
+    *session = (struct session){
+        .service = service,
+        .connection = connection,
+        .number = ++service->last_session,
+        .setting_up = setting_up,
+        .holders = 1,
+        .memory = {0, (size_t)options->session_memory_mb << 20, &service->memory,
+                   "--session-memory-mb"},
+        .replies = {0, (size_t)options->session_reply_mb << 20, &service->replies,
+                    "--session-reply-mb"},
+        .scope.ledger = &session->memory,
+        .account.flow.weight = 1,
+    };
+    snprintf(session->label, sizeof session->label, "%" PRIu64 " (%s)", session->number,
+             connection_peer(connection));
+    DL_APPEND(service->sessions, session);
+    uv_timer_init(service->loop, &session->handshake);
+    session->handshake.data = session;
+    if (!setting_up) {
+        uv_timer_start(&session->handshake, on_handshake_late,
+                       (uint64_t)(options->handshake_s * 1000), 0);
+    }
+    connection_begin(connection, &events, session);
+    if (++service->session_count > (size_t)options->max_connections) {
+        struct error err;
+        error_set(&err, ERROR_LIMIT_EXCEEDED, "the server has %d connections (--max-connections)",
+                  options->max_connections);
+        session_close(session, &err);
+    }
+}
+
+static void on_timer_closed(uv_handle_t *handle)
+{
+    session_release(handle->data);
+}
+
+static void drop_requests(struct session *session)
+{
+    struct request *request, *next;
+    DL_FOREACH_SAFE (session->requests, request, next) {
+        unlink_request(session, request);
+        request_abandon(request);
+    }
+}
+
+static void log_leaving(const struct session *session, const struct error *reason)
+{
+    if (reason && reason->code != ERROR_SHUTTING_DOWN) {
+        log_line(LOG_WARNING, "closing session %s: %s", session->label, reason->message);
+    } else {
+        log_line(session->greeted ? LOG_INFO : LOG_DEBUG,
+                 "session %s left after %" PRIu64 " captures", session->label,
+                 session->captures_done);
+    }
+}
+
+void session_close(struct session *session, const struct error *reason)
+{
+    struct service *service = session->service;
+    if (!session->connection) {
+        return;
+    }
+    log_leaving(session, reason);
+    if (reason) {
+        // A refused hello has had its own reply.
+        if (!session->refused) {
+            message_send_complaint(session, reason, true);
+        }
+        connection_finish(session->connection);
+    } else {
+        connection_abort(session->connection);
+    }
+    session->connection = NULL;
+    DL_DELETE(service->sessions, session);
+    service->session_count--;
+    ledger_refund(&session->memory, session->announced);
+
+    drop_requests(session);
+    captures_drop_all(session);
+    streams_end_all(session, NULL);
+    worlds_delete_all(service, session);
+    store_close_scope(&service->store, &session->scope);
+    uv_close((uv_handle_t *)&session->handshake, on_timer_closed);
+    if (session->setting_up) {
+        service->set_up(service->context, false);
+    }
+    scheduler_dispatch(&service->scheduler);
+}

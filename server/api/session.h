@@ -1,0 +1,60 @@
+// One client: its connection, what it owns, and its requests in the order that they take effect.
+#pragma once
+#include "api/service.h"
+#include "net/connection.h"
+
+struct pending_capture;
+struct stream;
+
+struct session {
+    struct service *service;
+    struct connection *connection; // NULL once it has closed.
+    uint64_t number;
+    char *name;
+    char label[96]; // For the log.
+    bool greeted, refused, is_operator, setting_up;
+    uv_timer_t handshake;
+    long holders;
+
+    struct ledger memory, replies;
+    size_t announced; // Bytes of the frame that is arriving.
+    size_t unsent;    // Messages.
+    struct store_scope scope;
+    size_t worlds;
+
+    struct request *requests;
+    size_t request_count, request_bytes;
+    bool advancing;
+
+    struct account account;
+    struct pending_capture *captures; // Unanswered.
+    size_t capture_count;
+    uint64_t captures_done;
+    struct capture *unstarted; // In order: those that wait for their memory.
+    struct stream *streams;
+    size_t stream_count;
+    unsigned events; // A bit for each enum tier_event.
+
+    struct session *prev, *next;
+};
+
+// Takes the connection.
+void session_open(struct service *service, struct connection *connection, bool setting_up);
+
+// With a `reason`, the client is told and earlier replies still arrive.
+void session_close(struct session *session, const struct error *reason);
+
+// Whatever may outlast the connection holds the session.
+struct session *session_hold(struct session *session);
+void session_release(struct session *session);
+
+// Carries out the requests that can go ahead.
+void session_advance(struct session *session);
+
+// Its replies have piled up.
+bool session_is_congested(const struct session *session);
+
+bool session_is_idle(const struct session *session);
+
+// Fails a capture that has not yet had its turn in the session. False if there is none of this id.
+bool session_cancel_waiting(struct session *session, uint64_t id);

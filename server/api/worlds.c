@@ -1,0 +1,142 @@
+#include "api/worlds.h"
+
+#include <assert.h>
+#include <sodium.h>
+
+#include "api/methods.h"
+
+struct world_entry {
+    uint64_t number;
+    struct session *owner; // NULL if it is shared.
+    char *name;
+    struct world *world;
+    UT_hash_handle hh;
+};
+
+static struct world_entry *find_entry(const struct service *service, uint64_t number)
+{
+    struct world_entry *entry;
+    HASH_FIND(hh, service->worlds, &number, sizeof number, entry);
+    return entry;
+}
+
+struct world *worlds_find(const struct session *session, uint64_t number, struct error *err)
+{
+    const struct world_entry *entry = find_entry(session->service, number);
+    if (!entry || (entry->owner && entry->owner != session)) {
+        error_set(err, ERROR_NOT_FOUND, "there is no such world; it may have been deleted");
+        return NULL;
+    }
+    return entry->world;
+}
+
+size_t worlds_count(const struct service *service)
+{
+    return HASH_COUNT(service->worlds);
+}
+
+static size_t *count_of(struct service *service, struct session *owner)
+{
+    return owner ? &owner->worlds : &service->shared_worlds;
+}
+
+static void delete_entry(struct service *service, struct world_entry *entry)
+{
+    assert(service->worlds);
+    HASH_DEL(service->worlds, entry);
+    --*count_of(service, entry->owner);
+    ledger_refund(entry->world->ledger, sizeof *entry->world);
+    world_destroy(entry->world);
+    free(entry->name);
+    free(entry);
+}
+
+void worlds_delete_all(struct service *service, struct session *owner)
+{
+    struct world_entry *entry = service->worlds;
+    while (entry && *count_of(service, owner) > 0) {
+        struct world_entry *next = entry->hh.next;
+        if (entry->owner == owner) {
+            delete_entry(service, entry);
+        }
+        entry = next;
+    }
+}
+
+bool worlds_resolve_body(const struct session *session, struct body *body, struct error *err)
+{
+    const struct store *store = &session->service->store;
+    body->asset = body->shape != SHAPE_NONE
+                      ? store->shapes[body->shape]
+                      : store_find_allowed(store, &session->scope, &body->hash);
+    if (!body->asset) {
+        char text[2 * sizeof body->hash + 1];
+        sodium_bin2hex(text, sizeof text, body->hash.bytes, sizeof body->hash);
+        error_set(err, ERROR_UNKNOWN_MODEL, "model %s must be uploaded first", text);
+    }
+    return body->asset != NULL;
+}
+
+static struct world_entry *create_entry(struct session *session, const char *name,
+                                        struct error *err)
+{
+    struct service *service = session->service;
+    struct session *owner = name ? NULL : session;
+    struct ledger *ledger = owner ? &owner->memory : &service->memory;
+    size_t most = owner ? LIMIT_SESSION_WORLDS : (size_t)LIMIT_SHARED_WORLDS;
+    if (*count_of(service, owner) >= most) {
+        error_set(err, ERROR_LIMIT_EXCEEDED, "there are %zu %s worlds already; delete one", most,
+                  owner ? "private" : "shared");
+        return NULL;
+    }
+    if (!store_make_room(&service->store, ledger, sizeof(struct world), err)) {
+        return NULL;
+    }
+    ledger_charge(ledger, sizeof(struct world));
+    ++*count_of(service, owner);
+    struct world_entry *entry = memory_zeroed(1, sizeof *entry);
+    entry->number = ++service->last_world;
+    entry->owner = owner;
+    entry->name = memory_copy_text(name);
+    entry->world =
+        world_create(&service->store, owner ? &owner->scope : &service->store.shared, ledger);
+    HASH_ADD(hh, service->worlds, number, sizeof entry->number, entry);
+    return entry;
+}
+
+bool handle_world_open(struct request *request)
+{
+    const char *name = NULL;
+    if (!json_name(request->params, "name", &name, &request->error)) {
+        return false;
+    }
+    struct world_entry *entry = name ? request->session->service->worlds : NULL;
+    while (entry && !(entry->name && strcmp(entry->name, name) == 0)) {
+        entry = entry->hh.next;
+    }
+    entry = entry ? entry : create_entry(request->session, name, &request->error);
+    if (entry) {
+        json_put_number(request->result, "world", (double)entry->number);
+    }
+    return entry != NULL;
+}
+
+bool handle_world_list(struct request *request)
+{
+    json_open_list(request->result, "worlds");
+    const struct world_entry *entry = request->session->service->worlds;
+    for (; entry; entry = entry->hh.next) {
+        if (entry->name) {
+            json_put_text(request->result, NULL, entry->name);
+        }
+    }
+    json_close_list(request->result);
+    return true;
+}
+
+bool handle_world_delete(struct request *request)
+{
+    struct service *service = request->session->service;
+    delete_entry(service, find_entry(service, request->world_number));
+    return true;
+}

@@ -1,0 +1,15 @@
+// Which worlds there are, and who may reach them.
+#pragma once
+#include "api/session.h"
+#include "world/world.h"
+
+// Another session's private world is reported just as one that does not exist.
+struct world *worlds_find(const struct session *session, uint64_t number, struct error *err);
+
+size_t worlds_count(const struct service *service);
+
+// Deletes the private worlds of `owner`, or with NULL the shared ones.
+void worlds_delete_all(struct service *service, struct session *owner);
+
+// Sets body->asset, if the session may use that model.
+bool worlds_resolve_body(const struct session *session, struct body *body, struct error *err);

@@ -1,0 +1,19 @@
+// Compresses one raw pass.
+#pragma once
+#include "base/memory.h"
+#include "worker/job.h"
+
+struct raw_image {
+    enum pass pass;
+    const void *pixels;
+    int width, height;
+};
+
+struct output {
+    uint8_t *data;
+    size_t capacity; // At least output_capacity.
+    size_t size;
+};
+
+bool encode_image(const struct raw_image *image, const struct output_format *format,
+                  struct output *output, struct error *err);

@@ -1,0 +1,6 @@
+// Colour passes become 8-bit RGB; depth and ids become 16-bit grey.
+#pragma once
+#include "encode/encode.h"
+
+bool png_writer_encode(const struct raw_image *image, double depth_unit, struct output *output,
+                       struct error *err);

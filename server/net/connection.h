@@ -1,0 +1,43 @@
+// Frames over one socket.
+#pragma once
+#include <uv.h>
+
+#include "base/error.h"
+#include "proto/frame.h"
+
+struct connection;
+
+struct connection_events {
+    // A frame of this size is on its way. Refusing it breaks the connection.
+    bool (*announced)(void *context, size_t size, struct error *err);
+    void (*received)(void *context, struct frame frame); // The callee ends the frame.
+    // The last call, unless the connection was ended first. If `err` is not NULL the peer is at
+    // fault and can still be told. Either way the callee must end the connection.
+    void (*broken)(void *context, const struct error *err);
+};
+
+// Each returns NULL on failure. Nothing is read until connection_begin.
+struct connection *connection_accept(uv_stream_t *listener, int keepalive_s);
+struct connection *connection_adopt(uv_loop_t *loop, int fd);
+
+void connection_begin(struct connection *connection, const struct connection_events *events,
+                      void *context);
+void connection_set_limit(struct connection *connection, size_t frame_bytes);
+void connection_pause(struct connection *connection, bool paused);
+const char *connection_peer(const struct connection *connection);
+
+// The bytes are borrowed until `sent` is called, which is always later, even on failure.
+void connection_send(struct connection *connection, struct frame_span header,
+                     const struct frame_span *attachments, uint32_t count, void (*sent)(void *),
+                     void *context);
+
+// For how many seconds the peer has taken none of the bytes that wait for it. Call it regularly.
+double connection_stalled_for(struct connection *connection, double now);
+
+// The peer's machine has not acknowledged data for this long, which keep-alive does not notice.
+bool connection_is_dead(const struct connection *connection, int seconds);
+
+// These two end the connection, after which it must not be used. The first lets what was sent
+// arrive; the second drops it.
+void connection_finish(struct connection *connection);
+void connection_abort(struct connection *connection);

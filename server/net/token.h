@@ -1,0 +1,16 @@
+// Access tokens. Only a hash is kept, so that comparing takes the same time for any guess.
+#pragma once
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct token {
+    bool set;
+    uint8_t hash[32];
+};
+
+// The file holds one line, in UTF-8 or UTF-16. White space around it does not count.
+bool token_read(struct token *token, const char *path, struct error *err);
+
+// False if the token is not set, or `guess` is NULL.
+bool token_matches(const struct token *token, const char *guess);

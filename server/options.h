@@ -1,0 +1,20 @@
+// The server's command line; docs/server.md explains each flag.
+#pragma once
+#include "base/error.h"
+
+struct options {
+    const char *host, *device, *cache_dir, *token_file, *operator_token_file;
+    int port, workers;
+    int culling, log_level, preset; // Their enums.
+    bool allow_unauthenticated, list_devices, help, version;
+
+    int max_connections, keepalive_s, queue_length, import_s;
+    int memory_mb, session_memory_mb, model_cache_mb, reply_mb, session_reply_mb, capture_mb;
+    int import_mb;
+    double pool_mb, handshake_s, render_s, drain_s;
+    int ready_fd, parent_fd, setup_fd; // -1 if not given.
+};
+
+// The text is borrowed from `arguments`.
+bool options_parse(struct options *options, int count, char **arguments, struct error *err);
+void options_print_help(void);

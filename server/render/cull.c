@@ -1,0 +1,140 @@
+#include "render/cull.h"
+
+#include <float.h>
+
+enum { SMALLEST_MESH = 64, LARGEST_HORIZON = 1 << 22 };
+
+// Covers the sums of products in the driver's shader and in ours.
+#define ROUNDING (8 * FLT_EPSILON)
+
+void cull_init(struct culler *culler, enum culling culling, bool software, int subpixel_bits)
+{
+    *culler = (struct culler){.snap = ldexpf(1, -MIN(subpixel_bits, 8))};
+    if (culling == CULLING_OFF || (culling == CULLING_AUTO && !software)) {
+        return;
+    }
+    culler->kernel = cull_kernel_portable;
+#ifdef __x86_64__
+    if (culling != CULLING_PORTABLE && __builtin_cpu_supports("avx2") &&
+        __builtin_cpu_supports("fma")) {
+        culler->kernel = cull_kernel_avx2;
+    }
+#endif
+}
+
+void cull_release(struct culler *culler)
+{
+    free(culler->projected.items);
+    free(culler->horizon.items);
+    free(culler->survivors.items);
+    free(culler->indices.items);
+    *culler = (struct culler){.kernel = culler->kernel, .snap = culler->snap};
+}
+
+bool cull_applies(const struct culler *culler, const struct mesh *mesh)
+{
+    return culler->kernel && mesh->source->triangles.count >= SMALLEST_MESH;
+}
+
+void cull_begin_view(struct culler *culler, const struct camera *camera)
+{
+    culler->camera = camera;
+    culler->horizon_ready = false;
+}
+
+// In a large picture few triangles are small enough to gain from it.
+static float *horizon_of(struct culler *culler)
+{
+    size_t pixels = (size_t)culler->camera->width * (size_t)culler->camera->height;
+    if (pixels > LARGEST_HORIZON) {
+        return NULL;
+    }
+    if (!culler->horizon_ready) {
+        ARRAY_RESIZE(culler->horizon, pixels);
+        memset(culler->horizon.items, 0, pixels * sizeof(float));
+        culler->horizon_ready = true;
+    }
+    return culler->horizon.items;
+}
+
+static struct cull_mesh describe(struct culler *culler, const struct item *item)
+{
+    const struct camera *camera = culler->camera;
+    const struct mesh *mesh = item->mesh;
+    struct affine projection = item_projection(item, camera);
+    double sums[3]; // Of the magnitudes that each row adds up.
+    for (int row = 0; row < 3; row++) {
+        sums[row] =
+            box_reach(item->half, affine_row(&projection, row)) + fabs(projection.m[row][3]);
+    }
+    double depth_error = ROUNDING * sums[2];
+    struct cull_mesh described = {
+        .positions = model_items(mesh->model, mesh->source->positions),
+        .triangles = model_items(mesh->model, mesh->source->triangles),
+        .vertex_count = mesh->source->positions.count,
+        .triangle_count = mesh->source->triangles.count,
+        .centre = {mesh->centre[0], mesh->centre[1], mesh->centre[2]},
+        .stretch = item->record->stretch,
+        .width = camera->width,
+        .height = camera->height,
+        .behind = (float)(0.999 * camera->near - depth_error),
+        .ahead = (float)(1.001 * camera->near + depth_error),
+        .snap = culler->snap,
+        .rounding = (float)(ROUNDING * (sums[0] + sums[1]) +
+                            depth_error * MAX(camera->width, camera->height)),
+        .depth_error = (float)depth_error,
+        .hidden_side = !item->one_sided ? 0.0f
+                       : item->mirrored ? -1.0f
+                                        : 1.0f,
+        // Depth that comes from a plane can differ from that of the triangle.
+        .horizon = item->planar ? NULL : horizon_of(culler),
+    };
+    for (int column = 0; column < 4; column++) {
+        described.columns[column][0] = (float)projection.m[0][column];
+        described.columns[column][1] = (float)projection.m[1][column];
+        described.columns[column][2] = column == 3;
+        described.columns[column][3] = (float)projection.m[2][column];
+    }
+    return described;
+}
+
+struct cull_range cull_sift(struct culler *culler, const struct item *item)
+{
+    struct cull_mesh mesh = describe(culler, item);
+    size_t first = culler->survivors.count;
+    ARRAY_RESERVE(culler->projected, 4 * mesh.vertex_count);
+    ARRAY_RESERVE(culler->survivors, first + mesh.triangle_count);
+    size_t count = culler->kernel(&mesh, culler->projected.items, culler->survivors.items + first);
+    culler->survivors.count += count;
+    return (struct cull_range){first, count};
+}
+
+static bool may_be_seen(const struct survivor *survivor, const float *horizon, int width)
+{
+    for (uint32_t covers = survivor->covers; covers; covers &= covers - 1) {
+        if (survivor->nearest >= horizon[cull_pixel(survivor->corner, covers, width)]) {
+            return true;
+        }
+    }
+    return survivor->covers == 0;
+}
+
+struct cull_range cull_emit(struct culler *culler, const struct mesh *mesh,
+                            struct cull_range survivors)
+{
+    size_t first = culler->indices.count;
+    ARRAY_RESERVE(culler->indices, first + 3 * survivors.count);
+    uint32_t *next = culler->indices.items + first;
+    const struct survivor *survivor = culler->survivors.items + survivors.first;
+    for (size_t i = 0; i < survivors.count; i++, survivor++) {
+        memcpy(next, &mesh->indices[3 * (size_t)survivor->triangle], 3 * sizeof *next);
+        next += may_be_seen(survivor, culler->horizon.items, culler->camera->width) ? 3 : 0;
+    }
+    culler->indices.count = (size_t)(next - culler->indices.items);
+    return (struct cull_range){first, culler->indices.count - first};
+}
+
+void cull_end_group(struct culler *culler)
+{
+    culler->survivors.count = culler->indices.count = 0;
+}

@@ -1,0 +1,41 @@
+// Drops triangles that cannot change a pixel before a software rasteriser spends time on them:
+// back faces, those that cover no pixel centre, and small ones that are hidden behind others.
+#pragma once
+#include "render/cull_kernel.h"
+#include "render/draw_list.h"
+#include "worker/job.h"
+
+struct culler {
+    cull_kernel *kernel; // NULL when culling is off.
+    float snap;
+
+    const struct camera *camera;
+    bool horizon_ready;
+    ARRAY(float) projected, horizon;
+    ARRAY(struct survivor) survivors;
+    ARRAY(uint32_t) indices;
+};
+
+// A part of culler->survivors, or of culler->indices.
+struct cull_range {
+    size_t first, count;
+};
+
+void cull_init(struct culler *culler, enum culling culling, bool software, int subpixel_bits);
+
+// Frees its buffers. It can still be used.
+void cull_release(struct culler *culler);
+
+// Small meshes are cheaper to instance whole.
+bool cull_applies(const struct culler *culler, const struct mesh *mesh);
+
+void cull_begin_view(struct culler *culler, const struct camera *camera);
+
+// The first step, for each of a group of items: appends to the survivors.
+struct cull_range cull_sift(struct culler *culler, const struct item *item);
+
+// The second step, once the whole group can hide one another: appends to the indices.
+struct cull_range cull_emit(struct culler *culler, const struct mesh *mesh,
+                            struct cull_range survivors);
+
+void cull_end_group(struct culler *culler);

@@ -1,0 +1,23 @@
+// Finds the flat faces for which interpolated depth is not good enough: those that coincide, those
+// that nearly do, and huge ones seen from close by. They take their depth from a plane equation,
+// and faces that coincide share one, so that the order of drawing alone decides between them.
+#pragma once
+#include "render/draw_list.h"
+
+// Depth in the buffer is x u + y v + z at window position (u, v), and at most `most`.
+struct depth_plane {
+    float x, y, z, most;
+};
+
+struct face;
+struct face_key;
+
+struct ties {
+    ARRAY(struct depth_plane) planes;
+    ARRAY(struct face) faces;
+    ARRAY(struct face_key) keys;
+};
+
+// Sets `tied`, `planar` and `first_plane` of the items, and fills ties->planes.
+void ties_find(struct ties *ties, struct draw_list *list, const struct camera *camera);
+void ties_finish(struct ties *ties);

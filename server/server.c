@@ -1,0 +1,271 @@
+#include "server.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "api/session.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "net/address.h"
+
+enum { TEND_MS = 1000, DRAIN_STEP_MS = 10, BACKLOG = 1024 };
+
+struct server {
+    uv_loop_t loop;
+    struct service service;
+    uv_tcp_t listener;
+    uv_signal_t signals[2];
+    uv_pipe_t parent;
+    uv_timer_t tending, draining;
+    double drain_deadline;
+    bool stopped, failed;
+    struct error failure;
+};
+
+static void close_handle(void *handle)
+{
+    if (!uv_is_closing(handle)) {
+        uv_close(handle, NULL);
+    }
+}
+
+static void stop(struct server *server)
+{
+    if (server->stopped) {
+        return;
+    }
+    server->stopped = true;
+    service_stop(&server->service);
+    void *handles[] = {&server->listener, &server->parent, &server->tending, &server->draining};
+    for (size_t i = 0; i < COUNT_OF(handles); i++) {
+        close_handle(handles[i]);
+    }
+    // The signals stay caught, so that a late one does not change the exit status.
+    uv_unref((uv_handle_t *)&server->signals[0]);
+    uv_unref((uv_handle_t *)&server->signals[1]);
+}
+
+static void on_drain_step(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    if (service_drain(&server->service) || clock_now() >= server->drain_deadline) {
+        stop(server);
+    }
+}
+
+static void begin_draining(struct server *server, double seconds)
+{
+    if (!server->stopped) {
+        server->drain_deadline = clock_now() + seconds;
+        server->service.draining = true;
+        close_handle(&server->listener);
+        uv_timer_start(&server->draining, on_drain_step, 0, DRAIN_STEP_MS);
+    }
+}
+
+static void fail(struct server *server, const char *why)
+{
+    server->failed = true;
+    error_set(&server->failure, ERROR_INTERNAL, "%s", why);
+    begin_draining(server, 0);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct server *server = handle->data;
+    bool again = server->service.draining;
+    log_line(LOG_INFO, "stopping%s on %s", again ? " at once" : "",
+             number == SIGINT ? "SIGINT" : "SIGTERM");
+    begin_draining(server, again ? 0 : server->service.options->drain_s);
+}
+
+static void on_parent_room(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)handle, (void)suggested;
+    static char ignored[64];
+    *buffer = uv_buf_init(ignored, sizeof ignored);
+}
+
+static void on_parent_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
+{
+    (void)buffer;
+    if (count < 0) {
+        log_line(LOG_INFO, "stopping, as the parent has gone");
+        uv_read_stop(stream);
+        begin_draining(stream->data, 0);
+    }
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+    struct server *server = listener->data;
+    struct connection *connection =
+        status == 0 ? connection_accept(listener, server->service.options->keepalive_s) : NULL;
+    if (connection) {
+        session_open(&server->service, connection, false);
+    }
+}
+
+static void describe_listen_failure(const struct options *options, int failure, struct error *err)
+{
+    error_set(err, ERROR_INTERNAL, "cannot listen on %s port %d: %s%s", options->host,
+              options->port, uv_strerror(failure),
+              failure == UV_EADDRINUSE ? "; choose another with --port" : "");
+}
+
+static void let_clients_in(struct server *server)
+{
+    const struct options *options = server->service.options;
+    const struct pool *pool = &server->service.scheduler.pool;
+    int failure = uv_listen((uv_stream_t *)&server->listener, BACKLOG, on_connection);
+    if (failure) {
+        struct error err;
+        describe_listen_failure(options, failure, &err);
+        fail(server, err.message);
+        return;
+    }
+    struct sockaddr_storage address = {0};
+    uv_tcp_getsockname(&server->listener, (struct sockaddr *)&address, &(int){sizeof address});
+    log_line(LOG_INFO, "listening on %s with %d worker%s on %s", address_with_port(&address).text,
+             pool->general, pool->general == 1 ? "" : "s", pool->device.name);
+    if (options->ready_fd >= 0) {
+        dprintf(options->ready_fd, "{\"host\": \"%s\", \"port\": %d, \"pid\": %d}\n",
+                address_host(&address).text, address_port(&address), (int)getpid());
+        if (options->ready_fd > STDERR_FILENO) {
+            close(options->ready_fd);
+        }
+    }
+}
+
+static void on_set_up(void *context, bool done)
+{
+    struct server *server = context;
+    if (server->service.draining) {
+        return;
+    }
+    if (done) {
+        let_clients_in(server);
+    } else {
+        fail(server, "stopping, as the set-up failed");
+    }
+}
+
+static void on_started(void *context, const char *failure)
+{
+    struct server *server = context;
+    int setup_fd = server->service.options->setup_fd;
+    if (failure) {
+        fail(server, failure);
+    } else if (setup_fd < 0) {
+        on_set_up(server, true);
+    } else {
+        struct connection *connection = connection_adopt(&server->loop, setup_fd);
+        if (connection) {
+            session_open(&server->service, connection, true);
+        } else {
+            fail(server, "--setup-fd is not a connected socket");
+        }
+    }
+}
+
+static void on_tend(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    service_tend(&server->service);
+}
+
+static bool bind_listener(struct server *server, struct error *err)
+{
+    const struct options *options = server->service.options;
+    struct sockaddr_storage address = {0};
+    if (!address_resolve(options->host, options->port, &address, err)) {
+        return false;
+    }
+    if (!address_is_loopback(&address) && !options->token_file && !options->allow_unauthenticated) {
+        return error_fail(err, ERROR_INVALID_ARGUMENT,
+                          "listening on %s lets other machines in; give --token-file FILE, or "
+                          "--allow-unauthenticated to let anyone in",
+                          options->host);
+    }
+    // libuv holds back a port that is in use until the next call on the handle.
+    int failure = uv_tcp_bind(&server->listener, (struct sockaddr *)&address, 0);
+    failure = failure ? failure
+                      : uv_tcp_getsockname(&server->listener, (struct sockaddr *)&address,
+                                           &(int){sizeof address});
+    if (failure) {
+        describe_listen_failure(options, failure, err);
+    }
+    return failure == 0;
+}
+
+// Children must not inherit these: the other end would never see them close.
+static bool claim_descriptors(const struct options *options, struct error *err)
+{
+    const int descriptors[] = {options->ready_fd, options->parent_fd, options->setup_fd};
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++) {
+        if (descriptors[i] > STDERR_FILENO && fcntl(descriptors[i], F_SETFD, FD_CLOEXEC) != 0) {
+            return error_fail(err, ERROR_INVALID_ARGUMENT, "descriptor %d is not open",
+                              descriptors[i]);
+        }
+    }
+    return true;
+}
+
+static bool watch_parent(struct server *server, int fd, struct error *err)
+{
+    uv_handle_type type = uv_guess_handle(fd);
+    return ((type == UV_NAMED_PIPE || type == UV_TCP) && uv_pipe_open(&server->parent, fd) == 0 &&
+            uv_read_start((uv_stream_t *)&server->parent, on_parent_room, on_parent_read) == 0) ||
+           error_fail(err, ERROR_INVALID_ARGUMENT, "--parent-fd is not a pipe that can be read");
+}
+
+static void init_handles(struct server *server)
+{
+    uv_tcp_init(&server->loop, &server->listener);
+    uv_pipe_init(&server->loop, &server->parent, 0);
+    uv_timer_init(&server->loop, &server->tending);
+    uv_timer_init(&server->loop, &server->draining);
+    server->listener.data = server->parent.data = server;
+    server->tending.data = server->draining.data = server;
+    for (int i = 0; i < 2; i++) {
+        uv_signal_init(&server->loop, &server->signals[i]);
+        server->signals[i].data = server;
+        uv_signal_start(&server->signals[i], on_signal, i == 0 ? SIGINT : SIGTERM);
+    }
+}
+
+static void close_any(uv_handle_t *handle, void *context)
+{
+    (void)context;
+    close_handle(handle);
+}
+
+bool server_run(const struct options *options, const char *worker_program, struct error *err)
+{
+    if (!claim_descriptors(options, err)) {
+        return false;
+    }
+    struct server *server = memory_zeroed(1, sizeof *server);
+    server->service = (struct service){
+        .loop = &server->loop, .options = options, .set_up = on_set_up, .context = server};
+    uv_loop_init(&server->loop);
+    init_handles(server);
+    bool ok = bind_listener(server, err) &&
+              (options->parent_fd < 0 || watch_parent(server, options->parent_fd, err)) &&
+              service_start(&server->service, worker_program, on_started, err);
+    if (ok) {
+        uv_timer_start(&server->tending, on_tend, TEND_MS, TEND_MS);
+        uv_run(&server->loop, UV_RUN_DEFAULT);
+    }
+    if (server->failed) {
+        *err = server->failure;
+        ok = false;
+    }
+    uv_walk(&server->loop, close_any, NULL);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    service_finish(&server->service);
+    uv_loop_close(&server->loop);
+    free(server);
+    return ok;
+}

@@ -1,0 +1,167 @@
+// lenscast-worker: renders the jobs that the server sends. Not meant to be run by hand.
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/words.h"
+#include "encode/encode.h"
+#include "render/renderer.h"
+
+enum { SWEEP_S = 30, BACKGROUND_NICENESS = 5 };
+
+struct workshop {
+    struct device device;
+    struct renderer *renderer;
+    uint8_t *frames;
+};
+
+static int complain(const char *message)
+{
+    fprintf(stderr, "%s\n", message);
+    return EXIT_FAILURE;
+}
+
+static void *map_arena(int fd, int protection)
+{
+    struct stat status;
+    void *base = fstat(fd, &status) != 0 ? MAP_FAILED
+                                         : mmap(NULL, (size_t)status.st_size, protection,
+                                                MAP_SHARED | MAP_NORESERVE, fd, 0);
+    if (base == MAP_FAILED) {
+        return NULL;
+    }
+    madvise(base, (size_t)status.st_size, MADV_DONTDUMP);
+    return base;
+}
+
+static void prepare_process(void)
+{
+    // In a group of its own, Ctrl-C reaches only the server, which finishes the work it accepted.
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // One worker for each core scales better than the driver's threads do.
+    setenv("LP_NUM_THREADS", "0", 1);
+    // The driver frees large buffers after every draw, and would fault them in afresh each time.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
+static void render(struct workshop *workshop, const struct job *job, struct report *report)
+{
+    const struct camera *camera = &job->camera;
+    size_t pixels = (size_t)camera->width * (size_t)camera->height;
+    void *images[PASS_COUNT] = {0}, *scratch[PASS_COUNT] = {0};
+    for (int pass = 0; pass < PASS_COUNT; pass++) {
+        if (job->format.passes >> pass & 1) {
+            report->sizes[pass] = pixels * pass_pixel_bytes(pass);
+            if (job->format.encodings[pass] != ENCODING_RAW) {
+                scratch[pass] = memory_resize(NULL, report->sizes[pass], 1);
+            }
+            images[pass] = scratch[pass] ? scratch[pass] : workshop->frames + job->outputs[pass];
+        }
+    }
+    bool ok = renderer_draw(workshop->renderer, job->snapshot, camera, images, &report->error);
+    report->retiring = !ok;
+    for (int pass = 0; pass < PASS_COUNT; pass++) {
+        if (ok && scratch[pass]) {
+            struct raw_image image = {pass, scratch[pass], camera->width, camera->height};
+            struct output output = {.data = workshop->frames + job->outputs[pass],
+                                    .capacity = output_capacity(&job->format, pass, camera)};
+            ok = encode_image(&image, &job->format, &output, &report->error);
+            report->sizes[pass] = output.size;
+        }
+        free(scratch[pass]);
+    }
+}
+
+static bool send_all(const void *message, size_t size)
+{
+    return send(WORKER_SOCKET_FD, message, size, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+static bool do_job(struct workshop *workshop, const struct job *job)
+{
+    // On the CPU a session pays for the time that it used, not for the time that others took.
+    clockid_t clock = workshop->device.info.software ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    double start = clock_read(clock);
+    uint64_t setups = renderer_setups(workshop->renderer);
+    struct report report;
+    memset(&report, 0, sizeof report);
+    render(workshop, job, &report);
+    report.cold = renderer_setups(workshop->renderer) != setups;
+    report.seconds = clock_read(clock) - start;
+    return send_all(&report, sizeof report);
+}
+
+static bool receive(struct order *order)
+{
+    for (size_t done = 0; done < sizeof *order;) {
+        ssize_t count = read(WORKER_SOCKET_FD, (char *)order + done, sizeof *order - done);
+        if (count == 0 || (count < 0 && errno != EINTR)) {
+            return false;
+        }
+        done += (size_t)MAX(count, 0);
+    }
+    return true;
+}
+
+static void serve(struct workshop *workshop)
+{
+    double swept_at = clock_now();
+    bool connected = send_all(&workshop->device.info, sizeof workshop->device.info);
+    while (connected) {
+        struct pollfd socket = {.fd = WORKER_SOCKET_FD, .events = POLLIN};
+        struct order order;
+        if (poll(&socket, 1, SWEEP_S * 1000) > 0 && (connected = receive(&order))) {
+            if (order.kind == ORDER_RENDER) {
+                connected = do_job(workshop, &order.job);
+            } else {
+                renderer_forget_model(workshop->renderer, order.model);
+            }
+        }
+        if (clock_now() - swept_at >= SWEEP_S) {
+            swept_at = clock_now();
+            renderer_sweep(workshop->renderer);
+            malloc_trim(0);
+        }
+    }
+}
+
+int main(int count, char **arguments)
+{
+    struct error err;
+    if (count == 2 && strcmp(arguments[1], "list") == 0) {
+        return device_print_all(&err) ? EXIT_SUCCESS : complain(err.message);
+    }
+    int culling = count == 4 ? words_find(CULLING_NAMES, arguments[2]) : -1;
+    if (culling < 0) {
+        return complain("this program is started by lenscast-server");
+    }
+    prepare_process();
+    const uint8_t *worlds = map_arena(WORKER_WORLDS_FD, PROT_READ);
+    struct workshop workshop = {.frames = map_arena(WORKER_FRAMES_FD, PROT_READ | PROT_WRITE)};
+    if (!worlds || !workshop.frames) {
+        return complain("a worker cannot map the shared memory; lower --memory-mb and --reply-mb");
+    }
+    if (!device_open(&workshop.device, arguments[1], &err)) {
+        return complain(err.message);
+    }
+    if (workshop.device.info.software && strcmp(arguments[3], "background") == 0) {
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
+    }
+    workshop.renderer = renderer_create(&workshop.device, culling, worlds);
+    serve(&workshop);
+    renderer_destroy(workshop.renderer);
+    device_close(&workshop.device);
+    return EXIT_SUCCESS;
+}

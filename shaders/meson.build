@@ -1,0 +1,6 @@
+embed = find_program('embed.py')
+shader_headers = []
+foreach file : ['mesh.vert', 'mesh.frag']
+  shader_headers += custom_target(file + '.h', input: file, output: file + '.h',
+    command: [embed, 'shader_' + file.underscorify(), '@INPUT@', '@OUTPUT@'])
+endforeach
