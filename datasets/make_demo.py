@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import textures
-from meshes import Part, box, lathe, smooth, tube, write_glb
+from meshes import Part, box, lathe, smooth, surface, tube, write_glb
 
 FOLDER = Path(__file__).resolve().parent / "demo"
 IVORY, EBONY, BRASS = (0.96, 0.92, 0.8), (0.24, 0.2, 0.22), (0.85, 0.66, 0.3)
@@ -55,9 +55,13 @@ def make_models() -> dict[str, list[Part]]:
     stem = smooth([(0, 0), (0, 0.1), (0.035, 0.2), (0.04, 0.24)])
     blade = smooth([(0, 0.04), (-0.005, 0.13), (-0.06, 0.17)], 3)
     blade_width = 0.001 + 0.009 * np.sin(np.linspace(0, np.pi, len(blade)))
+    board_top = np.array([[(x, y, 0.01) for x in (-0.2, 0.2)] for y in (-0.2, 0.2)])
     models = {
-        "table": [Part("top", box((1.7, 0.9, 0.04)), textures.planks())],
-        "board": [Part("board", box((0.4, 0.4, 0.02)), textures.chessboard())],
+        "table": [Part("top", box((2.2, 0.9, 0.04)), textures.planks())],
+        "board": [
+            Part("rim", box((0.404, 0.404, 0.0198)).moved((0, 0, -0.0001)), (0.3, 0.18, 0.13)),
+            Part("squares", surface(board_top), textures.chessboard()),
+        ],
         "picture": [
             Part("frame", box((0.52, 0.02, 0.335)), EBONY),
             Part("print", box((0.49, 0.02, 0.305)).moved((0, -0.002, 0)), textures.landscape()),
@@ -102,7 +106,7 @@ def make_objects() -> list[dict[str, Any]]:
         thing("wall", (0, 0.47, 0.3), shape="box", size=[4, 0.04, 2.2], color=[0.2, 0.34, 0.38]),
         thing("floor", (0, -1.5, -0.75), shape="plane", size=[4, 4], color=[0.2, 0.18, 0.18]),
         thing("table", (0, 0, -0.02)),
-        thing("picture", (0.03, 0.44, 0.31)),
+        thing("picture", (0.03, 0.44, 0.3)),
         thing("vase", (-0.41, 0.2, 0)),
         thing("bowl", (0.37, -0.14, 0)),
         thing("mug", (-0.38, -0.17, 0), 200),
@@ -110,7 +114,7 @@ def make_objects() -> list[dict[str, Any]]:
     ]
     for index, (yaw, tilt) in enumerate([(10, 12), (170, 14), (80, 3), (-70, 20), (235, 24)]):
         model = "tulip_gold" if index % 2 else "tulip_red"
-        place = (-0.41, 0.2, 0.19 - 0.001 * tilt)
+        place = (-0.41, 0.2, 0.215 - 0.001 * tilt)
         objects.append(thing(f"tulip_{index + 1}", place, yaw, tilt=tilt, model=model))
     for index, color in enumerate([[0.66, 0.2, 0.2], [0.92, 0.86, 0.72], [0.2, 0.3, 0.52]]):
         size = [round(0.28 - 0.025 * index, 3), round(0.2 - 0.015 * index, 3), 0.032]
@@ -139,13 +143,13 @@ def main() -> None:
     for name, parts in make_models().items():
         write_glb(FOLDER / f"{name}.glb", parts)
     lights = [
-        {"type": "sun", "direction": [0.6, 0.5, -0.62], "intensity": 2.7, "color": [1, 0.96, 0.9]},
+        {"type": "sun", "direction": [0.6, 0.5, -0.62], "intensity": 3, "color": [1, 0.96, 0.9]},
         {"type": "sun", "direction": [-0.8, 0.2, -0.2], "intensity": 0.6, "color": [0.8, 0.88, 1]},
-        {"type": "ambient", "intensity": 0.16},
+        {"type": "ambient", "intensity": 0.2},
     ]
     size = {"width": 1280, "height": 800}
     cameras = {
-        "front": {**size, "fov_x_deg": 46, "eye": [0.1, -1.4, 0.62], "target": [0, 0, 0.15]},
+        "front": {**size, "fov_x_deg": 46, "eye": [0.1, -1.4, 0.62], "target": [0, 0, 0.175]},
         "close": {**size, "fov_x_deg": 50, "eye": [-0.42, -0.62, 0.26], "target": [0.08, 0, 0.09]},
     }
     sections = [
