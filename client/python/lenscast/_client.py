@@ -59,7 +59,7 @@ class Client:
         self.workers: int = welcome["workers"]
         self.device: Json = welcome["device"]
         # Enough that no worker waits for the client, and too few for the server to stop reading.
-        self._window = max(1, min(2 * self.workers + 2, welcome.get("queue_length", 64) - 1))
+        self._window = max(1, min(2 * self.workers + 2, welcome["queue_length"] - 1))
         self._models = Models(connection)
         self._events = EventHub(connection)
 

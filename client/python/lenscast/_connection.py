@@ -248,9 +248,8 @@ class Connection:
             self._fail_unknown_request(message)
 
     def _fail_unknown_request(self, message: Message) -> None:
-        error = message.header["error"]
-        if message.header.get("fatal") or error.get("fatal"):
-            self._fail(error_from_json(error))
+        if message.header.get("fatal"):
+            self._fail(error_from_json(message.header["error"]))
             return
         # One of these will never be answered, and nothing tells which.
         for call in tuple(self._calls.values()):

@@ -114,7 +114,7 @@ class Models:
         listing = [{"name": name, "attachment": index} for index, (name, _) in enumerate(files)]
         try:
             upload = self._upload({"files": listing}, contents, path)
-        except BadModelError as error:
+        except (BadModelError, LimitExceededError) as error:
             raise error.within(f"model {path}") from None
         # A fresh file can change again within its timestamp, and a missing one can turn up.
         if not upload.had_warnings and all(stamp.changed_ns < settled_ns for stamp in stamps):

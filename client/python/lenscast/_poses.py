@@ -49,7 +49,7 @@ def _dot(a: Vector, b: Vector) -> float:
 
 def _unit(vector: Vector, complaint: str, least: float = 0.0) -> Vector:
     length = math.hypot(*vector)
-    if length <= least:
+    if length == 0 or length < least:
         raise InvalidArgumentError(complaint)
     return [value / length for value in vector]
 
@@ -92,7 +92,7 @@ def look_at(eye: Vector, target: Vector, up: Vector | None) -> Matrix:
     """The pose, in OpenCV's axes, of a camera at `eye` that looks at `target`."""
     forward = _unit([to - at for to, at in zip(target, eye)], "eye and target must differ")
     if up is None:
-        up = (0, 0, 1) if math.hypot(forward[0], forward[1]) > _PARALLEL else (0, 1, 0)
+        up = (0, 0, 1) if math.hypot(forward[0], forward[1]) >= _PARALLEL else (0, 1, 0)
     sideways = _cross(forward, _unit(up, "up must not be all zeros"))
     right = _unit(sideways, "up must not be along the line of sight", _PARALLEL)
     return (*zip(right, _cross(forward, right), forward, eye), (0.0, 0.0, 0.0, 1.0))

@@ -278,5 +278,5 @@ class World:
 def _flatten(items: Iterable[Any]) -> list[Any]:
     names: list[Any] = []
     for item in items:
-        names += item if isinstance(item, Iterable) and not isinstance(item, str) else [item]
+        names.extend(item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
     return names
