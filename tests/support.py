@@ -111,7 +111,8 @@ def is_running(pid):
 
 
 def worker_pids(client):
-    return [worker["pid"] for worker in client.stats()["workers"] if worker["pid"]]
+    """Of the general workers, without those that are kept for short captures."""
+    return [w["pid"] for w in client.stats()["workers"] if w["pid"] and not w["lane"]]
 
 
 def session_stats(observer, session):

@@ -1,12 +1,15 @@
 """The limits that an operator sets."""
 
+import shutil
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import pytest
 
 import lenscast
+from lenscast._launch import find_server
 from raw_client import RawClient, request
-from support import CAMERA, LARGE, SQUARE_AND_WALL, TINY, bulky_mesh, eventually, raises
+from support import CAMERA, LARGE, SQUARE_AND_WALL, TINY, bulky_mesh, eventually, raises, write_card
 
 pytestmark = pytest.mark.threads
 
@@ -89,11 +92,17 @@ def test_captures_larger_than_the_room_for_replies_go_one_at_a_time(launch):
     assert [frame.camera for frame in world.capture_many([CAMERA] * 8)] == [CAMERA] * 8
 
 
-def test_an_import_that_takes_too_long_fails_alone(launch, tmp_path):
-    (path := tmp_path / "long.obj").write_text(
-        "v 0 0 0\nv 1 0 0\nv 0 1 0\nf -1 -2 -3\n" * 1_500_000
-    )
-    world = launch(import_s=0.1).world()
-    with pytest.raises(lenscast.Error, match="import-s"):
-        world.spawn("long", model=path)
+@pytest.mark.parametrize(
+    ("script", "code"), [("exec sleep 100", "limit_exceeded"), ("kill -SEGV $$", "bad_model")]
+)
+def test_an_import_that_hangs_or_crashes_fails_alone(launch, tmp_path, monkeypatch, script, code):
+    programs = Path(find_server()).resolve().parent
+    for name in ("lenscast-server", "lenscast-worker"):
+        shutil.copy(programs / name, tmp_path)
+    (tmp_path / "lenscast-import").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "lenscast-import").chmod(0o755)
+    monkeypatch.setenv("LENSCAST_BIN_DIR", str(tmp_path))
+    world = launch(import_s=1).world()
+    with raises(code, "card.obj"):
+        world.spawn("card", model=write_card(tmp_path / "card.obj"))
     assert world.spawn("box", shape="box").id == 1

@@ -209,7 +209,7 @@ def test_the_demo_shows_nearly_all_its_objects(world):
 @needs_assets
 def test_the_tabletop_shows_eleven_textured_scans(world):
     world.load(TABLETOP)
-    frame = world.capture("front")
+    frame = world.capture(lenscast.Camera(eye=(0, -0.3, 1), target=(0, 0, 0)))
     scans = [name for name in frame.ids if name != "table"]
     assert len(scans) == 11
     assert all(frame.mask(name).sum() > 200 for name in scans)

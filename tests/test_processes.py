@@ -101,6 +101,7 @@ def test_a_signal_drains_accepted_work_and_stops_cleanly(launch, number):
             eventually(lambda: "error" in raw.ask("world.open"))
             assert raw.refusal("capture", world=world, cameras=[{}]) == "shutting_down"
         assert raw.outcomes(3) == {1: "ok", 2: "ok", 3: "ok"}
+        assert raw.read()["error"]["code"] == "shutting_down"
         assert raw.read() is None
     assert exit_status(client) == 0
     assert not any(map(is_running, workers))
@@ -137,11 +138,13 @@ def test_a_killed_worker_loses_no_request(launch):
 
 @pytest.mark.threads
 def test_a_worker_that_hangs_is_replaced(launch):
-    client = launch(render_s=3, scene=SQUARE_AND_WALL)
+    client = launch(render_s=2, scene=SQUARE_AND_WALL)
+    world = client.world("default")
     with frozen_workers(client) as (hung,):
-        frame = client.world("default").capture(LARGE, "depth")
-        assert not is_running(hung)
-    assert frame["depth"].max() == 4
+        with raises("limit_exceeded", "--render-s"):
+            world.capture(LARGE)
+        eventually(lambda: not is_running(hung))
+    assert world.capture(TINY)["depth"].max() == 4
 
 
 @pytest.mark.once

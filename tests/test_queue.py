@@ -164,10 +164,12 @@ def test_a_full_queue_pushes_back_on_that_session_alone(launch):
         world = raw.open_world()
         with frozen_workers(client):
             raw.send_captures(range(12), world, LARGE)
+            raw.send(request(12, "world.stats", world=world))
             eventually(lambda: client.stats()["queue"] >= 2)
             assert client.world().spawn("box", shape="box").id == 1
-            assert session_stats(client, raw.session)["queue"] <= 4
-        assert raw.outcomes(12) == dict.fromkeys(range(12), "ok")
+        outcomes = raw.outcomes(13)
+    assert outcomes == dict.fromkeys(range(13), "ok")
+    assert list(outcomes).index(12) >= 8  # It was not looked at until the queue had room.
     assert len(list(client.world().capture_many([TINY] * 50))) == 50
 
 

@@ -50,7 +50,7 @@ def test_a_position_or_a_rotation_alone_keeps_the_other(world):
         (lambda w: w.spawn("x", shape="box", size=np.float32("inf")), None, "size"),
         (lambda w: w.spawn("x", shape="box", color=(255, 0, 0)), None, "color"),
         (lambda w: w.spawn("x", shape="box", color=object()), None, "color"),
-        (lambda w: w.spawn("x", shape="box", scale=10**400), None, "scale"),
+        (lambda w: w.spawn("x", shape="box", scale=10**400), "bad_json", "scale"),
         (lambda w: w.spawn("x", shape="cone"), None, "sphere"),
         (lambda w: w.spawn("x", shape="box", mesh=QUAD), None, "shape"),
         (lambda w: w.spawn("x"), None, "shape"),
