@@ -54,7 +54,8 @@ endforeach
 
 executable(
   'lenscast-worker', 'worker/main.c', 'encode/encode.c', 'encode/png_writer.c',
-  'render/attributes.c', 'render/batches.c', 'render/cull.c', 'render/device.c', 'render/draw.c',
+  'render/attributes.c', 'render/batches.c', 'render/clip.c', 'render/cull.c',
+  'render/device.c', 'render/draw.c',
   'render/draw_list.c', 'render/mesh.c', 'render/models.c', 'render/programs.c',
   'render/renderer.c', 'render/resolve.c', 'render/targets.c', 'render/ties.c', shader_headers,
   link_with: cull_kernels,

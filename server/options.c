@@ -59,7 +59,7 @@ static const struct flag flags[] = {
     {"capture-mb", AT(capture_mb), FLAG_WHOLE, "MB", 1, MOST_MB, "one capture (1024)"},
     {"pool-mb", AT(pool_mb), FLAG_NUMBER, "MB", 0, MOST_MB, "targets of adaptive streams (128)"},
     {"import-mb", AT(import_mb), FLAG_WHOLE, "MB", 64, MOST_MB, "to import one model (4096)"},
-    {"import-s", AT(import_s), FLAG_WHOLE, "S", 1, MOST_S, "to import one model (120)"},
+    {"import-s", AT(import_s), FLAG_NUMBER, "S", 0.01, MOST_S, "to import one model (120)"},
     {"render-s", AT(render_s), FLAG_NUMBER, "S", 0.01, MOST_S, "to render one picture (600)"},
     {"drain-s", AT(drain_s), FLAG_NUMBER, "S", 0, MOST_S, "to finish work when stopping (30)"},
     {"ready-fd", AT(ready_fd), FLAG_WHOLE, "FD", 0, MOST_FD, "write the address here when ready"},

@@ -14,6 +14,7 @@ layout(location = 7) in vec4 i_clip_w;
 layout(location = 8) in vec4 i_color_stretch;
 layout(location = 9) in mat3 i_to_camera_normal;
 layout(location = 12) in uvec2 i_label_planes;
+layout(location = 13) in vec3 i_origin;
 
 layout(location = 0) uniform float u_near;
 
@@ -41,13 +42,14 @@ void main()
 {
     vec4 position = vec4(a_position, 1.0);
     position.z += sign(position.z) * i_color_stretch.w;
+    position.xyz -= i_origin; // Near the camera, so that what is close by stays precise.
     // Depth is near / z: reversed, so that floats stay precise from the near plane to infinity.
     gl_Position =
         vec4(dot(i_clip_x, position), dot(i_clip_y, position), u_near, dot(i_clip_w, position));
 
 #if LABELS
-    // Triangle n ends on vertex n, which is where flat values come from.
-    v_label = uvec2(i_label_planes.x, uint(gl_VertexID));
+    // Flat values come from a triangle's last vertex.
+    v_label = uvec2(i_label_planes.x, a_face >> FACE_NUMBER_SHIFT);
 #endif
 #if PLANES
     uint facet = a_face & FACE_FACET;

@@ -26,7 +26,7 @@ static bool start(const struct importer *importer, struct run *run)
 {
     char memory[16], seconds[16];
     snprintf(memory, sizeof memory, "%d", importer->memory_mb);
-    snprintf(seconds, sizeof seconds, "%d", importer->seconds);
+    snprintf(seconds, sizeof seconds, "%d", (int)importer->seconds + 1);
     const char *arguments[] = {
         importer->program,   "--memory-mb", memory,
         "--seconds",         seconds,       importer->cache_dir ? "--cache" : NULL,
@@ -99,7 +99,7 @@ static bool finish(const struct importer *importer, struct run *run, const atomi
     }
     if (!in_time) {
         return error_fail(err, ERROR_LIMIT_EXCEEDED,
-                          "importing this model took more than %d s (--import-s)",
+                          "importing this model took more than %g s (--import-s)",
                           importer->seconds);
     }
     if (WIFSIGNALED(status)) {

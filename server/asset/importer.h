@@ -8,7 +8,8 @@
 struct importer {
     const char *program;
     const char *cache_dir; // Or NULL.
-    int memory_mb, seconds;
+    int memory_mb;
+    double seconds;
 };
 
 // On success `model` has passed model_check. Setting `abandoned` ends the child early.

@@ -1,5 +1,6 @@
 #include "json/parse.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -32,6 +33,18 @@ static bool scan_string(struct bytes text, size_t *at, struct error *err)
     return true;
 }
 
+// cJSON takes whatever strtod does, such as 01, 1. and -.5.
+static bool is_loose_number(struct bytes text, size_t i)
+{
+    const uint8_t *c = text.data + i;
+    bool digit_follows = i + 1 < text.size && isdigit(c[1]);
+    if (*c == '.') {
+        return !digit_follows || i == 0 || !isdigit(c[-1]);
+    }
+    size_t sign = i > 0 && c[-1] == '-';
+    return *c == '0' && digit_follows && (i == sign || !strchr("0123456789.eE+", *(c - sign - 1)));
+}
+
 // Bounds the parser's stack and memory before it runs.
 static bool scan(struct bytes text, struct error *err)
 {
@@ -43,6 +56,9 @@ static bool scan(struct bytes text, struct error *err)
         }
         if (c < ' ' && c != '\n' && c != '\r' && c != '\t') {
             return error_fail(err, ERROR_BAD_JSON, "a control character at byte %zu", i);
+        }
+        if ((c == '.' || c == '0') && is_loose_number(text, i)) {
+            return error_fail(err, ERROR_BAD_JSON, "not a valid JSON number at byte %zu", i);
         }
         depth += (c == '[' || c == '{') - (c == ']' || c == '}');
         values += c == ',' || c == '[' || c == '{';

@@ -26,6 +26,7 @@ static const struct {
     {INSTANCE(normal_columns[1]), 3, GL_FLOAT},
     {INSTANCE(normal_columns[2]), 3, GL_FLOAT},
     {INSTANCE(label), 2, GL_UNSIGNED_INT},
+    {INSTANCE(origin), 3, GL_FLOAT},
 };
 
 void attributes_declare(void)

@@ -2,16 +2,18 @@
 #pragma once
 #include <stdint.h>
 
-enum { FACE_FACET = 0xff, FACE_INVERTED = 0x100 }; // Inverted: the normals oppose the winding.
+// A vertex's `face` describes the triangle that ends on it: its facet (all bits set for none),
+// whether its normals oppose its winding, and above those its number.
+enum { FACE_FACET = 0x3f, FACE_INVERTED = 0x40, FACE_NUMBER_SHIFT = 7 };
 
 struct vertex {
-    float position[3]; // From the middle of the mesh's bounds.
-    float normal[3], uv[2];
+    float position[3], normal[3], uv[2];
     uint32_t face;
 };
 
 struct instance {
-    float clip[3][4]; // The rows for x, y and w.
+    float clip[3][4]; // The rows for x, y and w, for positions from `origin`.
+    float origin[3];
     float color[3], stretch;
     float normal_columns[3][3];
     uint32_t label, first_plane;

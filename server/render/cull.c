@@ -61,11 +61,15 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
 {
     const struct camera *camera = culler->camera;
     const struct mesh *mesh = item->mesh;
-    struct affine projection = item_projection(item, camera);
+    struct affine projection = item_projection(item, camera, item->anchor);
+    struct vec3 offset = vec3_sub(vec3_from_floats(item->origin), vec3_from_floats(mesh->centre));
     double sums[3]; // Of the magnitudes that each row adds up.
     for (int row = 0; row < 3; row++) {
+        struct vec3 factors = affine_row(&projection, row);
         sums[row] =
-            box_reach(item->half, affine_row(&projection, row)) + fabs(projection.m[row][3]);
+            box_reach(item->half, factors) +
+            box_reach((struct vec3){fabs(offset.x), fabs(offset.y), fabs(offset.z)}, factors) +
+            fabs(projection.m[row][3]);
     }
     double depth_error = ROUNDING * sums[2];
     struct cull_mesh described = {
@@ -73,7 +77,7 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
         .triangles = model_items(mesh->model, mesh->source->triangles),
         .vertex_count = mesh->source->positions.count,
         .triangle_count = mesh->source->triangles.count,
-        .centre = {mesh->centre[0], mesh->centre[1], mesh->centre[2]},
+        .origin = {item->origin[0], item->origin[1], item->origin[2]},
         .stretch = item->record->stretch,
         .width = camera->width,
         .height = camera->height,
@@ -100,13 +104,21 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
 
 struct cull_range cull_sift(struct culler *culler, const struct item *item)
 {
-    struct cull_mesh mesh = describe(culler, item);
-    size_t first = culler->survivors.count;
-    ARRAY_RESERVE(culler->projected, 4 * mesh.vertex_count);
-    ARRAY_RESERVE(culler->survivors, first + mesh.triangle_count);
-    size_t count = culler->kernel(&mesh, culler->projected.items, culler->survivors.items + first);
-    culler->survivors.count += count;
-    return (struct cull_range){first, count};
+    const struct model_mesh *source = item->mesh->source;
+    struct cull_range range = {culler->survivors.count, source->triangles.count};
+    ARRAY_RESERVE(culler->survivors, range.first + range.count);
+    struct survivor *survivors = culler->survivors.items + range.first;
+    if (cull_applies(culler, item->mesh)) {
+        struct cull_mesh mesh = describe(culler, item);
+        ARRAY_RESERVE(culler->projected, 4 * mesh.vertex_count);
+        range.count = culler->kernel(&mesh, culler->projected.items, survivors);
+    } else {
+        for (uint32_t i = 0; i < range.count; i++) {
+            survivors[i] = (struct survivor){.triangle = i};
+        }
+    }
+    culler->survivors.count += range.count;
+    return range;
 }
 
 static bool may_be_seen(const struct survivor *survivor, const float *horizon, int width)

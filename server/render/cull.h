@@ -31,7 +31,8 @@ bool cull_applies(const struct culler *culler, const struct mesh *mesh);
 
 void cull_begin_view(struct culler *culler, const struct camera *camera);
 
-// The first step, for each of a group of items: appends to the survivors.
+// The first step, for each of a group of items: appends to the survivors. Where culling does not
+// apply, every triangle survives.
 struct cull_range cull_sift(struct culler *culler, const struct item *item);
 
 // The second step, once the whole group can hide one another: appends to the indices.

@@ -94,13 +94,13 @@ static void project(const struct cull_mesh *mesh, quad *projected)
 {
     quad columns[4];
     memcpy(columns, mesh->columns, sizeof columns);
-    const float x = mesh->centre[0], y = mesh->centre[1], z = mesh->centre[2];
+    const float x = mesh->origin[0], y = mesh->origin[1], z = mesh->origin[2];
     const float stretch = mesh->stretch, ahead = mesh->ahead, behind = mesh->behind;
     const float *position = mesh->positions;
     for (size_t i = 0, count = mesh->vertex_count; i < count; i++, position += 3) {
-        float height = position[2] - z;
+        float height = position[2] + copysignf(stretch, position[2]) - z;
         quad point = columns[0] * (position[0] - x) + columns[1] * (position[1] - y) +
-                     (columns[2] * (height + copysignf(stretch, height)) + columns[3]);
+                     (columns[2] * height + columns[3]);
         projected[i] = point[3] > ahead ? point / point[3]
                                         : (quad){0, 0, point[3] < behind ? BEHIND : DOUBTFUL, 0};
     }
@@ -109,7 +109,7 @@ static void project(const struct cull_mesh *mesh, quad *projected)
 // The pixel centres from `first` to `last` that lie within `margin` of the triangle's extent.
 struct span {
     floats first, last, extent;
-    ints whole; // The extent is inside the picture, so the driver will not clip it.
+    ints whole; // The extent is inside the picture, so nothing will clip it.
 };
 
 static inline struct span span_of(floats a, floats b, floats c, floats margin, int size)
@@ -118,7 +118,7 @@ static inline struct span span_of(floats a, floats b, floats c, floats margin, i
     floats end = splat((float)size);
     return (struct span){-round_down(-lower(higher(low, splat(0)), end)),
                          round_down(lower(higher(high, splat(-1)), end - 1)), high - low,
-                         (low > -0.5f) & (high < end - 0.5f)};
+                         (low > -0.2f) & (high < end - 0.8f)};
 }
 
 struct coverage {

@@ -11,8 +11,8 @@ struct cull_mesh {
     const float *positions;
     const uint32_t *triangles;
     size_t vertex_count, triangle_count;
-    float centre[3], stretch;
-    float columns[4][4]; // Take a centred position to (u z, v z, 1, z).
+    float origin[3], stretch;
+    float columns[4][4]; // Take a position from `origin` to (u z, v z, 1, z).
 
     int width, height;
     float behind, ahead; // Depths that are surely before, and surely past, the near plane.

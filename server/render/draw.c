@@ -5,10 +5,14 @@
 // Culling works through this many surviving triangles at a time, which bounds its memory.
 enum { GROUP_SURVIVORS = 1 << 20 };
 
-// Whole meshes of a batch, or the triangles of one item that culling left.
 struct draw_call {
-    struct batch items;
-    bool culled;
+    enum {
+        CALL_WHOLE,  // Whole meshes, instanced.
+        CALL_CULLED, // A range of the culler's survivors, and later of its indices.
+        CALL_PIECES, // A range of the clipper's vertices.
+    } kind;
+    const struct item *item; // The first.
+    uint32_t first_instance, instances;
     struct cull_range range;
 };
 
@@ -24,8 +28,7 @@ void drawer_init(struct drawer *drawer)
     glGenVertexArrays(1, &drawer->vertex_array);
     glBindVertexArray(drawer->vertex_array);
     attributes_declare();
-    glGenBuffers(1, &drawer->instance_buffer);
-    glGenBuffers(1, &drawer->index_buffer);
+    glGenBuffers(BUFFER_COUNT, drawer->buffers);
     glGenTextures(1, &drawer->plane_texture);
     glActiveTexture(GL_TEXTURE1);
     glBindTexture(GL_TEXTURE_2D, drawer->plane_texture);
@@ -40,10 +43,11 @@ void drawer_init(struct drawer *drawer)
 void drawer_finish(struct drawer *drawer)
 {
     glDeleteVertexArrays(1, &drawer->vertex_array);
-    glDeleteBuffers(2, (GLuint[]){drawer->instance_buffer, drawer->index_buffer});
+    glDeleteBuffers(BUFFER_COUNT, drawer->buffers);
     glDeleteTextures(1, &drawer->plane_texture);
     programs_finish(&drawer->programs);
     cull_release(&drawer->culler);
+    clip_finish(&drawer->clipper);
     free(drawer->instances.items);
     free(drawer->calls.items);
 }
@@ -52,7 +56,8 @@ void drawer_finish(struct drawer *drawer)
 static struct instance describe_instance(const struct item *item, const struct camera *camera)
 {
     struct instance instance = {.stretch = item->record->stretch, .first_plane = item->first_plane};
-    struct affine projection = item_projection(item, camera);
+    memcpy(instance.origin, item->origin, sizeof instance.origin);
+    struct affine projection = item_projection(item, camera, item->anchor);
     for (int column = 0; column < 4; column++) {
         struct vec3 v = affine_column(&projection, column);
         instance.clip[0][column] = (float)((2 * v.x + v.z) / camera->width - v.z);
@@ -73,23 +78,18 @@ static struct instance describe_instance(const struct item *item, const struct c
     return instance;
 }
 
-static void upload_instances(struct drawer *drawer, const struct drawing *drawing)
+static void fill_buffer(const struct drawer *drawer, enum drawer_buffer buffer, const void *data,
+                        size_t size)
 {
-    size_t count = drawing->batches->sequence.count;
-    ARRAY_RESIZE(drawer->instances, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct item *item = drawing->batches->sequence.items[i];
-        drawer->instances.items[i] = describe_instance(item, drawing->camera);
-        drawer->instances.items[i].label = (uint32_t)i + 1;
-        if (!item->mesh->vertex_buffer) {
-            mesh_upload(item->mesh);
-            drawer->uploads++;
-        }
+    if (size > 0) {
+        GLenum target = buffer == BUFFER_INDICES ? GL_ELEMENT_ARRAY_BUFFER : GL_ARRAY_BUFFER;
+        glBindBuffer(target, drawer->buffers[buffer]);
+        glBufferData(target, (GLsizeiptr)size, data, GL_STREAM_DRAW);
     }
-    glBindBuffer(GL_ARRAY_BUFFER, drawer->instance_buffer);
-    glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(count * sizeof(struct instance)),
-                 drawer->instances.items, GL_STREAM_DRAW);
 }
+
+#define FILL_BUFFER(drawer, buffer, array) \
+    fill_buffer(drawer, buffer, (array).items, (array).count * sizeof *(array).items)
 
 static void upload_planes(struct ties *ties)
 {
@@ -103,15 +103,15 @@ static void upload_planes(struct ties *ties)
     }
 }
 
-static void aim_suns(struct draw_state *pass)
+static void aim_suns(struct draw_state *state)
 {
-    const struct environment *environment = pass->drawing->environment;
-    const struct affine *pose = &pass->drawing->camera->pose;
+    const struct environment *environment = state->drawing->environment;
+    const struct affine *pose = &state->drawing->camera->pose;
     for (uint32_t i = 0; i < environment->sun_count; i++) {
         const struct sun *sun = &environment->suns[i];
         for (int axis = 0; axis < 3; axis++) {
-            pass->suns[i][0][axis] = (float)-vec3_dot(affine_column(pose, axis), sun->direction);
-            pass->suns[i][1][axis] = (float)(sun->irradiance[axis] / M_PI);
+            state->suns[i][0][axis] = (float)-vec3_dot(affine_column(pose, axis), sun->direction);
+            state->suns[i][1][axis] = (float)(sun->irradiance[axis] / M_PI);
         }
     }
 }
@@ -132,90 +132,150 @@ static unsigned features_of(const struct item *item, const struct drawing *drawi
            (mesh->color_buffer ? FEATURE_VERTEX_COLORS : 0);
 }
 
-static bool use_program(struct draw_state *pass, unsigned features, struct error *err)
+static bool use_program(struct draw_state *state, unsigned features, struct error *err)
 {
-    const struct environment *environment = pass->drawing->environment;
+    const struct environment *environment = state->drawing->environment;
     unsigned suns = features & FEATURE_LIT ? environment->sun_count : 0;
-    GLuint program = programs_get(&pass->drawer->programs, features, suns, err);
-    if (program && program != pass->program) {
-        pass->program = program;
+    GLuint program = programs_get(&state->drawer->programs, features, suns, err);
+    if (program && program != state->program) {
+        state->program = program;
         glUseProgram(program);
-        glUniform1f(UNIFORM_NEAR, (float)pass->drawing->camera->near);
+        glUniform1f(UNIFORM_NEAR, (float)state->drawing->camera->near);
         if (features & FEATURE_LIT) {
             glUniform3fv(UNIFORM_AMBIENT, 1, environment->ambient);
         }
         if (suns > 0) {
-            glUniform3fv(UNIFORM_SUNS, 2 * (GLsizei)suns, &pass->suns[0][0][0]);
+            glUniform3fv(UNIFORM_SUNS, 2 * (GLsizei)suns, &state->suns[0][0][0]);
         }
     }
     return program != 0;
 }
 
-static bool set_style(struct draw_state *pass, const struct item *item, struct error *err)
+static bool set_style(struct draw_state *state, const struct item *item, struct error *err)
 {
     const struct mesh *mesh = item->mesh;
-    unsigned features = features_of(item, pass->drawing);
-    if (!use_program(pass, features, err)) {
+    unsigned features = features_of(item, state->drawing);
+    if (!use_program(state, features, err)) {
         return false;
     }
     if (features & FEATURE_TEXTURED) {
-        pass->drawer->uploads +=
-            models_bind_texture(pass->drawing->models, item->model, mesh->texture);
+        state->drawer->uploads +=
+            models_bind_texture(state->drawing->models, item->model, mesh->texture);
     }
-    glBindVertexBuffer(BINDING_VERTICES, mesh->vertex_buffer, 0, sizeof(struct vertex));
-    glBindVertexBuffer(BINDING_COLORS, mesh->color_buffer, 0, 4 * sizeof(float));
     (mesh->color_buffer ? glEnableVertexAttribArray : glDisableVertexAttribArray)(ATTRIBUTE_COLOR);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.
     return true;
 }
 
-static bool issue(struct draw_state *pass, const struct draw_call *call, struct error *err)
+static bool issue(struct draw_state *state, const struct draw_call *call, struct error *err)
 {
-    const struct drawer *drawer = pass->drawer;
-    const struct item *item = pass->drawing->batches->sequence.items[call->items.first];
-    if (call->culled && call->range.count == 0) {
+    const GLuint *buffers = state->drawer->buffers;
+    const struct mesh *mesh = call->item->mesh;
+    if (call->range.count == 0) {
         return true;
     }
-    if (!set_style(pass, item, err)) {
+    if (!set_style(state, call->item, err)) {
         return false;
     }
-    glBindVertexBuffer(BINDING_INSTANCES, drawer->instance_buffer,
-                       (GLintptr)(call->items.first * sizeof(struct instance)),
+    bool pieces = call->kind == CALL_PIECES;
+    glBindVertexBuffer(BINDING_VERTICES, pieces ? buffers[BUFFER_PIECES] : mesh->vertex_buffer, 0,
+                       sizeof(struct vertex));
+    glBindVertexBuffer(BINDING_COLORS, pieces ? buffers[BUFFER_PIECE_COLORS] : mesh->color_buffer,
+                       0, sizeof(struct vertex_color));
+    glBindVertexBuffer(BINDING_INSTANCES, buffers[BUFFER_INSTANCES],
+                       (GLintptr)(call->first_instance * sizeof(struct instance)),
                        sizeof(struct instance));
+    if (pieces) {
+        glDrawArrays(GL_TRIANGLES, (GLint)call->range.first, (GLsizei)call->range.count);
+        return true;
+    }
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER,
-                 call->culled ? drawer->index_buffer : item->mesh->index_buffer);
-    size_t indices = call->culled ? call->range.count : 3 * item->mesh->source->triangles.count;
+                 call->kind == CALL_CULLED ? buffers[BUFFER_INDICES] : mesh->index_buffer);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): GL takes the offset as a pointer.
     const void *offset = (const void *)(call->range.first * sizeof(uint32_t));
-    glDrawElementsInstanced(GL_TRIANGLES, (GLsizei)indices, GL_UNSIGNED_INT, offset,
-                            (GLsizei)call->items.count);
+    glDrawElementsInstanced(GL_TRIANGLES, (GLsizei)call->range.count, GL_UNSIGNED_INT, offset,
+                            (GLsizei)call->instances);
     return true;
 }
 
-static bool flush_calls(struct draw_state *pass, struct error *err)
+static bool flush_calls(struct draw_state *state, struct error *err)
 {
-    struct drawer *drawer = pass->drawer;
-    struct culler *culler = &drawer->culler;
-    struct item *const *sequence = pass->drawing->batches->sequence.items;
+    struct drawer *drawer = state->drawer;
     ARRAY_EACH (drawer->calls, call) {
-        if (call->culled) {
-            call->range = cull_emit(culler, sequence[call->items.first]->mesh, call->range);
+        if (call->kind == CALL_CULLED) {
+            call->range = cull_emit(&drawer->culler, call->item->mesh, call->range);
         }
     }
-    if (culler->indices.count > 0) {
-        glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, drawer->index_buffer);
-        glBufferData(GL_ELEMENT_ARRAY_BUFFER,
-                     (GLsizeiptr)(culler->indices.count * sizeof(uint32_t)), culler->indices.items,
-                     GL_STREAM_DRAW);
-    }
+    FILL_BUFFER(drawer, BUFFER_INSTANCES, drawer->instances);
+    FILL_BUFFER(drawer, BUFFER_INDICES, drawer->culler.indices);
+    FILL_BUFFER(drawer, BUFFER_PIECES, drawer->clipper.vertices);
+    FILL_BUFFER(drawer, BUFFER_PIECE_COLORS, drawer->clipper.colors);
     bool ok = true;
     ARRAY_EACH (drawer->calls, call) {
-        ok = ok && issue(pass, call, err);
+        ok = ok && issue(state, call, err);
     }
-    drawer->calls.count = 0;
-    cull_end_group(culler);
+    drawer->calls.count = drawer->instances.count = 0;
+    drawer->clipper.vertices.count = drawer->clipper.colors.count = 0;
+    cull_end_group(&drawer->culler);
     return ok;
+}
+
+// For the latest instance.
+static void add_call(struct drawer *drawer, const struct item *item, int kind,
+                     struct cull_range range)
+{
+    ARRAY_PUSH(drawer->calls,
+               (struct draw_call){kind, item, (uint32_t)drawer->instances.count - 1, 1, range});
+}
+
+static void add_clipped(struct drawer *drawer, const struct item *item, const struct camera *camera)
+{
+    struct clipper *clipper = &drawer->clipper;
+    size_t first_vertex = clipper->vertices.count;
+    clip_item(clipper, item, camera);
+
+    const uint32_t *triangles = model_items(item->mesh->model, item->mesh->source->triangles);
+    struct cull_range range = cull_sift(&drawer->culler, item);
+    struct survivor *survivors = drawer->culler.survivors.items + range.first;
+    size_t spared = 0;
+    for (size_t i = 0; i < range.count; i++) {
+        survivors[spared] = survivors[i];
+        spared += clip_spares(clipper, &triangles[3 * (size_t)survivors[i].triangle]);
+    }
+    add_call(drawer, item, CALL_CULLED, (struct cull_range){range.first, spared});
+
+    struct instance for_pieces = drawer->instances.items[drawer->instances.count - 1];
+    for_pieces.stretch = 0;
+    memset(for_pieces.origin, 0, sizeof for_pieces.origin);
+    ARRAY_PUSH(drawer->instances, for_pieces);
+    add_call(drawer, item, CALL_PIECES,
+             (struct cull_range){first_vertex, clipper->vertices.count - first_vertex});
+}
+
+// `place` is in the sequence. An item that `follows` another of its batch can share its call.
+static void add_item(struct drawer *drawer, const struct drawing *drawing, uint32_t place,
+                     bool follows)
+{
+    const struct item *item = drawing->batches->sequence.items[place];
+    if (!item->mesh->vertex_buffer) {
+        mesh_upload(item->mesh);
+        drawer->uploads++;
+    }
+    struct instance instance = describe_instance(item, drawing->camera);
+    instance.label = place + 1;
+    ARRAY_PUSH(drawer->instances, instance);
+    size_t calls = drawer->calls.count;
+    if (clip_needed(item, drawing->camera)) {
+        add_clipped(drawer, item, drawing->camera);
+    } else if (cull_applies(&drawer->culler, item->mesh)) {
+        add_call(drawer, item, CALL_CULLED, cull_sift(&drawer->culler, item));
+    } else if (follows && calls > 0 && drawer->calls.items[calls - 1].kind == CALL_WHOLE) {
+        drawer->calls.items[calls - 1].instances++;
+    } else {
+        add_call(drawer, item, CALL_WHOLE,
+                 (struct cull_range){0, 3 * item->mesh->source->triangles.count});
+    }
 }
 
 static void clear(const struct drawing *drawing)
@@ -236,26 +296,18 @@ static void clear(const struct drawing *drawing)
 
 bool drawer_draw(struct drawer *drawer, const struct drawing *drawing, struct error *err)
 {
-    struct draw_state pass = {.drawer = drawer, .drawing = drawing};
-    struct culler *culler = &drawer->culler;
-    struct item *const *sequence = drawing->batches->sequence.items;
-    aim_suns(&pass);
-    upload_instances(drawer, drawing);
+    struct draw_state state = {.drawer = drawer, .drawing = drawing};
+    aim_suns(&state);
     upload_planes(drawing->ties);
     clear(drawing);
-    cull_begin_view(culler, drawing->camera);
+    cull_begin_view(&drawer->culler, drawing->camera);
     ARRAY_EACH (drawing->batches->runs, run) {
-        if (!cull_applies(culler, sequence[run->first]->mesh)) {
-            ARRAY_PUSH(drawer->calls, (struct draw_call){.items = *run});
-            continue;
-        }
-        for (uint32_t i = run->first; i < run->first + run->count; i++) {
-            ARRAY_PUSH(drawer->calls,
-                       (struct draw_call){{i, 1}, true, cull_sift(culler, sequence[i])});
-            if (culler->survivors.count >= GROUP_SURVIVORS && !flush_calls(&pass, err)) {
+        for (uint32_t i = 0; i < run->count; i++) {
+            add_item(drawer, drawing, run->first + i, i > 0);
+            if (drawer->culler.survivors.count >= GROUP_SURVIVORS && !flush_calls(&state, err)) {
                 return false;
             }
         }
     }
-    return flush_calls(&pass, err);
+    return flush_calls(&state, err);
 }

@@ -2,16 +2,26 @@
 #pragma once
 #include "render/attributes.h"
 #include "render/batches.h"
+#include "render/clip.h"
 #include "render/cull.h"
 #include "render/programs.h"
 #include "render/ties.h"
 
 struct draw_call;
 
+enum drawer_buffer {
+    BUFFER_INSTANCES,
+    BUFFER_INDICES,
+    BUFFER_PIECES,
+    BUFFER_PIECE_COLORS,
+    BUFFER_COUNT
+};
+
 struct drawer {
     struct programs programs;
     struct culler culler;
-    unsigned vertex_array, instance_buffer, index_buffer, plane_texture;
+    struct clipper clipper;
+    unsigned vertex_array, buffers[BUFFER_COUNT], plane_texture;
     uint64_t uploads; // Of meshes and textures, so far.
 
     ARRAY(struct instance) instances;

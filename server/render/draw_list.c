@@ -11,10 +11,11 @@ struct filling {
     struct loaded_model *last_model;
 };
 
-struct affine item_projection(const struct item *item, const struct camera *camera)
+struct affine item_projection(const struct item *item, const struct camera *camera,
+                              struct vec3 point)
 {
     struct affine projection = item->to_camera;
-    affine_set_column(&projection, 3, item->centre);
+    affine_set_column(&projection, 3, point);
     for (int column = 0; column < 4; column++) {
         struct vec3 v = affine_column(&projection, column);
         projection.m[0][column] = camera->fx * v.x + camera->skew * v.y + camera->cx * v.z;
@@ -86,10 +87,25 @@ static bool place(const struct camera *camera, struct item *item)
     item->radius = vec3_length((struct vec3){box_reach(item->half, affine_row(&item->to_camera, 0)),
                                              box_reach(item->half, affine_row(&item->to_camera, 1)),
                                              depth_reach});
-    struct affine projection = item_projection(item, camera);
+    struct affine projection = item_projection(item, camera, item->centre);
     struct pixel_box *box = &item->pixels;
     return find_span(item, &projection, 0, camera->width, camera->near, &box->left, &box->right) &&
            find_span(item, &projection, 1, camera->height, camera->near, &box->top, &box->bottom);
+}
+
+static void choose_origin(struct item *item)
+{
+    memcpy(item->origin, item->mesh->centre, sizeof item->origin);
+    if (item->nearest < item->radius) {
+        struct affine to_mesh = affine_inverse(&item->to_camera);
+        const double half[] = {item->half.x, item->half.y, item->half.z};
+        for (int axis = 0; axis < 3; axis++) {
+            double middle = item->origin[axis];
+            item->origin[axis] =
+                (float)fmin(fmax(to_mesh.m[axis][3], middle - half[axis]), middle + half[axis]);
+        }
+    }
+    item->anchor = affine_point(&item->to_camera, vec3_from_floats(item->origin));
 }
 
 static struct loaded_model *model_of(struct filling *filling, const struct record *record)
@@ -120,6 +136,7 @@ static void add_part(struct filling *filling, const struct record *record, uint3
     if (!place(filling->camera, &item)) {
         return;
     }
+    choose_origin(&item);
     item.mirrored = affine_determinant(&item.to_camera) < 0;
     item.seen_from_outside = (record->flags & RECORD_CONVEX) && is_outside(filling, &item);
     item.one_sided = item.seen_from_outside || (record->flags & RECORD_ONE_SIDED) ||

@@ -17,6 +17,8 @@ struct item {
 
     struct vec3 centre, half; // Its bounds: the middle in the camera's frame, the rest in its own.
     double radius, nearest;   // `nearest` is the least depth that it can have.
+    float origin[3];    // A point of its bounds near the camera, from which vertices are measured.
+    struct vec3 anchor; // The same point in the camera's frame.
     struct pixel_box pixels;
     bool mirrored, one_sided;
     bool seen_from_outside; // It is convex, so its back faces are hidden.
@@ -36,5 +38,7 @@ enum annotator { ANNOTATOR_DIRECT, ANNOTATOR_PROXY };
 void draw_list_fill(struct draw_list *list, struct models *models, const struct snapshot *snapshot,
                     const struct camera *camera, enum annotator annotator);
 
-// From coordinates around the mesh's centre to (u z, v z, z), where (u, v) is the pixel.
-struct affine item_projection(const struct item *item, const struct camera *camera);
+// To (u z, v z, z), where (u, v) is the pixel, from the mesh's coordinates as measured from
+// `point`. `point` is in the camera's frame.
+struct affine item_projection(const struct item *item, const struct camera *camera,
+                              struct vec3 point);

@@ -3,9 +3,13 @@
 #include <GLES3/gl31.h>
 #include <string.h>
 
-#include "render/attributes.h"
+#include "proto/limits.h"
 
 #define NO_SLOT UINT32_MAX
+
+_Static_assert(LIMIT_MODEL_TRIANGLES - 1 <= UINT32_MAX >> FACE_NUMBER_SHIFT &&
+                   (int)MODEL_MAX_FACETS <= (int)FACE_FACET,
+               "a face must fit its bits");
 
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source)
 {
@@ -57,7 +61,7 @@ static uint32_t *assign_slots(struct mesh *mesh, size_t *slot_count)
     return vertices;
 }
 
-static uint32_t describe_face(const struct mesh *mesh, size_t triangle)
+uint32_t mesh_face(const struct mesh *mesh, size_t triangle)
 {
     const struct model_mesh *source = mesh->source;
     const uint32_t *corners = (const uint32_t *)model_items(mesh->model, source->triangles);
@@ -71,18 +75,19 @@ static uint32_t describe_face(const struct mesh *mesh, size_t triangle)
         normal = vec3_add(normal, vec3_from_floats(&normals[3 * vertex]));
     }
     bool inverted = vec3_dot(vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0])), normal) < 0;
-    return (source->triangle_facets.count > 0 ? facets[triangle] : MODEL_NO_FACET) |
-           (inverted ? FACE_INVERTED : 0);
+    uint32_t facet = source->triangle_facets.count > 0 ? facets[triangle] : MODEL_NO_FACET;
+    return (uint32_t)triangle << FACE_NUMBER_SHIFT | (inverted ? FACE_INVERTED : 0) |
+           MIN(facet, FACE_FACET);
 }
 
-static struct vertex describe_vertex(const struct mesh *mesh, size_t index)
+struct vertex mesh_vertex(const struct mesh *mesh, size_t index)
 {
     const struct model_mesh *source = mesh->source;
     const float *positions = model_items(mesh->model, source->positions);
     const float *normals = model_items(mesh->model, source->normals);
     struct vertex vertex = {0};
     for (size_t i = 0; i < 3; i++) {
-        vertex.position[i] = positions[3 * index + i] - mesh->centre[i];
+        vertex.position[i] = positions[3 * index + i];
         vertex.normal[i] = normals[3 * index + i];
     }
     if (mesh->texture && source->uv[mesh->texture->uv_set].count > 0) {
@@ -104,8 +109,24 @@ static GLuint make_buffer(GLenum target, const void *data, size_t size)
     return buffer;
 }
 
+static struct vec3 longest_edge(const struct mesh *mesh)
+{
+    const uint32_t *corners = model_items(mesh->model, mesh->source->triangles);
+    const float(*positions)[3] = model_items(mesh->model, mesh->source->positions);
+    float longest[3] = {0};
+    for (size_t t = 0; t < mesh->source->triangles.count; t++, corners += 3) {
+        for (int axis = 0; axis < 3; axis++) {
+            float a = positions[corners[0]][axis], b = positions[corners[1]][axis];
+            float c = positions[corners[2]][axis];
+            longest[axis] = MAX(longest[axis], MAX(a, MAX(b, c)) - MIN(a, MIN(b, c)));
+        }
+    }
+    return vec3_from_floats(longest);
+}
+
 void mesh_upload(struct mesh *mesh)
 {
+    mesh->longest_edge = longest_edge(mesh);
     const struct model_mesh *source = mesh->source;
     size_t count;
     uint32_t *originals = assign_slots(mesh, &count);
@@ -114,9 +135,8 @@ void mesh_upload(struct mesh *mesh)
 
     struct vertex *vertices = memory_resize(NULL, count, sizeof *vertices);
     for (size_t slot = 0; slot < count; slot++) {
-        vertices[slot] = describe_vertex(mesh, originals[slot]);
-        vertices[slot].face =
-            slot < source->triangles.count ? describe_face(mesh, slot) : FACE_FACET;
+        vertices[slot] = mesh_vertex(mesh, originals[slot]);
+        vertices[slot].face = slot < source->triangles.count ? mesh_face(mesh, slot) : FACE_FACET;
     }
     mesh->vertex_buffer = make_buffer(GL_ARRAY_BUFFER, vertices, count * sizeof *vertices);
     free(vertices);

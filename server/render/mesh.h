@@ -3,6 +3,7 @@
 #pragma once
 #include "asset/model.h"
 #include "base/box.h"
+#include "render/attributes.h"
 
 enum { MESH_STYLES = 16 };
 
@@ -14,8 +15,10 @@ struct mesh {
     float centre[3];
     struct vec3 half; // Around `centre`, it holds the mesh.
 
-    unsigned vertex_buffer, color_buffer, index_buffer; // 0 until it is uploaded.
-    uint32_t *indices;                                  // The same as in the buffer.
+    // These are 0 until it is uploaded.
+    struct vec3 longest_edge; // Along each axis.
+    unsigned vertex_buffer, color_buffer, index_buffer;
+    uint32_t *indices; // The same as in the buffer.
 
     // For batches.c: the latest batch in each style, if `batch_stamp` is the present one.
     uint64_t batch_stamp;
@@ -25,3 +28,7 @@ struct mesh {
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);
 void mesh_upload(struct mesh *mesh);
 void mesh_finish(struct mesh *mesh);
+
+// One of the model's vertices, without a face.
+struct vertex mesh_vertex(const struct mesh *mesh, size_t index);
+uint32_t mesh_face(const struct mesh *mesh, size_t triangle);

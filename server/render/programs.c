@@ -51,11 +51,12 @@ unsigned programs_get(struct programs *programs, unsigned features, unsigned sun
         "#version 310 es\nprecision highp float;\nprecision highp int;\n"
         "#define LABELS %d\n#define COLOR %d\n#define LIT %d\n#define TEXTURED %d\n"
         "#define VERTEX_COLORS %d\n#define PLANES %d\n#define SUNS %u\n#define CLIP_CONTROL %d\n"
-        "#define FACE_FACET %du\n#define FACE_INVERTED %du\n#define PLANE_COLUMNS %du\n",
+        "#define FACE_FACET %du\n#define FACE_INVERTED %du\n#define PLANE_COLUMNS %du\n"
+        "#define FACE_NUMBER_SHIFT %d\n",
         !!(features & FEATURE_LABELS), !!(features & FEATURE_COLOR), !!(features & FEATURE_LIT),
         !!(features & FEATURE_TEXTURED), !!(features & FEATURE_VERTEX_COLORS),
         !!(features & FEATURE_PLANES), suns, programs->clip_control, FACE_FACET, FACE_INVERTED,
-        PLANE_COLUMNS);
+        PLANE_COLUMNS, FACE_NUMBER_SHIFT);
     GLuint program = glCreateProgram();
     if (!attach(program, GL_VERTEX_SHADER, preamble, shader_mesh_vert, err) ||
         !attach(program, GL_FRAGMENT_SHADER, preamble, shader_mesh_frag, err) ||

@@ -4,7 +4,6 @@
 
 #define COINCIDE_M 5e-6     // Faces closer than this coincide...
 #define COINCIDE_SHARE 1e-4 // ...unless it is more than this share of the smaller one's radius.
-#define HUGE_RATIO 30       // Of a face's radius to the camera's distance from it.
 #define CELLS_PER_UNIT 500.0
 
 enum { PAIRWISE_FACES = 64 };
@@ -39,7 +38,7 @@ static uint32_t direction_cell(const struct camera *camera, struct vec3 normal)
     return cell;
 }
 
-static void add_faces(struct ties *ties, struct item *item, const struct camera *camera)
+static void add_faces(struct ties *ties, struct item *item)
 {
     const struct mesh *mesh = item->mesh;
     const struct model_facet *facets = model_items(mesh->model, mesh->source->facets);
@@ -57,8 +56,6 @@ static void add_faces(struct ties *ties, struct item *item, const struct camera 
         }
         struct plane plane = {vec3_scale(normal, distance < 0 ? -1 : 1), fabs(distance)};
         ARRAY_PUSH(ties->faces, (struct face){plane, anchor, item, i});
-        double closest = fmax(plane.distance, fmax(item->nearest, camera->near));
-        item->planar |= item->radius > HUGE_RATIO * closest;
     }
 }
 
@@ -172,7 +169,7 @@ void ties_find(struct ties *ties, struct draw_list *list, const struct camera *c
     ties->faces.count = ties->planes.count = 0;
     ARRAY_EACH (list->items, item) {
         if (item->mesh->source->facets.count > 0) {
-            add_faces(ties, item, camera);
+            add_faces(ties, item);
         }
     }
     sort_faces(ties, camera);

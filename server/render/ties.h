@@ -1,6 +1,6 @@
-// Finds the flat faces for which interpolated depth is not good enough: those that coincide, those
-// that nearly do, and huge ones seen from close by. They take their depth from a plane equation,
-// and faces that coincide share one, so that the order of drawing alone decides between them.
+// Finds the flat faces for which interpolated depth is not good enough: those that coincide, or
+// nearly do. They take their depth from a plane equation, and faces that coincide share one, so
+// that the order of drawing alone decides between them.
 #pragma once
 #include "render/draw_list.h"
 

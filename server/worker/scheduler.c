@@ -216,7 +216,8 @@ static void on_lost(void *context, struct task *task, const char *why)
 {
     struct scheduler *scheduler = context;
     struct error err;
-    if (task->overdue) {
+    // A first overrun may be the fault of a worker that hung.
+    if (task->overdue && task->attempts > 1) {
         error_set(&err, ERROR_LIMIT_EXCEEDED, "this capture took more than %g s (--render-s)",
                   scheduler->render_limit);
     } else if (task->unwanted || task->attempts >= ATTEMPTS) {
@@ -225,6 +226,7 @@ static void on_lost(void *context, struct task *task, const char *why)
                   task->attempts, why);
     } else {
         task->state = TASK_URGENT;
+        task->overdue = false;
         DL_PREPEND(scheduler->urgent, task);
         return;
     }

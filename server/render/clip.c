@@ -1,0 +1,165 @@
+#include "render/clip.h"
+
+// Edge length over distance, times focal length. Below it a driver errs by under 1/200 pixel.
+#define SAFE_RATIO 4e4
+// The planes lie between the outermost pixel centres and the driver's own planes.
+#define BORDER 0.25
+#define NEAR_FACTOR 1.00001
+
+enum { PLANES = 5, MOST_CORNERS = 3 + PLANES };
+
+struct half_space {
+    struct vec3 normal;
+    double offset;
+};
+
+// In double precision: position, then normal, uv and colour.
+struct corner {
+    double values[12];
+};
+
+struct polygon {
+    struct corner corners[MOST_CORNERS + 1];
+    int count;
+};
+
+bool clip_needed(const struct item *item, const struct camera *camera)
+{
+    struct vec3 edge = item->mesh->longest_edge;
+    edge.z += 2 * fmax(item->record->stretch, 0);
+    struct vec3 reach = {box_reach(edge, affine_row(&item->to_camera, 0)),
+                         box_reach(edge, affine_row(&item->to_camera, 1)),
+                         box_reach(edge, affine_row(&item->to_camera, 2))};
+    double distance = fmax(vec3_length(item->anchor), camera->near);
+    const struct pixel_box *box = &item->pixels;
+    bool at_border = box->left == 0 || box->top == 0 || box->right == camera->width - 1 ||
+                     box->bottom == camera->height - 1;
+    return at_border && vec3_length(reach) * fmax(camera->fx, camera->fy) > SAFE_RATIO * distance;
+}
+
+static void find_planes(const struct item *item, const struct camera *camera,
+                        struct half_space planes[PLANES])
+{
+    struct affine projection = item_projection(item, camera, item->anchor);
+    struct half_space depth = {affine_row(&projection, 2), projection.m[2][3]};
+    planes[0] = (struct half_space){depth.normal, depth.offset - NEAR_FACTOR * camera->near};
+    for (int i = 0; i < 4; i++) {
+        int axis = i / 2, size = axis == 0 ? camera->width : camera->height;
+        double side = i % 2 == 0 ? 1 : -1, pixel = i % 2 == 0 ? -BORDER : size - 1 + BORDER;
+        struct vec3 row = vec3_sub(affine_row(&projection, axis), vec3_scale(depth.normal, pixel));
+        planes[1 + i] = (struct half_space){vec3_scale(row, side),
+                                            side * (projection.m[axis][3] - pixel * depth.offset)};
+    }
+}
+
+static double height_over(const struct half_space *plane, struct vec3 point)
+{
+    return vec3_dot(plane->normal, point) + plane->offset;
+}
+
+static float stretched_z(const struct item *item, const float *position)
+{
+    return position[2] + copysignf(item->record->stretch, position[2]);
+}
+
+// Rounded to a float, this is just what the vertex shader works out.
+static struct vec3 from_origin(const struct item *item, const float *position)
+{
+    return vec3_sub((struct vec3){position[0], position[1], stretched_z(item, position)},
+                    vec3_from_floats(item->origin));
+}
+
+static struct corner corner_at(const struct item *item, uint32_t index)
+{
+    const struct mesh *mesh = item->mesh;
+    struct vertex vertex = mesh_vertex(mesh, index);
+    struct vec3 p = from_origin(item, vertex.position);
+    struct corner corner = {{p.x, p.y, p.z, vertex.normal[0], vertex.normal[1], vertex.normal[2],
+                             vertex.uv[0], vertex.uv[1]}};
+    const float *colors = model_items(mesh->model, mesh->source->colors);
+    for (size_t i = 0; i < 4 && mesh->source->colors.count > 0; i++) {
+        corner.values[8 + i] = colors[4 * (size_t)index + i];
+    }
+    return corner;
+}
+
+static void cut(struct polygon *polygon, const struct half_space *plane)
+{
+    struct polygon kept;
+    kept.count = 0;
+    for (int i = 0; i < polygon->count && kept.count < MOST_CORNERS; i++) {
+        const struct corner *ends[] = {&polygon->corners[i],
+                                       &polygon->corners[(i + 1) % polygon->count]};
+        double heights[] = {height_over(plane, vec3_from_doubles(ends[0]->values)),
+                            height_over(plane, vec3_from_doubles(ends[1]->values))};
+        int out = heights[0] >= 0, in = !out;
+        if (in == 0) {
+            kept.corners[kept.count++] = *ends[0];
+        }
+        if ((heights[0] >= 0) != (heights[1] >= 0)) {
+            // Always from the inside out, so that a neighbour finds the very same point.
+            double along = heights[in] / (heights[in] - heights[out]);
+            struct corner *crossing = &kept.corners[kept.count++];
+            for (size_t k = 0; k < COUNT_OF(crossing->values); k++) {
+                crossing->values[k] =
+                    ends[in]->values[k] + along * (ends[out]->values[k] - ends[in]->values[k]);
+            }
+        }
+    }
+    *polygon = kept;
+}
+
+static void add_corner(struct clipper *clipper, const struct corner *corner, uint32_t face)
+{
+    const double *v = corner->values;
+    ARRAY_PUSH(clipper->vertices,
+               (struct vertex){{v[0], v[1], v[2]}, {v[3], v[4], v[5]}, {v[6], v[7]}, face});
+    ARRAY_PUSH(clipper->colors, (struct vertex_color){{v[8], v[9], v[10], v[11]}});
+}
+
+static void clip_triangle(struct clipper *clipper, const struct item *item, const uint32_t *corners,
+                          uint32_t face, const struct half_space planes[PLANES])
+{
+    struct polygon polygon = {
+        {corner_at(item, corners[0]), corner_at(item, corners[1]), corner_at(item, corners[2])}, 3};
+    for (int i = 0; i < PLANES; i++) {
+        cut(&polygon, &planes[i]);
+    }
+    for (int i = 2; i < polygon.count; i++) {
+        add_corner(clipper, &polygon.corners[0], face);
+        add_corner(clipper, &polygon.corners[i - 1], face);
+        add_corner(clipper, &polygon.corners[i], face);
+    }
+}
+
+void clip_item(struct clipper *clipper, const struct item *item, const struct camera *camera)
+{
+    const struct mesh *mesh = item->mesh;
+    const float *positions = model_items(mesh->model, mesh->source->positions);
+    struct half_space planes[PLANES];
+    find_planes(item, camera, planes);
+    ARRAY_RESIZE(clipper->outside, mesh->source->positions.count);
+    uint8_t *outside = clipper->outside.items;
+    for (size_t i = 0; i < clipper->outside.count; i++) {
+        struct vec3 point = from_origin(item, &positions[3 * i]);
+        unsigned bits = 0;
+        for (int plane = 0; plane < PLANES; plane++) {
+            bits |= (unsigned)(height_over(&planes[plane], point) < 0) << plane;
+        }
+        outside[i] = (uint8_t)bits;
+    }
+    const uint32_t *corners = model_items(mesh->model, mesh->source->triangles);
+    for (size_t i = 0; i < mesh->source->triangles.count; i++, corners += 3) {
+        if (!clip_spares(clipper, corners) &&
+            (outside[corners[0]] & outside[corners[1]] & outside[corners[2]]) == 0) {
+            clip_triangle(clipper, item, corners, mesh_face(mesh, i), planes);
+        }
+    }
+}
+
+void clip_finish(struct clipper *clipper)
+{
+    free(clipper->outside.items);
+    free(clipper->vertices.items);
+    free(clipper->colors.items);
+}
