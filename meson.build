@@ -6,7 +6,7 @@ if get_option('server')
   add_languages('c', native: false)
   subdir('shaders')
   subdir('server')
-  if get_option('tests') and import('fs').exists('tests/unit/meson.build')
+  if get_option('tests')
     subdir('tests/unit')
   endif
 endif

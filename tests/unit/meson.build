@@ -1,0 +1,4 @@
+cmocka = dependency('cmocka')
+foreach name : ['arena', 'fair_queue', 'frame', 'palette', 'tiers']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [logic, cmocka]))
+endforeach
