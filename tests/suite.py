@@ -10,12 +10,12 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-REPORTS = BUILD / "sanitizer-reports"
 CORES = len(os.sched_getaffinity(0))
 
 SANITIZED = ["-Dbuildtype=debug", "-Doptimization=1", "-Db_lundef=false"]
@@ -27,11 +27,8 @@ ASAN = [
     "-Dtests=true",
 ]
 TSAN = [*SANITIZED, "-Db_sanitize=thread"]
-SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": f"log_path='{REPORTS}/asan':allocator_may_return_null=1",
-    "UBSAN_OPTIONS": f"log_path='{REPORTS}/ubsan':print_stacktrace=1:halt_on_error=1",
-    "TSAN_OPTIONS": f"log_path='{REPORTS}/tsan'",
-}
+# Mesa leaks a little at start-up, and is unloaded by the time that leaks are listed.
+MESA_LEAKS = "leak:<unknown module>\n"
 
 totals = Counter()
 failures = []
@@ -119,16 +116,25 @@ def gather_programs(name, helpers_from=None):
     return folder
 
 
+@contextmanager
 def no_reports(name):
-    reports = sorted(REPORTS.iterdir())
+    """Fail if a sanitizer reports anything in any process, even one whose death went unnoticed."""
+    folder, suppressions = BUILD / name / "reports", BUILD / name / "suppressions"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    suppressions.write_text(MESA_LEAKS)
+    log = f"log_path='{folder}/report'"
+    os.environ.update(
+        ASAN_OPTIONS=f"{log}:allocator_may_return_null=1",
+        LSAN_OPTIONS=f"suppressions='{suppressions}':print_suppressions=0",
+        UBSAN_OPTIONS=f"{log}:print_stacktrace=1:halt_on_error=1",
+        TSAN_OPTIONS=log,
+    )
+    yield
+    reports = sorted(folder.iterdir())
     for report in reports[:5]:
-        print(report.read_text(errors="replace")[:8000])
+        print(report, report.read_text(errors="replace")[:8000], sep="\n")
     record(f"{name}: {len(reports)} sanitizer reports", int(not reports), int(bool(reports)))
-
-
-def forget_reports():
-    shutil.rmtree(REPORTS, ignore_errors=True)
-    REPORTS.mkdir(parents=True)
 
 
 def lint():
@@ -152,18 +158,16 @@ def tidy():
 
 def asan():
     if build("asan", ASAN):
-        forget_reports()
-        unit_tests("asan")
-        python_tests("asan", gather_programs("asan"), "-m", "not once")
-        no_reports("asan")
+        with no_reports("asan"):
+            unit_tests("asan")
+            python_tests("asan", gather_programs("asan"), "-m", "not once")
 
 
 def tsan():
     # Only the server is instrumented: a worker's threads are Mesa's.
     if build_strictly() and build("tsan", TSAN, "server/lenscast-server"):
-        forget_reports()
-        python_tests("tsan", gather_programs("tsan", helpers_from="werror"), "-m", "threads")
-        no_reports("tsan")
+        with no_reports("tsan"):
+            python_tests("tsan", gather_programs("tsan", helpers_from="werror"), "-m", "threads")
 
 
 STAGES = {stage.__name__: stage for stage in (lint, plain, tidy, asan, tsan)}
@@ -176,7 +180,6 @@ def main():
     if unknown := set(stages) - set(STAGES):
         parser.error(f"there is no stage '{unknown.pop()}'; choose from {', '.join(STAGES)}")
     os.chdir(ROOT)
-    os.environ.update(SANITIZER_OPTIONS)
     for name in stages:
         start = time.monotonic()
         print(f"== {name}", flush=True)
