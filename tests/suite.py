@@ -27,8 +27,6 @@ ASAN = [
     "-Dtests=true",
 ]
 TSAN = [*SANITIZED, "-Db_sanitize=thread"]
-# Mesa leaks a little at start-up, and is unloaded by the time that leaks are listed.
-MESA_LEAKS = "leak:<unknown module>\n"
 
 totals = Counter()
 failures = []
@@ -116,22 +114,30 @@ def gather_programs(name, helpers_from=None):
     return folder
 
 
+def is_only_a_librarys_leak(report):
+    """Assimp leaks on damaged files; it is C++, and we are not. Mesa leaks a little at start-up,
+    and is unloaded before leaks are listed, so no suppression can name it."""
+    text = report.read_text(errors="replace")
+    callers = re.findall(r" leak of .*\n +#0 .*\n(.*)", text)
+    theirs = ["operator new" in caller or "<unknown module>" in caller for caller in callers]
+    faults = re.search(r"ERROR: (?!LeakSanitizer: detected)|runtime error", text)
+    return bool(theirs) and all(theirs) and not faults
+
+
 @contextmanager
 def no_reports(name):
     """Fail if a sanitizer reports anything in any process, even one whose death went unnoticed."""
-    folder, suppressions = BUILD / name / "reports", BUILD / name / "suppressions"
+    folder = BUILD / name / "reports"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    suppressions.write_text(MESA_LEAKS)
     log = f"log_path='{folder}/report'"
     os.environ.update(
         ASAN_OPTIONS=f"{log}:allocator_may_return_null=1",
-        LSAN_OPTIONS=f"suppressions='{suppressions}':print_suppressions=0",
         UBSAN_OPTIONS=f"{log}:print_stacktrace=1:halt_on_error=1",
         TSAN_OPTIONS=log,
     )
     yield
-    reports = sorted(folder.iterdir())
+    reports = [report for report in sorted(folder.iterdir()) if not is_only_a_librarys_leak(report)]
     for report in reports[:5]:
         print(report, report.read_text(errors="replace")[:8000], sep="\n")
     record(f"{name}: {len(reports)} sanitizer reports", int(not reports), int(bool(reports)))

@@ -138,13 +138,11 @@ def test_a_killed_worker_loses_no_request(launch):
 
 @pytest.mark.threads
 def test_a_worker_that_hangs_is_replaced(launch):
-    client = launch(render_s=2, scene=SQUARE_AND_WALL)
-    world = client.world("default")
+    client = launch(render_s=3, scene=SQUARE_AND_WALL)
     with frozen_workers(client) as (hung,):
-        with raises("limit_exceeded", "--render-s"):
-            world.capture(LARGE)
-        eventually(lambda: not is_running(hung))
-    assert world.capture(TINY)["depth"].max() == 4
+        frame = client.world("default").capture(CAMERA, "instance")
+        assert not is_running(hung)
+    assert np.array_equal(frame.mask("square"), rectangle())
 
 
 @pytest.mark.once
