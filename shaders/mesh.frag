@@ -1,4 +1,4 @@
-// Colour is linear here; the texture and the target convert from and to sRGB.
+// Colour is linear until it is written.
 layout(location = 0) uniform float u_near;
 
 #if LABELS
@@ -28,6 +28,15 @@ layout(location = 2) uniform vec3 u_suns[2 * SUNS]; // Towards the sun, then its
 in vec3 v_normal;
 flat in float v_side;
 #endif
+
+// Within 0.1 of an 8-bit step. On the CPU both pow() and an sRGB target cost much more.
+vec3 to_srgb(vec3 linear)
+{
+    linear = min(linear, 1.0);
+    vec3 root = sqrt(linear);
+    vec3 curve = 0.83374404 * root + 0.29811469 * sqrt(root) - 0.05531279 * linear - 0.07690481;
+    return mix(curve, 12.92 * linear, lessThan(linear, vec3(0.0031308)));
+}
 
 void main()
 {
@@ -63,6 +72,6 @@ void main()
 #endif
     color *= light;
 #endif
-    out_color = vec4(color, 1.0);
+    out_color = vec4(to_srgb(color), 1.0);
 #endif
 }

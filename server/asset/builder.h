@@ -44,7 +44,8 @@ uint32_t builder_add_material(struct builder *builder, const struct model_materi
 uint32_t builder_share_material(struct builder *builder, const struct model_material *material);
 
 // Checks indices and numbers, makes missing normals, and finds the bounds and the facets.
-// Triangles keep their order and winding. Vertices are split at creases, and dropped if unused.
+// Triangles keep their winding, and in small meshes their order.
+// Vertices are split at creases, and dropped if unused.
 bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, uint32_t *index,
                       struct error *err);
 

@@ -1,4 +1,5 @@
 // Checks a mesh that came from outside, completes it and stores it.
+#include <meshoptimizer.h>
 #include <string.h>
 
 #include "asset/builder_state.h"
@@ -212,12 +213,21 @@ static void store_facets(struct builder *builder, const struct builder_mesh *mes
     free(triangle_facets);
 }
 
-bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, uint32_t *index,
-                      struct error *err)
+// Neighbours in the list that are neighbours in space share the driver's work on their vertices.
+static uint32_t *sort_by_place(const struct builder_mesh *mesh)
 {
-    if (!check_mesh(builder, mesh, err)) {
-        return false;
+    enum { FEWEST_TRIANGLES = 1024 };
+    size_t count = 3 * mesh->triangle_count;
+    uint32_t *triangles = memory_copy(mesh->triangles, count * sizeof *triangles);
+    if (mesh->triangle_count >= FEWEST_TRIANGLES) {
+        meshopt_spatialSortTriangles(triangles, mesh->triangles, count, mesh->positions,
+                                     mesh->vertex_count, sizeof(float[3]));
     }
+    return triangles;
+}
+
+static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
+{
     struct model_mesh out = {.material = mesh->material};
     struct vertices vertices = has_all_normals(mesh) ? keep_vertices(builder, mesh, &out)
                                                      : split_vertices(builder, mesh, &out);
@@ -242,9 +252,22 @@ bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, 
     find_bounds((const void *)(builder->block.items + out.positions.offset), vertices.count, &out);
     store_facets(builder, mesh, &out);
 
-    *index = builder->meshes.count;
     builder->triangle_count += mesh->triangle_count;
     ARRAY_PUSH(builder->meshes, out);
     ARRAY_PUSH(builder->rigs, rig);
+}
+
+bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, uint32_t *index,
+                      struct error *err)
+{
+    if (!check_mesh(builder, mesh, err)) {
+        return false;
+    }
+    *index = builder->meshes.count;
+    uint32_t *triangles = sort_by_place(mesh);
+    struct builder_mesh sorted = *mesh;
+    sorted.triangles = triangles;
+    store_mesh(builder, &sorted);
+    free(triangles);
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include <GLES3/gl31.h>
 
+#include "base/srgb.h"
+
 // Culling works through this many surviving triangles at a time, which bounds its memory.
 enum { GROUP_SURVIVORS = 1 << 20 };
 
@@ -284,8 +286,11 @@ static void clear(const struct drawing *drawing)
         drawing->labels ? 2 : 1,
         (GLenum[]){drawing->color ? GL_COLOR_ATTACHMENT0 : GL_NONE, GL_COLOR_ATTACHMENT1});
     if (drawing->color) {
-        const float *background = drawing->environment->background;
-        glClearBufferfv(GL_COLOR, 0, (float[]){background[0], background[1], background[2], 1});
+        float background[4] = {[3] = 1};
+        for (int i = 0; i < 3; i++) {
+            background[i] = (float)srgb_from_linear(drawing->environment->background[i]);
+        }
+        glClearBufferfv(GL_COLOR, 0, background);
     }
     if (drawing->labels) {
         glClearBufferuiv(GL_COLOR, 1, (GLuint[4]){0});

@@ -19,6 +19,6 @@ struct label_band {
 };
 
 void resolve_labels(const struct label_band *band, struct item *const *items,
-                    const struct camera *camera, const struct label_images *images);
+                    const struct camera *camera, const struct label_images *given);
 
 void resolve_color(const uint8_t *rgba, size_t pixels, uint8_t *rgb);

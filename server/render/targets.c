@@ -28,7 +28,7 @@ void targets_trim(struct targets *targets, int64_t pixels)
 
 static struct target create(int width, int height)
 {
-    static const GLenum formats[] = {GL_SRGB8_ALPHA8, GL_RG32UI, GL_DEPTH_COMPONENT32F};
+    static const GLenum formats[] = {GL_RGBA8, GL_RG32UI, GL_DEPTH_COMPONENT32F};
     static const GLenum points[] = {GL_COLOR_ATTACHMENT0, GL_COLOR_ATTACHMENT1,
                                     GL_DEPTH_ATTACHMENT};
     struct target target = {.width = width, .height = height};
