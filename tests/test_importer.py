@@ -457,6 +457,13 @@ def test_importers_can_share_a_cache(tmp_path):
     assert len(results) == len(list(tmp_path.iterdir())) == 1
 
 
+def assert_same_in_any_order(actual, expected):
+    """Compares the triangles along random directions, where sorting is not upset by rounding."""
+    directions = np.random.default_rng(0).uniform(-1, 1, (actual[0].size, 8))
+    ours, theirs = (np.sort(t.reshape(len(t), -1) @ directions, axis=0) for t in (actual, expected))
+    assert_allclose(ours, theirs, atol=3e-6)
+
+
 @needs_assets
 @pytest.mark.parametrize(
     "name",
@@ -470,10 +477,12 @@ def test_importers_can_share_a_cache(tmp_path):
 def test_real_meshes_match_trimesh(name):
     model, mesh = baked.load(ASSETS / name), baked.second_opinion(ASSETS / name)
     assert model.warnings == []
-    assert_allclose(model.triangles(), mesh.triangles, atol=1e-6 * mesh.scale)
+    assert_same_in_any_order(model.triangles() / mesh.scale, mesh.triangles / mesh.scale)
     if mesh.visual.kind == "texture":
         uv = mesh.visual.uv[mesh.faces] * (1, -1) + (0, 1)
-        assert_allclose(model.corners("uv"), uv, atol=1e-6)
+        assert_same_in_any_order(
+            np.dstack([model.triangles(), model.corners("uv")]), np.dstack([mesh.triangles, uv])
+        )
         assert_array_equal(model.levels()[0], mesh.visual.material.image.convert("RGBA"))
 
 

@@ -20,6 +20,7 @@ struct session *session_hold(struct session *session)
     return session;
 }
 
+// An open session holds itself, and lets go only in a later turn of the loop than its closing.
 void session_release(struct session *session)
 {
     if (--session->holders == 0) {
@@ -104,7 +105,7 @@ static bool on_announced(void *context, size_t size, struct error *err)
 
 static void on_received(void *context, struct frame frame)
 {
-    struct session *session = session_hold(context);
+    struct session *session = context;
     session->announced = 0;
     struct request *request = request_create(session, frame);
     if (!session->greeted || request_overtakes(request)) {
@@ -116,7 +117,6 @@ static void on_received(void *context, struct frame frame)
         session->request_bytes += frame.size;
     }
     session_advance(session);
-    session_release(session);
 }
 
 static void on_broken(void *context, const struct error *err)

@@ -42,7 +42,7 @@ static size_t *count_of(struct service *service, struct session *owner)
 
 static void delete_entry(struct service *service, struct world_entry *entry)
 {
-    assert(service->worlds);
+    assert(service->worlds && !service->worlds->hh.prev);
     HASH_DEL(service->worlds, entry);
     --*count_of(service, entry->owner);
     ledger_refund(entry->world->ledger, sizeof *entry->world);

@@ -16,10 +16,10 @@ bool address_resolve(const char *host, int port, struct sockaddr_storage *addres
                           gai_strerror(failure));
     }
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET) {
+    while (chosen->ai_family != AF_INET && chosen->ai_next) {
         chosen = chosen->ai_next;
     }
-    chosen = chosen ? chosen : found;
+    chosen = chosen->ai_family == AF_INET ? chosen : found;
     memcpy(address, chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);
     return true;

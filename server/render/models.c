@@ -102,7 +102,7 @@ bool models_bind_texture(struct models *models, struct loaded_model *loaded,
 // The model itself may be gone from the arena by now.
 static void unload(struct models *models, struct loaded_model *loaded)
 {
-    assert(models->loaded);
+    assert(models->loaded && !models->loaded->hh.prev);
     HASH_DEL(models->loaded, loaded);
     for (size_t i = 0; i < loaded->mesh_count; i++) {
         mesh_finish(&loaded->meshes[i]);

@@ -20,7 +20,7 @@ static struct named_camera *find(const struct world *world, const char *name, st
 
 static void drop(struct world *world, struct named_camera *entry)
 {
-    assert(world->cameras);
+    assert(world->cameras && !world->cameras->hh.prev);
     HASH_DEL(world->cameras, entry);
     ledger_refund(world->ledger, cameras_cost(1));
     free(entry->name);

@@ -52,7 +52,7 @@ def _summary(stats: Json) -> list[tuple[str, object]]:
         ("Streams", stats["streams"]),
         ("Tiers", ", ".join(f"{count} {tier}" for tier, count in stats["tiers"].items())),
         ("Pool", used("pool")),
-        ("Memory", f"{used('memory')} in {stats['worlds']} worlds and {stats['models']} models"),
+        ("Memory", f"{used('memory')} (worlds: {stats['worlds']}, models: {stats['models']})"),
         ("Replies", used("reply")),
     ]
 
