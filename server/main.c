@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sodium.h>
 #include <string.h>
@@ -22,6 +23,8 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     // Imports block some of libuv's threads, and the rest must stay free for parsing.
     setenv("UV_THREADPOOL_SIZE", "8", 1);
+    // Uploads come and go in large blocks, which the allocator would otherwise learn to keep.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;

@@ -43,20 +43,40 @@ void fair_queue_remove(struct fair_queue *queue, struct fair_ticket *ticket)
     queue->length--;
 }
 
-// Among tickets of at most `longest` seconds, in flows whose tag is at most `latest`.
-static struct fair_ticket *choose(const struct fair_queue *queue, double longest, double latest)
+// What a ticket must keep within.
+struct bounds {
+    double longest, latest_tag;
+    struct fair_ticket *const *running;
+    size_t count;
+};
+
+static double largest_size(const struct bounds *bounds, const struct fair_flow *flow)
+{
+    double largest = INFINITY;
+    for (size_t i = 0; i < bounds->count; i++) {
+        if (bounds->running[i]->flow != flow) {
+            return INFINITY;
+        }
+        largest = fmin(largest, bounds->running[i]->size / SHORT_RATIO);
+    }
+    return largest;
+}
+
+static struct fair_ticket *choose(const struct fair_queue *queue, const struct bounds *bounds)
 {
     struct fair_ticket *best = NULL;
     const struct fair_flow *flow;
     DL_FOREACH (queue->waiting, flow) {
         double tag = start_tag(queue, flow);
-        if (tag - CREDIT_S / flow->weight > latest ||
+        if (tag - CREDIT_S / flow->weight > bounds->latest_tag ||
             (best && tag >= start_tag(queue, best->flow))) {
             continue;
         }
+        double largest = largest_size(bounds, flow);
         struct fair_ticket *ticket = flow->tickets;
         for (int i = 0; i < LOOK_AHEAD && ticket; i++, ticket = ticket->next) {
-            if (ticket->estimate <= longest && queue->can_start(ticket)) {
+            if (ticket->estimate <= bounds->longest && ticket->size <= largest &&
+                queue->can_start(ticket)) {
                 best = ticket;
                 break;
             }
@@ -67,7 +87,7 @@ static struct fair_ticket *choose(const struct fair_queue *queue, double longest
 
 struct fair_ticket *fair_queue_next(const struct fair_queue *queue)
 {
-    return choose(queue, INFINITY, INFINITY);
+    return choose(queue, &(struct bounds){.longest = INFINITY, .latest_tag = INFINITY});
 }
 
 struct fair_ticket *fair_queue_next_short(const struct fair_queue *queue,
@@ -83,7 +103,7 @@ struct fair_ticket *fair_queue_next_short(const struct fair_queue *queue,
         double overrun = fmax(elapsed - ticket->estimate, 0);
         latest = fmax(latest, ticket->flow->served + overrun / ticket->flow->weight);
     }
-    return choose(queue, longest, latest);
+    return choose(queue, &(struct bounds){longest, latest, running, count});
 }
 
 void fair_queue_start(struct fair_queue *queue, struct fair_ticket *ticket, double now)

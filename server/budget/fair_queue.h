@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 struct fair_ticket {
-    // Set these two before fair_queue_push.
+    // Set these three before fair_queue_push.
+    double size;     // In any unit that grows with the cost.
     double estimate; // Seconds of rendering.
     bool live;       // It goes stale, so it passes its flow's other tickets.
 
@@ -41,7 +42,8 @@ void fair_queue_remove(struct fair_queue *queue, struct fair_ticket *ticket);
 struct fair_ticket *fair_queue_next(const struct fair_queue *queue);
 
 // A ticket for the short lane: one that is much shorter than each of the `running` tickets that it
-// would wait for, from a flow that is not ahead of theirs.
+// would wait for, from a flow that is not ahead of theirs. If they are all its own it must be
+// much smaller too, or one slow frame would open the lane to a batch of equal ones.
 struct fair_ticket *fair_queue_next_short(const struct fair_queue *queue,
                                           struct fair_ticket *const *running, size_t count,
                                           double now);

@@ -7,6 +7,9 @@
 // Culling works through this many surviving triangles at a time, which bounds its memory.
 enum { GROUP_SURVIVORS = 1 << 20 };
 
+// A software rasteriser keeps half a kilobyte for each triangle until it is flushed.
+enum { FLUSH_TRIANGLES = 4096 };
+
 struct draw_call {
     enum {
         CALL_WHOLE,  // Whole meshes, instanced.
@@ -214,8 +217,14 @@ static bool flush_calls(struct draw_state *state, struct error *err)
     FILL_BUFFER(drawer, BUFFER_PIECES, drawer->clipper.vertices);
     FILL_BUFFER(drawer, BUFFER_PIECE_COLORS, drawer->clipper.colors);
     bool ok = true;
+    size_t queued = 0;
     ARRAY_EACH (drawer->calls, call) {
         ok = ok && issue(state, call, err);
+        queued += call->range.count / 3 * call->instances;
+        if (drawer->software && queued >= FLUSH_TRIANGLES) {
+            glFlush();
+            queued = 0;
+        }
     }
     drawer->calls.count = drawer->instances.count = 0;
     drawer->clipper.vertices.count = drawer->clipper.colors.count = 0;

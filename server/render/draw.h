@@ -18,6 +18,7 @@ enum drawer_buffer {
 };
 
 struct drawer {
+    bool software;
     struct programs programs;
     struct culler culler;
     struct clipper clipper;
@@ -37,7 +38,7 @@ struct drawing {
     bool color, labels;
 };
 
-// Zero it, and set up `programs` and `culler` first.
+// Zero it, and set up `software`, `programs` and `culler` first.
 void drawer_init(struct drawer *drawer);
 void drawer_finish(struct drawer *drawer);
 

@@ -26,6 +26,7 @@ struct renderer *renderer_create(const struct device *device, enum culling culli
     struct renderer *renderer = memory_zeroed(1, sizeof *renderer);
     renderer->models = (struct models){.arena = arena, .longest_texture = device->longest_texture};
     renderer->band_pixels = device->info.software ? SOFTWARE_BAND : HARDWARE_BAND;
+    renderer->drawer.software = device->info.software;
     renderer->drawer.programs.clip_control = device->clip_control;
     cull_init(&renderer->drawer.culler, culling, device->info.software, device->subpixel_bits);
     drawer_init(&renderer->drawer);

@@ -51,6 +51,7 @@ static void fail(struct task *task, const struct error *err)
 void scheduler_submit(struct scheduler *scheduler, struct task *task)
 {
     task->ticket.estimate = cost_estimate(&task->account->costs, pixels_of(task));
+    task->ticket.size = pixels_of(task);
     task->ticket.live = task->class == TASK_ADAPTIVE;
     if (task->class == TASK_RESERVED) {
         task->state = TASK_URGENT;
