@@ -30,6 +30,10 @@ _MAX_REQUEST_BYTES = 1 << 30
 _MAX_ATTACHMENTS = 4096
 _decode = json.JSONDecoder().decode
 
+# Once a large block has been freed, glibc reuses the memory of smaller ones. Until then it hands
+# each frame's arrays back to the system, and faulting them in again doubles the client's cost.
+np.empty(16 << 20, np.uint8)
+
 
 class Message(NamedTuple):
     header: Json
