@@ -24,6 +24,7 @@ struct model_span {
 struct model_image {
     uint32_t width, height;
     uint32_t srgb, has_alpha;
+    uint32_t half_float; // Linear light in 16-bit floats, with an alpha of 1, instead of 8 bits.
     struct model_span levels; // Bytes.
 };
 
