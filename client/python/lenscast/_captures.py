@@ -17,6 +17,7 @@ DEFAULT_PASSES = ("rgb", "depth", "instance")
 
 CameraLike = Union[Camera, str, Mapping[str, Any]]
 Passes = Union[str, Iterable[str]]
+Quality = Union[str, Mapping[str, Any]]
 Encoding = Union[str, Mapping[str, str]]
 
 

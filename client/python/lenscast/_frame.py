@@ -21,6 +21,7 @@ class Frame(Mapping[str, NDArray[Any]]):
 
     Attributes:
         revision: The state of the world that the frame shows.
+        time: The world's time in that state, in seconds.
         sequence: A stream's count of frames, from 0; None for a capture.
         tier: The tier of an adaptive stream at this frame; otherwise None.
         dropped: How many of a stream's frames have been skipped so far.
@@ -32,6 +33,7 @@ class Frame(Mapping[str, NDArray[Any]]):
     def __init__(self, message: Message, index: int, roster: Roster, skipped: int = 0) -> None:
         result = message.header["result"]
         self.revision: int = result["revision"]
+        self.time = float(result.get("time", 0))
         self.sequence: int | None = result.get("sequence")
         self.tier: str | None = result.get("tier")
         self.dropped: int = result.get("dropped", 0) + skipped

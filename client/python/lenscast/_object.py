@@ -42,6 +42,15 @@ class WorldObject:
         """The low and high corners of a box in world axes that holds the object."""
         return np.array(self._described["bounds"], float)
 
+    @property
+    def clips(self) -> dict[str | int, float]:
+        """Each clip's length in seconds: by name, or by index if it has none of its own."""
+        clips: dict[str | int, float] = {}
+        for index, clip in enumerate(self._described["clips"]):
+            name = clip["name"]
+            clips[name if name and name not in clips else index] = float(clip["duration_s"])
+        return clips
+
     def to_dict(self) -> Json:
         return dict(self._described)
 

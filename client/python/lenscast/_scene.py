@@ -35,7 +35,7 @@ class Scene:
 
     @property
     def folder(self) -> Path:
-        """What the scene's model paths are relative to."""
+        """What the scene's paths are relative to."""
         return self.path.parent if self.path else Path()
 
     def blame(self, error: Error) -> Error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -15,6 +15,7 @@ from ._captures import (
     Captures,
     Encoding,
     Passes,
+    Quality,
     camera_param,
     image_params,
     without_none,
@@ -22,6 +23,7 @@ from ._captures import (
 from ._errors import Error, InvalidArgumentError
 from ._frame import Frame
 from ._object import WorldObject
+from ._resolver import Resolver, send
 from ._scene import SceneLike, as_scene
 from ._stream import Stream
 from ._wire import Json
@@ -52,37 +54,34 @@ class World:
     def load(self, scene: SceneLike) -> int:
         """Replace the contents with a scene file's, or with those of a dict of the same form."""
         source = as_scene(scene)
-        content = source.content
-        objects = content.get("objects")
-
-        def load(resolved: list[Any]) -> Json:
-            return self._call("world.load", scene={**content, "objects": resolved})
-
         try:
-            if isinstance(objects, (list, tuple)):
-                result = self._client._models.send(objects, source.folder, load)
-            else:
-                result = self._call("world.load", scene=content)
+            result = self._send(
+                lambda resolve: self._call("world.load", scene=resolve.scene(source.content)),
+                source.folder,
+            )
         except Error as error:
             raise source.blame(error) from None
         return int(result["revision"])
 
     def configure(self, **settings: Any) -> int:
-        """Change top-level settings of the scene: `background`, `lights`, `cameras`."""
-        return self._edit("world.configure", settings=settings)
+        """Change any of the scene's `background`, `lights`, `quality`, `time` and `cameras`."""
+        result = self._send(
+            lambda resolve: self._call("world.configure", settings=resolve.settings(settings))
+        )
+        return int(result["revision"])
 
     def spawn(self, name: str, **keys: Any) -> WorldObject:
-        """Add an object with a `shape`, a `model` file or a `mesh` of arrays, and return it."""
-        result = self._client._models.send(
-            [{"name": name, **keys}],
-            Path(),
-            lambda resolved: self._call("world.spawn", object=resolved[0]),
-        )
+        """Add and return an object: a `shape`, `model` file, `mesh` of arrays or `particles`."""
+        entry = {"name": name, **keys}
+        result = self._send(lambda resolve: self._call("world.spawn", object=resolve.entry(entry)))
         return WorldObject(result["object"])
 
     def update(self, changes: Mapping[str, Mapping[str, Any]]) -> int:
         """Change any number of objects at once: `{name: {key: value}}`."""
-        return self._edit("world.update", objects=changes)
+        result = self._send(
+            lambda resolve: self._call("world.update", objects=resolve.changes(changes))
+        )
+        return int(result["revision"])
 
     def remove(self, *names: str | Iterable[str]) -> int:
         """Remove objects, given by name or as lists of names."""
@@ -119,6 +118,7 @@ class World:
         camera: CameraLike,
         passes: Passes = ...,
         *,
+        quality: Quality | None = ...,
         encoding: Encoding | None = ...,
         jpeg_quality: int | None = ...,
         depth_unit: float | None = ...,
@@ -133,6 +133,7 @@ class World:
         camera: list[Camera] | list[str] | list[CameraLike] | tuple[CameraLike, ...],
         passes: Passes = ...,
         *,
+        quality: Quality | None = ...,
         encoding: Encoding | None = ...,
         jpeg_quality: int | None = ...,
         depth_unit: float | None = ...,
@@ -146,6 +147,7 @@ class World:
         camera: CameraLike | Sequence[CameraLike],
         passes: Passes = DEFAULT_PASSES,
         *,
+        quality: Quality | None = None,
         encoding: Encoding | None = None,
         jpeg_quality: int | None = None,
         depth_unit: float | None = None,
@@ -157,6 +159,8 @@ class World:
 
         Args:
             passes: Any of `rgb`, `depth`, `instance` and `instance_color`.
+            quality: A preset (`plain`, `fast`, `high`, `best`) or a dict of effects. It overrides
+                the world's, effect by effect.
             encoding: `png` has the server encode every pass. A dict chooses by pass, and may give
                 `rgb` as `jpeg`. See `Frame.encoded`.
             depth_unit: Metres in one step of a depth PNG; 0.001 by default.
@@ -166,6 +170,7 @@ class World:
         """
         params = image_params(
             passes,
+            quality=quality,
             encoding=encoding,
             jpeg_quality=jpeg_quality,
             depth_unit=depth_unit,
@@ -215,7 +220,7 @@ class World:
         A fixed stream keeps its size and rate, or is refused with `BudgetExceededError`. An
         adaptive one shrinks and slows to its tier, which follows from `priority` and the options
         `coverage`, `facing` and `distance`. The other options are `window`, and `capture`'s
-        `encoding`, `jpeg_quality`, `depth_unit` and `compression`.
+        `quality`, `encoding`, `jpeg_quality`, `depth_unit` and `compression`.
         """
         params = image_params(passes, fps=fps, adaptive=adaptive, priority=priority, **options)
         return Stream(
@@ -225,9 +230,15 @@ class World:
     def annotation_mode(self) -> str:
         return str(self._call("annotation.mode")["mode"])
 
-    def set_annotation_mode(self, mode: str, *, batch_size: int | None = None) -> int:
-        """Switch to `direct` or `proxy`, keeping the colours. Proxies come `batch_size` at once."""
-        return self._edit("annotation.set_mode", **without_none(mode=mode, batch_size=batch_size))
+    def set_annotation_mode(
+        self, mode: str, *, batch_size: int | None = None, skinned: bool | None = None
+    ) -> int:
+        """Switch to `direct` or `proxy`, keeping the colours.
+
+        Proxies come `batch_size` at once. With `skinned=False`, skinned meshes get none.
+        """
+        params = without_none(mode=mode, batch_size=batch_size, skinned=skinned)
+        return self._edit("annotation.set_mode", **params)
 
     def annotate(self) -> int:
         """Give each object that has no colour the one whose palette index is its id."""
@@ -255,10 +266,10 @@ class World:
 
         Takes `spawn`'s keys for geometry, placing and scale, in the object's own frame.
         """
-        result = self._client._models.send(
-            [keys],
-            Path(),
-            lambda resolved: self._call("annotation.set_stand_in", name=name, stand_in=resolved[0]),
+        result = self._send(
+            lambda resolve: self._call(
+                "annotation.set_stand_in", name=name, stand_in=resolve.entry(keys)
+            )
         )
         return int(result["revision"])
 
@@ -270,6 +281,9 @@ class World:
 
     def _call(self, method: str, **params: object) -> Json:
         return self._connection.call(method, {"world": self._number, **params})
+
+    def _send(self, request: Callable[[Resolver], Json], folder: Path = Path()) -> Json:
+        return send(self._client._models, folder, request)
 
     def _edit(self, method: str, **params: object) -> int:
         return int(self._call(method, **params)["revision"])

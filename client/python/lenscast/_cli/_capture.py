@@ -36,6 +36,14 @@ _LARGEST_EXPECTED_MODEL_M = 20
     show_default=True,
     help="Any of rgb, depth, instance and instance_color.",
 )
+@click.option(
+    "--quality",
+    type=click.Choice(["plain", "fast", "high", "best"]),
+    help="A preset of effects, instead of the scene's own.",
+)
+@click.option(
+    "--time", type=float, metavar="SECONDS", help="The world's time. A model plays its first clip."
+)
 @_common.unit_option
 @_common.up_axis_option
 @click.option("--server", metavar="HOST:PORT", help="Use this server instead of starting one.")
@@ -46,6 +54,8 @@ def capture(
     out: Path,
     wanted: tuple[str, ...],
     passes: str,
+    quality: str | None,
+    time: float | None,
     unit: str | None,
     up_axis: str | None,
     server: str | None,
@@ -63,12 +73,17 @@ def capture(
     with client:
         world = client.world()
         world.load(scene)
+        if time is not None:
+            world.configure(time=time)
+            if scene.path is None:
+                world.update({n: {"animation": 0} for n, o in world.objects().items() if o.clips})
         objects, colors = world.objects(), world.annotation_colors()
         if scene.path is None and unit is None:
             _question_size(np.ptp(next(iter(objects.values())).bounds, axis=0).max())
         cameras = _choose_cameras(world, wanted)
         folders = _folder_names(cameras)
-        for name, frame in zip(cameras, world.capture_many(cameras.values(), pass_names)):
+        frames = world.capture_many(cameras.values(), pass_names, quality=quality)
+        for name, frame in zip(cameras, frames):
             _write_frame(frame, out / folders[name])
             click.echo(f"{name}: {out / folders[name] / 'preview.png'}")
     camera_rows = ({"name": n, "folder": folders[n], **c.to_dict()} for n, c in cameras.items())

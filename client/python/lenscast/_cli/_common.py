@@ -16,6 +16,11 @@ from .._scene import Scene, read_scene
 from .._text import read_token, unreadable
 
 FILE = click.Path(path_type=Path)
+# Metal shows only what it reflects, so a lone model gets a sky as well as a sun.
+_STUDIO = {
+    "background": (0.82, 0.84, 0.87),
+    "lights": [{"type": "sun"}, {"type": "sky", "background": False}],
+}
 
 unit_option = click.option(
     "--unit", type=click.Choice(["mm", "cm", "m"]), help="The unit that models are in."
@@ -54,7 +59,7 @@ def read_scene_or_model(path: Path, unit: str | None, up_axis: str | None) -> Sc
             raise unreadable(path, error) from None
         name = "".join(letter if letter.isprintable() else "_" for letter in path.stem)
         lone = {"name": name, "model": path, **overrides}
-        return Scene({"background": (0.82, 0.84, 0.87), "objects": [lone]})
+        return Scene({**_STUDIO, "objects": [lone]})
     scene = read_scene(path)
     objects = scene.content.get("objects")
     if not overrides or not isinstance(objects, list):
