@@ -6,6 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
+import effects
 import lenscast
 import sharing
 import speed
@@ -13,7 +14,9 @@ import speed
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=("speed", "sharing"), default="speed")
+    parser.add_argument(
+        "suite", nargs="?", choices=("speed", "effects", "sharing"), default="speed"
+    )
     parser.add_argument("--seconds", type=float, help="for each figure; 3, or 10 for sharing")
     parser.add_argument("--no-peers", action="store_true", help="measure Lenscast alone")
     parser.add_argument("--peers-python", type=Path, help=argparse.SUPPRESS)
@@ -24,7 +27,8 @@ def main() -> None:
     if options.suite == "sharing":
         sharing.run(options.seconds or 10)
     else:
-        speed.run(options.seconds or 3, None if options.no_peers else options.peers_python)
+        suite = effects.run if options.suite == "effects" else speed.run
+        suite(options.seconds or 3, None if options.no_peers else options.peers_python)
 
 
 if __name__ == "__main__":
