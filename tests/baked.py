@@ -51,7 +51,7 @@ ATTRIBUTES = {
     "triangle_facets": "u1",
 }
 TABLES = {
-    "images": _record(**_each("u4", "width height srgb has_alpha"), levels=SPAN),
+    "images": _record(**_each("u4", "width height srgb has_alpha half_float"), levels=SPAN),
     "materials": _record(
         color="4f4",
         emissive="3f4",
@@ -114,7 +114,8 @@ class Model:
 
     def levels(self, part=0, slot=COLOR):
         image = self.images[self.material(part)["textures"][slot]["image"]]
-        rest, width, height = self.items(image["levels"], "u1"), image["width"], image["height"]
+        rest = self.items(image["levels"], "u1").view("f2" if image["half_float"] else "u1")
+        width, height = image["width"], image["height"]
         levels = []
         while len(rest):
             levels.append(rest[: 4 * width * height].reshape(height, width, 4))

@@ -113,15 +113,32 @@ size_t builder_image_bytes(uint32_t width, uint32_t height)
     return 4 * pixels;
 }
 
+static struct model_image *add_image(struct builder *builder, uint32_t width, uint32_t height,
+                                     bool half_float, uint32_t *index)
+{
+    *index = builder->images.count;
+    struct model_image *image = APPEND_ZEROED(builder->images);
+    image->width = width;
+    image->height = height;
+    image->half_float = half_float;
+    builder_reserve(builder, builder_image_bytes(width, height) << half_float, 1, &image->levels);
+    return image;
+}
+
 uint8_t *builder_add_image(struct builder *builder, uint32_t width, uint32_t height, bool srgb,
                            bool has_alpha, uint32_t *index)
 {
-    struct model_image image = {width, height, srgb, has_alpha, {0}};
-    uint8_t *levels =
-        builder_reserve(builder, builder_image_bytes(width, height), 1, &image.levels);
-    *index = builder->images.count;
-    ARRAY_PUSH(builder->images, image);
-    return levels;
+    struct model_image *image = add_image(builder, width, height, false, index);
+    image->srgb = srgb;
+    image->has_alpha = has_alpha;
+    return builder->block.items + image->levels.offset;
+}
+
+uint16_t *builder_add_half_image(struct builder *builder, uint32_t width, uint32_t height,
+                                 uint32_t *index)
+{
+    const struct model_image *image = add_image(builder, width, height, true, index);
+    return (void *)(builder->block.items + image->levels.offset);
 }
 
 struct model_material builder_default_material(void)
@@ -272,6 +289,39 @@ void builder_add_clip(struct builder *builder, const char *name)
     builder->clip_duration = 0;
 }
 
+void builder_copy_rig(struct builder *builder, const struct model *model)
+{
+    const struct model_node *nodes = model_items(model, model->nodes);
+    for (size_t i = 0; i < model->nodes.count; i++) {
+        uint32_t index = builder_add_node(builder, nodes[i].parent, &nodes[i].local);
+        memcpy(&builder->nodes.items[index], &nodes[i], sizeof *nodes);
+        builder_set_morph_weights(builder, index, model_items(model, nodes[i].morph_weights),
+                                  nodes[i].morph_weights.count);
+    }
+    const struct model_skin *skins = model_items(model, model->skins);
+    for (size_t i = 0; i < model->skins.count; i++) {
+        builder_add_skin(builder, model_items(model, skins[i].joints), skins[i].joints.count);
+    }
+    const struct model_clip *clips = model_items(model, model->clips);
+    for (const struct model_clip *clip = clips; clip < clips + model->clips.count; clip++) {
+        const struct model_channel *channels = model_items(model, clip->channels);
+        for (size_t i = 0; i < clip->channels.count; i++) {
+            builder_add_channel(builder, &channels[i], model_items(model, channels[i].times),
+                                channels[i].times.count, model_items(model, channels[i].values));
+        }
+        builder->clip_duration = clip->duration;
+        builder_add_clip(builder, model_text(model, clip->name));
+    }
+}
+
+struct affine builder_joint_at_rest(const struct builder *builder, uint32_t skin, uint32_t joint)
+{
+    const struct model_joint *joints =
+        (const void *)(builder->block.items + builder->skins.items[skin].joints.offset);
+    return affine_multiply(&builder->placements.items[joints[joint].node],
+                           &joints[joint].inverse_bind);
+}
+
 // Indices that are out of range are left for model_check to report.
 static struct affine rest_placement(const struct builder *builder, const struct model_part *part)
 {
@@ -280,8 +330,7 @@ static struct affine rest_placement(const struct builder *builder, const struct 
         const struct model_joint *joints = (const void *)(builder->block.items + span.offset);
         uint32_t joint = builder->rigs.items[part->mesh].heaviest_joint;
         if (joint < span.count && joints[joint].node < builder->placements.count) {
-            return affine_multiply(&builder->placements.items[joints[joint].node],
-                                   &joints[joint].inverse_bind);
+            return builder_joint_at_rest(builder, part->skin, joint);
         }
     }
     return part->node < builder->placements.count ? builder->placements.items[part->node]

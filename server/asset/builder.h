@@ -12,7 +12,8 @@ struct builder_mesh {
     const uint16_t *joints;
     const float *weights, *morph_positions, *morph_normals;
     const uint32_t *triangles;
-    bool flat; // Where normals are missing, make them flat rather than smooth between creases.
+    bool flat;      // Where normals are missing, make them flat rather than smooth between creases.
+    bool no_facets; // It is known to have no large flat faces, which saves the search.
 };
 
 struct builder *builder_create(void);
@@ -31,12 +32,16 @@ void builder_set_frame(struct builder *builder, double unit, enum model_axis up_
 void builder_warn(struct builder *builder, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-// The size of model_image.levels.
+// The size of model_image.levels at 8 bits. Half floats take twice as much.
 size_t builder_image_bytes(uint32_t width, uint32_t height);
 
 // Returns room for the image's levels, which the caller fills before its next call on `builder`.
 uint8_t *builder_add_image(struct builder *builder, uint32_t width, uint32_t height, bool srgb,
                            bool has_alpha, uint32_t *index);
+
+// The same for linear light in half floats.
+uint16_t *builder_add_half_image(struct builder *builder, uint32_t width, uint32_t height,
+                                 uint32_t *index);
 
 uint32_t builder_add_material(struct builder *builder, const struct model_material *material);
 
@@ -68,6 +73,12 @@ void builder_add_channel(struct builder *builder, const struct model_channel *ch
                          const float *times, size_t time_count, const float *values);
 
 void builder_add_clip(struct builder *builder, const char *name);
+
+// Copies a model's nodes, skins and clips. In a builder that has none, they keep their numbers.
+void builder_copy_rig(struct builder *builder, const struct model *model);
+
+// From a bound vertex to the file's frame. The skin, the joint and its node must exist.
+struct affine builder_joint_at_rest(const struct builder *builder, uint32_t skin, uint32_t joint);
 
 // A skinned part is placed at rest by the joint that carries most of its weight.
 void builder_add_part(struct builder *builder, const char *name, uint32_t mesh, uint32_t node,

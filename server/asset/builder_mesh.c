@@ -250,7 +250,9 @@ static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
     }
     free(vertices.sources);
     find_bounds((const void *)(builder->block.items + out.positions.offset), vertices.count, &out);
-    store_facets(builder, mesh, &out);
+    if (!mesh->no_facets) {
+        store_facets(builder, mesh, &out);
+    }
 
     builder->triangle_count += mesh->triangle_count;
     ARRAY_PUSH(builder->meshes, out);

@@ -1,5 +1,8 @@
-# The baked format, which the server, its workers and the importer share.
+# The baked format and what is computed from it, for the server, its workers and the importer.
 model = declare_dependency(
   dependencies: [base, cc.find_library('meshoptimizer', has_headers: 'meshoptimizer.h')],
-  link_with: static_library('model', 'builder.c', 'builder_mesh.c', 'bundle.c', 'facets.c',
-                            'model_check.c', 'normals.c', 'weld.c', dependencies: base))
+  link_with: static_library(
+    'model', 'builder.c', 'builder_mesh.c', 'bundle.c', 'facets.c', 'groom.c', 'groom_grow.c',
+    'groom_tubes.c', 'model_check.c', 'normals.c', 'weld.c',
+    '../light/prefilter.c', '../light/sky.c', '../light/surroundings.c',
+    '../motion/keyframes.c', '../motion/particles.c', '../motion/pose.c', dependencies: base))

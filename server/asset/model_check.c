@@ -2,6 +2,7 @@
 
 #include "asset/builder.h"
 #include "asset/model.h"
+#include "asset/model_half.h"
 #include "base/text.h"
 #include "proto/limits.h"
 
@@ -80,11 +81,21 @@ static const char *check_image(struct checker *checker, const void *item, size_t
         MAX(image->width, image->height) > LIMIT_TEXTURE_SIDE) {
         return "an impossible size";
     }
-    if (image->srgb > 1 || image->has_alpha > 1) {
+    if (image->srgb > 1 || image->has_alpha > 1 || image->half_float > 1 ||
+        (image->half_float && (image->srgb || image->has_alpha))) {
         return "an unknown flag";
     }
-    bool whole = image->levels.count == builder_image_bytes(image->width, image->height);
-    return whole && claim(checker, image->levels, 1) ? NULL : "levels that do not fit its size";
+    size_t size = builder_image_bytes(image->width, image->height) << image->half_float;
+    if (image->levels.count != size || !claim(checker, image->levels, 1)) {
+        return "levels that do not fit its size";
+    }
+    const uint16_t *halves = model_items(checker->model, image->levels);
+    size_t count = image->half_float ? size / sizeof *halves : 0;
+    unsigned bad = 0;
+    for (size_t i = 0; i < count; i++) {
+        bad |= halves[i] > MODEL_HALF_LARGEST;
+    }
+    return bad ? "light that is negative or not finite" : NULL;
 }
 
 static const char *check_material(struct checker *checker, const void *item, size_t index)
