@@ -113,7 +113,7 @@ static bool decode(struct images *images, const struct images_source *source, st
     return true;
 }
 
-static void store(struct images *images, const struct image *image, struct images_entry *entry)
+void images_store(struct images *images, const struct image *image, struct images_entry *entry)
 {
     entry->has_alpha = has_alpha(image);
     struct image level = *image;
@@ -147,7 +147,7 @@ struct images_entry images_add(struct images *images, const struct images_source
             apply_mask(&image, &alpha);
             free(alpha.pixels);
         }
-        store(images, &image, &entry);
+        images_store(images, &image, &entry);
         free(image.pixels);
     }
     ARRAY_PUSH(images->entries, entry);

@@ -29,5 +29,8 @@ void images_finish(struct images *images);
 struct images_entry images_add(struct images *images, const struct images_source *source,
                                const struct images_source *mask, bool srgb);
 
+// Stores decoded pixels as `entry->srgb` says, and sets the entry's `index` and `has_alpha`.
+void images_store(struct images *images, const struct image *image, struct images_entry *entry);
+
 // Fails if a texture was left out for want of memory, which would make the result vary.
 bool images_fitted(const struct images *images, struct error *err);

@@ -6,11 +6,12 @@
 #include "import/assimp.h"
 #include "import/gltf.h"
 #include "import/obj.h"
+#include "import/picture.h"
 #include "import/ply.h"
 #include "import/scan.h"
 #include "import/stl.h"
 
-#define SUPPORTED "OBJ, glTF, GLB, PLY, STL, COLLADA (.dae) and FBX"
+#define SUPPORTED "OBJ, glTF, GLB, PLY, STL, COLLADA (.dae), FBX and images"
 
 static bool refuse_cad(struct import *import)
 {
@@ -23,10 +24,14 @@ static const struct {
     const char *extension;
     bool (*read)(struct import *import);
 } formats[] = {
-    {".obj", obj_read},        {".gltf", gltf_read},  {".glb", gltf_read},
-    {".ply", ply_read},        {".stl", stl_read},    {".dae", assimp_read_collada},
-    {".fbx", assimp_read_fbx}, {".step", refuse_cad}, {".stp", refuse_cad},
-    {".iges", refuse_cad},     {".igs", refuse_cad},
+    {".obj", obj_read},        {".gltf", gltf_read},    {".glb", gltf_read},
+    {".ply", ply_read},        {".stl", stl_read},      {".dae", assimp_read_collada},
+    {".fbx", assimp_read_fbx}, {".step", refuse_cad},   {".stp", refuse_cad},
+    {".iges", refuse_cad},     {".igs", refuse_cad},    {".png", picture_read},
+    {".jpg", picture_read},    {".jpeg", picture_read}, {".bmp", picture_read},
+    {".tga", picture_read},    {".gif", picture_read},  {".psd", picture_read},
+    {".pic", picture_read},    {".pnm", picture_read},  {".ppm", picture_read},
+    {".pgm", picture_read},    {".hdr", picture_read},  {".npy", picture_read},
 };
 
 static bool read_model(struct import *import)
