@@ -13,6 +13,8 @@ enum {
     LIMIT_WORLD_MESHES = 1 << 23,
     LIMIT_CAMERAS = 4096,
     LIMIT_LIGHTS = 16,
+    LIMIT_PARTICLES = 500000, // In one emitter.
+    LIMIT_WORLD_PARTICLES = 4000000,
     LIMIT_PROXY_BATCH = 1 << 16,
     LIMIT_SESSION_WORLDS = 4096,
     LIMIT_SHARED_WORLDS = 4096,
@@ -25,4 +27,5 @@ enum {
     LIMIT_TEXTURE_SIDE = 16384,
 };
 
+#define LIMIT_TIME 1e12      // Seconds.
 #define LIMIT_COORDINATE 1e9 // Metres: a position or a size.

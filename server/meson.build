@@ -29,17 +29,18 @@ logic = declare_dependency(
 executable(
   'lenscast-server', 'main.c', 'options.c', 'server.c',
   'api/annotation_methods.c', 'api/budget_methods.c', 'api/capture.c', 'api/capture_methods.c',
-  'api/describe.c', 'api/edit_methods.c', 'api/events.c', 'api/message.c', 'api/methods.c',
-  'api/query_methods.c', 'api/read_camera.c', 'api/read_format.c', 'api/read_object.c',
-  'api/read_pose.c', 'api/read_scene.c', 'api/request.c', 'api/service.c', 'api/session.c',
-  'api/session_methods.c', 'api/stats.c', 'api/stream.c', 'api/stream_methods.c', 'api/upload.c',
-  'api/worlds.c',
+  'api/describe.c', 'api/edit_methods.c', 'api/events.c', 'api/groom_methods.c', 'api/message.c',
+  'api/methods.c', 'api/model_methods.c', 'api/query_methods.c', 'api/read_camera.c',
+  'api/read_format.c', 'api/read_lights.c', 'api/read_look.c', 'api/read_object.c',
+  'api/read_particles.c', 'api/read_pose.c', 'api/read_quality.c', 'api/read_scene.c',
+  'api/request.c', 'api/service.c', 'api/session.c', 'api/session_methods.c', 'api/stats.c',
+  'api/stream.c', 'api/stream_methods.c', 'api/upload.c', 'api/worlds.c',
   'asset/importer.c', 'asset/mesh_arrays.c', 'asset/shapes.c', 'asset/store.c',
   'json/parse.c', 'json/read.c', 'json/write.c',
   'net/address.c', 'net/connection.c', 'net/token.c',
   'worker/pool.c', 'worker/process.c', 'worker/scheduler.c',
-  'world/annotation.c', 'world/cameras.c', 'world/object.c', 'world/proxies.c', 'world/revision.c',
-  'world/roster.c', 'world/table.c', 'world/world.c',
+  'world/annotation.c', 'world/cameras.c', 'world/object.c', 'world/proxies.c', 'world/quality.c',
+  'world/revision.c', 'world/roster.c', 'world/settings.c', 'world/table.c', 'world/world.c',
   dependencies: [logic, model, cjson, sodium, dependency('libuv')], install: true)
 
 kernels = {'portable': []}
@@ -54,11 +55,12 @@ endforeach
 
 executable(
   'lenscast-worker', 'worker/main.c', 'encode/encode.c', 'encode/png_writer.c',
-  'render/attributes.c', 'render/batches.c', 'render/clip.c', 'render/cull.c',
-  'render/device.c', 'render/draw.c',
-  'render/draw_list.c', 'render/mesh.c', 'render/models.c', 'render/programs.c',
-  'render/renderer.c', 'render/resolve.c', 'render/targets.c', 'render/ties.c', shader_headers,
+  'render/attributes.c', 'render/batches.c', 'render/canvas.c', 'render/clip.c', 'render/cull.c',
+  'render/device.c', 'render/draw.c', 'render/draw_list.c', 'render/lighting.c',
+  'render/material.c', 'render/mesh.c', 'render/models.c', 'render/picture.c', 'render/programs.c',
+  'render/renderer.c', 'render/resolve.c', 'render/screen.c', 'render/shadows.c', 'render/stage.c',
+  'render/surround.c', 'render/ties.c', shader_headers,
   link_with: cull_kernels,
-  dependencies: [base, turbojpeg, dependency('egl'), dependency('glesv2'), dependency('libpng'),
+  dependencies: [model, turbojpeg, dependency('egl'), dependency('glesv2'), dependency('libpng'),
                  dependency('libisal'), dependency('libzstd')],
   install: true)

@@ -1,42 +1,100 @@
-// Colour is linear until it is written.
-layout(location = 0) uniform float u_near;
+layout(binding = 0) uniform highp sampler2D u_color_map;
+layout(binding = 1) uniform highp sampler2D u_metal_rough_map;
+layout(binding = 2) uniform highp sampler2D u_normal_map;
+layout(binding = 3) uniform highp sampler2D u_occlusion_map;
+layout(binding = 4) uniform highp sampler2D u_emissive_map;
 
+#if COLOR
+layout(location = 0) out vec4 out_color; // Alpha may be the share of ambient light.
+#endif
 #if LABELS
-flat in uvec2 v_label;
 layout(location = 1) out uvec2 out_label;
 #endif
-#if PLANES
-flat in vec4 v_plane; // Depth is dot(xyz, (x, y, 1)), and at most w. No plane if w is 0.
-#endif
-#if COLOR && VERTEX_COLORS
-in vec3 v_color;
-#elif COLOR
-flat in vec3 v_color;
-#endif
-#if COLOR
-layout(location = 0) out vec4 out_color;
-#endif
-#if TEXTURED
-layout(binding = 0) uniform highp sampler2D u_texture;
-in vec2 v_uv;
-#endif
-#if LIT
-layout(location = 1) uniform vec3 u_ambient;
-#endif
-#if LIT && SUNS > 0
-layout(location = 2) uniform vec3 u_suns[2 * SUNS]; // Towards the sun, then its irradiance / pi.
-in vec3 v_normal;
-flat in float v_side;
+#if ALBEDO
+layout(location = 2) out vec4 out_albedo;
 #endif
 
-// Within 0.1 of an 8-bit step. On the CPU both pow() and an sRGB target cost much more.
-vec3 to_srgb(vec3 linear)
+#if NORMAL_MAP
+// The tangents follow from how position and texture coordinates change across the pixel.
+vec3 bumped(vec3 normal, vec3 position, float side)
 {
-    linear = min(linear, 1.0);
-    vec3 root = sqrt(linear);
-    vec3 curve = 0.83374404 * root + 0.29811469 * sqrt(root) - 0.05531279 * linear - 0.07690481;
-    return mix(curve, 12.92 * linear, lessThan(linear, vec3(0.0031308)));
+    vec2 uv = mapped(2, v_uv_sets), uv_x = dFdx(uv), uv_y = dFdy(uv);
+    vec3 along_x = dFdx(position), along_y = dFdy(position);
+    float turn = sign(uv_x.x * uv_y.y - uv_x.y * uv_y.x) * side;
+    vec3 right = (along_x * uv_y.y - along_y * uv_x.y) * turn;
+    vec3 up = (along_x * uv_y.x - along_y * uv_x.x) * turn; // Towards falling v, as in glTF.
+    right -= normal * dot(normal, right);
+    right *= inversesqrt(max(dot(right, right), 1e-36));
+    vec3 across = cross(normal, right);
+    vec3 tilt = texture(u_normal_map, uv).xyz * 2.0 - 1.0;
+    return normalize((right * tilt.x + across * sign(dot(across, up)) * tilt.y) * u_material.y +
+                     normal * max(tilt.z, 1e-3));
 }
+#endif
+
+#if PIXEL_LIT
+Surface surface_at(vec3 position, vec3 color)
+{
+    float side = gl_FrontFacing == ((v_label.y & FACE_INVERTED) == 0u) ? 1.0 : -1.0;
+    vec3 normal = v_normal * (side * inversesqrt(max(dot(v_normal, v_normal), 1e-30)));
+    Surface surface = Surface(position, normal, normal, color, vec3(0.0), 1.0);
+#if NORMAL_MAP
+    surface.normal = bumped(normal, position, side);
+#endif
+#if GLOSSY
+    vec2 rough_metal = v_rough_metal;
+#if METAL_ROUGH_MAP
+    rough_metal *= mix(vec2(1.0), texture(u_metal_rough_map, mapped(1, v_uv_sets)).gb, u_map_share);
+#endif
+    surface.roughness = rough_metal.x;
+    surface.diffuse = color * (1.0 - rough_metal.y);
+    surface.reflectance = mix(vec3(0.04), color, rough_metal.y);
+#endif
+    return surface;
+}
+#endif
+
+#if COLOR && !FLAT
+void shade()
+{
+    vec4 base = v_color;
+#if TEXTURED
+    base *= texture(u_color_map, v_uv);
+#endif
+    vec3 position = ray_at(gl_FragCoord.xy) / gl_FragCoord.w;
+#if LIT
+    Surface surface = surface_at(position, base.rgb);
+    vec3 albedo = surface.diffuse, ambient = surrounding_light(surface);
+#if OCCLUSION_MAP
+    ambient *= mix(1.0, texture(u_occlusion_map, mapped(3, v_uv_sets)).r, u_material.z);
+#endif
+    vec3 color = ambient + direct_light(surface);
+#else
+    vec3 albedo = vec3(0.0), ambient = vec3(0.0), color = base.rgb * frame.ambient.w;
+#endif
+#if EMISSIVE_MAP
+    color += v_emissive * texture(u_emissive_map, mapped(4, v_uv_sets)).rgb * frame.ambient.w;
+#elif EMISSIVE
+    color += v_emissive * frame.ambient.w;
+#endif
+#if FOG
+    float clear = clearness(position);
+    color = mix(frame.fog_color.rgb, color, clear);
+    ambient *= clear;
+    albedo *= clear;
+#endif
+#if BLENDED
+    out_color = vec4(for_target(color), base.a);
+#elif AMBIENT_SHARE
+    out_color = vec4(for_target(color), brightness(ambient) / max(brightness(color), 1e-9));
+#else
+    out_color = vec4(for_target(color), 1.0);
+#endif
+#if ALBEDO
+    out_albedo = BLENDED == 1 ? vec4(0.0, 0.0, 0.0, base.a) : vec4(albedo, 1.0);
+#endif
+}
+#endif
 
 void main()
 {
@@ -54,24 +112,21 @@ void main()
 #endif
 
 #if LABELS
-    out_label = v_label;
+    out_label = uvec2(v_label.x, v_label.y >> FACE_NUMBER_SHIFT);
 #endif
-#if COLOR
-    vec3 color = v_color;
+#if FLAT
+    out_color = v_color;
+#elif COLOR
+    shade();
+#endif
+#if CUTOUT
+    // From the finest level, so that a hole's outline does not depend on how far away it is.
+    float alpha = v_color.a;
 #if TEXTURED
-    color *= texture(u_texture, v_uv).rgb;
+    alpha *= textureLod(u_color_map, v_uv, 0.0).a;
 #endif
-#if LIT
-    vec3 light = u_ambient;
-#if SUNS > 0
-    float to_unit = inversesqrt(max(dot(v_normal, v_normal), 1e-30));
-    vec3 normal = v_normal * (to_unit * (gl_FrontFacing ? v_side : -v_side));
-    for (int i = 0; i < SUNS; i++) {
-        light += u_suns[2 * i + 1] * max(dot(normal, u_suns[2 * i]), 0.0);
+    if (alpha < u_material.x) {
+        discard;
     }
-#endif
-    color *= light;
-#endif
-    out_color = vec4(to_srgb(color), 1.0);
 #endif
 }

@@ -50,6 +50,7 @@ static void put_annotation(struct json_writer *json, const char *key, uint32_t c
 bool handle_mode(struct request *request)
 {
     json_put_text(request->result, "mode", request->world->proxy_mode ? "proxy" : "direct");
+    json_put_bool(request->result, "skinned", request->world->skinned_proxies);
     json_put_number(request->result, "batch_size", request->world->proxies.params.chunk_rows);
     return true;
 }
@@ -58,9 +59,11 @@ bool handle_set_mode(struct request *request)
 {
     struct error *err = &request->error;
     int proxy_mode = 0, batch_size = (int)request->world->proxies.params.chunk_rows;
-    return json_choice(request->params, "mode", "direct proxy", &proxy_mode, err) &&
+    bool skinned = request->world->skinned_proxies;
+    return json_bool(request->params, "skinned", &skinned, err) &&
+           json_choice(request->params, "mode", "direct proxy", &proxy_mode, err) &&
            json_int(request->params, "batch_size", 1, LIMIT_PROXY_BATCH, &batch_size, err) &&
-           annotation_set_mode(request->world, proxy_mode, (uint32_t)batch_size, err);
+           annotation_set_mode(request->world, proxy_mode, (uint32_t)batch_size, skinned, err);
 }
 
 bool handle_annotate(struct request *request)

@@ -143,6 +143,7 @@ static void on_ended(struct task *task, const struct report *report)
     struct scheduler *scheduler = &capture->session->service->scheduler;
     memcpy(view->sizes, report->sizes, sizeof view->sizes);
     capture->seconds += report->seconds;
+    capture->session->service->shadow_maps += report->shadow_maps;
     capture->cold |= report->cold;
     bool failed = report->error.code != ERROR_NONE;
     void (*finished)(void *, const struct error *) = capture->finished;
@@ -175,6 +176,8 @@ struct capture *capture_start(const struct capture_params *params)
         capture->views[i].task = (struct task){
             .job = {.snapshot = capture->revision->snapshot,
                     .camera = params->cameras[i],
+                    .quality = quality_combine(&params->world->quality, &params->quality,
+                                               ~params->forbidden_effects),
                     .format = params->format},
             .class = params->class,
             .account = &session->account,
@@ -226,6 +229,7 @@ void capture_describe(struct capture *capture, struct roster_mark *roster, struc
 {
     struct json_writer *json = &message->json;
     json_put_number(json, "revision", (double)capture->revision->number);
+    json_put_number(json, "time", capture->revision->time);
     json_open_list(json, "frames");
     for (const struct capture_view *view = capture->views; view < capture->views + capture->count;
          view++) {

@@ -10,6 +10,8 @@ struct capture_params {
     const struct camera *cameras;
     size_t count;
     struct output_format format;
+    struct quality_change quality;
+    unsigned forbidden_effects; // A bit for each enum effect.
     enum task_class class;
     // Called once, never from capture_start, unless the capture is abandoned first. `err` is NULL
     // on success.

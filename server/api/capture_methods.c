@@ -5,6 +5,7 @@
 #include "api/methods.h"
 #include "api/read_camera.h"
 #include "api/read_format.h"
+#include "api/read_quality.h"
 #include "base/clock.h"
 
 #define LONGEST_DEADLINE_S 1e7
@@ -105,6 +106,7 @@ bool handle_capture(struct request *request)
         .session = session, .world = request->world, .class = TASK_EXACT, .finished = on_finished};
     double deadline_s = INFINITY, roster[2] = {0};
     if (!read_cameras(request, &params) || !read_format(request->params, &params.format, err) ||
+        !read_quality(request->params, &params.quality, err) ||
         !json_number(request->params, "deadline_s", 0, LONGEST_DEADLINE_S, &deadline_s, err) ||
         !json_numbers(request->params, "roster", 2, 0, JSON_MAX_WHOLE, roster, err) ||
         !capture_check(&params, err)) {

@@ -57,8 +57,17 @@ void describe_object(struct json_writer *json, const char *key, const struct obj
     put_vector(json, NULL, bounds.low);
     put_vector(json, NULL, bounds.high);
     json_close_list(json);
+    const struct model *model = object->body.model.asset->model;
+    const struct model_clip *clips = model_items(model, model->clips);
+    json_open_list(json, "clips");
+    for (size_t i = 0; i < model->clips.count; i++) {
+        json_open_object(json, NULL);
+        json_put_text(json, "name", model_text(model, clips[i].name));
+        json_put_number(json, "duration_s", clips[i].duration);
+        json_close_object(json);
+    }
+    json_close_list(json);
     if (with_parts) {
-        const struct model *model = object->body.asset->model;
         const struct model_part *parts = model_items(model, model->parts);
         json_open_list(json, "parts");
         for (size_t i = 0; i < model->parts.count; i++) {

@@ -16,6 +16,24 @@ static struct scene *make_scene(struct request *request)
     return request_make_state(request, sizeof(struct scene), finish_scene);
 }
 
+static bool resolve_images(struct request *request, struct scene *scene)
+{
+    return worlds_resolve(request->session, &scene->photo, true, &request->error) &&
+           worlds_resolve(request->session, &scene->surround_image, true, &request->error);
+}
+
+static bool resolve_object(struct request *request, struct object_spec *spec)
+{
+    struct error *err = &request->error;
+    if (!worlds_resolve_body(request->session, &spec->body, err) ||
+        !worlds_resolve(request->session, &spec->look.texture, true, err) ||
+        !worlds_resolve(request->session, &spec->groom, false, err)) {
+        error_prefix(err, "object '%s'", spec->name);
+        return false;
+    }
+    return true;
+}
+
 bool prepare_load(struct request *request)
 {
     return read_scene(json_get(request->params, "scene"), make_scene(request), &request->error);
@@ -25,13 +43,12 @@ bool handle_load(struct request *request)
 {
     struct scene *scene = request->state;
     ARRAY_EACH (scene->objects, spec) {
-        if (!worlds_resolve_body(request->session, &spec->body, &request->error)) {
-            error_prefix(&request->error, "object '%s'", spec->name);
+        if (!resolve_object(request, spec) || !object_fit(&spec->body, spec, &request->error)) {
             return false;
         }
     }
     json_put_number(request->result, "objects", (double)scene->objects.count);
-    return world_load(request->world, scene, &request->error);
+    return resolve_images(request, scene) && world_load(request->world, scene, &request->error);
 }
 
 bool prepare_configure(struct request *request)
@@ -42,7 +59,8 @@ bool prepare_configure(struct request *request)
 
 bool handle_configure(struct request *request)
 {
-    return world_configure(request->world, request->state, &request->error);
+    return resolve_images(request, request->state) &&
+           world_configure(request->world, request->state, &request->error);
 }
 
 bool handle_spawn(struct request *request)
@@ -50,7 +68,7 @@ bool handle_spawn(struct request *request)
     struct error *err = &request->error;
     struct object_spec spec;
     if (!read_object(json_get(request->params, "object"), &spec, err) ||
-        !worlds_resolve_body(request->session, &spec.body, err)) {
+        !resolve_object(request, &spec) || !object_fit(&spec.body, &spec, err)) {
         return false;
     }
     const struct object *object = world_spawn(request->world, &spec, err);
@@ -81,7 +99,12 @@ bool prepare_update(struct request *request)
 
 bool handle_update(struct request *request)
 {
-    const struct scene *changes = request->state;
+    struct scene *changes = request->state;
+    ARRAY_EACH (changes->objects, change) {
+        if (!resolve_object(request, change)) {
+            return false;
+        }
+    }
     return world_update(request->world, changes->objects.items, changes->objects.count,
                         &request->error);
 }

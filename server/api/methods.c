@@ -8,7 +8,7 @@
 enum { EDIT = METHOD_WORLD | METHOD_EDITS };
 
 static const struct method methods[] = {
-    {"capture", "world cameras deadline_s roster " FORMAT_KEYS, "world cameras",
+    {"capture", "world cameras deadline_s roster quality " FORMAT_KEYS, "world cameras",
      METHOD_WORLD | METHOD_CAPTURE, .handle = handle_capture},
     {"cancel", "id", "id", METHOD_OVERTAKES, .handle = handle_cancel},
     {"hello", NULL, "protocol", .handle = handle_hello},
@@ -16,15 +16,17 @@ static const struct method methods[] = {
     {"stats", "", "", .handle = handle_stats},
     {"setup.done", "", "", .handle = handle_setup_done},
     {"model.upload", "files mesh", "", 0, handle_upload, prepare_upload},
+    {"groom.make", "body groom", "body groom", .handle = handle_groom},
 
     {"world.open", "name", "", .handle = handle_world_open},
     {"world.list", "", "", .handle = handle_world_list},
     {"world.delete", "world", "world", METHOD_WORLD, .handle = handle_world_delete},
     {"world.load", "world scene", "world scene", EDIT | METHOD_CLAIMS, handle_load, prepare_load},
-    {"world.configure", "world settings", "world settings", EDIT, handle_configure,
+    {"world.configure", "world settings", "world settings", EDIT | METHOD_CLAIMS, handle_configure,
      prepare_configure},
     {"world.spawn", "world object", "world object", EDIT | METHOD_CLAIMS, .handle = handle_spawn},
-    {"world.update", "world objects", "world objects", EDIT, handle_update, prepare_update},
+    {"world.update", "world objects", "world objects", EDIT | METHOD_CLAIMS, handle_update,
+     prepare_update},
     {"world.remove", "world names", "world names", EDIT, .handle = handle_remove},
     {"world.add_camera", "world name camera", "world name camera", EDIT,
      .handle = handle_add_camera},
@@ -34,7 +36,8 @@ static const struct method methods[] = {
     {"world.stats", "world", "world", METHOD_WORLD, .handle = handle_world_stats},
 
     {"annotation.mode", "world", "world", METHOD_WORLD, .handle = handle_mode},
-    {"annotation.set_mode", "world mode batch_size", "world mode", EDIT, .handle = handle_set_mode},
+    {"annotation.set_mode", "world mode batch_size skinned", "world mode", EDIT,
+     .handle = handle_set_mode},
     {"annotation.annotate", "world", "world", EDIT, .handle = handle_annotate},
     {"annotation.deannotate", "world", "world", EDIT, .handle = handle_deannotate},
     {"annotation.set_color", "world name color part", "world name color", EDIT,
@@ -44,8 +47,8 @@ static const struct method methods[] = {
     {"annotation.set_stand_in", "world name stand_in", "world name", EDIT | METHOD_CLAIMS,
      .handle = handle_set_stand_in},
 
-    {"stream.open", "world camera fps adaptive window " SCORE_KEYS " " FORMAT_KEYS, "world camera",
-     METHOD_WORLD, .handle = handle_stream_open},
+    {"stream.open", "world camera fps adaptive window quality " SCORE_KEYS " " FORMAT_KEYS,
+     "world camera", METHOD_WORLD, .handle = handle_stream_open},
     {"stream.update", "stream camera " SCORE_KEYS, "stream", .handle = handle_stream_update},
     {"stream.ack", "stream", "stream", METHOD_OVERTAKES, .handle = handle_stream_ack},
     {"stream.close", "stream", "stream", .handle = handle_stream_close},

@@ -10,8 +10,11 @@ request_fn handle_hello, handle_ping, handle_setup_done;
 // stats.c
 request_fn handle_stats;
 
-// upload.c
+// model_methods.c
 request_fn prepare_upload, handle_upload;
+
+// groom_methods.c
+request_fn handle_groom;
 
 // worlds.c
 request_fn handle_world_open, handle_world_list, handle_world_delete;

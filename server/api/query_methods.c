@@ -19,7 +19,7 @@ static void add_copy(struct request *request, const struct object *object)
                           .id = object->id,
                           .body = object->body,
                           .look = object->look};
-    store_hold(&request->session->service->store, copy.body.asset, 1);
+    store_hold(&request->session->service->store, copy.body.model.asset, 1);
     ARRAY_PUSH(listing->objects, copy);
 }
 
@@ -27,7 +27,7 @@ static void finish_listing(struct request *request)
 {
     struct listing *listing = request->state;
     ARRAY_EACH (listing->objects, object) {
-        store_hold(&request->session->service->store, object->body.asset, -1);
+        store_hold(&request->session->service->store, object->body.model.asset, -1);
         free(object->name);
         free(object->label);
     }
@@ -109,7 +109,7 @@ bool handle_world_stats(struct request *request)
     double meshes = 0, triangles = 0;
     for (const struct object *object = world->objects; object; object = object->hh.next) {
         meshes += body_meshes(&object->body);
-        triangles += (double)object->body.asset->triangles;
+        triangles += (double)object->body.model.asset->triangles;
     }
     struct json_writer *result = request->result;
     json_put_number(result, "revision", (double)world->revision);

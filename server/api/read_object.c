@@ -1,29 +1,12 @@
 #include "api/read_object.h"
 
-#include <sodium.h>
-
+#include "api/read_look.h"
+#include "api/read_particles.h"
 #include "api/read_pose.h"
-#include "base/srgb.h"
 
 #define GEOMETRY_KEYS "shape model unit up_axis"
 #define PLACING_KEYS "size scale " POSE_KEYS
-#define LOOK_KEYS "color label visible double_sided"
 #define SMALLEST 1e-9 // Of a size or a scale.
-
-bool read_color(const cJSON *json, const char *key, float out[3], struct error *err)
-{
-    double color[3];
-    if (!json_get(json, key)) {
-        return true;
-    }
-    if (!json_numbers(json, key, 3, 0, 1, color, err)) {
-        return false;
-    }
-    for (int i = 0; i < 3; i++) {
-        out[i] = (float)srgb_to_linear(color[i]);
-    }
-    return true;
-}
 
 static bool read_scale(const cJSON *json, struct object_spec *spec, struct error *err)
 {
@@ -66,40 +49,12 @@ static bool read_placing(const cJSON *json, struct object_spec *spec, struct err
            read_size(json, spec, err);
 }
 
-static bool read_look(const cJSON *json, struct object_spec *spec, struct error *err)
-{
-    struct look *look = &spec->look;
-    bool two_sided = false;
-    if (!read_color(json, "color", look->color, err) ||
-        !json_name(json, "label", &spec->label, err) ||
-        !json_bool(json, "visible", &look->visible, err) ||
-        !json_bool(json, "double_sided", &two_sided, err)) {
-        return false;
-    }
-    look->painted = json_get(json, "color");
-    look->sides = !json_get(json, "double_sided") ? SIDES_DEFAULT
-                  : two_sided                     ? SIDES_TWO
-                                                  : SIDES_ONE;
-    spec->given |= (json_mentions(json, "color") ? FIELD_COLOR : 0) |
-                   (json_mentions(json, "label") ? FIELD_LABEL : 0) |
-                   (json_get(json, "visible") ? FIELD_VISIBLE : 0) |
-                   (json_mentions(json, "double_sided") ? FIELD_SIDES : 0);
-    return true;
-}
-
 static bool read_model(const cJSON *json, struct body *body, struct error *err)
 {
     static const double units[] = {0.001, 0.01, 1};
-    const cJSON *hash = json_get(json, "model");
-    size_t size = 0;
-    if (!cJSON_IsString(hash) ||
-        sodium_hex2bin(body->hash.bytes, sizeof body->hash, hash->valuestring,
-                       strlen(hash->valuestring), NULL, &size, NULL) != 0 ||
-        size != sizeof body->hash) {
-        return json_expected(hash, "model", "a hash from model.upload", err);
-    }
     int unit = -1, axis = -1;
-    if (!json_choice(json, "unit", "mm cm m", &unit, err) ||
+    if (!read_asset(json, "model", &body->model, err) ||
+        !json_choice(json, "unit", "mm cm m", &unit, err) ||
         !json_choice(json, "up_axis", "y z", &axis, err)) {
         return false;
     }
@@ -111,32 +66,44 @@ static bool read_model(const cJSON *json, struct body *body, struct error *err)
 static bool read_geometry(const cJSON *json, struct object_spec *spec, struct error *err)
 {
     int shape = SHAPE_NONE;
-    if (!json_exclusive(json, "shape model", err) ||
+    if (!json_exclusive(json, "shape model particles", err) ||
         !json_choice(json, "shape", SHAPE_NAMES, &shape, err)) {
         return false;
+    }
+    const cJSON *particles = json_get(json, "particles");
+    if (particles) {
+        spec->body.shape = SHAPE_BOX; // It lends them its material.
+        return json_exclusive(json, "particles unit up_axis", err) &&
+               read_particles(particles, spec, err) && read_placing(json, spec, err);
     }
     spec->body.shape = shape;
     spec->body.size.z = shape == SHAPE_CAPSULE ? 2 : 1;
     if (shape == SHAPE_NONE && !json_get(json, "model")) {
-        return json_invalid(err, "give one of 'shape', 'model' and 'mesh'");
+        return json_invalid(err, "give one of 'shape', 'model', 'mesh' and 'particles'");
     }
     bool ok = shape == SHAPE_NONE ? read_model(json, &spec->body, err)
                                   : json_exclusive(json, "shape unit up_axis", err);
-    return ok && read_placing(json, spec, err) && object_check_size(shape, spec, err);
+    return ok && read_placing(json, spec, err) && object_check_size(&spec->body, spec, err);
 }
 
-static const struct object_spec defaults = {
-    .body = {.shape = SHAPE_NONE, .size = {1, 1, 1}, .up_axis = -1, .scale = {1, 1, 1}},
-    .look.visible = true,
-};
+static struct object_spec default_spec(void)
+{
+    return (struct object_spec){
+        .body = {.shape = SHAPE_NONE, .size = {1, 1, 1}, .up_axis = -1, .scale = {1, 1, 1}},
+        .look = {.visible = true,
+                 .finish = finish_none,
+                 .playback = {.clip = POSE_REST, .loop = true, .speed = 1}},
+    };
+}
 
 bool read_object(const cJSON *json, struct object_spec *spec, struct error *err)
 {
-    *spec = defaults;
+    *spec = default_spec();
     bool ok = (!cJSON_IsObject(json) || json_name(json, "name", &spec->name, err)) &&
-              json_keys(json, "name " GEOMETRY_KEYS " " PLACING_KEYS " " LOOK_KEYS, err) &&
+              json_keys(json, "name particles groom " GEOMETRY_KEYS " " PLACING_KEYS " " LOOK_KEYS,
+                        err) &&
               json_require(json, "name", err) && read_geometry(json, spec, err) &&
-              read_look(json, spec, err);
+              read_asset(json, "groom", &spec->groom, err) && read_look(json, spec, err);
     if (!ok && spec->name) {
         error_prefix(err, "object '%.255s'", spec->name);
     }
@@ -145,10 +112,12 @@ bool read_object(const cJSON *json, struct object_spec *spec, struct error *err)
 
 bool read_change(const cJSON *json, struct object_spec *spec, struct error *err)
 {
-    *spec = defaults;
-    if (json_get(json, "shape") || json_get(json, "model") || json_get(json, "mesh")) {
-        return json_invalid(err,
-                            "its shape, model or mesh cannot change; remove it and spawn anew");
+    *spec = default_spec();
+    if (json_get(json, "shape") || json_get(json, "model") || json_get(json, "mesh") ||
+        json_get(json, "particles") || json_get(json, "groom")) {
+        return json_invalid(
+            err,
+            "its shape, model, mesh, particles or groom cannot change; remove it and spawn anew");
     }
     return json_keys(json, PLACING_KEYS " " LOOK_KEYS, err) && read_placing(json, spec, err) &&
            read_look(json, spec, err);
@@ -156,7 +125,7 @@ bool read_change(const cJSON *json, struct object_spec *spec, struct error *err)
 
 bool read_body(const cJSON *json, struct body *body, struct error *err)
 {
-    struct object_spec spec = defaults;
+    struct object_spec spec = default_spec();
     bool ok =
         json_keys(json, GEOMETRY_KEYS " " PLACING_KEYS, err) && read_geometry(json, &spec, err);
     *body = spec.body;

@@ -1,4 +1,4 @@
-// Objects from their keys; see docs/scenes.md. Safe on any thread. body.asset is left unset.
+// Objects from their keys; see docs/scenes.md. Safe on any thread. Assets are not looked up.
 #pragma once
 #include "world/object.h"
 #include "json/read.h"
@@ -10,6 +10,3 @@ bool read_change(const cJSON *json, struct object_spec *spec, struct error *err)
 
 // Geometry and placing alone.
 bool read_body(const cJSON *json, struct body *body, struct error *err);
-
-// sRGB in, linear out. `out` stays as it is if the key is absent.
-bool read_color(const cJSON *json, const char *key, float out[3], struct error *err);

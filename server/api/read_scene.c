@@ -1,76 +1,26 @@
 #include "api/read_scene.h"
 
 #include "api/read_camera.h"
+#include "api/read_lights.h"
 #include "api/read_object.h"
-#include "api/read_pose.h"
+#include "api/read_quality.h"
 
-#define SETTING_KEYS "background lights cameras"
-#define BRIGHTEST 1e6
+#define SETTING_KEYS "background lights quality time cameras"
 
 enum { SCENE_FORMAT = 1 };
-enum light_type { LIGHT_SUN, LIGHT_AMBIENT };
-
-static bool read_sun_direction(const cJSON *json, struct vec3 *direction, struct error *err)
-{
-    bool shadows = false;
-    if (!read_vector(json, "direction", direction, err) ||
-        !json_bool(json, "shadows", &shadows, err)) {
-        return false;
-    }
-    if (shadows) {
-        return json_invalid(err, "this server draws no shadows; 'shadows' must be false");
-    }
-    *direction = vec3_unit(*direction);
-    return vec3_length(*direction) > 0.5 || json_invalid(err, "'direction' must not be zero");
-}
-
-static bool read_light(const cJSON *json, struct environment *environment, struct error *err)
-{
-    int type = LIGHT_SUN;
-    if (!json_choice(json, "type", "sun ambient", &type, err) ||
-        !json_keys(json,
-                   type == LIGHT_SUN ? "type intensity color direction shadows"
-                                     : "type intensity color",
-                   err) ||
-        !json_require(json, "type", err)) {
-        return false;
-    }
-    struct sun sun = world_default_sun;
-    double intensity = type == LIGHT_SUN ? sun.irradiance[0] : world_default_ambient;
-    float color[3] = {1, 1, 1};
-    if (!json_number(json, "intensity", 0, BRIGHTEST, &intensity, err) ||
-        !read_color(json, "color", color, err) || !read_sun_direction(json, &sun.direction, err)) {
-        return false;
-    }
-    for (int i = 0; i < 3; i++) {
-        sun.irradiance[i] = (float)(color[i] * intensity);
-        environment->ambient[i] += type == LIGHT_AMBIENT ? sun.irradiance[i] : 0;
-    }
-    if (type == LIGHT_SUN) {
-        environment->suns[environment->sun_count++] = sun;
-    }
-    return true;
-}
 
 static bool read_setting_values(const cJSON *json, struct scene *scene, struct error *err)
 {
-    const cJSON *lights = NULL, *cameras = NULL, *item;
-    if (!read_color(json, "background", scene->environment.background, err) ||
-        !json_list(json, "lights", LIMIT_LIGHTS, &lights, err) ||
+    const cJSON *cameras = NULL, *item;
+    if (!read_background(json, scene, err) || !read_lights(json, scene, err) ||
+        !read_quality(json, &scene->quality, err) ||
+        !json_number(json, "time", -LIMIT_TIME, LIMIT_TIME, &scene->time, err) ||
         !json_map(json, "cameras", LIMIT_CAMERAS, &cameras, err)) {
         return false;
     }
-    scene->has_background = json_get(json, "background");
-    scene->has_lights = lights;
+    scene->has_quality = json_mentions(json, "quality");
+    scene->has_time = json_get(json, "time");
     scene->has_cameras = cameras;
-    int index = 0;
-    cJSON_ArrayForEach (item, lights) {
-        if (!read_light(item, &scene->environment, err)) {
-            error_prefix(err, "lights[%d]", index);
-            return false;
-        }
-        index++;
-    }
     cJSON_ArrayForEach (item, cameras) {
         struct camera_spec spec = {.name = item->string};
         if (!read_camera(item, &spec.camera, err)) {

@@ -46,7 +46,7 @@ struct service {
     uv_timer_t tier_timer;
     uint64_t last_stream;
 
-    uint64_t captures;
+    uint64_t captures, shadow_maps;
     double latencies[LATENCY_SAMPLES]; // Seconds; a ring.
 };
 

@@ -130,6 +130,7 @@ bool handle_stats(struct request *request)
     json_put_number(json, "models", HASH_COUNT(service->store.by_hash));
     json_put_number(json, "worlds", (double)worlds_count(service));
     json_put_number(json, "captures", (double)service->captures);
+    json_put_number(json, "shadow_maps", (double)service->shadow_maps);
     put_latency(json, service);
     put_workers(json, &service->scheduler.pool);
     return true;

@@ -149,6 +149,11 @@ static bool begin_frame(struct stream *stream, struct world *world, struct error
         .cameras = &camera,
         .count = 1,
         .format = stream->format,
+        .quality = stream->quality,
+        .forbidden_effects =
+            stream->adaptive
+                ? ~stream->session->service->tiers.settings.profiles[stream->view.tier].effects
+                : 0,
         .class = stream->opening    ? TASK_EXACT
                  : stream->adaptive ? TASK_ADAPTIVE
                                     : TASK_RESERVED,

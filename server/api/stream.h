@@ -10,6 +10,7 @@ struct stream {
     char *camera_name; // Or NULL.
     struct camera camera;
     struct output_format format;
+    struct quality_change quality;
     double interval;
     int window;
     bool adaptive;

@@ -2,6 +2,7 @@
 #include "api/methods.h"
 #include "api/read_camera.h"
 #include "api/read_format.h"
+#include "api/read_quality.h"
 #include "api/stream.h"
 #include "api/worlds.h"
 
@@ -25,7 +26,7 @@ bool handle_stream_open(struct request *request)
                             .view.inputs = {.coverage = 1, .facing = 1}};
     double fps = 30;
     if (!read_camera_or_name(camera, request->world, &wanted.camera, err) ||
-        !read_format(params, &wanted.format, err) ||
+        !read_format(params, &wanted.format, err) || !read_quality(params, &wanted.quality, err) ||
         !json_number(params, "fps", 0.01, 1000, &fps, err) ||
         !json_bool(params, "adaptive", &wanted.adaptive, err) ||
         !json_int(params, "window", 1, WIDEST_WINDOW, &wanted.window, err) ||

@@ -63,18 +63,28 @@ void worlds_delete_all(struct service *service, struct session *owner)
     }
 }
 
+bool worlds_resolve(const struct session *session, struct asset_ref *ref, bool image,
+                    struct error *err)
+{
+    if (!ref->given) {
+        return true;
+    }
+    ref->asset = store_find_allowed(&session->service->store, &session->scope, &ref->hash);
+    if (!ref->asset) {
+        char text[2 * sizeof ref->hash + 1];
+        sodium_bin2hex(text, sizeof text, ref->hash.bytes, sizeof ref->hash);
+        return error_fail(err, ERROR_UNKNOWN_MODEL, "model %s must be uploaded first", text);
+    }
+    return !image || ref->asset->model->images.count > 0 ||
+           json_invalid(err, "an image is wanted, but this upload is a model with none");
+}
+
 bool worlds_resolve_body(const struct session *session, struct body *body, struct error *err)
 {
-    const struct store *store = &session->service->store;
-    body->asset = body->shape != SHAPE_NONE
-                      ? store->shapes[body->shape]
-                      : store_find_allowed(store, &session->scope, &body->hash);
-    if (!body->asset) {
-        char text[2 * sizeof body->hash + 1];
-        sodium_bin2hex(text, sizeof text, body->hash.bytes, sizeof body->hash);
-        error_set(err, ERROR_UNKNOWN_MODEL, "model %s must be uploaded first", text);
+    if (body->shape != SHAPE_NONE) {
+        body->model.asset = session->service->store.shapes[body->shape];
     }
-    return body->asset != NULL;
+    return worlds_resolve(session, &body->model, false, err);
 }
 
 static struct world_entry *create_entry(struct session *session, const char *name,

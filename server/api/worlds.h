@@ -11,5 +11,7 @@ size_t worlds_count(const struct service *service);
 // Deletes the private worlds of `owner`, or with NULL the shared ones.
 void worlds_delete_all(struct service *service, struct session *owner);
 
-// Sets body->asset, if the session may use that model.
+// These find the asset, if the session may use it.
+bool worlds_resolve(const struct session *session, struct asset_ref *ref, bool image,
+                    struct error *err);
 bool worlds_resolve_body(const struct session *session, struct body *body, struct error *err);

@@ -119,6 +119,7 @@ void store_init(struct store *store)
         assert(asset);
         memcpy(arena_at(store->arena, asset->offset), model, model->size);
         measure(asset);
+        asset->built_in = true;
         store->shapes[shape] = asset;
         free(model);
     }

@@ -20,12 +20,20 @@ struct asset {
     const struct model *model;
     struct box bounds;  // In the file's frame.
     uint64_t triangles; // As placed.
+    bool built_in;      // A shape, which is always there and costs nobody anything.
 
     size_t bytes;
     long holds;
     struct grant *grants;
     struct asset *prev, *next; // Among the unused.
     UT_hash_handle hh;
+};
+
+// A model or an image that a request names. `asset` is found before a world sees it.
+struct asset_ref {
+    bool given;
+    struct asset_hash hash;
+    struct asset *asset;
 };
 
 // Who may use which models, and pays for them: a session, or the shared worlds together.

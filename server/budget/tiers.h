@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "base/memory.h"
+#include "world/quality.h"
 
 enum tier { TIER_OFF, TIER_LOW, TIER_MEDIUM, TIER_HIGH, TIER_HERO, TIER_COUNT };
 #define TIER_NAMES "off low medium high hero"
@@ -15,6 +16,7 @@ enum tier_preset { PRESET_HIGH_END, PRESET_MID_RANGE, PRESET_CONSOLE, PRESET_LOW
 struct tier_profile {
     int longest_side;
     double least_interval; // Seconds.
+    unsigned effects;      // A bit for each enum effect that it allows.
 };
 
 struct tier_settings {

@@ -1,46 +1,41 @@
 #include "render/attributes.h"
 
 #include <GLES3/gl31.h>
+#include <stddef.h>
 
-#include "base/memory.h"
+enum { FIRST_EXTRA = 4, FIRST_INSTANCE_ROW = 6 };
 
-#define VERTEX(field) BINDING_VERTICES, offsetof(struct vertex, field)
-#define INSTANCE(field) BINDING_INSTANCES, offsetof(struct instance, field)
-
-// In order of location.
-static const struct {
-    GLuint binding, offset;
-    GLint size;
-    GLenum type;
-} attributes[] = {
-    {VERTEX(position), 3, GL_FLOAT},
-    {VERTEX(normal), 3, GL_FLOAT},
-    {VERTEX(uv), 2, GL_FLOAT},
-    {VERTEX(face), 1, GL_UNSIGNED_INT},
-    [ATTRIBUTE_COLOR] = {BINDING_COLORS, 0, 4, GL_FLOAT},
-    {INSTANCE(clip[0]), 4, GL_FLOAT},
-    {INSTANCE(clip[1]), 4, GL_FLOAT},
-    {INSTANCE(clip[2]), 4, GL_FLOAT},
-    {INSTANCE(color), 4, GL_FLOAT},
-    {INSTANCE(normal_columns[0]), 3, GL_FLOAT},
-    {INSTANCE(normal_columns[1]), 3, GL_FLOAT},
-    {INSTANCE(normal_columns[2]), 3, GL_FLOAT},
-    {INSTANCE(label), 2, GL_UNSIGNED_INT},
-    {INSTANCE(origin), 3, GL_FLOAT},
-};
+static void declare(GLuint location, enum binding binding, size_t offset, GLint size, GLenum type)
+{
+    if (type == GL_FLOAT) {
+        glVertexAttribFormat(location, size, type, GL_FALSE, (GLuint)offset);
+    } else {
+        glVertexAttribIFormat(location, size, type, (GLuint)offset);
+    }
+    glVertexAttribBinding(location, binding);
+    glEnableVertexAttribArray(location);
+}
 
 void attributes_declare(void)
 {
-    for (GLuint i = 0; i < COUNT_OF(attributes); i++) {
-        if (attributes[i].type == GL_FLOAT) {
-            glVertexAttribFormat(i, attributes[i].size, GL_FLOAT, GL_FALSE, attributes[i].offset);
-        } else {
-            glVertexAttribIFormat(i, attributes[i].size, attributes[i].type, attributes[i].offset);
-        }
-        glVertexAttribBinding(i, attributes[i].binding);
-        if (i != ATTRIBUTE_COLOR) {
-            glEnableVertexAttribArray(i);
-        }
+    declare(0, BINDING_VERTICES, offsetof(struct vertex, position), 3, GL_FLOAT);
+    declare(1, BINDING_VERTICES, offsetof(struct vertex, normal), 3, GL_FLOAT);
+    declare(2, BINDING_VERTICES, offsetof(struct vertex, uv), 2, GL_FLOAT);
+    declare(3, BINDING_VERTICES, offsetof(struct vertex, face), 1, GL_UNSIGNED_INT);
+    declare(FIRST_EXTRA, BINDING_EXTRAS, offsetof(struct vertex_extras, color), 4, GL_FLOAT);
+    declare(FIRST_EXTRA + 1, BINDING_EXTRAS, offsetof(struct vertex_extras, second_uv), 2,
+            GL_FLOAT);
+    for (GLuint row = 0; row < INSTANCE_ROWS; row++) {
+        declare(FIRST_INSTANCE_ROW + row, BINDING_INSTANCES, row * sizeof(float[4]), 4, GL_FLOAT);
     }
+    declare(FIRST_INSTANCE_ROW + INSTANCE_ROWS, BINDING_INSTANCES, offsetof(struct instance, label),
+            2, GL_UNSIGNED_INT);
     glVertexBindingDivisor(BINDING_INSTANCES, 1);
+}
+
+void attributes_enable_extras(bool enabled)
+{
+    for (GLuint location = FIRST_EXTRA; location < FIRST_INSTANCE_ROW; location++) {
+        (enabled ? glEnableVertexAttribArray : glDisableVertexAttribArray)(location);
+    }
 }

@@ -1,5 +1,6 @@
 // What the vertex shader reads, for each vertex and for each instance.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 // A vertex's `face` describes the triangle that ends on it: its facet (all bits set for none),
@@ -11,16 +12,24 @@ struct vertex {
     uint32_t face;
 };
 
+// In a buffer of their own, since few meshes have them.
+struct vertex_extras {
+    float color[4], second_uv[2];
+};
+
+// Nine rows of four floats, then two whole numbers.
 struct instance {
-    float clip[3][4]; // The rows for x, y and w, for positions from `origin`.
-    float origin[3];
-    float color[3], stretch;
-    float normal_columns[3][3];
+    float clip[3][4];           // The rows for x, y and w, for positions from `origin`.
+    float normal_columns[3][4]; // Their fourth numbers are the emissive colour.
+    float origin[3], stretch;
+    float color[4];
+    float roughness, metalness, repeat[2];
     uint32_t label, first_plane;
 };
 
-enum binding { BINDING_VERTICES, BINDING_COLORS, BINDING_INSTANCES };
-enum { ATTRIBUTE_COLOR = 4, PLANE_COLUMNS = 2048 };
+enum { INSTANCE_ROWS = 9, PLANE_COLUMNS = 2048 };
+enum binding { BINDING_VERTICES, BINDING_EXTRAS, BINDING_INSTANCES };
 
-// Describes the two structs to the vertex array that is bound.
+// Describes the structs to the vertex array that is bound.
 void attributes_declare(void);
+void attributes_enable_extras(bool enabled);

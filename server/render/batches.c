@@ -8,11 +8,10 @@ struct ranked_item {
     uint32_t batch;
 };
 
-static int compare_ids(const struct item *a, const struct item *b)
-{
-    return a->record->id != b->record->id ? ORDER_OF(a->record->id, b->record->id)
-                                          : ORDER_OF(a->part, b->part);
-}
+struct open_batch {
+    const struct item *item; // NULL in an empty entry.
+    uint32_t number;         // From 1.
+};
 
 static int compare_places(const struct ranked_item *a, const struct ranked_item *b)
 {
@@ -26,14 +25,20 @@ static int compare_by_place(const void *left, const void *right)
 {
     const struct ranked_item *a = left, *b = right;
     int order = compare_places(a, b);
-    return order != 0 ? order : compare_ids(a->item, b->item);
+    return order != 0 ? order : item_order(a->item, b->item);
 }
 
-static int compare_tied_first(const void *left, const void *right)
+static int compare_for_drawing(const void *left, const void *right)
 {
     const struct ranked_item *a = left, *b = right;
+    if (a->item->blended || b->item->blended) {
+        double first = vec3_length(a->item->centre), second = vec3_length(b->item->centre);
+        return a->item->blended != b->item->blended ? ORDER_OF(a->item->blended, b->item->blended)
+               : first != second                    ? ORDER_OF(second, first)
+                                                    : item_order(a->item, b->item);
+    }
     return a->item->tied != b->item->tied ? ORDER_OF(b->item->tied, a->item->tied)
-           : a->item->tied                ? compare_ids(a->item, b->item)
+           : a->item->tied                ? item_order(a->item, b->item)
                                           : compare_by_place(a, b);
 }
 
@@ -53,21 +58,29 @@ static void rank(struct batches *batches, struct draw_list *list)
         }
         any_tied |= ranked[i].item->tied;
     }
-    if (any_tied) {
-        ARRAY_SORT(batches->ranked, compare_tied_first);
+    if (any_tied || list->any_blended) {
+        ARRAY_SORT(batches->ranked, compare_for_drawing);
     }
+}
+
+static uint32_t state_of(const struct item *item)
+{
+    return (uint32_t)(item->mirrored | item->one_sided << 1 | item->planar << 2);
 }
 
 // The number, from 1, of the latest batch that the item could join; 0 for none.
 static uint32_t *latest_batch(const struct batches *batches, const struct item *item)
 {
-    struct mesh *mesh = item->mesh;
-    if (mesh->batch_stamp != batches->stamp) {
-        mesh->batch_stamp = batches->stamp;
-        memset(mesh->batches, 0, sizeof mesh->batches);
+    uint64_t key = (uintptr_t)item->mesh ^ (uintptr_t)item->placement->texture << 7 ^ item->traits ^
+                   state_of(item);
+    for (size_t place = key * 0x9e3779b97f4a7c15u >> 32;; place++) {
+        struct open_batch *entry = &batches->latest.items[place % batches->latest.count];
+        const struct item *other = entry->item = entry->item ? entry->item : item;
+        if (other->mesh == item->mesh && other->placement->texture == item->placement->texture &&
+            other->traits == item->traits && state_of(other) == state_of(item)) {
+            return &entry->number;
+        }
     }
-    bool painted = item->record->flags & RECORD_PAINTED;
-    return &mesh->batches[painted | item->mirrored << 1 | item->one_sided << 2 | item->planar << 3];
 }
 
 // Joins the latest batch of its kind, unless that is drawn before batch `earliest`.
@@ -109,15 +122,22 @@ void batches_plan(struct batches *batches, struct draw_list *list, const struct 
 {
     rank(batches, list);
     batches->runs.count = 0;
-    batches->stamp++;
+    ARRAY_RESIZE(batches->latest, 2 * list->items.count);
+    memset(batches->latest.items, 0, batches->latest.count * sizeof *batches->latest.items);
+    batches->solid_runs = 0;
     uint32_t(*grid)[GRID_SIDE] = NULL;
     ARRAY_EACH (batches->ranked, ranked) {
+        if (ranked->item->blended) {
+            join(batches, ranked, (uint32_t)batches->runs.count);
+            continue;
+        }
         if (ranked->item->tied) {
             grid = grid ? grid : memory_zeroed(GRID_SIDE, sizeof *grid);
             join_in_order(batches, ranked, grid, camera);
         } else {
             join(batches, ranked, 0);
         }
+        batches->solid_runs = batches->runs.count;
     }
     free(grid);
 
@@ -139,4 +159,5 @@ void batches_finish(struct batches *batches)
     free(batches->sequence.items);
     free(batches->runs.items);
     free(batches->ranked.items);
+    free(batches->latest.items);
 }

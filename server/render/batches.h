@@ -10,13 +10,15 @@ struct batch {
 };
 
 struct ranked_item;
+struct open_batch;
 
 struct batches {
     ARRAY(struct item *) sequence;
     ARRAY(struct batch) runs;
+    size_t solid_runs; // The rest are blended, and go far to near.
 
     ARRAY(struct ranked_item) ranked;
-    uint64_t stamp;
+    ARRAY(struct open_batch) latest; // A hash table: the latest batch of each kind.
 };
 
 void batches_plan(struct batches *batches, struct draw_list *list, const struct camera *camera);

@@ -2,8 +2,8 @@
 
 // Edge length over distance, times focal length. Below it a driver errs by under 1/200 pixel.
 #define SAFE_RATIO 4e4
-// The planes lie between the outermost pixel centres and the driver's own planes.
-#define BORDER 0.25
+// The planes lie between the outermost samples and the driver's own planes.
+#define BORDER 0.45
 #define NEAR_FACTOR 1.00001
 
 enum { PLANES = 5, MOST_CORNERS = 3 + PLANES };
@@ -13,9 +13,9 @@ struct half_space {
     double offset;
 };
 
-// In double precision: position, then normal, uv and colour.
+// In double precision: position, then normal, uv, colour and second uv.
 struct corner {
-    double values[12];
+    double values[14];
 };
 
 struct polygon {
@@ -74,13 +74,11 @@ static struct corner corner_at(const struct item *item, uint32_t index)
     const struct mesh *mesh = item->mesh;
     struct vertex vertex = mesh_vertex(mesh, index);
     struct vec3 p = from_origin(item, vertex.position);
-    struct corner corner = {{p.x, p.y, p.z, vertex.normal[0], vertex.normal[1], vertex.normal[2],
-                             vertex.uv[0], vertex.uv[1]}};
-    const float *colors = model_items(mesh->model, mesh->source->colors);
-    for (size_t i = 0; i < 4 && mesh->source->colors.count > 0; i++) {
-        corner.values[8 + i] = colors[4 * (size_t)index + i];
-    }
-    return corner;
+    struct vertex_extras extras = mesh_extras(mesh, index);
+    return (struct corner){{p.x, p.y, p.z, vertex.normal[0], vertex.normal[1], vertex.normal[2],
+                            vertex.uv[0], vertex.uv[1], extras.color[0], extras.color[1],
+                            extras.color[2], extras.color[3], extras.second_uv[0],
+                            extras.second_uv[1]}};
 }
 
 static void cut(struct polygon *polygon, const struct half_space *plane)
@@ -114,7 +112,7 @@ static void add_corner(struct clipper *clipper, const struct corner *corner, uin
     const double *v = corner->values;
     ARRAY_PUSH(clipper->vertices,
                (struct vertex){{v[0], v[1], v[2]}, {v[3], v[4], v[5]}, {v[6], v[7]}, face});
-    ARRAY_PUSH(clipper->colors, (struct vertex_color){{v[8], v[9], v[10], v[11]}});
+    ARRAY_PUSH(clipper->extras, (struct vertex_extras){{v[8], v[9], v[10], v[11]}, {v[12], v[13]}});
 }
 
 static void clip_triangle(struct clipper *clipper, const struct item *item, const uint32_t *corners,
@@ -135,10 +133,10 @@ static void clip_triangle(struct clipper *clipper, const struct item *item, cons
 void clip_item(struct clipper *clipper, const struct item *item, const struct camera *camera)
 {
     const struct mesh *mesh = item->mesh;
-    const float *positions = model_items(mesh->model, mesh->source->positions);
+    const float *positions = mesh->shape.positions;
     struct half_space planes[PLANES];
     find_planes(item, camera, planes);
-    ARRAY_RESIZE(clipper->outside, mesh->source->positions.count);
+    ARRAY_RESIZE(clipper->outside, mesh->shape.vertex_count);
     uint8_t *outside = clipper->outside.items;
     for (size_t i = 0; i < clipper->outside.count; i++) {
         struct vec3 point = from_origin(item, &positions[3 * i]);
@@ -148,8 +146,8 @@ void clip_item(struct clipper *clipper, const struct item *item, const struct ca
         }
         outside[i] = (uint8_t)bits;
     }
-    const uint32_t *corners = model_items(mesh->model, mesh->source->triangles);
-    for (size_t i = 0; i < mesh->source->triangles.count; i++, corners += 3) {
+    const uint32_t *corners = mesh->shape.triangles;
+    for (size_t i = 0; i < mesh->shape.triangle_count; i++, corners += 3) {
         if (!clip_spares(clipper, corners) &&
             (outside[corners[0]] & outside[corners[1]] & outside[corners[2]]) == 0) {
             clip_triangle(clipper, item, corners, mesh_face(mesh, i), planes);
@@ -161,5 +159,5 @@ void clip_finish(struct clipper *clipper)
 {
     free(clipper->outside.items);
     free(clipper->vertices.items);
-    free(clipper->colors.items);
+    free(clipper->extras.items);
 }

@@ -4,15 +4,11 @@
 #include "render/attributes.h"
 #include "render/draw_list.h"
 
-struct vertex_color {
-    float rgba[4];
-};
-
 struct clipper {
     ARRAY(uint8_t) outside; // For each vertex of the latest item, a bit for each plane.
     // The pieces, as a list of triangles. Positions are stretched, and from the item's origin.
     ARRAY(struct vertex) vertices;
-    ARRAY(struct vertex_color) colors;
+    ARRAY(struct vertex_extras) extras;
 };
 
 // The mesh must have been uploaded.

@@ -33,12 +33,13 @@ void cull_release(struct culler *culler)
 
 bool cull_applies(const struct culler *culler, const struct mesh *mesh)
 {
-    return culler->kernel && mesh->source->triangles.count >= SMALLEST_MESH;
+    return culler->kernel && !culler->multisampled && mesh->shape.triangle_count >= SMALLEST_MESH;
 }
 
-void cull_begin_view(struct culler *culler, const struct camera *camera)
+void cull_begin_view(struct culler *culler, const struct camera *camera, bool multisampled)
 {
     culler->camera = camera;
+    culler->multisampled = multisampled;
     culler->horizon_ready = false;
 }
 
@@ -73,10 +74,10 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
     }
     double depth_error = ROUNDING * sums[2];
     struct cull_mesh described = {
-        .positions = model_items(mesh->model, mesh->source->positions),
-        .triangles = model_items(mesh->model, mesh->source->triangles),
-        .vertex_count = mesh->source->positions.count,
-        .triangle_count = mesh->source->triangles.count,
+        .positions = mesh->shape.positions,
+        .triangles = mesh->shape.triangles,
+        .vertex_count = mesh->shape.vertex_count,
+        .triangle_count = mesh->shape.triangle_count,
         .origin = {item->origin[0], item->origin[1], item->origin[2]},
         .stretch = item->record->stretch,
         .width = camera->width,
@@ -90,8 +91,10 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
         .hidden_side = !item->one_sided ? 0.0f
                        : item->mirrored ? -1.0f
                                         : 1.0f,
-        // Depth that comes from a plane can differ from that of the triangle.
-        .horizon = item->planar ? NULL : horizon_of(culler),
+        // Depth from a plane can differ from the triangle's, and what has holes hides nothing.
+        .horizon = item->planar || (item->traits & (FEATURE_CUTOUT | FEATURE_BLENDED))
+                       ? NULL
+                       : horizon_of(culler),
     };
     for (int column = 0; column < 4; column++) {
         described.columns[column][0] = (float)projection.m[0][column];
@@ -104,8 +107,7 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
 
 struct cull_range cull_sift(struct culler *culler, const struct item *item)
 {
-    const struct model_mesh *source = item->mesh->source;
-    struct cull_range range = {culler->survivors.count, source->triangles.count};
+    struct cull_range range = {culler->survivors.count, item->mesh->shape.triangle_count};
     ARRAY_RESERVE(culler->survivors, range.first + range.count);
     struct survivor *survivors = culler->survivors.items + range.first;
     if (cull_applies(culler, item->mesh)) {

@@ -2,7 +2,11 @@
 
 #include <GLES3/gl31.h>
 
-#include "base/srgb.h"
+enum { UNIFORM_NEAR = 0, UNIFORM_INSTANCE = 18, UNIFORM_LABEL = 27, PLANE_UNIT = 5 };
+
+// Where a blended surface counts as solid.
+#define LABEL_ALPHA 0.02f
+#define SHADOW_ALPHA 0.5f
 
 // Culling works through this many surviving triangles at a time, which bounds its memory.
 enum { GROUP_SURVIVORS = 1 << 20 };
@@ -21,13 +25,6 @@ struct draw_call {
     struct cull_range range;
 };
 
-struct draw_state {
-    struct drawer *drawer;
-    const struct drawing *drawing;
-    float suns[LIMIT_LIGHTS][2][3];
-    GLuint program;
-};
-
 void drawer_init(struct drawer *drawer)
 {
     glGenVertexArrays(1, &drawer->vertex_array);
@@ -35,11 +32,11 @@ void drawer_init(struct drawer *drawer)
     attributes_declare();
     glGenBuffers(BUFFER_COUNT, drawer->buffers);
     glGenTextures(1, &drawer->plane_texture);
-    glActiveTexture(GL_TEXTURE1);
+    glActiveTexture(GL_TEXTURE0 + PLANE_UNIT);
     glBindTexture(GL_TEXTURE_2D, drawer->plane_texture);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    glActiveTexture(GL_TEXTURE0);
+
     glDisable(GL_DITHER);
     glEnable(GL_DEPTH_TEST);
     glDepthFunc(GL_GEQUAL);
@@ -50,7 +47,7 @@ void drawer_finish(struct drawer *drawer)
     glDeleteVertexArrays(1, &drawer->vertex_array);
     glDeleteBuffers(BUFFER_COUNT, drawer->buffers);
     glDeleteTextures(1, &drawer->plane_texture);
-    programs_finish(&drawer->programs);
+    programs_clear(&drawer->programs);
     cull_release(&drawer->culler);
     clip_finish(&drawer->clipper);
     free(drawer->instances.items);
@@ -77,9 +74,7 @@ static struct instance describe_instance(const struct item *item, const struct c
     for (int i = 0; i < 9; i++) {
         instance.normal_columns[i / 3][i % 3] = (float)(normals.m[i % 3][i / 3] / largest);
     }
-    bool painted = item->record->flags & RECORD_PAINTED;
-    memcpy(instance.color, painted ? item->record->color : item->mesh->material->color,
-           sizeof instance.color);
+    material_describe(item->placement, &instance);
     return instance;
 }
 
@@ -101,99 +96,79 @@ static void upload_planes(struct ties *ties)
     size_t rows = (ties->planes.count + PLANE_COLUMNS - 1) / PLANE_COLUMNS;
     if (rows > 0) {
         ARRAY_RESERVE(ties->planes, rows * PLANE_COLUMNS);
-        glActiveTexture(GL_TEXTURE1);
+        glActiveTexture(GL_TEXTURE0 + PLANE_UNIT);
         glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32F, PLANE_COLUMNS, (GLsizei)rows, 0, GL_RGBA,
                      GL_FLOAT, ties->planes.items);
-        glActiveTexture(GL_TEXTURE0);
     }
 }
 
-static void aim_suns(struct draw_state *state)
+// A matt, faceted mesh under unshadowed suns has one colour on each triangle.
+static bool is_flat(const struct item *item, const struct variant *pass)
 {
-    const struct environment *environment = state->drawing->environment;
-    const struct affine *pose = &state->drawing->camera->pose;
-    for (uint32_t i = 0; i < environment->sun_count; i++) {
-        const struct sun *sun = &environment->suns[i];
-        for (int axis = 0; axis < 3; axis++) {
-            state->suns[i][0][axis] = (float)-vec3_dot(affine_column(pose, axis), sun->direction);
-            state->suns[i][1][axis] = (float)(sun->irradiance[axis] / M_PI);
-        }
+    bool even = !(pass->features & (FEATURE_FOG | FEATURE_AMBIENT_SHARE));
+    for (int i = 0; i < pass->light_count; i++) {
+        even &= pass->lights[i].type == LIGHT_SUN && pass->lights[i].maps == 0;
     }
+    return even && item->traits == FEATURE_LIT && item->mesh->faceted;
 }
 
-static unsigned features_of(const struct item *item, const struct drawing *drawing)
+static struct variant variant_of(const struct draw_call *call, const struct variant *pass)
 {
-    const struct mesh *mesh = item->mesh;
-    unsigned features =
-        (drawing->labels ? FEATURE_LABELS : 0) | (item->planar ? FEATURE_PLANES : 0);
-    if (!drawing->color) {
-        return features;
+    const struct item *item = call->item;
+    uint32_t own =
+        (item->planar ? FEATURE_PLANES : 0) | (call->kind != CALL_WHOLE ? FEATURE_SINGLE : 0);
+    if (!(pass->features & FEATURE_COLOR)) {
+        return (struct variant){.features =
+                                    pass->features | own | material_outline_features(item->traits)};
     }
-    if (item->record->flags & RECORD_PAINTED) {
-        return features | FEATURE_COLOR | FEATURE_LIT;
-    }
-    return features | FEATURE_COLOR | (mesh->material->unlit ? 0 : FEATURE_LIT) |
-           (mesh->texture ? FEATURE_TEXTURED : 0) |
-           (mesh->color_buffer ? FEATURE_VERTEX_COLORS : 0);
+    struct variant variant = *pass;
+    variant.features |= own | (is_flat(item, pass) ? FEATURE_FLAT : 0) |
+                        (item->traits & ~(uint32_t)(TRAIT_OWN_ROUGHNESS | TRAIT_OWN_METALNESS));
+    return variant;
 }
 
-static bool use_program(struct draw_state *state, unsigned features, struct error *err)
+static bool set_style(struct drawer *drawer, const struct drawing *drawing,
+                      const struct draw_call *call)
 {
-    const struct environment *environment = state->drawing->environment;
-    unsigned suns = features & FEATURE_LIT ? environment->sun_count : 0;
-    GLuint program = programs_get(&state->drawer->programs, features, suns, err);
-    if (program && program != state->program) {
-        state->program = program;
-        glUseProgram(program);
-        glUniform1f(UNIFORM_NEAR, (float)state->drawing->camera->near);
-        if (features & FEATURE_LIT) {
-            glUniform3fv(UNIFORM_AMBIENT, 1, environment->ambient);
-        }
-        if (suns > 0) {
-            glUniform3fv(UNIFORM_SUNS, 2 * (GLsizei)suns, &state->suns[0][0][0]);
-        }
-    }
-    return program != 0;
-}
-
-static bool set_style(struct draw_state *state, const struct item *item, struct error *err)
-{
-    const struct mesh *mesh = item->mesh;
-    unsigned features = features_of(item, state->drawing);
-    if (!use_program(state, features, err)) {
+    const struct item *item = call->item;
+    struct variant variant = variant_of(call, drawing->pass);
+    if (!programs_use(&drawer->programs, &variant)) {
         return false;
     }
-    if (features & FEATURE_TEXTURED) {
-        state->drawer->uploads +=
-            models_bind_texture(state->drawing->models, item->model, mesh->texture);
+    glUniform1f(UNIFORM_NEAR, (float)drawing->view->camera->near);
+    if (variant.features & FEATURE_SINGLE) {
+        const struct instance *instance = &drawer->instances.items[call->first_instance];
+        glUniform4fv(UNIFORM_INSTANCE, INSTANCE_ROWS, (const float *)instance);
+        glUniform2ui(UNIFORM_LABEL, instance->label, instance->first_plane);
     }
-    (mesh->color_buffer ? glEnableVertexAttribArray : glDisableVertexAttribArray)(ATTRIBUTE_COLOR);
+    drawer->uploads += (uint64_t)material_bind(
+        drawing->models, item->placement, item->traits, variant.features,
+        drawing->view->purpose == PURPOSE_SHADOW ? SHADOW_ALPHA : LABEL_ALPHA);
+    attributes_enable_extras(item->mesh->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.
     return true;
 }
 
-static bool issue(struct draw_state *state, const struct draw_call *call, struct error *err)
+static void issue(struct drawer *drawer, const struct drawing *drawing,
+                  const struct draw_call *call)
 {
-    const GLuint *buffers = state->drawer->buffers;
+    const GLuint *buffers = drawer->buffers;
     const struct mesh *mesh = call->item->mesh;
-    if (call->range.count == 0) {
-        return true;
-    }
-    if (!set_style(state, call->item, err)) {
-        return false;
+    if (call->range.count == 0 || !set_style(drawer, drawing, call)) {
+        return;
     }
     bool pieces = call->kind == CALL_PIECES;
     glBindVertexBuffer(BINDING_VERTICES, pieces ? buffers[BUFFER_PIECES] : mesh->vertex_buffer, 0,
                        sizeof(struct vertex));
-    glBindVertexBuffer(BINDING_COLORS, pieces ? buffers[BUFFER_PIECE_COLORS] : mesh->color_buffer,
-                       0, sizeof(struct vertex_color));
+    glBindVertexBuffer(BINDING_EXTRAS, pieces ? buffers[BUFFER_PIECE_EXTRAS] : mesh->extras_buffer,
+                       0, sizeof(struct vertex_extras));
     glBindVertexBuffer(BINDING_INSTANCES, buffers[BUFFER_INSTANCES],
                        (GLintptr)(call->first_instance * sizeof(struct instance)),
                        sizeof(struct instance));
     if (pieces) {
         glDrawArrays(GL_TRIANGLES, (GLint)call->range.first, (GLsizei)call->range.count);
-        return true;
+        return;
     }
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER,
                  call->kind == CALL_CULLED ? buffers[BUFFER_INDICES] : mesh->index_buffer);
@@ -201,12 +176,10 @@ static bool issue(struct draw_state *state, const struct draw_call *call, struct
     const void *offset = (const void *)(call->range.first * sizeof(uint32_t));
     glDrawElementsInstanced(GL_TRIANGLES, (GLsizei)call->range.count, GL_UNSIGNED_INT, offset,
                             (GLsizei)call->instances);
-    return true;
 }
 
-static bool flush_calls(struct draw_state *state, struct error *err)
+static void flush_calls(struct drawer *drawer, const struct drawing *drawing)
 {
-    struct drawer *drawer = state->drawer;
     ARRAY_EACH (drawer->calls, call) {
         if (call->kind == CALL_CULLED) {
             call->range = cull_emit(&drawer->culler, call->item->mesh, call->range);
@@ -215,11 +188,10 @@ static bool flush_calls(struct draw_state *state, struct error *err)
     FILL_BUFFER(drawer, BUFFER_INSTANCES, drawer->instances);
     FILL_BUFFER(drawer, BUFFER_INDICES, drawer->culler.indices);
     FILL_BUFFER(drawer, BUFFER_PIECES, drawer->clipper.vertices);
-    FILL_BUFFER(drawer, BUFFER_PIECE_COLORS, drawer->clipper.colors);
-    bool ok = true;
+    FILL_BUFFER(drawer, BUFFER_PIECE_EXTRAS, drawer->clipper.extras);
     size_t queued = 0;
     ARRAY_EACH (drawer->calls, call) {
-        ok = ok && issue(state, call, err);
+        issue(drawer, drawing, call);
         queued += call->range.count / 3 * call->instances;
         if (drawer->software && queued >= FLUSH_TRIANGLES) {
             glFlush();
@@ -227,9 +199,8 @@ static bool flush_calls(struct draw_state *state, struct error *err)
         }
     }
     drawer->calls.count = drawer->instances.count = 0;
-    drawer->clipper.vertices.count = drawer->clipper.colors.count = 0;
+    drawer->clipper.vertices.count = drawer->clipper.extras.count = 0;
     cull_end_group(&drawer->culler);
-    return ok;
 }
 
 // For the latest instance.
@@ -246,7 +217,7 @@ static void add_clipped(struct drawer *drawer, const struct item *item, const st
     size_t first_vertex = clipper->vertices.count;
     clip_item(clipper, item, camera);
 
-    const uint32_t *triangles = model_items(item->mesh->model, item->mesh->source->triangles);
+    const uint32_t *triangles = item->mesh->shape.triangles;
     struct cull_range range = cull_sift(&drawer->culler, item);
     struct survivor *survivors = drawer->culler.survivors.items + range.first;
     size_t spared = 0;
@@ -271,57 +242,36 @@ static void add_item(struct drawer *drawer, const struct drawing *drawing, uint3
     const struct item *item = drawing->batches->sequence.items[place];
     if (!item->mesh->vertex_buffer) {
         mesh_upload(item->mesh);
-        drawer->uploads++;
+        drawer->uploads += !item->mesh->owned; // One that is made for every instant is no set-up.
     }
-    struct instance instance = describe_instance(item, drawing->camera);
+    struct instance instance = describe_instance(item, drawing->view->camera);
     instance.label = place + 1;
     ARRAY_PUSH(drawer->instances, instance);
     size_t calls = drawer->calls.count;
-    if (clip_needed(item, drawing->camera)) {
-        add_clipped(drawer, item, drawing->camera);
+    if (clip_needed(item, drawing->view->camera)) {
+        add_clipped(drawer, item, drawing->view->camera);
     } else if (cull_applies(&drawer->culler, item->mesh)) {
         add_call(drawer, item, CALL_CULLED, cull_sift(&drawer->culler, item));
     } else if (follows && calls > 0 && drawer->calls.items[calls - 1].kind == CALL_WHOLE) {
         drawer->calls.items[calls - 1].instances++;
     } else {
         add_call(drawer, item, CALL_WHOLE,
-                 (struct cull_range){0, 3 * item->mesh->source->triangles.count});
+                 (struct cull_range){0, 3 * item->mesh->shape.triangle_count});
     }
 }
 
-static void clear(const struct drawing *drawing)
+void drawer_draw(struct drawer *drawer, const struct drawing *drawing)
 {
-    glDrawBuffers(
-        drawing->labels ? 2 : 1,
-        (GLenum[]){drawing->color ? GL_COLOR_ATTACHMENT0 : GL_NONE, GL_COLOR_ATTACHMENT1});
-    if (drawing->color) {
-        float background[4] = {[3] = 1};
-        for (int i = 0; i < 3; i++) {
-            background[i] = (float)srgb_from_linear(drawing->environment->background[i]);
-        }
-        glClearBufferfv(GL_COLOR, 0, background);
-    }
-    if (drawing->labels) {
-        glClearBufferuiv(GL_COLOR, 1, (GLuint[4]){0});
-    }
-    // The projection has no far plane: the depth test stands in for it.
-    glClearBufferfv(GL_DEPTH, 0, (float[]){(float)(drawing->camera->near / drawing->camera->far)});
-}
-
-bool drawer_draw(struct drawer *drawer, const struct drawing *drawing, struct error *err)
-{
-    struct draw_state state = {.drawer = drawer, .drawing = drawing};
-    aim_suns(&state);
     upload_planes(drawing->ties);
-    clear(drawing);
-    cull_begin_view(&drawer->culler, drawing->camera);
-    ARRAY_EACH (drawing->batches->runs, run) {
-        for (uint32_t i = 0; i < run->count; i++) {
-            add_item(drawer, drawing, run->first + i, i > 0);
-            if (drawer->culler.survivors.count >= GROUP_SURVIVORS && !flush_calls(&state, err)) {
-                return false;
+    cull_begin_view(&drawer->culler, drawing->view->camera, drawing->view->multisampled);
+    for (size_t number = drawing->first_run; number < drawing->end_run; number++) {
+        struct batch run = drawing->batches->runs.items[number];
+        for (uint32_t i = 0; i < run.count; i++) {
+            add_item(drawer, drawing, run.first + i, i > 0);
+            if (drawer->culler.survivors.count >= GROUP_SURVIVORS) {
+                flush_calls(drawer, drawing);
             }
         }
     }
-    return flush_calls(&state, err);
+    flush_calls(drawer, drawing);
 }

@@ -13,7 +13,7 @@ enum drawer_buffer {
     BUFFER_INSTANCES,
     BUFFER_INDICES,
     BUFFER_PIECES,
-    BUFFER_PIECE_COLORS,
+    BUFFER_PIECE_EXTRAS,
     BUFFER_COUNT
 };
 
@@ -30,17 +30,17 @@ struct drawer {
 };
 
 struct drawing {
-    const struct camera *camera;
-    const struct environment *environment;
+    const struct list_params *view;
+    const struct variant *pass; // What is written, and in what light.
     struct models *models;
     const struct batches *batches;
     struct ties *ties;
-    bool color, labels;
+    size_t first_run, end_run;
 };
 
 // Zero it, and set up `software`, `programs` and `culler` first.
 void drawer_init(struct drawer *drawer);
 void drawer_finish(struct drawer *drawer);
 
-// Clears the bound target and draws into it. A label is the item's place in the sequence, from 1.
-bool drawer_draw(struct drawer *drawer, const struct drawing *drawing, struct error *err);
+// Draws into the bound layout. A label is the item's place in the sequence, from 1.
+void drawer_draw(struct drawer *drawer, const struct drawing *drawing);

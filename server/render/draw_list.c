@@ -4,11 +4,9 @@
 
 struct filling {
     struct draw_list *list;
-    struct models *models;
     const struct camera *camera;
     struct affine from_world; // Rotation alone.
     double near_reach;        // To the furthest corner of the near plane.
-    struct loaded_model *last_model;
 };
 
 struct affine item_projection(const struct item *item, const struct camera *camera,
@@ -36,16 +34,17 @@ static double reach_past(const struct item *item, const struct affine *projectio
 
 // Finds the pixel centres along one axis that the item can cover. False if there are none.
 static bool find_span(const struct item *item, const struct affine *projection, int axis, int size,
-                      double near, int *first, int *last)
+                      const struct list_params *params, int *first, int *last)
 {
     if (reach_past(item, projection, axis, -1, 1) < 0 ||
         reach_past(item, projection, axis, size, -1) < 0) {
         return false;
     }
     double low = 0, high = size - 1;
-    if (item->nearest > near) {
+    if (item->nearest > params->camera->near) {
+        double margin = PIXEL_MARGIN + (params->multisampled ? 0.5 : 0);
         double middle = projection->m[axis][3] / projection->m[2][3];
-        double reach = reach_past(item, projection, axis, middle, 1) / item->nearest + PIXEL_MARGIN;
+        double reach = reach_past(item, projection, axis, middle, 1) / item->nearest + margin;
         low = fmax(low, ceil(middle - reach));
         high = fmin(high, floor(middle + reach));
     }
@@ -74,8 +73,9 @@ static bool is_outside(const struct filling *filling, const struct item *item)
     return false;
 }
 
-static bool place(const struct camera *camera, struct item *item)
+static bool place(const struct list_params *params, struct item *item)
 {
+    const struct camera *camera = params->camera;
     item->centre = affine_point(&item->to_camera, vec3_from_floats(item->mesh->centre));
     item->half = item->mesh->half;
     item->half.z += item->record->stretch;
@@ -89,8 +89,8 @@ static bool place(const struct camera *camera, struct item *item)
                                              depth_reach});
     struct affine projection = item_projection(item, camera, item->centre);
     struct pixel_box *box = &item->pixels;
-    return find_span(item, &projection, 0, camera->width, camera->near, &box->left, &box->right) &&
-           find_span(item, &projection, 1, camera->height, camera->near, &box->top, &box->bottom);
+    return find_span(item, &projection, 0, camera->width, params, &box->left, &box->right) &&
+           find_span(item, &projection, 1, camera->height, params, &box->top, &box->bottom);
 }
 
 static void choose_origin(struct item *item)
@@ -108,40 +108,64 @@ static void choose_origin(struct item *item)
     item->anchor = affine_point(&item->to_camera, vec3_from_floats(item->origin));
 }
 
-static struct loaded_model *model_of(struct filling *filling, const struct record *record)
+bool draw_list_casts_shadow(const struct placement *placement)
 {
-    if (!filling->last_model || filling->last_model->offset != record->model) {
-        filling->last_model = models_get(filling->models, record->model);
-    }
-    return filling->last_model;
+    const struct record *record = placement->record;
+    return !(record->flags & RECORD_STAND_IN) && record->emitter.count == 0;
 }
 
-static void add_part(struct filling *filling, const struct record *record, uint32_t index,
-                     uint32_t annotation)
+static bool belongs(const struct item *item, enum purpose purpose)
 {
-    struct loaded_model *loaded = model_of(filling, record);
-    const struct model_part *part =
-        (const struct model_part *)model_items(loaded->model, loaded->model->parts) + index;
+    uint32_t flags = item->record->flags;
+    if (purpose == PURPOSE_SHADOW) {
+        return draw_list_casts_shadow(item->placement);
+    }
+    return purpose == PURPOSE_COLOR ||
+           !((flags & RECORD_UNLABELLED) ||
+             ((flags & RECORD_SEE_THROUGH) && (item->traits & FEATURE_BLENDED)));
+}
+
+static void choose_sides(const struct filling *filling, struct item *item)
+{
+    uint32_t flags = item->record->flags;
+    bool holed =
+        material_outline_features(item->traits) & (FEATURE_TEXTURED | FEATURE_VERTEX_COLORS);
+    item->mirrored = affine_determinant(&item->to_camera) < 0;
+    item->seen_from_outside = (flags & RECORD_CONVEX) && !holed && is_outside(filling, item);
+    bool declared = (flags & RECORD_ONE_SIDED) ||
+                    !((flags & RECORD_TWO_SIDED) || item->mesh->material->double_sided);
+    // Light is stopped by either side.
+    item->one_sided =
+        item->seen_from_outside || (declared && filling->list->params.purpose != PURPOSE_SHADOW);
+}
+
+static void add(const struct filling *filling, const struct placement *placement,
+                uint32_t annotation)
+{
+    struct draw_list *list = filling->list;
     // The camera's position goes first, while both it and the object's are still exact.
-    struct affine to_world = affine_multiply(&record->transform, &part->transform);
+    struct affine to_world = placement->to_world;
     affine_set_column(
         &to_world, 3,
         vec3_sub(affine_column(&to_world, 3), affine_column(&filling->camera->pose, 3)));
     struct item item = {.to_camera = affine_multiply(&filling->from_world, &to_world),
-                        .mesh = &loaded->meshes[part->mesh],
-                        .model = loaded,
-                        .record = record,
-                        .part = index,
+                        .placement = placement,
+                        .mesh = placement->mesh,
+                        .record = placement->record,
+                        .part = placement->part,
                         .annotation = annotation};
-    if (!place(filling->camera, &item)) {
+    if (!place(&list->params, &item)) {
         return;
     }
-    choose_origin(&item);
-    item.mirrored = affine_determinant(&item.to_camera) < 0;
-    item.seen_from_outside = (record->flags & RECORD_CONVEX) && is_outside(filling, &item);
-    item.one_sided = item.seen_from_outside || (record->flags & RECORD_ONE_SIDED) ||
-                     !((record->flags & RECORD_TWO_SIDED) || item.mesh->material->double_sided);
-    ARRAY_PUSH(filling->list->items, item);
+    item.traits = material_traits(placement);
+    if (belongs(&item, list->params.purpose)) {
+        item.blended = list->params.purpose == PURPOSE_COLOR && (item.traits & FEATURE_BLENDED);
+        list->any_blended |= item.blended;
+        list->any_unlabelled |= !!(item.record->flags & RECORD_UNLABELLED);
+        choose_origin(&item);
+        choose_sides(filling, &item);
+        ARRAY_PUSH(list->items, item);
+    }
 }
 
 static double near_reach(const struct camera *camera)
@@ -152,36 +176,35 @@ static double near_reach(const struct camera *camera)
            vec3_length((struct vec3){(u + fabs(camera->skew) * y) / camera->fx, y, 1});
 }
 
-void draw_list_fill(struct draw_list *list, struct models *models, const struct snapshot *snapshot,
-                    const struct camera *camera, enum annotator annotator)
+void draw_list_fill(struct draw_list *list, const struct stage *stage, const uint8_t *arena,
+                    const struct list_params *params)
 {
-    struct affine rotation = camera->pose;
+    const struct snapshot *snapshot = stage->snapshot;
+    struct affine rotation = params->camera->pose;
     affine_set_column(&rotation, 3, (struct vec3){0});
-    struct filling filling = {list, models, camera, affine_inverse(&rotation), near_reach(camera),
-                              NULL};
+    struct filling filling = {list, params->camera, affine_inverse(&rotation),
+                              near_reach(params->camera)};
+    list->params = *params;
     list->items.count = 0;
+    list->any_blended = list->any_unlabelled = false;
 
-    // Objects with no proxy are drawn in the proxy pass too, in black: they still hide others.
-    uint32_t left_out = RECORD_STAND_IN | (annotator == ANNOTATOR_PROXY ? RECORD_PROXIED : 0);
-    for (uint32_t slot = 0; slot < snapshot->records.count; slot++) {
-        const struct record *record =
-            snapshot_row(models->arena, &snapshot->records, slot, sizeof *record);
-        if (record->model && (record->flags & RECORD_VISIBLE) && !(record->flags & left_out)) {
-            size_t parts = model_of(&filling, record)->model->parts.count;
-            for (uint32_t part = 0; part < parts; part++) {
-                add_part(&filling, record, part, record->annotation);
-            }
+    // What has no proxy is drawn in the proxy pass too, since it still hides others.
+    bool by_proxy = params->purpose == PURPOSE_PROXIES;
+    bool skinned_black = by_proxy && !snapshot->skinned_proxies;
+    uint32_t left_out = RECORD_STAND_IN | (by_proxy ? RECORD_PROXIED : 0);
+    ARRAY_EACH (stage->placements, placement) {
+        if (!(placement->record->flags & left_out)) {
+            add(&filling, placement,
+                skinned_black && placement->skinned ? 0 : placement->record->annotation);
         }
     }
-    for (uint32_t i = 0; annotator == ANNOTATOR_PROXY && i < snapshot->proxies.count; i++) {
-        const struct proxy *proxy =
-            snapshot_row(models->arena, &snapshot->proxies, i, sizeof *proxy);
-        if (proxy->slot != PROXY_UNUSED) {
-            const struct record *record =
-                snapshot_row(models->arena, &snapshot->records, proxy->slot, sizeof *record);
-            if (record->flags & RECORD_VISIBLE) {
-                add_part(&filling, record, proxy->part, proxy->annotation);
-            }
+    for (uint32_t i = 0; by_proxy && i < snapshot->proxies.count; i++) {
+        const struct proxy *proxy = snapshot_row(arena, &snapshot->proxies, i, sizeof *proxy);
+        uint32_t first =
+            proxy->slot == PROXY_UNUSED ? STAGE_ABSENT : stage->first_of_slot.items[proxy->slot];
+        if (first != STAGE_ABSENT) {
+            const struct placement *placement = &stage->placements.items[first + proxy->part];
+            add(&filling, placement, skinned_black && placement->skinned ? 0 : proxy->annotation);
         }
     }
 }

@@ -1,8 +1,7 @@
-// The meshes of a snapshot that a camera may see, in the camera's frame.
+// The meshes of the stage that a camera may see, in the camera's frame.
 #pragma once
-#include "render/models.h"
+#include "render/material.h"
 #include "world/camera.h"
-#include "world/snapshot.h"
 
 struct pixel_box {
     int left, top, right, bottom; // Inclusive.
@@ -10,10 +9,12 @@ struct pixel_box {
 
 struct item {
     struct affine to_camera; // From the coordinates of the model's mesh.
-    struct mesh *mesh;
-    struct loaded_model *model;
+    const struct placement *placement;
+    struct mesh *mesh; // These three are the placement's.
     const struct record *record;
-    uint32_t part, annotation;
+    uint32_t part;
+    uint32_t annotation, traits;
+    bool blended; // It is drawn over the solid items.
 
     struct vec3 centre, half; // Its bounds: the middle in the camera's frame, the rest in its own.
     double radius, nearest;   // `nearest` is the least depth that it can have.
@@ -29,14 +30,35 @@ struct item {
     uint32_t first_plane;
 };
 
-struct draw_list {
-    ARRAY(struct item) items;
+enum purpose { PURPOSE_COLOR, PURPOSE_LABELS, PURPOSE_PROXIES, PURPOSE_SHADOW };
+
+struct list_params {
+    const struct camera *camera;
+    enum purpose purpose;
+    bool multisampled;
 };
 
-enum annotator { ANNOTATOR_DIRECT, ANNOTATOR_PROXY };
+struct draw_list {
+    struct list_params params;
+    ARRAY(struct item) items;
+    // With neither of these, a list for colour is the very list for labels.
+    bool any_blended, any_unlabelled;
+};
 
-void draw_list_fill(struct draw_list *list, struct models *models, const struct snapshot *snapshot,
-                    const struct camera *camera, enum annotator annotator);
+// `arena` is the world arena.
+void draw_list_fill(struct draw_list *list, const struct stage *stage, const uint8_t *arena,
+                    const struct list_params *params);
+
+// By id, then part, then an object's body before its hair.
+static inline int item_order(const struct item *a, const struct item *b)
+{
+    return a->record->id != b->record->id ? ORDER_OF(a->record->id, b->record->id)
+           : a->part != b->part
+               ? ORDER_OF(a->part, b->part)
+               : ORDER_OF(a->record->flags & RECORD_HAIR, b->record->flags & RECORD_HAIR);
+}
+
+bool draw_list_casts_shadow(const struct placement *placement);
 
 // To (u z, v z, z), where (u, v) is the pixel, from the mesh's coordinates as measured from
 // `point`. `point` is in the camera's frame.

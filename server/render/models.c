@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "motion/pose.h"
+
 static struct loaded_model *find(const struct models *models, uint64_t offset)
 {
     struct loaded_model *loaded;
@@ -27,6 +29,9 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
         loaded->textures = memory_zeroed(model->images.count, sizeof *loaded->textures);
         for (size_t i = 0; i < model->meshes.count; i++) {
             mesh_init(&loaded->meshes[i], model, &sources[i]);
+        }
+        for (uint32_t i = 0; i < model->parts.count; i++) {
+            loaded->deforms |= pose_part_deforms(model, i);
         }
         HASH_ADD(hh, models->loaded, offset, sizeof offset, loaded);
     }
@@ -55,12 +60,15 @@ static GLuint upload_image(const struct models *models, const struct model *mode
         if (MAX(width, height) <= models->longest_texture) {
             if (level == 0) {
                 glTexStorage2D(GL_TEXTURE_2D, 1 + (int)log2(MAX(width, height)),
-                               image->srgb ? GL_SRGB8_ALPHA8 : GL_RGBA8, width, height);
+                               image->half_float ? GL_RGBA16F
+                               : image->srgb     ? GL_SRGB8_ALPHA8
+                                                 : GL_RGBA8,
+                               width, height);
             }
-            glTexSubImage2D(GL_TEXTURE_2D, level++, 0, 0, width, height, GL_RGBA, GL_UNSIGNED_BYTE,
-                            pixels);
+            glTexSubImage2D(GL_TEXTURE_2D, level++, 0, 0, width, height, GL_RGBA,
+                            image->half_float ? GL_HALF_FLOAT : GL_UNSIGNED_BYTE, pixels);
         }
-        pixels += (size_t)width * (size_t)height * 4;
+        pixels += (size_t)width * (size_t)height * (image->half_float ? 8 : 4);
         width = MAX(width / 2, 1);
         height = MAX(height / 2, 1);
     }
@@ -86,16 +94,17 @@ static GLuint sampler_for(struct models *models, const struct model_texture *tex
 }
 
 bool models_bind_texture(struct models *models, struct loaded_model *loaded,
-                         const struct model_texture *texture)
+                         const struct model_texture *texture, int unit)
 {
     const struct model_image *images = model_items(loaded->model, loaded->model->images);
     GLuint *name = &loaded->textures[texture->image];
     bool fresh = *name == 0;
+    glActiveTexture(GL_TEXTURE0 + (GLenum)unit);
     if (fresh) {
         *name = upload_image(models, loaded->model, &images[texture->image]);
     }
     glBindTexture(GL_TEXTURE_2D, *name);
-    glBindSampler(0, sampler_for(models, texture));
+    glBindSampler((GLuint)unit, sampler_for(models, texture));
     return fresh;
 }
 

@@ -10,7 +10,8 @@ struct loaded_model {
     struct mesh *meshes;
     unsigned *textures; // For each image; 0 until it is uploaded.
     size_t mesh_count, texture_count;
-    bool used; // Since the last sweep.
+    bool deforms; // Some part is skinned or morphed.
+    bool used;    // Since the last sweep.
     UT_hash_handle hh;
 };
 
@@ -25,9 +26,9 @@ struct models {
 
 struct loaded_model *models_get(struct models *models, uint64_t offset);
 
-// Binds to texture unit 0. True if the image had to be uploaded.
+// True if the image had to be uploaded.
 bool models_bind_texture(struct models *models, struct loaded_model *loaded,
-                         const struct model_texture *texture);
+                         const struct model_texture *texture, int unit);
 
 void models_forget(struct models *models, uint64_t offset);
 

@@ -2,16 +2,75 @@
 
 #include <GLES3/gl31.h>
 #include <stdio.h>
+#include <uthash.h>
 
+#include "base/memory.h"
+#include "base/words.h"
+#include "light/surroundings.h"
 #include "render/attributes.h"
+#include "shaders/frame.glsl.h"
 #include "shaders/mesh.frag.h"
 #include "shaders/mesh.vert.h"
+#include "shaders/screen.frag.h"
+#include "shaders/screen.vert.h"
+#include "shaders/shading.glsl.h"
+#include "shaders/varyings.glsl.h"
 
-static bool attach(GLuint program, GLenum stage, const char *preamble, const char *source,
+enum { MOST_PROGRAMS = 256 };
+
+struct program {
+    struct variant variant;
+    GLuint name;
+    UT_hash_handle hh;
+};
+
+// For the caller to free().
+static char *write_preamble(const struct variant *variant, bool clip_control)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) {
+        return memory_copy_text("#error out of memory\n");
+    }
+    fputs("#version 310 es\nprecision highp float;\nprecision highp int;\n", out);
+#define X(name) fprintf(out, "#define " #name " %d\n", !!(variant->features & FEATURE_##name));
+    FEATURES(X)
+#undef X
+    for (int step = 0; step <= STEP_FXAA; step++) {
+        fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
+    }
+    fprintf(out,
+            "#define STEP %d\n#define TONE %d\n#define CLIP_CONTROL %d\n#define MOST_LIGHTS %d\n"
+            "#define SURROUND_LEVELS %d\n#define FACE_FACET %du\n#define FACE_INVERTED %du\n"
+            "#define FACE_NUMBER_SHIFT %d\n#define PLANE_COLUMNS %du\n#define EACH_LIGHT",
+            variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS, SURROUNDINGS_LEVELS,
+            FACE_FACET, FACE_INVERTED, FACE_NUMBER_SHIFT, PLANE_COLUMNS);
+    for (int i = 0; i < variant->light_count; i++) {
+        const struct light_variant *light = &variant->lights[i];
+        fprintf(out, " ADD_LIGHT(%d, %d, %d, %s)", i, light->type, light->maps,
+                light->soft ? "true" : "false");
+    }
+    fputs("\n", out);
+    fclose(out);
+    return text;
+}
+
+static bool attach(GLuint program, GLenum stage, const char *preamble, bool screen,
                    struct error *err)
 {
+    bool vertex = stage == GL_VERTEX_SHADER;
+    const char *for_screen[] = {preamble, shader_frame_glsl,
+                                vertex ? shader_screen_vert : shader_screen_frag};
+    const char *for_mesh[] = {preamble,
+                              vertex ? "#define VARYING out\n" : "#define VARYING in\n",
+                              shader_frame_glsl,
+                              shader_shading_glsl,
+                              shader_varyings_glsl,
+                              vertex ? shader_mesh_vert : shader_mesh_frag};
     GLuint shader = glCreateShader(stage);
-    glShaderSource(shader, 2, (const char *[]){preamble, source}, NULL);
+    glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),
+                   screen ? for_screen : for_mesh, NULL);
     glCompileShader(shader);
     GLint compiled = GL_FALSE;
     glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
@@ -38,41 +97,53 @@ static bool link_program(GLuint program, struct error *err)
     return linked;
 }
 
-unsigned programs_get(struct programs *programs, unsigned features, unsigned suns,
-                      struct error *err)
+static GLuint build(struct programs *programs, const struct variant *variant)
 {
-    unsigned *linked = &programs->linked[suns][features];
-    if (*linked) {
-        return *linked;
+    char *preamble = write_preamble(variant, programs->clip_control);
+    bool screen = variant->step != STEP_NONE;
+    GLuint name = glCreateProgram();
+    if (!attach(name, GL_VERTEX_SHADER, preamble, screen, &programs->failure) ||
+        !attach(name, GL_FRAGMENT_SHADER, preamble, screen, &programs->failure) ||
+        !link_program(name, &programs->failure)) {
+        glDeleteProgram(name);
+        name = 0;
     }
-    char preamble[512];
-    snprintf(
-        preamble, sizeof preamble,
-        "#version 310 es\nprecision highp float;\nprecision highp int;\n"
-        "#define LABELS %d\n#define COLOR %d\n#define LIT %d\n#define TEXTURED %d\n"
-        "#define VERTEX_COLORS %d\n#define PLANES %d\n#define SUNS %u\n#define CLIP_CONTROL %d\n"
-        "#define FACE_FACET %du\n#define FACE_INVERTED %du\n#define PLANE_COLUMNS %du\n"
-        "#define FACE_NUMBER_SHIFT %d\n",
-        !!(features & FEATURE_LABELS), !!(features & FEATURE_COLOR), !!(features & FEATURE_LIT),
-        !!(features & FEATURE_TEXTURED), !!(features & FEATURE_VERTEX_COLORS),
-        !!(features & FEATURE_PLANES), suns, programs->clip_control, FACE_FACET, FACE_INVERTED,
-        PLANE_COLUMNS, FACE_NUMBER_SHIFT);
-    GLuint program = glCreateProgram();
-    if (!attach(program, GL_VERTEX_SHADER, preamble, shader_mesh_vert, err) ||
-        !attach(program, GL_FRAGMENT_SHADER, preamble, shader_mesh_frag, err) ||
-        !link_program(program, err)) {
-        glDeleteProgram(program);
-        return 0;
-    }
-    programs->count++;
-    return *linked = program;
+    free(preamble);
+    programs->compiled++;
+    return name;
 }
 
-void programs_finish(struct programs *programs)
+bool programs_use(struct programs *programs, const struct variant *variant)
 {
-    for (int suns = 0; suns <= LIMIT_LIGHTS; suns++) {
-        for (int features = 0; features < FEATURE_COMBINATIONS; features++) {
-            glDeleteProgram(programs->linked[suns][features]);
+    if (programs->failure.code != ERROR_NONE) {
+        return false;
+    }
+    struct program *program;
+    HASH_FIND(hh, programs->linked, variant, sizeof *variant, program);
+    if (!program) {
+        if (HASH_COUNT(programs->linked) >= MOST_PROGRAMS) {
+            programs_clear(programs);
         }
+        program = memory_zeroed(1, sizeof *program);
+        program->variant = *variant;
+        program->name = build(programs, variant);
+        HASH_ADD(hh, programs->linked, variant, sizeof *variant, program);
+    }
+    if (programs->current != program->name) {
+        glUseProgram(programs->current = program->name);
+    }
+    return program->name != 0;
+}
+
+void programs_clear(struct programs *programs)
+{
+    glUseProgram(programs->current = 0);
+    struct program *program = programs->linked;
+    HASH_CLEAR(hh, programs->linked);
+    while (program) {
+        struct program *next = program->hh.next;
+        glDeleteProgram(program->name);
+        free(program);
+        program = next;
     }
 }

@@ -1,29 +1,76 @@
-// The variants of the mesh shader, each compiled when it is first needed.
+// The variants of the shaders, each compiled when it is first needed.
 #pragma once
+#include <stdint.h>
+
 #include "base/error.h"
 #include "proto/limits.h"
 
-enum feature {
-    FEATURE_LABELS = 1 << 0,
-    FEATURE_COLOR = 1 << 1,
-    FEATURE_LIT = 1 << 2,
-    FEATURE_TEXTURED = 1 << 3,
-    FEATURE_VERTEX_COLORS = 1 << 4,
-    FEATURE_PLANES = 1 << 5,
-    FEATURE_COMBINATIONS = 1 << 6
+// Each becomes a macro of the same name in the shaders.
+#define FEATURES(X)                                                                            \
+    X(LABELS)                                                                                  \
+    X(COLOR) X(LIT) X(FLAT) X(GLOSSY) X(EMISSIVE) X(VERTEX_COLORS) X(SECOND_UV) X(TEXTURED)    \
+        X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT) X(BLENDED) \
+            X(PLANES) X(SINGLE) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG) X(SURROUND)
+
+// clang-format off
+enum feature_bit {
+#define X(name) FEATURE_BIT_##name,
+    FEATURES(X)
+#undef X
 };
 
-enum uniform { UNIFORM_NEAR, UNIFORM_AMBIENT, UNIFORM_SUNS };
+enum feature {
+#define X(name) FEATURE_##name = 1 << FEATURE_BIT_##name,
+    FEATURES(X)
+#undef X
+};
+// clang-format on
+
+// The passes of screen.frag. Those up to STEP_SKY draw the background.
+enum screen_step {
+    STEP_NONE, // A mesh is drawn instead.
+    STEP_COLOR,
+    STEP_PHOTO,
+    STEP_PANORAMA,
+    STEP_SKY,
+    STEP_GATHER,
+    STEP_AVERAGE,
+    STEP_COMPOSE,
+    STEP_COPY,
+    STEP_SPREAD,
+    STEP_FINISH,
+    STEP_FINISH_WITH_BLOOM,
+    STEP_FXAA,
+};
+#define STEP_NAMES                                                                               \
+    "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY SPREAD FINISH FINISH_WITH_BLOOM " \
+    "FXAA"
+
+struct light_variant {
+    uint8_t type, maps, soft;
+};
+
+// Compared byte by byte, so it has no padding.
+struct variant {
+    uint32_t features;
+    uint8_t step, tone_mapping;
+    uint16_t light_count;
+    struct light_variant lights[LIMIT_LIGHTS];
+};
+
+struct program;
 
 // Zero it, and set `clip_control`.
 struct programs {
     bool clip_control;
-    unsigned linked[LIMIT_LIGHTS + 1][FEATURE_COMBINATIONS];
-    unsigned count;
+    struct program *linked;
+    unsigned current;
+    uint64_t compiled;
+    struct error failure; // The first, which leaves the context unsound.
 };
 
-// Returns the program, or 0.
-unsigned programs_get(struct programs *programs, unsigned features, unsigned suns,
-                      struct error *err);
+// Makes the program current. False if it cannot be built; nothing may be drawn then.
+bool programs_use(struct programs *programs, const struct variant *variant);
 
-void programs_finish(struct programs *programs);
+// Frees them all. They can still be used.
+void programs_clear(struct programs *programs);

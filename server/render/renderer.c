@@ -2,57 +2,85 @@
 
 #include <GLES3/gl31.h>
 
-#include "render/draw.h"
+#include "render/lighting.h"
+#include "render/picture.h"
 #include "render/resolve.h"
-#include "render/targets.h"
 
 // Pixels read back at a time: few enough to stay in the cache, or to keep a GPU's round trips few.
 enum { SOFTWARE_BAND = 1 << 15, HARDWARE_BAND = 1 << 22 };
+enum { SPARE_CANVAS_BYTES = 64 << 20 };
 
 struct renderer {
-    struct models models;
-    struct targets targets;
-    struct draw_list list;
-    struct ties ties;
-    struct batches batches;
-    struct drawer drawer;
+    struct studio studio;
     int band_pixels;
     ARRAY(uint32_t) band;
+    GLenum fault; // The driver's first.
+};
+
+// Label passes that are still to be filled.
+struct labelling {
+    struct renderer *renderer;
+    const struct camera *camera;
+    struct label_images images;
 };
 
 struct renderer *renderer_create(const struct device *device, enum culling culling,
                                  const uint8_t *arena)
 {
     struct renderer *renderer = memory_zeroed(1, sizeof *renderer);
-    renderer->models = (struct models){.arena = arena, .longest_texture = device->longest_texture};
+    struct studio *studio = &renderer->studio;
+    struct drawer *drawer = &studio->painter.drawer;
     renderer->band_pixels = device->info.software ? SOFTWARE_BAND : HARDWARE_BAND;
-    renderer->drawer.software = device->info.software;
-    renderer->drawer.programs.clip_control = device->clip_control;
-    cull_init(&renderer->drawer.culler, culling, device->info.software, device->subpixel_bits);
-    drawer_init(&renderer->drawer);
+    studio->painter.models =
+        (struct models){.arena = arena, .longest_texture = device->longest_texture};
+    drawer->software = device->info.software;
+    drawer->programs.clip_control = device->clip_control;
+    cull_init(&drawer->culler, culling, device->info.software, device->subpixel_bits);
+    drawer_init(drawer);
+    canvas_init(&studio->canvas);
+    glGenBuffers(1, &studio->frame_buffer);
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, studio->frame_buffer);
+    lighting_reserve();
     return renderer;
 }
 
 void renderer_destroy(struct renderer *renderer)
 {
-    drawer_finish(&renderer->drawer);
-    batches_finish(&renderer->batches);
-    ties_finish(&renderer->ties);
-    targets_trim(&renderer->targets, 0);
-    models_finish(&renderer->models);
-    free(renderer->list.items.items);
+    struct studio *studio = &renderer->studio;
+    struct painter *painter = &studio->painter;
+    glDeleteBuffers(1, &studio->frame_buffer);
+    surrounds_finish(&studio->surrounds);
+    shadows_release(&studio->shadows);
+    canvas_finish(&studio->canvas);
+    drawer_finish(&painter->drawer);
+    batches_finish(&painter->batches);
+    ties_finish(&painter->ties);
+    stage_finish(&painter->stage);
+    models_finish(&painter->models);
+    free(painter->list.items.items);
     free(renderer->band.items);
     free(renderer);
 }
 
-static bool check_driver(struct error *err)
+static bool is_sound(struct renderer *renderer)
 {
-    GLenum fault = glGetError();
-    if (fault == GL_OUT_OF_MEMORY) {
-        return error_fail(err, ERROR_RENDER_FAILED, "the driver is out of memory");
+    renderer->fault = renderer->fault != GL_NO_ERROR ? renderer->fault : glGetError();
+    return renderer->fault == GL_NO_ERROR && !renderer->studio.canvas.incomplete &&
+           renderer->studio.painter.drawer.programs.failure.code == ERROR_NONE;
+}
+
+static bool explain_failure(const struct renderer *renderer, struct error *err)
+{
+    *err = renderer->studio.painter.drawer.programs.failure;
+    if (renderer->fault == GL_OUT_OF_MEMORY) {
+        error_set(err, ERROR_RENDER_FAILED, "the driver is out of memory");
+    } else if (renderer->studio.canvas.incomplete) {
+        error_set(err, ERROR_RENDER_FAILED,
+                  "the driver cannot draw into images of this size and kind");
+    } else if (err->code == ERROR_NONE) {
+        error_set(err, ERROR_RENDER_FAILED, "the driver reports error 0x%04x", renderer->fault);
     }
-    return fault == GL_NO_ERROR ||
-           error_fail(err, ERROR_RENDER_FAILED, "the driver reports error 0x%04x", fault);
+    return false;
 }
 
 static int band_rows(struct renderer *renderer, const struct camera *camera)
@@ -65,7 +93,7 @@ static int band_rows(struct renderer *renderer, const struct camera *camera)
 static void read_color(struct renderer *renderer, const struct camera *camera, uint8_t *rgb)
 {
     size_t width = (size_t)camera->width;
-    glReadBuffer(GL_COLOR_ATTACHMENT0);
+    glReadBuffer(GL_COLOR_ATTACHMENT0 + ATTACH_COLOR);
     for (int row = 0, step = band_rows(renderer, camera); row < camera->height; row += step) {
         int rows = MIN(step, camera->height - row);
         glReadPixels(0, row, camera->width, rows, GL_RGBA, GL_UNSIGNED_BYTE, renderer->band.items);
@@ -74,10 +102,12 @@ static void read_color(struct renderer *renderer, const struct camera *camera, u
     }
 }
 
-static bool read_labels(struct renderer *renderer, const struct camera *camera,
-                        const struct label_images *images, struct error *err)
+static void read_labels(void *context)
 {
-    glReadBuffer(GL_COLOR_ATTACHMENT1);
+    struct labelling *labelling = context;
+    struct renderer *renderer = labelling->renderer;
+    const struct camera *camera = labelling->camera;
+    glReadBuffer(GL_COLOR_ATTACHMENT0 + ATTACH_LABELS);
     // Every driver can give four channels, and most can give just the two.
     GLint format = 0, type = 0;
     glGetIntegerv(GL_IMPLEMENTATION_COLOR_READ_FORMAT, &format);
@@ -88,68 +118,88 @@ static bool read_labels(struct renderer *renderer, const struct camera *camera,
                                   MIN(step, camera->height - row)};
         glReadPixels(0, row, camera->width, band.rows, pairs ? GL_RG_INTEGER : GL_RGBA_INTEGER,
                      GL_UNSIGNED_INT, renderer->band.items);
-        if (!check_driver(err)) {
-            return false;
+        if (is_sound(renderer)) {
+            resolve_labels(&band, renderer->studio.painter.batches.sequence.items, camera,
+                           &labelling->images);
         }
-        resolve_labels(&band, renderer->batches.sequence.items, camera, images);
     }
-    return true;
+    labelling->images = (struct label_images){0};
 }
 
-static bool draw_pass(struct renderer *renderer, const struct snapshot *snapshot,
-                      const struct camera *camera, enum annotator annotator, uint8_t *rgb,
-                      const struct label_images *images, struct error *err)
+static bool is_wanted(const struct labelling *labelling)
 {
-    bool labels = images->depth || images->instance || images->instance_color;
-    if (!rgb && !labels) {
-        return true;
-    }
-    draw_list_fill(&renderer->list, &renderer->models, snapshot, camera, annotator);
-    ties_find(&renderer->ties, &renderer->list, camera);
-    batches_plan(&renderer->batches, &renderer->list, camera);
-    struct drawing drawing = {.camera = camera,
-                              .environment = &snapshot->environment,
-                              .models = &renderer->models,
-                              .batches = &renderer->batches,
-                              .ties = &renderer->ties,
-                              .color = rgb != NULL,
-                              .labels = labels};
-    if (!drawer_draw(&renderer->drawer, &drawing, err)) {
-        return false;
-    }
-    if (rgb) {
-        read_color(renderer, camera, rgb);
-    }
-    return (!labels || read_labels(renderer, camera, images, err)) && check_driver(err);
+    const struct label_images *images = &labelling->images;
+    return images->depth || images->instance || images->instance_color;
 }
 
-bool renderer_draw(struct renderer *renderer, uint64_t offset, const struct camera *camera,
-                   void *const images[PASS_COUNT], struct error *err)
+static void draw_labels(struct labelling *labelling, const struct snapshot *snapshot,
+                        enum purpose purpose)
 {
-    const struct snapshot *snapshot = (const struct snapshot *)(renderer->models.arena + offset);
-    struct label_images direct = {images[PASS_DEPTH], images[PASS_INSTANCE], NULL}, by_proxy = {0};
-    (snapshot->proxy_mode ? &by_proxy : &direct)->instance_color = images[PASS_INSTANCE_COLOR];
-    return targets_bind(&renderer->targets, camera->width, camera->height, err) &&
-           draw_pass(renderer, snapshot, camera, ANNOTATOR_DIRECT, images[PASS_RGB], &direct,
-                     err) &&
-           draw_pass(renderer, snapshot, camera, ANNOTATOR_PROXY, NULL, &by_proxy, err);
+    struct studio *studio = &labelling->renderer->studio;
+    const struct camera *camera = labelling->camera;
+    if (!is_wanted(labelling)) {
+        return;
+    }
+    struct layout layout = {camera->width, camera->height,
+                            .roles = {[ATTACH_LABELS] = ROLE_LABELS, [ATTACH_DEPTH] = ROLE_DEPTH}};
+    stage_set(&studio->painter.stage, &studio->painter.models, snapshot, 0);
+    painter_plan(&studio->painter, &(struct list_params){.camera = camera, .purpose = purpose});
+    canvas_bind(&studio->canvas, &layout);
+    picture_clear(&layout, camera);
+    painter_draw(&studio->painter, &(struct variant){.features = FEATURE_LABELS}, LAYER_SOLID);
+    read_labels(labelling);
+}
+
+bool renderer_draw(struct renderer *renderer, const struct job *job, void *const images[PASS_COUNT],
+                   struct error *err)
+{
+    struct studio *studio = &renderer->studio;
+    const struct snapshot *snapshot = (const void *)(studio->painter.models.arena + job->snapshot);
+    struct labelling direct = {
+        renderer, &job->camera, {images[PASS_DEPTH], images[PASS_INSTANCE], NULL}};
+    struct labelling by_proxy = {renderer, &job->camera, {0}};
+    (snapshot->proxy_mode ? &by_proxy : &direct)->images.instance_color =
+        images[PASS_INSTANCE_COLOR];
+    canvas_begin_picture(&studio->canvas, SPARE_CANVAS_BYTES);
+    if (images[PASS_RGB]) {
+        picture_draw(studio, &(struct picture){snapshot, &job->camera, &job->quality,
+                                               is_wanted(&direct) ? read_labels : NULL, &direct});
+        read_color(renderer, &job->camera, images[PASS_RGB]);
+    }
+    draw_labels(&direct, snapshot, PURPOSE_LABELS);
+    draw_labels(&by_proxy, snapshot, PURPOSE_PROXIES);
+    return is_sound(renderer) || explain_failure(renderer, err);
+}
+
+uint64_t renderer_shadow_maps(const struct renderer *renderer)
+{
+    return renderer->studio.shadows.drawn;
 }
 
 uint64_t renderer_setups(const struct renderer *renderer)
 {
-    return renderer->drawer.uploads + renderer->drawer.programs.count + renderer->targets.created;
+    const struct studio *studio = &renderer->studio;
+    return studio->painter.drawer.uploads + studio->painter.drawer.programs.compiled +
+           studio->canvas.created + studio->surrounds.prepared;
 }
 
 void renderer_forget_model(struct renderer *renderer, uint64_t model)
 {
-    models_forget(&renderer->models, model);
+    stage_clear(&renderer->studio.painter.stage);
+    surrounds_forget(&renderer->studio.surrounds, model);
+    models_forget(&renderer->studio.painter.models, model);
 }
 
 void renderer_sweep(struct renderer *renderer)
 {
-    models_sweep(&renderer->models);
-    if (!renderer->models.loaded) {
-        targets_trim(&renderer->targets, 0);
-        cull_release(&renderer->drawer.culler);
+    struct studio *studio = &renderer->studio;
+    stage_clear(&studio->painter.stage);
+    models_sweep(&studio->painter.models);
+    if (!studio->painter.models.loaded) {
+        // The first call keeps what the last picture used.
+        canvas_begin_picture(&studio->canvas, 0);
+        canvas_begin_picture(&studio->canvas, 0);
+        shadows_release(&studio->shadows);
+        cull_release(&studio->painter.drawer.culler);
     }
 }

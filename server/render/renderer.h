@@ -9,10 +9,12 @@ struct renderer *renderer_create(const struct device *device, enum culling culli
                                  const uint8_t *arena);
 void renderer_destroy(struct renderer *renderer);
 
-// Draws the snapshot at `offset` into those raw images that are not NULL. After a failure the
-// context is not sound.
-bool renderer_draw(struct renderer *renderer, uint64_t offset, const struct camera *camera,
-                   void *const images[PASS_COUNT], struct error *err);
+// Fills those raw images that are not NULL. After a failure the context is not sound.
+bool renderer_draw(struct renderer *renderer, const struct job *job, void *const images[PASS_COUNT],
+                   struct error *err);
+
+// How many have been drawn so far.
+uint64_t renderer_shadow_maps(const struct renderer *renderer);
 
 // Counts what has been uploaded, compiled or allocated, so that a caller can tell a cold job.
 uint64_t renderer_setups(const struct renderer *renderer);

@@ -25,8 +25,8 @@ static __attribute__((noinline)) void measure(const struct resolving *resolving,
 {
     const struct camera *camera = resolving->camera;
     const struct mesh *mesh = item->mesh;
-    const uint32_t *corners = model_items(mesh->model, mesh->source->triangles);
-    const float *positions = model_items(mesh->model, mesh->source->positions);
+    const uint32_t *corners = mesh->shape.triangles;
+    const float *positions = mesh->shape.positions;
     struct vec3 p[3];
     for (size_t i = 0; i < 3; i++) {
         struct vec3 own =

@@ -41,10 +41,10 @@ static uint32_t direction_cell(const struct camera *camera, struct vec3 normal)
 static void add_faces(struct ties *ties, struct item *item)
 {
     const struct mesh *mesh = item->mesh;
-    const struct model_facet *facets = model_items(mesh->model, mesh->source->facets);
+    const struct model_facet *facets = mesh->shape.facets;
     struct affine for_normals = affine_for_normals(&item->to_camera);
     struct vec3 middle = vec3_from_floats(mesh->centre);
-    for (uint32_t i = 0; i < mesh->source->facets.count; i++) {
+    for (uint32_t i = 0; i < mesh->shape.facet_count; i++) {
         double height = facets[i].offset - vec3_dot(facets[i].normal, middle);
         struct vec3 anchor =
             affine_point(&item->to_camera, vec3_add(middle, vec3_scale(facets[i].normal, height)));
@@ -62,12 +62,11 @@ static void add_faces(struct ties *ties, struct item *item)
 static int compare_keys(const void *left, const void *right)
 {
     const struct face_key *a = left, *b = right;
-    const struct item *first = a->face->item, *second = b->face->item;
-    return a->order != b->order ? ORDER_OF(a->order, b->order)
-           : first->record->id != second->record->id
-               ? ORDER_OF(first->record->id, second->record->id)
-           : first->part != second->part ? ORDER_OF(first->part, second->part)
-                                         : ORDER_OF(a->face->facet, b->face->facet);
+    if (a->order != b->order) {
+        return ORDER_OF(a->order, b->order);
+    }
+    int order = item_order(a->face->item, b->face->item);
+    return order != 0 ? order : ORDER_OF(a->face->facet, b->face->facet);
 }
 
 static void sort_faces(struct ties *ties, const struct camera *camera)
@@ -168,7 +167,7 @@ void ties_find(struct ties *ties, struct draw_list *list, const struct camera *c
 {
     ties->faces.count = ties->planes.count = 0;
     ARRAY_EACH (list->items, item) {
-        if (item->mesh->source->facets.count > 0) {
+        if (item->mesh->shape.facet_count > 0) {
             add_faces(ties, item);
         }
     }
@@ -186,7 +185,7 @@ void ties_find(struct ties *ties, struct draw_list *list, const struct camera *c
     }
     ARRAY_EACH (list->items, item) {
         item->first_plane = (uint32_t)ties->planes.count;
-        for (size_t i = 0; item->planar && i < item->mesh->source->facets.count; i++) {
+        for (size_t i = 0; item->planar && i < item->mesh->shape.facet_count; i++) {
             ARRAY_PUSH(ties->planes, (struct depth_plane){0});
         }
     }

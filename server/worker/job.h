@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "world/camera.h"
+#include "world/quality.h"
 
 enum { WORKER_SOCKET_FD = 3, WORKER_WORLDS_FD, WORKER_FRAMES_FD };
 
@@ -47,6 +48,7 @@ static inline uint64_t output_capacity(const struct output_format *format, enum 
 struct job {
     uint64_t snapshot; // In the world arena.
     struct camera camera;
+    struct quality quality;
     struct output_format format;
     uint64_t outputs[PASS_COUNT]; // In the frame arena.
 };
@@ -60,9 +62,10 @@ struct order {
 struct report {
     struct error error; // ERROR_NONE on success.
     uint64_t sizes[PASS_COUNT];
-    double seconds; // That the job took.
-    bool cold;      // It paid for uploads or shaders, so the same job would now be quicker.
-    bool retiring;  // The context is no longer sound: give the job to another worker.
+    uint64_t shadow_maps; // That it had to draw.
+    double seconds;       // That the job took.
+    bool cold;            // It paid for uploads or shaders, so the same job would now be quicker.
+    bool retiring;        // The context is no longer sound: give the job to another worker.
 };
 
 struct device_info {

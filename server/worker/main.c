@@ -72,7 +72,7 @@ static void render(struct workshop *workshop, const struct job *job, struct repo
             images[pass] = scratch[pass] ? scratch[pass] : workshop->frames + job->outputs[pass];
         }
     }
-    bool ok = renderer_draw(workshop->renderer, job->snapshot, camera, images, &report->error);
+    bool ok = renderer_draw(workshop->renderer, job, images, &report->error);
     report->retiring = !ok;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (ok && scratch[pass]) {
@@ -99,7 +99,9 @@ static bool do_job(struct workshop *workshop, const struct job *job)
     uint64_t setups = renderer_setups(workshop->renderer);
     struct report report;
     memset(&report, 0, sizeof report);
+    uint64_t shadow_maps = renderer_shadow_maps(workshop->renderer);
     render(workshop, job, &report);
+    report.shadow_maps = renderer_shadow_maps(workshop->renderer) - shadow_maps;
     report.cold = renderer_setups(workshop->renderer) != setups;
     report.seconds = clock_read(clock) - start;
     return send_all(&report, sizeof report);

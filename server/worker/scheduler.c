@@ -15,9 +15,12 @@ static struct task *task_of(const struct fair_ticket *ticket)
     return ticket ? (struct task *)((char *)ticket - offsetof(struct task, ticket)) : NULL;
 }
 
+// In plain pixels.
 static double pixels_of(const struct task *task)
 {
-    return (double)task->job.camera.width * task->job.camera.height;
+    const struct job *job = &task->job;
+    double effects = job->format.passes >> PASS_RGB & 1 ? quality_cost(&job->quality) : 1;
+    return effects * job->camera.width * job->camera.height;
 }
 
 static bool can_start(const struct fair_ticket *ticket)

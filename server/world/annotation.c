@@ -32,7 +32,7 @@ static void forget_parts(struct world *world, struct object *object)
 static void forget_stand_in(struct world *world, struct object *object)
 {
     if (object->stand_in) {
-        world_give_slot(world, object->stand_in->slot, &object->stand_in->body);
+        world_give_slot(world, object->stand_in->slot, object->stand_in->body.model.asset);
         ledger_refund(world->ledger, sizeof *object->stand_in);
         free(object->stand_in);
         object->stand_in = NULL;
@@ -46,7 +46,7 @@ void annotation_forget_object(struct world *world, struct object *object)
     forget_stand_in(world, object);
 }
 
-bool annotation_set_mode(struct world *world, bool proxy_mode, uint32_t batch_size,
+bool annotation_set_mode(struct world *world, bool proxy_mode, uint32_t batch_size, bool skinned,
                          struct error *err)
 {
     struct table_params params = world->proxies.params;
@@ -56,6 +56,7 @@ bool annotation_set_mode(struct world *world, bool proxy_mode, uint32_t batch_si
     }
     world_advance(world);
     world->proxy_mode = proxy_mode;
+    world->skinned_proxies = skinned;
     proxies_rebuild(world, batch_size);
     return true;
 }
@@ -146,7 +147,7 @@ bool annotation_set_stand_in(struct world *world, struct object *object, const s
     world_advance(world);
     forget_stand_in(world, object);
     if (body) {
-        struct stand_in stand_in = {*body, world_take_slot(world, body)};
+        struct stand_in stand_in = {*body, world_take_slot(world, body->model.asset)};
         object->stand_in = memory_copy(&stand_in, sizeof stand_in);
         ledger_charge(world->ledger, sizeof stand_in);
     }

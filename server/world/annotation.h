@@ -4,7 +4,8 @@
 
 enum { ANNOTATION_DEFAULT_BATCH = 1024 };
 
-bool annotation_set_mode(struct world *world, bool proxy_mode, uint32_t batch_size,
+// Without `skinned`, the proxy pass leaves skinned meshes black.
+bool annotation_set_mode(struct world *world, bool proxy_mode, uint32_t batch_size, bool skinned,
                          struct error *err);
 
 // Colours the objects that have no colour, and those spawned from now on.

@@ -8,14 +8,24 @@ void world_advance(struct world *world);
 // Checks that there is room for `bytes` more.
 bool world_admit(struct world *world, size_t bytes, struct error *err);
 
+// Counts a use of the asset, which may be NULL. A new one is counted before it is admitted.
+void world_use(struct world *world, struct asset *asset, int change);
+
 // The same with a new body besides. On success its model is in use until world_give_slot.
 bool world_admit_body(struct world *world, const struct body *body, size_t bytes,
                       struct error *err);
 
-uint32_t world_take_slot(struct world *world, const struct body *body);
-void world_give_slot(struct world *world, uint32_t slot, const struct body *body);
+uint32_t world_take_slot(struct world *world, struct asset *model);
+void world_give_slot(struct world *world, uint32_t slot, struct asset *model);
 
-// Writes the object's record, and its stand-in's.
+// Counts a use of the scene's images.
+void settings_use(struct world *world, const struct scene *scene, int change);
+
+// Takes the settings that the scene has, and with them the uses that settings_use counted.
+void settings_apply(struct world *world, const struct scene *scene);
+void settings_reset(struct world *world);
+
+// Writes the object's record, and those of its stand-in and hair.
 void world_publish(struct world *world, const struct object *object);
 
 void cameras_clear(struct world *world);

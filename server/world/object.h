@@ -5,24 +5,34 @@
 
 enum sides { SIDES_DEFAULT, SIDES_ONE, SIDES_TWO };
 
+struct particles {
+    struct emitter emitter; // Its count is 0 for a body that is not one.
+    bool labelled;
+    float color[3], opacity; // Unless the object gives its own.
+};
+
 // Geometry, placed.
 struct body {
     enum shape shape;       // SHAPE_NONE for a model.
-    struct asset_hash hash; // Of the model.
-    struct asset *asset;    // Found from those two before a world sees the body.
+    struct asset_ref model; // A shape has an asset too, and so do particles.
     struct vec3 size;       // Of a shape. A plane's z is 1.
     double unit;            // Metres; 0 for what the model declares.
     int up_axis;            // enum model_axis; -1 for what the model declares.
+    struct particles particles;
     struct affine pose;
     struct vec3 scale;
 };
 
 struct look {
-    bool visible, painted;
+    bool visible, see_through;
     enum sides sides;
-    float color[3]; // Linear.
+    struct finish finish;
+    struct asset_ref texture;
+    struct playback playback;
+    struct motion motion;
 };
 
+// From FIELD_COLOR on, these are in the order of LOOK_KEYS.
 enum object_field {
     FIELD_POSITION = 1 << 0,
     FIELD_ROTATION = 1 << 1,
@@ -33,14 +43,26 @@ enum object_field {
     FIELD_LABEL = 1 << 6,
     FIELD_VISIBLE = 1 << 7,
     FIELD_SIDES = 1 << 8,
+    FIELD_TEXTURE = 1 << 9,
+    FIELD_REPEAT = 1 << 10,
+    FIELD_ROUGHNESS = 1 << 11,
+    FIELD_METALNESS = 1 << 12,
+    FIELD_EMISSIVE = 1 << 13,
+    FIELD_OPACITY = 1 << 14,
+    FIELD_GLASS = 1 << 15,
+    FIELD_ANIMATION = 1 << 16,
+    FIELD_VELOCITY = 1 << 17,
+    FIELD_SPIN = 1 << 18,
 };
 
 // A new object, or the `given` fields of a change to one. The text is borrowed.
 struct object_spec {
     const char *name, *label;
-    unsigned given; // enum object_field.
+    const char *clip_name; // Stands for look.playback.clip until object_fit.
+    unsigned given;        // enum object_field.
     struct body body;
     struct look look;
+    struct asset_ref groom;
 };
 
 #define ANNOTATION_NONE UINT32_MAX
@@ -55,6 +77,8 @@ struct object {
     uint32_t id, slot;
     struct body body;
     struct look look;
+    struct asset *groom; // Or NULL.
+    uint32_t groom_slot;
 
     uint32_t annotation;        // 0xRRGGBB, or ANNOTATION_NONE.
     uint32_t *part_annotations; // NULL, or for each mesh its own colour or ANNOTATION_NONE.
@@ -65,7 +89,7 @@ struct object {
 
 static inline uint32_t body_meshes(const struct body *body)
 {
-    return (uint32_t)body->asset->model->parts.count;
+    return (uint32_t)body->model.asset->model->parts.count;
 }
 
 // Fills in the record's transform and stretch.
@@ -73,11 +97,15 @@ void body_place(const struct body *body, struct record *record);
 
 struct box body_bounds(const struct body *body);
 
-// Checks that the size in `spec`, if any, suits the shape.
-bool object_check_size(enum shape shape, const struct object_spec *spec, struct error *err);
+bool object_check_size(const struct body *body, const struct object_spec *spec, struct error *err);
 
-// Takes every given field but the label.
+// Checks that `spec` suits the body that it is for, and finds its clip there.
+bool object_fit(const struct body *body, struct object_spec *spec, struct error *err);
+
+// Takes every given field but the label and the texture.
 void object_change(struct object *object, const struct object_spec *change);
 
-// Fills in all of the record but its model. `body` is the object's own, or its stand-in's.
-void object_describe(const struct object *object, const struct body *body, struct record *record);
+enum object_aspect { ASPECT_BODY, ASPECT_STAND_IN, ASPECT_GROOM };
+
+// Fills in all of one of the object's records but its models.
+void object_describe(const struct object *object, enum object_aspect aspect, struct record *record);

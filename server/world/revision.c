@@ -13,6 +13,15 @@ static struct snapshot_table share_table(struct revision *revision, const struct
     return (struct snapshot_table){list, table->count, table->params.chunk_rows};
 }
 
+static void hold_images(const struct revision *revision, int change)
+{
+    for (size_t i = 0; i < COUNT_OF(revision->images); i++) {
+        if (revision->images[i]) {
+            store_hold(revision->params.store, revision->images[i], change);
+        }
+    }
+}
+
 static struct revision *create(const struct world *world)
 {
     size_t chunks = world->records.chunks.count + world->proxies.chunks.count;
@@ -20,14 +29,22 @@ static struct revision *create(const struct world *world)
         .number = world->revision,
         .roster = world->roster,
         .roster_size = world->roster->text.count,
+        .time = world->time,
         .holders = 1,
+        .images = {world->photo, world->surround_image},
         .params = world->records.params,
         .snapshot_bytes = sizeof(struct snapshot) + chunks * sizeof(uint64_t),
     };
     revision.roster->holders++;
+    hold_images(&revision, 1);
     revision.snapshot = table_take_block(&revision.params, revision.snapshot_bytes);
     struct snapshot *snapshot = arena_at(world->store->arena, revision.snapshot);
-    snapshot->environment = world->environment;
+    static uint64_t last_serial;
+    snapshot->serial = ++last_serial;
+    snapshot->time = world->time;
+    snapshot->lighting = world->lighting;
+    snapshot->background = world->background;
+    snapshot->skinned_proxies = world->skinned_proxies;
     snapshot->proxy_mode = world->proxy_mode;
     snapshot->records = share_table(&revision, &world->records);
     snapshot->proxies = share_table(&revision, &world->proxies);
@@ -52,6 +69,7 @@ void revision_release(struct revision *revision)
         chunk_release(*chunk);
     }
     table_give_block(&revision->params, revision->snapshot, revision->snapshot_bytes);
+    hold_images(revision, -1);
     roster_release(revision->roster);
     free(revision->chunks.items);
     free(revision);

@@ -4,11 +4,13 @@
 
 struct revision {
     uint64_t number;
+    double time;
     uint64_t snapshot; // The offset of its struct snapshot.
     struct roster *roster;
     size_t roster_size;
 
     long holders;
+    struct asset *images[2];
     struct table_params params;
     size_t snapshot_bytes;
     ARRAY(struct chunk *) chunks;

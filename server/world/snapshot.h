@@ -4,25 +4,50 @@
 #include <stdint.h>
 
 #include "base/affine.h"
+#include "motion/particles.h"
+#include "motion/pose.h"
 #include "proto/limits.h"
 
 enum record_flag {
     RECORD_VISIBLE = 1 << 0,
-    RECORD_PAINTED = 1 << 1,   // `color` replaces the model's colours and textures.
-    RECORD_ONE_SIDED = 1 << 2, // With neither of these two, the materials decide.
-    RECORD_TWO_SIDED = 1 << 3,
-    RECORD_CONVEX = 1 << 4,   // Closed, and around the origin of its mesh.
-    RECORD_PROXIED = 1 << 5,  // In the proxy pass, proxies are drawn in its place.
-    RECORD_STAND_IN = 1 << 6, // Drawn only through proxies.
+    RECORD_ONE_SIDED = 1 << 1, // With neither of these two, the materials decide.
+    RECORD_TWO_SIDED = 1 << 2,
+    RECORD_CONVEX = 1 << 3,      // Closed, and around the origin of its mesh.
+    RECORD_PROXIED = 1 << 4,     // In the proxy pass, proxies are drawn in its place.
+    RECORD_STAND_IN = 1 << 5,    // Drawn only through proxies.
+    RECORD_SEE_THROUGH = 1 << 6, // Labels pass through its blended surfaces.
+    RECORD_UNLABELLED = 1 << 7,
+    RECORD_HAIR = 1 << 8,
 };
+
+// What replaces a model's materials. A negative value, or first value, replaces nothing.
+struct finish {
+    float color[3], emissive[3]; // Linear.
+    float roughness, metalness, opacity;
+    float repeat[2]; // Of the record's own texture.
+};
+
+static const struct finish finish_none = {{-1}, {-1}, -1, -1, -1, {1, 1}};
+
+// For motion blur. In the world's axes; `spin` is in radians a second.
+struct motion {
+    float velocity[3], spin[3];
+};
+
+enum { RECORD_MODEL, RECORD_TEXTURE, RECORD_ASSETS };
 
 struct record {
     uint64_t model;          // 0 in an empty slot.
+    uint64_t texture;        // A model whose first image it is, or 0.
     struct affine transform; // From the model's file to the world.
     uint32_t id, flags;
     uint32_t annotation; // 0xRRGGBB; black if it has none.
-    float color[3];      // Linear.
     float stretch;       // Vertices move this far from z = 0, which lengthens a capsule.
+    struct finish finish;
+    struct playback playback;
+    struct emitter emitter; // If it has a count, its specks are drawn in place of the model.
+    struct motion motion;
+    struct vec3 pivot; // Of the spin.
 };
 
 #define PROXY_UNUSED UINT32_MAX
@@ -34,16 +59,36 @@ struct proxy {
     uint32_t annotation;
 };
 
-struct sun {
+enum light_type { LIGHT_SUN, LIGHT_POINT, LIGHT_SPOT };
+
+// Colours are linear, and angles in radians.
+struct light {
+    int type;
+    struct vec3 position;
     struct vec3 direction; // In which the light travels; of unit length.
-    float irradiance[3];
+    float intensity[3];
+    double inner_angle, outer_angle, softness;
+    bool asks_shadows, refuses_shadows, dynamic;
 };
 
-// Colours are linear.
-struct environment {
-    float background[3], ambient[3];
-    uint32_t sun_count;
-    struct sun suns[LIMIT_LIGHTS];
+struct surround {
+    enum { SURROUND_NONE, SURROUND_IMAGE, SURROUND_SKY } kind;
+    uint64_t image; // A model whose first image it is.
+    bool shown;     // As the background.
+    float tint[3], ground[3];
+    double rotation, haze;
+};
+
+struct lighting {
+    float ambient[3];
+    struct surround surround;
+    uint32_t count;
+    struct light lights[LIMIT_LIGHTS];
+};
+
+struct background {
+    float color[3];
+    uint64_t photo; // A model whose first image it is, or 0.
 };
 
 struct snapshot_table {
@@ -52,8 +97,11 @@ struct snapshot_table {
 };
 
 struct snapshot {
-    struct environment environment;
-    uint32_t proxy_mode;
+    uint64_t serial; // Unique on a server, as its offset is not.
+    double time;
+    struct lighting lighting;
+    struct background background;
+    bool proxy_mode, skinned_proxies;
     struct snapshot_table records, proxies;
 };
 

@@ -39,8 +39,11 @@ static void hold_model(struct store *store, const uint64_t *model, int change)
 
 static void hold_models(const struct chunk *chunk, int change)
 {
-    for (uint32_t row = 0; chunk->params.holds_models && row < chunk->params.chunk_rows; row++) {
-        hold_model(chunk->params.store, row_at(chunk, row), change);
+    const struct table_params *params = &chunk->params;
+    for (uint32_t row = 0; params->row_models > 0 && row < params->chunk_rows; row++) {
+        for (uint32_t i = 0; i < params->row_models; i++) {
+            hold_model(params->store, (uint64_t *)row_at(chunk, row) + i, change);
+        }
     }
 }
 
@@ -92,9 +95,9 @@ void *table_write(struct table *table, uint32_t index)
     return row_at(*place, index % table->params.chunk_rows);
 }
 
-void table_set_model(struct table *table, uint32_t index, struct asset *asset)
+void table_set_model(struct table *table, uint32_t index, int which, struct asset *asset)
 {
-    uint64_t *model = table_write(table, index);
+    uint64_t *model = (uint64_t *)table_write(table, index) + which;
     hold_model(table->params.store, model, -1);
     *model = asset ? asset->offset : 0;
     hold_model(table->params.store, model, 1);

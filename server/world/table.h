@@ -6,7 +6,7 @@ struct table_params {
     struct store *store;
     struct ledger *ledger;
     uint32_t row_bytes, chunk_rows;
-    bool holds_models; // Each row begins with the offset of a model, or 0.
+    uint32_t row_models; // Each row begins with this many offsets of models, any of which may be 0.
 };
 
 struct chunk {
@@ -32,8 +32,8 @@ uint32_t table_append(struct table *table);
 
 void *table_write(struct table *table, uint32_t index);
 
-// Sets the model with which a row begins, and holds it.
-void table_set_model(struct table *table, uint32_t index, struct asset *asset);
+// Sets one of the models with which a row begins, and holds it.
+void table_set_model(struct table *table, uint32_t index, int which, struct asset *asset);
 
 void table_clear(struct table *table);
 

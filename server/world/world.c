@@ -8,9 +8,6 @@
 
 enum { CHUNK_RECORDS = 128, ROSTER_SLACK = 1024 };
 
-const struct sun world_default_sun = {{-2.0 / 7, 3.0 / 7, -6.0 / 7}, {2.2f, 2.2f, 2.2f}};
-const float world_default_ambient = 0.35f;
-
 // What an object takes outside the arena, its lines in the roster included.
 static size_t heap_bytes(const char *name, const char *label)
 {
@@ -19,9 +16,6 @@ static size_t heap_bytes(const char *name, const char *label)
 
 static void start_afresh(struct world *world)
 {
-    float ambient = world_default_ambient;
-    world->environment = (struct environment){
-        .ambient = {ambient, ambient, ambient}, .sun_count = 1, .suns = {world_default_sun}};
     world->roster = roster_create();
     world->last_id = 0;
     world->annotating = true;
@@ -33,9 +27,11 @@ struct world *world_create(struct store *store, struct store_scope *scope, struc
         .store = store,
         .scope = scope,
         .ledger = ledger,
-        .records.params = {store, ledger, sizeof(struct record), CHUNK_RECORDS, true},
-        .proxies.params = {store, ledger, sizeof(struct proxy), ANNOTATION_DEFAULT_BATCH, false},
+        .records.params = {store, ledger, sizeof(struct record), CHUNK_RECORDS, RECORD_ASSETS},
+        .proxies.params = {store, ledger, sizeof(struct proxy), ANNOTATION_DEFAULT_BATCH, 0},
+        .skinned_proxies = true,
     };
+    settings_reset(&world);
     start_afresh(&world);
     return memory_copy(&world, sizeof world);
 }
@@ -48,18 +44,32 @@ void world_advance(struct world *world)
     world->revision++;
 }
 
-static void use_body(struct world *world, const struct body *body, int change)
+void world_use(struct world *world, struct asset *asset, int change)
 {
-    if (body->shape == SHAPE_NONE) {
-        store_use(world->store, world->scope, body->asset, change);
+    if (asset && !asset->built_in) {
+        store_use(world->store, world->scope, asset, change);
     }
 }
 
-static bool check_meshes(size_t meshes, struct error *err)
+// What objects add to a world.
+struct demand {
+    size_t records, meshes, particles, bytes;
+};
+
+static void use_spec(struct world *world, const struct object_spec *spec, int change)
 {
-    return meshes <= LIMIT_WORLD_MESHES ||
-           error_fail(err, ERROR_LIMIT_EXCEEDED, "the world would have %zu meshes; the limit is %d",
-                      meshes, LIMIT_WORLD_MESHES);
+    world_use(world, spec->body.model.asset, change);
+    world_use(world, spec->look.texture.asset, change);
+    world_use(world, spec->groom.asset, change);
+}
+
+static void add_demand(struct demand *demand, const struct object_spec *spec)
+{
+    const struct asset *groom = spec->groom.asset;
+    demand->records += groom ? 2 : 1;
+    demand->meshes += body_meshes(&spec->body) + (groom ? groom->model->parts.count : 0);
+    demand->particles += spec->body.particles.emitter.count;
+    demand->bytes += heap_bytes(spec->name, spec->label);
 }
 
 bool world_admit(struct world *world, size_t bytes, struct error *err)
@@ -67,41 +77,69 @@ bool world_admit(struct world *world, size_t bytes, struct error *err)
     return store_make_room(world->store, world->ledger, bytes, err);
 }
 
+// `replaces` if what the world holds now is about to go.
+static bool admit_demand(struct world *world, struct demand demand, bool replaces,
+                         struct error *err)
+{
+    size_t meshes = demand.meshes + (replaces ? 0 : world->meshes);
+    size_t particles = demand.particles + (replaces ? 0 : world->particles);
+    if (meshes > LIMIT_WORLD_MESHES || particles > LIMIT_WORLD_PARTICLES) {
+        return error_fail(
+            err, ERROR_LIMIT_EXCEEDED,
+            "the world would have %zu meshes and %zu particles; the limits are %d and %d", meshes,
+            particles, LIMIT_WORLD_MESHES, LIMIT_WORLD_PARTICLES);
+    }
+    size_t bytes = demand.bytes + table_cost(&world->records.params, demand.records) +
+                   proxies_cost(world, demand.meshes);
+    // An empty scene must always load, since it is how memory is freed.
+    return bytes == 0 || world_admit(world, bytes, err);
+}
+
 bool world_admit_body(struct world *world, const struct body *body, size_t bytes, struct error *err)
 {
-    use_body(world, body, 1);
-    bytes += table_cost(&world->records.params, 1) + proxies_cost(world, body_meshes(body));
-    if (!check_meshes(world->meshes + body_meshes(body), err) || !world_admit(world, bytes, err)) {
-        use_body(world, body, -1);
+    world_use(world, body->model.asset, 1);
+    if (!admit_demand(world, (struct demand){1, body_meshes(body), 0, bytes}, false, err)) {
+        world_use(world, body->model.asset, -1);
         return false;
     }
     return true;
 }
 
-uint32_t world_take_slot(struct world *world, const struct body *body)
+uint32_t world_take_slot(struct world *world, struct asset *model)
 {
     uint32_t slot = world->free_slots.count > 0 ? world->free_slots.items[--world->free_slots.count]
                                                 : table_append(&world->records);
-    table_set_model(&world->records, slot, body->asset);
-    world->meshes += body_meshes(body);
+    table_set_model(&world->records, slot, RECORD_MODEL, model);
+    world->meshes += model->model->parts.count;
     return slot;
 }
 
-void world_give_slot(struct world *world, uint32_t slot, const struct body *body)
+void world_give_slot(struct world *world, uint32_t slot, struct asset *model)
 {
-    world->meshes -= body_meshes(body);
-    table_set_model(&world->records, slot, NULL);
+    world->meshes -= model->model->parts.count;
+    table_set_model(&world->records, slot, RECORD_MODEL, NULL);
     ARRAY_PUSH(world->free_slots, slot);
-    use_body(world, body, -1);
+    world_use(world, model, -1);
 }
 
 void world_publish(struct world *world, const struct object *object)
 {
-    object_describe(object, &object->body, table_write(&world->records, object->slot));
-    const struct stand_in *stand_in = object->stand_in;
-    if (stand_in) {
-        object_describe(object, &stand_in->body, table_write(&world->records, stand_in->slot));
+    struct table *records = &world->records;
+    object_describe(object, ASPECT_BODY, table_write(records, object->slot));
+    if (object->stand_in) {
+        object_describe(object, ASPECT_STAND_IN, table_write(records, object->stand_in->slot));
     }
+    if (object->groom) {
+        object_describe(object, ASPECT_GROOM, table_write(records, object->groom_slot));
+    }
+}
+
+// The use of the new texture has been counted.
+static void set_texture(struct world *world, struct object *object, struct asset *texture)
+{
+    table_set_model(&world->records, object->slot, RECORD_TEXTURE, texture);
+    world_use(world, object->look.texture.asset, -1);
+    object->look.texture.asset = texture;
 }
 
 static struct object *add_object(struct world *world, const struct object_spec *spec)
@@ -112,7 +150,11 @@ static struct object *add_object(struct world *world, const struct object_spec *
     object->id = ++world->last_id;
     object->body = spec->body;
     object->look = spec->look;
-    object->slot = world_take_slot(world, &object->body);
+    object->slot = world_take_slot(world, object->body.model.asset);
+    table_set_model(&world->records, object->slot, RECORD_TEXTURE, object->look.texture.asset);
+    object->groom = spec->groom.asset;
+    object->groom_slot = object->groom ? world_take_slot(world, object->groom) : 0;
+    world->particles += object->body.particles.emitter.count;
     object->annotation = world->annotating ? palette_color_of_id(object->id) : ANNOTATION_NONE;
     HASH_ADD_KEYPTR(hh, world->objects, object->name, strlen(object->name), object);
     ledger_charge(world->ledger, heap_bytes(object->name, object->label));
@@ -125,7 +167,12 @@ static void drop_object(struct world *world, struct object *object)
 {
     assert(world->objects);
     annotation_forget_object(world, object);
-    world_give_slot(world, object->slot, &object->body);
+    set_texture(world, object, NULL);
+    world_give_slot(world, object->slot, object->body.model.asset);
+    if (object->groom) {
+        world_give_slot(world, object->groom_slot, object->groom);
+    }
+    world->particles -= object->body.particles.emitter.count;
     ledger_refund(world->ledger, heap_bytes(object->name, object->label));
     HASH_DEL(world->objects, object);
     free(object->name);
@@ -139,7 +186,7 @@ static void clear(struct world *world)
     while (world->objects) {
         drop_object(world, world->objects);
     }
-    cameras_clear(world);
+    settings_reset(world);
     table_clear(&world->records);
     proxies_rebuild(world, world->proxies.params.chunk_rows);
     world->free_slots.count = 0;
@@ -153,56 +200,25 @@ void world_destroy(struct world *world)
     free(world);
 }
 
-static void apply_settings(struct world *world, const struct scene *scene)
-{
-    struct environment *own = &world->environment;
-    const struct environment *given = &scene->environment;
-    if (scene->has_background) {
-        memcpy(own->background, given->background, sizeof own->background);
-    }
-    if (scene->has_lights) {
-        memcpy(own->ambient, given->ambient, sizeof own->ambient);
-        memcpy(own->suns, given->suns, sizeof own->suns);
-        own->sun_count = given->sun_count;
-    }
-    if (scene->has_cameras) {
-        cameras_clear(world);
-        ARRAY_EACH (scene->cameras, camera) {
-            cameras_put(world, camera);
-        }
-    }
-}
-
-bool world_configure(struct world *world, const struct scene *scene, struct error *err)
-{
-    if (!world_admit(world, cameras_cost(scene->cameras.count), err)) {
-        return false;
-    }
-    world_advance(world);
-    apply_settings(world, scene);
-    return true;
-}
-
 // The old contents count until the new ones are in, as captures may still hold them.
 bool world_load(struct world *world, const struct scene *scene, struct error *err)
 {
-    size_t meshes = 0, bytes = cameras_cost(scene->cameras.count);
+    struct demand demand = {.bytes = cameras_cost(scene->cameras.count)};
+    settings_use(world, scene, 1);
     ARRAY_EACH (scene->objects, spec) {
-        use_body(world, &spec->body, 1);
-        meshes += body_meshes(&spec->body);
-        bytes += heap_bytes(spec->name, spec->label);
+        use_spec(world, spec, 1);
+        add_demand(&demand, spec);
     }
-    bytes += table_cost(&world->records.params, scene->objects.count) + proxies_cost(world, meshes);
-    // An empty scene must always load, since it is how memory is freed.
-    if (!check_meshes(meshes, err) || (bytes > 0 && !world_admit(world, bytes, err))) {
+    if (!admit_demand(world, demand, true, err)) {
+        settings_use(world, scene, -1);
         ARRAY_EACH (scene->objects, spec) {
-            use_body(world, &spec->body, -1);
+            use_spec(world, spec, -1);
         }
         return false;
     }
     clear(world);
     start_afresh(world);
-    apply_settings(world, scene);
+    settings_apply(world, scene);
     ARRAY_EACH (scene->objects, spec) {
         add_object(world, spec);
     }
@@ -229,35 +245,49 @@ struct object *world_spawn(struct world *world, const struct object_spec *spec, 
     } else if (world->last_id == UINT32_MAX) {
         error_set(err, ERROR_LIMIT_EXCEEDED,
                   "all ids have been used; load a scene to start afresh");
-    } else if (world_admit_body(world, &spec->body, heap_bytes(spec->name, spec->label), err)) {
-        world_advance(world);
-        return add_object(world, spec);
+    } else {
+        struct demand demand = {0};
+        add_demand(&demand, spec);
+        use_spec(world, spec, 1);
+        if (admit_demand(world, demand, false, err)) {
+            world_advance(world);
+            return add_object(world, spec);
+        }
+        use_spec(world, spec, -1);
     }
     return NULL;
 }
 
-bool world_update(struct world *world, const struct object_spec *changes, size_t count,
-                  struct error *err)
+static void use_changes(struct world *world, const struct object_spec *changes, size_t count,
+                        int change)
+{
+    for (size_t i = 0; i < count; i++) {
+        use_spec(world, &changes[i], change);
+    }
+}
+
+bool world_update(struct world *world, struct object_spec *changes, size_t count, struct error *err)
 {
     size_t bytes = MIN(count, world->records.chunks.count) * CHUNK_RECORDS * sizeof(struct record);
-    for (const struct object_spec *change = changes; change < changes + count; change++) {
+    for (struct object_spec *change = changes; change < changes + count; change++) {
         const struct object *object = world_find(world, change->name, err);
-        if (!object) {
-            return false;
-        }
-        if (!object_check_size(object->body.shape, change, err)) {
-            error_prefix(err, "object '%s'", change->name);
+        if (!object || !object_fit(&object->body, change, err)) {
             return false;
         }
         bytes += change->label ? strlen(change->label) : 0;
     }
+    use_changes(world, changes, count, 1);
     if (!world_admit(world, bytes, err)) {
+        use_changes(world, changes, count, -1);
         return false;
     }
     world_advance(world);
     for (const struct object_spec *change = changes; change < changes + count; change++) {
         struct object *object = world_find(world, change->name, NULL);
         object_change(object, change);
+        if (change->given & FIELD_TEXTURE) {
+            set_texture(world, object, change->look.texture.asset);
+        }
         if (change->given & FIELD_LABEL) {
             ledger_refund(world->ledger, heap_bytes(object->name, object->label));
             free(object->label);

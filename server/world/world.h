@@ -3,6 +3,7 @@
 #pragma once
 #include "world/camera.h"
 #include "world/object.h"
+#include "world/quality.h"
 #include "world/roster.h"
 #include "world/table.h"
 
@@ -19,8 +20,12 @@ struct camera_spec {
 
 // What a scene file holds. The text is borrowed.
 struct scene {
-    bool has_background, has_lights, has_cameras;
-    struct environment environment;
+    bool has_background, has_lights, has_cameras, has_quality, has_time;
+    struct background background;
+    struct lighting lighting;
+    struct asset_ref photo, surround_image;
+    struct quality_change quality;
+    double time;
     ARRAY(struct object_spec) objects; // No two of one name.
     ARRAY(struct camera_spec) cameras;
 };
@@ -34,24 +39,30 @@ struct world {
 
     uint64_t revision;
     struct revision *current; // Made when the first capture of this revision arrives.
-    struct environment environment;
+    struct background background;
+    struct lighting lighting;
+    struct asset *photo, *surround_image; // Those two's images, or NULL.
+    struct quality_change quality;
+    double time;
     struct named_camera *cameras;
 
     struct object *objects; // By name; iterates in order of id.
     uint32_t last_id;
-    size_t meshes; // Stand-ins included.
+    size_t meshes; // Stand-ins and hair included.
+    size_t particles;
     struct table records;
     ARRAY(uint32_t) free_slots;
     struct roster *roster;
 
     bool annotating; // New objects get a colour.
-    bool proxy_mode;
+    bool proxy_mode, skinned_proxies;
     struct table proxies;
     uint32_t unused_proxies;
 };
 
-extern const struct sun world_default_sun;
-extern const float world_default_ambient;
+#define WORLD_SUN_INTENSITY 2.2f
+#define WORLD_AMBIENT_INTENSITY 0.35f
+extern const struct light world_default_sun;
 
 // The arguments must outlive the world and its revisions.
 struct world *world_create(struct store *store, struct store_scope *scope, struct ledger *ledger);
@@ -63,8 +74,9 @@ bool world_load(struct world *world, const struct scene *scene, struct error *er
 // Takes the settings that the scene has, and none of its objects.
 bool world_configure(struct world *world, const struct scene *scene, struct error *err);
 
+// New objects must have passed object_fit; changes are fitted here.
 struct object *world_spawn(struct world *world, const struct object_spec *spec, struct error *err);
-bool world_update(struct world *world, const struct object_spec *changes, size_t count,
+bool world_update(struct world *world, struct object_spec *changes, size_t count,
                   struct error *err);
 bool world_remove(struct world *world, const char *const *names, size_t count, struct error *err);
 

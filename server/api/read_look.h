@@ -1,0 +1,20 @@
+// The keys of an object that leave its geometry and place alone. Safe on any thread.
+#pragma once
+#include "world/object.h"
+#include "json/read.h"
+
+#define LOOK_KEYS                                                                           \
+    "color label visible double_sided texture texture_repeat roughness metalness emissive " \
+    "opacity glass animation velocity angular_velocity_deg"
+
+// Adds to spec->look and spec->given.
+bool read_look(const cJSON *json, struct object_spec *spec, struct error *err);
+
+// sRGB in, linear out. `out` stays as it is if the key is absent, here and below.
+bool read_color(const cJSON *json, const char *key, float out[3], struct error *err);
+
+// One number if `count` is 1, and otherwise a list.
+bool read_floats(const cJSON *json, const char *key, int count, double low, double high, float *out,
+                 struct error *err);
+
+bool read_asset(const cJSON *json, const char *key, struct asset_ref *out, struct error *err);

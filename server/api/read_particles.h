@@ -1,0 +1,7 @@
+// An emitter from its keys; see docs/animation.md. Safe on any thread.
+#pragma once
+#include "world/object.h"
+#include "json/read.h"
+
+// Sets spec->body.particles.
+bool read_particles(const cJSON *json, struct object_spec *spec, struct error *err);

@@ -1,0 +1,19 @@
+// The steps that take a model into the store: hash, look up, bake, copy in. The loop thread does
+// only the bookkeeping in between.
+#pragma once
+#include "api/request.h"
+
+// The request's state begins with this.
+struct upload {
+    struct asset_hash hash;
+    struct bytes baked; // The request's own to free.
+
+    request_fn *bake;
+    struct asset *reserved;
+};
+
+// `hash` and `bake` run on another thread, and fill in their fields. Writes the request's result.
+bool upload_begin(struct request *request, request_fn *hash, request_fn *bake);
+
+// Call it from the request's finish_state.
+void upload_finish(struct request *request);

@@ -1,0 +1,163 @@
+#include "render/material.h"
+
+#include <GLES3/gl31.h>
+
+enum { UNIFORM_MATERIAL = 1, UNIFORM_MAP_SHARE, UNIFORM_MAPPING };
+
+enum {
+    MAPS = FEATURE_TEXTURED | FEATURE_METAL_ROUGH_MAP | FEATURE_NORMAL_MAP | FEATURE_OCCLUSION_MAP |
+           FEATURE_EMISSIVE_MAP
+};
+
+// The features of the maps are in the order of the slots.
+static uint32_t map_feature(int slot)
+{
+    return (uint32_t)FEATURE_TEXTURED << slot;
+}
+
+static bool is_recoloured(const struct placement *placement)
+{
+    return placement->record->finish.color[0] >= 0 || placement->texture;
+}
+
+static float chosen(float override, float own)
+{
+    return override >= 0 ? override : own;
+}
+
+static uint32_t alpha_traits(const struct placement *placement, uint32_t traits)
+{
+    const struct model_material *material = placement->mesh->material;
+    float opacity = placement->record->finish.opacity;
+    if (opacity >= 0 && opacity < 1) {
+        return FEATURE_BLENDED;
+    }
+    if (placement->texture) {
+        const struct model *image = placement->texture->model;
+        bool holed = ((const struct model_image *)model_items(image, image->images))->has_alpha;
+        return holed ? FEATURE_CUTOUT : 0;
+    }
+    // Without a map or vertex colours an alpha of 1 is plain opaque, whatever the mode says.
+    bool varies = traits & (FEATURE_TEXTURED | FEATURE_VERTEX_COLORS);
+    if (material->alpha == MODEL_ALPHA_OPAQUE ||
+        (!varies && chosen(opacity, material->color[3]) >= 1)) {
+        return 0;
+    }
+    return material->alpha == MODEL_ALPHA_MASK ? FEATURE_CUTOUT : FEATURE_BLENDED;
+}
+
+static uint32_t own_maps(const struct placement *placement)
+{
+    const struct finish *finish = &placement->record->finish;
+    const struct model_material *material = placement->mesh->material;
+    uint32_t traits = 0;
+    for (int slot = 0; slot < MODEL_SLOT_COUNT; slot++) {
+        traits |= material->textures[slot].image != MODEL_NONE ? map_feature(slot) : 0;
+    }
+    if (is_recoloured(placement)) {
+        traits &= ~(uint32_t)FEATURE_TEXTURED;
+    }
+    if (finish->emissive[0] >= 0) {
+        traits &= ~(uint32_t)FEATURE_EMISSIVE_MAP;
+    }
+    if (finish->roughness >= 0 && finish->metalness >= 0) {
+        traits &= ~(uint32_t)FEATURE_METAL_ROUGH_MAP;
+    }
+    return traits;
+}
+
+uint32_t material_traits(const struct placement *placement)
+{
+    const struct finish *finish = &placement->record->finish;
+    const struct mesh *mesh = placement->mesh;
+    const struct model_material *material = mesh->material;
+    uint32_t traits = own_maps(placement) | (placement->texture ? FEATURE_TEXTURED : 0);
+    if (mesh->shape.colors && !is_recoloured(placement)) {
+        traits |= FEATURE_VERTEX_COLORS;
+    }
+    const float *emissive = finish->emissive[0] >= 0 ? finish->emissive : material->emissive;
+    traits = emissive[0] + emissive[1] + emissive[2] > 0 ? traits | FEATURE_EMISSIVE
+                                                         : traits & ~(uint32_t)FEATURE_EMISSIVE_MAP;
+    if (material->unlit && finish->roughness < 0 && finish->metalness < 0) {
+        traits &= ~(uint32_t)(FEATURE_METAL_ROUGH_MAP | FEATURE_NORMAL_MAP | FEATURE_OCCLUSION_MAP);
+    } else {
+        bool glossy = (traits & FEATURE_METAL_ROUGH_MAP) ||
+                      chosen(finish->roughness, material->roughness) < 1 ||
+                      chosen(finish->metalness, material->metalness) > 0;
+        traits |= FEATURE_LIT | (glossy ? FEATURE_GLOSSY : 0);
+    }
+    if (traits & FEATURE_METAL_ROUGH_MAP) {
+        traits |= (finish->roughness >= 0 ? TRAIT_OWN_ROUGHNESS : 0) |
+                  (finish->metalness >= 0 ? TRAIT_OWN_METALNESS : 0);
+    }
+    traits |= (traits & MAPS) && mesh->shape.uv[1] ? FEATURE_SECOND_UV : 0;
+    return traits | alpha_traits(placement, traits);
+}
+
+uint32_t material_outline_features(uint32_t traits)
+{
+    const uint32_t sources = FEATURE_TEXTURED | FEATURE_VERTEX_COLORS | FEATURE_SECOND_UV;
+    return traits & (FEATURE_CUTOUT | FEATURE_BLENDED) ? FEATURE_CUTOUT | (traits & sources) : 0;
+}
+
+void material_describe(const struct placement *placement, struct instance *instance)
+{
+    const struct finish *finish = &placement->record->finish;
+    const struct model_material *material = placement->mesh->material;
+    const float *emissive = finish->emissive[0] >= 0 ? finish->emissive : material->emissive;
+    for (int i = 0; i < 3; i++) {
+        instance->color[i] = finish->color[0] >= 0 ? finish->color[i]
+                             : placement->texture  ? 1
+                                                   : material->color[i];
+        instance->normal_columns[i][3] = emissive[i];
+    }
+    instance->color[3] = chosen(finish->opacity, placement->texture ? 1 : material->color[3]);
+    instance->roughness = chosen(finish->roughness, material->roughness);
+    instance->metalness = chosen(finish->metalness, material->metalness);
+    for (int i = 0; i < 2; i++) {
+        instance->repeat[i] = placement->texture ? finish->repeat[i] : 1;
+    }
+}
+
+static void describe_mapping(const struct model_texture *texture, float rows[3][4])
+{
+    for (size_t row = 0; row < 2; row++) {
+        memcpy(&rows[row][2 * texture->uv_set], texture->transform[row], 2 * sizeof(float));
+        rows[2][row] = texture->transform[row][2];
+    }
+}
+
+int material_bind(struct models *models, const struct placement *placement, uint32_t traits,
+                  uint32_t features, float blend_cutoff)
+{
+    static const struct model_texture whole_image = {.transform = {{1, 0, 0}, {0, 1, 0}}};
+    const struct model_material *material = placement->mesh->material;
+    float mapping[MODEL_SLOT_COUNT][3][4] = {0};
+    int uploads = 0, slots = 0;
+    for (int slot = 0; slot < MODEL_SLOT_COUNT; slot++) {
+        if (features & map_feature(slot)) {
+            bool replaced = slot == MODEL_SLOT_COLOR && placement->texture;
+            const struct model_texture *texture =
+                replaced ? &whole_image : &material->textures[slot];
+            uploads += models_bind_texture(models, replaced ? placement->texture : placement->model,
+                                           texture, slot);
+            describe_mapping(texture, mapping[slot]);
+            slots = slot + 1;
+        }
+    }
+    if (slots > 0) {
+        glUniform4fv(UNIFORM_MAPPING, 3 * slots, &mapping[0][0][0]);
+    }
+    if (features & (FEATURE_CUTOUT | FEATURE_NORMAL_MAP | FEATURE_OCCLUSION_MAP)) {
+        float cutoff = traits & FEATURE_BLENDED ? blend_cutoff
+                       : placement->texture     ? 0.5f
+                                                : material->alpha_cutoff;
+        glUniform4f(UNIFORM_MATERIAL, cutoff, material->normal_scale, material->occlusion_strength,
+                    0);
+    }
+    if (features & FEATURE_METAL_ROUGH_MAP) {
+        glUniform2f(UNIFORM_MAP_SHARE, !(traits & TRAIT_OWN_ROUGHNESS),
+                    !(traits & TRAIT_OWN_METALNESS));
+    }
+    return uploads;
+}

@@ -1,0 +1,22 @@
+// A mesh's material with its object's overrides, as shader features and as the values they read.
+#pragma once
+#include "render/attributes.h"
+#include "render/programs.h"
+#include "render/stage.h"
+
+// Beside the features of enum feature: which of the map's channels an override has replaced.
+enum { TRAIT_OWN_ROUGHNESS = 1 << 29, TRAIT_OWN_METALNESS = 1 << 30 };
+
+// The features that drawing it in colour takes, and the traits. Placements of one mesh and texture
+// that agree in these can share a call.
+uint32_t material_traits(const struct placement *placement);
+
+// Those of them that matter where only the outline does.
+uint32_t material_outline_features(uint32_t traits);
+
+void material_describe(const struct placement *placement, struct instance *instance);
+
+// Binds the maps and sets the uniforms that the current program's `features` read. A blended
+// surface that is drawn as a cut-out is cut at `blend_cutoff`. Returns how many images it uploaded.
+int material_bind(struct models *models, const struct placement *placement, uint32_t traits,
+                  uint32_t features, float blend_cutoff);

@@ -1,0 +1,42 @@
+// Draws the meshes of the stage for one camera: list, ties, order, calls.
+#pragma once
+#include "render/draw.h"
+#include "world/quality.h"
+
+struct painter {
+    struct models models;
+    struct stage stage;
+    struct draw_list list;
+    struct ties ties;
+    struct batches batches;
+    struct drawer drawer;
+};
+
+enum layer { LAYER_SOLID, LAYER_BLENDED };
+
+static inline void painter_plan(struct painter *painter, const struct list_params *params)
+{
+    draw_list_fill(&painter->list, &painter->stage, painter->models.arena, params);
+    painter->ties.planes.count = 0;
+    if (params->purpose != PURPOSE_SHADOW) {
+        ties_find(&painter->ties, &painter->list, params->camera);
+    }
+    batches_plan(&painter->batches, &painter->list, params->camera);
+}
+
+// Draws what was planned last into the bound layout. `pass` says what is written, and in what
+// light.
+static inline void painter_draw(struct painter *painter, const struct variant *pass,
+                                enum layer layer)
+{
+    const struct batches *batches = &painter->batches;
+    size_t first = layer == LAYER_SOLID ? 0 : batches->solid_runs;
+    size_t end = layer == LAYER_SOLID ? batches->solid_runs : batches->runs.count;
+    drawer_draw(&painter->drawer, &(struct drawing){.view = &painter->list.params,
+                                                    .pass = pass,
+                                                    .models = &painter->models,
+                                                    .batches = batches,
+                                                    .ties = &painter->ties,
+                                                    .first_run = first,
+                                                    .end_run = end});
+}

@@ -1,0 +1,29 @@
+// The colour of a view: shadows, meshes, background and effects, in that order.
+#pragma once
+#include "render/canvas.h"
+#include "render/shadows.h"
+#include "render/surround.h"
+
+struct studio {
+    struct painter painter;
+    struct canvas canvas;
+    struct shadows shadows;
+    struct surrounds surrounds;
+    unsigned frame_buffer; // The shaders' uniform block.
+};
+
+struct picture {
+    const struct snapshot *snapshot;
+    const struct camera *camera;
+    const struct quality *quality;
+    // If not NULL, labels are wanted too. It is called, with their image bound and the painter's
+    // sequence in place, only if they could be drawn in the same pass as the colour.
+    void (*labels_drawn)(void *context);
+    void *context;
+};
+
+// Leaves the finished picture bound as the colour attachment.
+void picture_draw(struct studio *studio, const struct picture *picture);
+
+// Clears the layout's depth and its other images but the colour.
+void picture_clear(const struct layout *layout, const struct camera *camera);

@@ -1,0 +1,235 @@
+#include "render/shadows.h"
+
+#include <GLES3/gl31.h>
+
+// A sun's camera stands this many half-widths of its map away. Further, and depth would be coarse;
+// nearer, and its rays would not be parallel.
+#define SUN_DISTANCE 400.0
+#define LAMP_NEAR 0.02
+
+struct shadow_layer {
+    struct moment moment;
+    struct camera camera;
+};
+
+static bool casts_shadows(const struct light *light, const struct quality *quality)
+{
+    bool wanted = quality->shadows == SHADOWS_ALL ||
+                  (quality->shadows == SHADOWS_IF_ASKED && light->asks_shadows) ||
+                  (quality->shadows == SHADOWS_UNLESS_REFUSED && !light->refuses_shadows);
+    return wanted && light_is_on(light, quality);
+}
+
+static struct affine looking_along(struct vec3 forward, struct vec3 position)
+{
+    struct vec3 hint = fabs(forward.z) < 0.99 ? (struct vec3){0, 0, 1} : (struct vec3){0, 1, 0};
+    struct vec3 right = vec3_unit(vec3_cross(forward, hint));
+    struct affine pose;
+    affine_set_column(&pose, 0, right);
+    affine_set_column(&pose, 1, vec3_cross(forward, right));
+    affine_set_column(&pose, 2, forward);
+    affine_set_column(&pose, 3, position);
+    return pose;
+}
+
+// It sees up to `slope` from its axis, with a rim for the blur.
+static struct camera map_camera(const struct light *light, struct affine pose, double slope,
+                                double near, int size)
+{
+    double focal = (size / 2.0 - light->softness - 4) / slope, middle = (size - 1) / 2.0;
+    return (struct camera){size, size, focal, focal, middle, middle, 0, near, near * 1e12, pose};
+}
+
+static struct box bounds_of(const struct placement *placement, const struct affine *frame)
+{
+    struct vec3 centre = vec3_from_floats(placement->mesh->centre), half = placement->mesh->half;
+    half.z += placement->record->stretch;
+    struct affine to_frame = affine_multiply(frame, &placement->to_world);
+    return box_transformed((struct box){vec3_sub(centre, half), vec3_add(centre, half)}, &to_frame);
+}
+
+static double breadth(struct box box)
+{
+    return fmax(box.high.x - box.low.x, box.high.y - box.low.y);
+}
+
+struct survey {
+    struct box all;
+    struct box shading; // Where one surface can be over another.
+    double distance;    // From the viewer to the nearest thing in there.
+};
+
+// The largest mesh is usually the ground. If it cannot shade itself, only the rest needs a map.
+static struct survey survey(const struct stage *stage, const struct affine *frame,
+                            struct vec3 viewer)
+{
+    struct survey found = {box_empty, box_empty, INFINITY};
+    struct box largest = box_empty;
+    ARRAY_EACH (stage->placements, placement) {
+        if (!draw_list_casts_shadow(placement)) {
+            continue;
+        }
+        struct box box = bounds_of(placement, frame);
+        struct vec3 half = placement->mesh->half;
+        found.all = box_union(found.all, box);
+        bool simple = (placement->record->flags & RECORD_CONVEX) || half.x * half.y * half.z == 0;
+        if (simple && !(breadth(box) <= breadth(largest))) {
+            struct box smaller = largest;
+            largest = box;
+            box = smaller;
+        }
+        if (box.low.x <= box.high.x) {
+            found.shading = box_union(found.shading, box);
+            found.distance = fmin(found.distance, vec3_length(vec3_sub(box_centre(box), viewer)));
+        }
+    }
+    return found;
+}
+
+static struct camera sun_camera(const struct light *light, const struct survey *scene,
+                                struct vec3 middle, double half, int size)
+{
+    // Casters may stand well towards the sun, but the ground's far corners need not be in front.
+    double top = fmax(scene->all.low.z, scene->shading.low.z - 2 * SUN_DISTANCE * half);
+    double distance = fmax(SUN_DISTANCE * half, 2 * (middle.z - top));
+    struct affine pose = looking_along(light->direction, (struct vec3){0});
+    affine_set_column(
+        &pose, 3, affine_direction(&pose, (struct vec3){middle.x, middle.y, middle.z - distance}));
+    double closest = distance - fmin(fmax(middle.z - scene->shading.low.z, 0), distance / 2);
+    return map_camera(light, pose, half / closest, distance / 4, size);
+}
+
+// The finer maps are powers of two across and sit on a grid, so that views near one another share
+// them.
+static void plan_sun(const struct light *light, const struct stage *stage,
+                     const struct camera *view, int size, struct light_shadows *maps)
+{
+    struct affine axes = looking_along(light->direction, (struct vec3){0});
+    struct affine frame = affine_inverse(&axes);
+    struct vec3 viewer = affine_point(&frame, affine_column(&view->pose, 3));
+    struct survey scene = survey(stage, &frame, viewer);
+    double widest = breadth(scene.shading) / 2;
+    if (!(widest > 0)) {
+        return;
+    }
+    maps->cameras[maps->count++] =
+        sun_camera(light, &scene, box_centre(scene.shading), widest, size);
+    double finest = exp2(ceil(log2(fmax(2 * scene.distance, 2))));
+    int finer = widest > 16 * finest ? 2 : widest > 2 * finest ? 1 : 0;
+    struct vec3 ahead = affine_direction(&frame, affine_column(&view->pose, 2));
+    for (; finer > 0; finer--) {
+        double half =
+            finer == 1 ? finest : fmin(exp2(round(log2(widest * finest) / 2)), 8 * finest);
+        struct vec3 middle = vec3_scale(vec3_add(viewer, vec3_scale(ahead, half / 2)), 2 / half);
+        middle =
+            vec3_scale((struct vec3){round(middle.x), round(middle.y), round(middle.z)}, half / 2);
+        maps->cameras[maps->count++] = sun_camera(light, &scene, middle, half, size);
+    }
+}
+
+static void plan(const struct light *light, const struct stage *stage, const struct camera *view,
+                 int size, struct light_shadows *maps)
+{
+    if (light->type == LIGHT_SUN) {
+        plan_sun(light, stage, view, size, maps);
+        return;
+    }
+    struct affine pose = affine_identity;
+    affine_set_column(&pose, 3, light->position);
+    bool spot = light->type == LIGHT_SPOT;
+    maps->cameras[maps->count++] =
+        map_camera(light, spot ? looking_along(light->direction, light->position) : pose,
+                   spot ? tan(light->outer_angle) : 1, LAMP_NEAR, size);
+}
+
+// As in_face of shading.glsl has them.
+static struct camera face_camera(struct camera camera, int face)
+{
+    int axis = face / 2;
+    double side = face % 2 == 0 ? 1 : -1;
+    for (int row = 0; row < 3; row++) {
+        camera.pose.m[row][0] = row == (axis + 1) % 3;
+        camera.pose.m[row][1] = row == (axis + 2) % 3 ? side : 0;
+        camera.pose.m[row][2] = row == axis ? side : 0;
+    }
+    return camera;
+}
+
+void shadows_release(struct shadows *shadows)
+{
+    glDeleteTextures(1, &shadows->texture);
+    glDeleteFramebuffers(1, &shadows->framebuffer);
+    free(shadows->layers.items);
+    *shadows = (struct shadows){.drawn = shadows->drawn};
+}
+
+static void make_room(struct shadows *shadows, int size, int layers)
+{
+    if (shadows->size == size && shadows->layers.count >= (size_t)layers) {
+        return;
+    }
+    shadows_release(shadows);
+    shadows->size = size;
+    ARRAY_RESIZE(shadows->layers, (size_t)layers);
+    memset(shadows->layers.items, 0, (size_t)layers * sizeof *shadows->layers.items);
+    glGenFramebuffers(1, &shadows->framebuffer);
+    glGenTextures(1, &shadows->texture);
+    glActiveTexture(GL_TEXTURE0 + SHADOW_UNIT);
+    glBindTexture(GL_TEXTURE_2D_ARRAY, shadows->texture);
+    glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1, GL_DEPTH_COMPONENT32F, size, size, layers);
+    const GLint settings[][2] = {
+        {GL_TEXTURE_MIN_FILTER, GL_LINEAR},    {GL_TEXTURE_MAG_FILTER, GL_LINEAR},
+        {GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE}, {GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE},
+        {GL_TEXTURE_COMPARE_FUNC, GL_GEQUAL},  {GL_TEXTURE_COMPARE_MODE, GL_COMPARE_REF_TO_TEXTURE},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        glTexParameteri(GL_TEXTURE_2D_ARRAY, (GLenum)settings[i][0], settings[i][1]);
+    }
+}
+
+static void refresh(struct shadows *shadows, struct painter *painter, int index,
+                    const struct camera *camera)
+{
+    struct shadow_layer wanted = {painter->stage.moment, *camera},
+                        *layer = &shadows->layers.items[index];
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): no padding, and equal bits are meant.
+    if (memcmp(layer, &wanted, sizeof wanted) == 0) {
+        return;
+    }
+    *layer = wanted;
+    shadows->drawn++;
+    glBindFramebuffer(GL_FRAMEBUFFER, shadows->framebuffer);
+    glFramebufferTextureLayer(GL_FRAMEBUFFER, GL_DEPTH_ATTACHMENT, shadows->texture, 0, index);
+    glDrawBuffers(1, (GLenum[]){GL_NONE});
+    glViewport(0, 0, shadows->size, shadows->size);
+    glClearBufferfv(GL_DEPTH, 0, (float[]){0});
+    painter_plan(painter, &(struct list_params){.camera = camera, .purpose = PURPOSE_SHADOW});
+    painter_draw(painter, &(struct variant){0}, LAYER_SOLID);
+}
+
+void shadows_prepare(struct shadows *shadows, struct painter *painter, const struct camera *view,
+                     const struct quality *quality, struct light_shadows maps[LIMIT_LIGHTS])
+{
+    const struct lighting *lighting = &painter->stage.snapshot->lighting;
+    int layers = 0;
+    for (uint32_t i = 0; i < lighting->count; i++) {
+        const struct light *light = &lighting->lights[i];
+        maps[i].count = 0;
+        maps[i].first_layer = layers;
+        if (casts_shadows(light, quality)) {
+            plan(light, &painter->stage, view, quality->shadow_size, &maps[i]);
+            layers += light->type == LIGHT_POINT ? 6 : maps[i].count;
+        }
+    }
+    if (layers > 0) {
+        make_room(shadows, quality->shadow_size, layers);
+    }
+    for (uint32_t i = 0; i < lighting->count; i++) {
+        bool six = lighting->lights[i].type == LIGHT_POINT && maps[i].count > 0;
+        for (int map = 0; map < (six ? 6 : maps[i].count); map++) {
+            struct camera camera =
+                six ? face_camera(maps[i].cameras[0], map) : maps[i].cameras[map];
+            refresh(shadows, painter, maps[i].first_layer + map, &camera);
+        }
+    }
+}

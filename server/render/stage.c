@@ -1,0 +1,149 @@
+#include "render/stage.h"
+
+struct affine stage_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay)
+{
+    double half = vec3_length(spin) * delay / 2;
+    struct vec3 axis = vec3_scale(vec3_unit(spin), sin(half));
+    struct affine drift = affine_from_parts(
+        (struct vec3){0}, (double[]){axis.x, axis.y, axis.z, cos(half)}, (struct vec3){1, 1, 1});
+    struct vec3 turned = vec3_sub(pivot, affine_direction(&drift, pivot));
+    affine_set_column(&drift, 3, vec3_add(turned, vec3_scale(velocity, delay)));
+    return drift;
+}
+
+void stage_clear(struct stage *stage)
+{
+    ARRAY_EACH (stage->transients, mesh) {
+        mesh_finish(*mesh);
+        free(*mesh);
+    }
+    stage->transients.count = stage->placements.count = 0;
+    stage->moment = (struct moment){0};
+}
+
+void stage_finish(struct stage *stage)
+{
+    stage_clear(stage);
+    if (stage->pose) {
+        pose_destroy(stage->pose);
+    }
+    free(stage->placements.items);
+    free(stage->first_of_slot.items);
+    free(stage->transients.items);
+}
+
+// A copy of `like` with room for vertices of its own and, if asked, triangles.
+static struct mesh *add_transient(struct stage *stage, const struct mesh *like, size_t vertices,
+                                  size_t triangles)
+{
+    struct mesh *mesh = memory_zeroed(1, sizeof *mesh);
+    float *floats = memory_resize(NULL, 6 * vertices + 3 * triangles, sizeof *floats);
+    mesh->material = like->material;
+    mesh->owned = floats;
+    mesh->shape = triangles == 0
+                      ? like->shape
+                      : (struct mesh_shape){.triangle_count = triangles,
+                                            .triangles = (uint32_t *)(floats + 6 * vertices)};
+    mesh->shape.vertex_count = vertices;
+    mesh->shape.positions = floats;
+    mesh->shape.normals = floats + 3 * vertices;
+    mesh->shape.facet_count = 0;
+    ARRAY_PUSH(stage->transients, mesh);
+    return mesh;
+}
+
+static void emit(struct stage *stage, struct placement *placement, double time)
+{
+    const struct emitter *emitter = &placement->record->emitter;
+    size_t vertices = (size_t)emitter->count * PARTICLE_VERTICES;
+    struct mesh *mesh = add_transient(stage, placement->mesh, vertices,
+                                      (size_t)emitter->count * PARTICLE_TRIANGLES);
+    particles_build(emitter, time, mesh->owned, mesh->owned + 3 * vertices,
+                    (uint32_t *)(mesh->owned + 6 * vertices));
+    mesh_measure(mesh);
+    placement->mesh = mesh;
+}
+
+static void deform(struct stage *stage, struct placement *placement)
+{
+    size_t vertices = placement->mesh->shape.vertex_count;
+    struct mesh *mesh = add_transient(stage, placement->mesh, vertices, 0);
+    pose_deform(stage->pose, placement->part, mesh->owned, mesh->owned + 3 * vertices);
+    mesh_measure(mesh);
+    placement->mesh = mesh;
+}
+
+static struct affine transform_of(struct stage *stage, const struct record *record, double delay)
+{
+    struct vec3 velocity = vec3_from_floats(record->motion.velocity);
+    struct vec3 spin = vec3_from_floats(record->motion.spin);
+    if (vec3_dot(velocity, velocity) + vec3_dot(spin, spin) == 0) {
+        return record->transform;
+    }
+    stage->moving = true;
+    struct affine drift = stage_drift(velocity, spin, record->pivot, delay);
+    return affine_multiply(&drift, &record->transform);
+}
+
+static void add_record(struct stage *stage, struct models *models, const struct record *record,
+                       double delay)
+{
+    struct loaded_model *loaded = models_get(models, record->model);
+    const struct model *model = loaded->model;
+    const struct model_part *parts = model_items(model, model->parts);
+    struct affine transform = transform_of(stage, record, delay);
+    double time = stage->snapshot->time + delay;
+
+    // Hair that was given as strands has none of its owner's clips.
+    struct playback playback = record->playback;
+    playback.clip = model->clips.count > 0 ? playback.clip : POSE_REST;
+    bool posed = playback.clip != POSE_REST || loaded->deforms;
+    if (posed) {
+        stage->pose = stage->pose ? stage->pose : pose_create();
+        pose_evaluate(stage->pose, model, &playback, time);
+    }
+    stage->moving |= playback.clip != POSE_REST || record->emitter.count > 0;
+
+    for (uint32_t i = 0; i < model->parts.count; i++) {
+        struct affine local = posed ? pose_part_transform(stage->pose, i) : parts[i].transform;
+        struct placement placement = {
+            .to_world = affine_multiply(&transform, &local),
+            .mesh = &loaded->meshes[parts[i].mesh],
+            .model = loaded,
+            .texture = record->texture ? models_get(models, record->texture) : NULL,
+            .record = record,
+            .part = i,
+            .skinned = parts[i].skin != MODEL_NONE,
+        };
+        if (record->emitter.count > 0) {
+            emit(stage, &placement, time);
+        } else if (posed && pose_part_deforms(model, i)) {
+            deform(stage, &placement);
+        }
+        ARRAY_PUSH(stage->placements, placement);
+    }
+}
+
+void stage_set(struct stage *stage, struct models *models, const struct snapshot *snapshot,
+               double delay)
+{
+    if (stage->moment.serial == snapshot->serial &&
+        (!stage->moving || stage->moment.delay == delay)) {
+        return;
+    }
+    stage_clear(stage);
+    stage->snapshot = snapshot;
+    stage->moving = false;
+    ARRAY_RESIZE(stage->first_of_slot, snapshot->records.count);
+    for (uint32_t slot = 0; slot < snapshot->records.count; slot++) {
+        const struct record *record =
+            snapshot_row(models->arena, &snapshot->records, slot, sizeof *record);
+        bool visible = record->model && (record->flags & RECORD_VISIBLE);
+        stage->first_of_slot.items[slot] =
+            visible ? (uint32_t)stage->placements.count : STAGE_ABSENT;
+        if (visible) {
+            add_record(stage, models, record, delay);
+        }
+    }
+    stage->moment = (struct moment){snapshot->serial, stage->moving ? delay : 0};
+}

@@ -1,0 +1,103 @@
+// The effects of a picture; docs/rendering.md explains each. None of them changes a label.
+#pragma once
+#include <stdbool.h>
+
+// What a tier's profile can allow.
+enum effect {
+    EFFECT_POST,
+    EFFECT_FOG,
+    EFFECT_SHADOWS,
+    EFFECT_DYNAMIC_LIGHTS,
+    EFFECT_FXAA,
+    EFFECT_MSAA,
+    EFFECT_BLOOM,
+    EFFECT_AMBIENT_OCCLUSION,
+    EFFECT_INDIRECT_LIGHT,
+    EFFECT_MOTION_BLUR,
+    EFFECT_COUNT
+};
+#define EFFECT_NAMES                                                                    \
+    "post fog shadows dynamic_lights fxaa msaa bloom ambient_occlusion indirect_light " \
+    "motion_blur"
+
+// Those before `effect` in that list.
+#define EFFECTS_BEFORE(effect) ((1u << (effect)) - 1)
+
+enum shadow_rule { SHADOWS_IF_ASKED, SHADOWS_UNLESS_REFUSED, SHADOWS_ALL, SHADOWS_NONE };
+enum antialias { ANTIALIAS_NONE, ANTIALIAS_FXAA, ANTIALIAS_MSAA };
+enum tone_mapping { TONE_NONE, TONE_NEUTRAL, TONE_REINHARD, TONE_ACES };
+
+struct fog {
+    bool on;
+    double density, height, falloff;
+    float color[3];
+};
+
+struct bloom {
+    bool on;
+    double strength, threshold;
+};
+
+// Ambient occlusion, or indirect light.
+struct nearby_light {
+    bool on;
+    double radius, strength;
+};
+
+struct motion_blur {
+    bool on;
+    int samples;
+    double shutter;
+    double velocity[3], spin[3]; // Of the camera; `spin` is in radians a second.
+};
+
+struct quality {
+    int shadows; // enum shadow_rule.
+    int shadow_size;
+    bool dynamic_lights;
+    int antialias, tone_mapping; // Their enums.
+    double exposure;
+    struct fog fog;
+    struct bloom bloom;
+    struct nearby_light occlusion, indirect;
+    struct motion_blur blur;
+};
+
+enum quality_key {
+    QUALITY_SHADOWS,
+    QUALITY_SHADOW_SIZE,
+    QUALITY_ANTIALIAS,
+    QUALITY_TONE_MAPPING,
+    QUALITY_BLOOM,
+    QUALITY_OCCLUSION,
+    QUALITY_INDIRECT,
+    QUALITY_DYNAMIC_LIGHTS,
+    QUALITY_EXPOSURE,
+    QUALITY_FOG,
+    QUALITY_BLUR,
+    QUALITY_KEY_COUNT
+};
+#define QUALITY_KEYS                                                                     \
+    "shadows shadow_size antialias tone_mapping bloom ambient_occlusion indirect_light " \
+    "dynamic_lights exposure fog motion_blur"
+
+// Some effects, to lay over others. Zero changes nothing.
+struct quality_change {
+    unsigned given; // A bit for each enum quality_key.
+    struct quality values;
+};
+
+enum quality_preset { QUALITY_PLAIN, QUALITY_FAST, QUALITY_HIGH, QUALITY_BEST };
+#define QUALITY_PRESET_NAMES "plain fast high best"
+
+// Everything is off, and holds the values that it takes when it is turned on.
+extern const struct quality quality_plain;
+
+struct quality_change quality_preset(enum quality_preset preset);
+
+// The world's effects, then the request's, less those that are not in the `allowed` bits.
+struct quality quality_combine(const struct quality_change *world,
+                               const struct quality_change *request, unsigned allowed);
+
+// Roughly how many plain pictures it costs, for the queue's first guess.
+double quality_cost(const struct quality *quality);

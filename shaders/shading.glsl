@@ -1,0 +1,169 @@
+// The light that a surface sends to the camera: Lambert's law, or glTF's metallic-roughness model.
+#define SUN 0
+#define POINT 1
+#define SPOT 2
+
+layout(binding = 6) uniform highp sampler2DArrayShadow u_shadows;
+layout(binding = 7) uniform highp samplerCube u_surroundings;
+
+struct Surface {
+    vec3 position, normal;
+    vec3 plain_normal; // Without the normal map.
+    vec3 diffuse, reflectance;
+    float roughness;
+};
+
+// A place in the frame of a light's camera.
+struct Shaded {
+    vec3 position, normal;
+    vec4 lens;
+};
+
+Shaded in_map(int light, int map, Surface surface)
+{
+    mat3x4 rows = mat3x4(frame.lights[light].maps[map].rows[0], frame.lights[light].maps[map].rows[1],
+                         frame.lights[light].maps[map].rows[2]);
+    return Shaded(vec4(surface.position, 1.0) * rows, vec4(surface.plain_normal, 0.0) * rows,
+                  frame.lights[light].maps[map].lens);
+}
+
+bool is_inside(Shaded place, float margin)
+{
+    vec2 reach = abs(place.position.xy) * place.lens.x;
+    return max(reach.x, reach.y) < (0.5 - margin) * place.position.z;
+}
+
+Shaded either(bool first, Shaded a, Shaded b)
+{
+    return Shaded(first ? a.position : b.position, first ? a.normal : b.normal,
+                  first ? a.lens : b.lens);
+}
+
+// The six maps of a point light look along +X, -X, +Y, -Y, +Z and -Z of the first one's frame.
+Shaded in_face(Shaded place)
+{
+    vec3 size = abs(place.position);
+    bool along_x = size.x >= size.y && size.x >= size.z, along_y = !along_x && size.y >= size.z;
+    vec3 position = along_x ? place.position.yzx : along_y ? place.position.zxy : place.position;
+    vec3 normal = along_x ? place.normal.yzx : along_y ? place.normal.zxy : place.normal;
+    bool backwards = position.z < 0.0;
+    vec3 turn = backwards ? vec3(1.0, -1.0, -1.0) : vec3(1.0);
+    place.lens.z += (along_x ? 0.0 : along_y ? 2.0 : 4.0) + float(backwards);
+    return Shaded(position * turn, normal * turn, place.lens);
+}
+
+// Each tap is compared with the surface's own plane there, which is what keeps it free of acne.
+float filtered_shadow(Shaded place, float radius, bool soft)
+{
+    float texel = frame.up.w;
+    vec3 position = place.position + place.normal * (1.5 * texel * place.position.z / place.lens.x);
+    float inverse = 1.0 / max(position.z, place.lens.y);
+    float facing = min(dot(place.normal, position), -0.15 * position.z);
+    vec2 slope = place.normal.xy * (place.lens.y / (place.lens.x * facing));
+    vec4 middle = vec4(position.xy * inverse * place.lens.x + 0.5, place.lens.z,
+                       place.lens.y * inverse * (1.0 + texel / place.lens.x + 1e-6));
+    float lit = 0.0;
+    int taps = soft ? 16 : 4;
+    for (int i = 0; i < taps; i++) {
+        // A square, or a sunflower's spiral.
+        float angle = soft ? 2.39996323 * float(i) : (float(i) + 0.5) * PI / 2.0;
+        float reach = soft ? sqrt((float(i) + 0.5) / 16.0) : 0.7071;
+        vec2 offset = vec2(cos(angle), sin(angle)) * reach * (radius * texel);
+        lit += texture(u_shadows, middle + vec4(offset, 0.0, dot(slope, offset)));
+    }
+    return lit / float(taps);
+}
+
+float unshadowed(int light, int type, int maps, bool soft, Surface surface)
+{
+    float radius = frame.lights[light].color.w, margin = (radius + 3.0) * frame.up.w;
+    Shaded place = in_map(light, 0, surface);
+    if (type == POINT) {
+        return filtered_shadow(in_face(place), radius, soft);
+    }
+    // A sun's maps go from the widest to the finest.
+    bool covered = is_inside(place, 0.0);
+    for (int map = 1; map < maps; map++) {
+        Shaded finer = in_map(light, map, surface);
+        place = either(is_inside(finer, margin), finer, place);
+    }
+    return covered ? filtered_shadow(place, radius, soft) : 1.0;
+}
+
+// Times pi, and without the cosine.
+vec3 reflected(Surface surface, vec3 towards, float cosine)
+{
+#if GLOSSY
+    vec3 view = -normalize(surface.position), halfway = normalize(view + towards);
+    float alpha = surface.roughness * surface.roughness, alpha2 = max(alpha * alpha, 4e-6);
+    float facing = max(dot(surface.normal, view), 1e-4);
+    float aligned = clamp(dot(surface.normal, halfway), 0.0, 1.0);
+    float spread = (1.0 - aligned * aligned) + aligned * aligned * alpha2;
+    float masking = cosine * sqrt(facing * facing * (1.0 - alpha2) + alpha2) +
+                    facing * sqrt(cosine * cosine * (1.0 - alpha2) + alpha2);
+    float glancing = 1.0 - clamp(dot(view, halfway), 0.0, 1.0), squared = glancing * glancing;
+    float fresnel = squared * squared * glancing;
+    return surface.diffuse * (0.96 - 0.96 * fresnel) +
+           mix(surface.reflectance, vec3(1.0), fresnel) * (0.5 * alpha2 / (spread * spread * masking));
+#else
+    return surface.diffuse;
+#endif
+}
+
+vec3 from_light(int light, int type, int maps, bool soft, Surface surface)
+{
+    vec3 towards = frame.lights[light].direction.xyz;
+    float strength = 1.0;
+    if (type != SUN) {
+        vec3 apart = frame.lights[light].position.xyz - surface.position;
+        strength = 1.0 / max(dot(apart, apart), 1e-12);
+        vec3 axis = towards;
+        towards = apart * sqrt(strength);
+        if (type == SPOT) {
+            float within = (dot(axis, towards) - frame.lights[light].position.w) *
+                           frame.lights[light].direction.w;
+            strength *= smoothstep(0.0, 1.0, within);
+        }
+    }
+    float cosine = max(dot(surface.normal, towards), 0.0);
+    if (maps > 0) {
+        strength *= unshadowed(light, type, maps, soft, surface);
+    }
+    return reflected(surface, towards, cosine) * frame.lights[light].color.rgb * (strength * cosine);
+}
+
+vec3 direct_light(Surface surface)
+{
+    vec3 total = vec3(0.0);
+#define ADD_LIGHT(light, type, maps, soft) total += from_light(light, type, maps, soft, surface);
+    EACH_LIGHT
+    return total;
+}
+
+vec3 surrounding_light(Surface surface)
+{
+    vec3 matt = matt_light(surface.normal);
+#if GLOSSY
+    vec3 view = -normalize(surface.position), mirrored = frame.ambient.rgb;
+    float facing = clamp(dot(surface.normal, view), 0.0, 1.0);
+#if SURROUND
+    // A rough surface reflects more along its normal than a mirror would.
+    float rough = surface.roughness * surface.roughness;
+    vec3 direction = mix(reflect(-view, surface.normal), surface.normal, rough * rough);
+    mirrored += frame.tint.rgb * textureLod(u_surroundings, in_surround(direction),
+                                            surface.roughness * float(SURROUND_LEVELS - 1)).rgb;
+#endif
+    // Brian Karis's fit to the split-sum integral, then Fdez-Aguera's term for light that bounces
+    // between microfacets, so that a white surface neither gains nor loses energy.
+    vec4 fit = surface.roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
+    float glancing = min(fit.x * fit.x, exp2(-9.28 * facing)) * fit.x + fit.y;
+    vec2 split = vec2(-1.04, 1.04) * glancing + fit.zw;
+    vec3 once = max(surface.reflectance * split.x + split.y, 0.0);
+    float lost = 1.0 - split.x - split.y;
+    vec3 average = surface.reflectance + (1.0 - surface.reflectance) / 21.0;
+    vec3 again = lost * once * average / (1.0 - lost * average);
+    return once * mirrored + (again + surface.diffuse * (1.0 - once - again)) * matt;
+#else
+    return surface.diffuse * matt;
+#endif
+}
