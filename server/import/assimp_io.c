@@ -79,25 +79,29 @@ static void volume_close(struct aiFileIO *io, struct aiFile *file)
 
 const struct aiScene *assimp_load(const struct assimp_source *source, struct error *err)
 {
+    if (!assimp_library_load(err)) {
+        return NULL;
+    }
     struct volume volume = {.io = {volume_open, volume_close, NULL}, .data = source->data};
     snprintf(volume.name, sizeof volume.name, "model.%s", source->extension);
 
-    struct aiPropertyStore *settings = aiCreatePropertyStore();
-    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
-    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);
+    struct aiPropertyStore *settings = assimp_library.aiCreatePropertyStore();
+    assimp_library.aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
+    assimp_library.aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES,
+                                              1);
     // Or every `usemtl` would start a part.
     unsigned steps = strcmp(source->extension, "obj") == 0 ? aiProcess_OptimizeMeshes : 0;
     confine_mute(true);
     const struct aiScene *scene =
-        aiImportFileExWithProperties(volume.name, steps, &volume.io, settings);
+        assimp_library.aiImportFileExWithProperties(volume.name, steps, &volume.io, settings);
     confine_mute(false);
-    aiReleasePropertyStore(settings);
+    assimp_library.aiReleasePropertyStore(settings);
 
-    if (!scene && strstr(aiGetErrorString(), "bad_alloc")) {
+    if (!scene && strstr(assimp_library.aiGetErrorString(), "bad_alloc")) {
         error_set(err, ERROR_BUDGET_EXCEEDED, "out of memory; the model is too large, or damaged");
     } else if (!scene) {
         error_set(err, ERROR_BAD_MODEL, "the file is cut short, damaged or of another format (%s)",
-                  aiGetErrorString());
+                  assimp_library.aiGetErrorString());
     }
     return scene;
 }

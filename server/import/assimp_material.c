@@ -41,8 +41,8 @@ static bool read_map(const struct assimp *assimp, const struct aiMaterial *mater
     struct aiString path;
     unsigned uv_set = 0;
     enum aiTextureMapMode modes[3] = {aiTextureMapMode_Wrap, aiTextureMapMode_Wrap};
-    if (aiGetMaterialTexture(material, type, 0, &path, NULL, &uv_set, NULL, NULL, modes, NULL) !=
-            aiReturn_SUCCESS ||
+    if (assimp_library.aiGetMaterialTexture(material, type, 0, &path, NULL, &uv_set, NULL, NULL,
+                                            modes, NULL) != aiReturn_SUCCESS ||
         path.length == 0) {
         return false;
     }
@@ -59,7 +59,7 @@ static bool read_map(const struct assimp *assimp, const struct aiMaterial *mater
 
     float parts[5] = {0, 0, 1, 1, 0}; // As in aiUVTransform: offset, scale, then an angle.
     unsigned count = COUNT_OF(parts);
-    aiGetMaterialFloatArray(material, AI_MATKEY_UVTRANSFORM(type, 0), parts, &count);
+    assimp_library.aiGetMaterialFloatArray(material, AI_MATKEY_UVTRANSFORM(type, 0), parts, &count);
     paint_set_tiling(map, (double[]){parts[2], parts[3]}, (double[]){parts[0], parts[1]});
     return true;
 }
@@ -67,7 +67,8 @@ static bool read_map(const struct assimp *assimp, const struct aiMaterial *mater
 static bool read_floats(const struct aiMaterial *material, const char *key, unsigned type,
                         unsigned index, float *values, unsigned count)
 {
-    return aiGetMaterialFloatArray(material, key, type, index, values, &count) == aiReturn_SUCCESS;
+    return assimp_library.aiGetMaterialFloatArray(material, key, type, index, values, &count) ==
+           aiReturn_SUCCESS;
 }
 
 void assimp_read_paint(const struct assimp *assimp, const struct aiMaterial *material,
@@ -77,7 +78,7 @@ void assimp_read_paint(const struct assimp *assimp, const struct aiMaterial *mat
     if (!read_map(assimp, material, aiTextureType_DIFFUSE, PAINT_COLOR, paint) &&
         !read_map(assimp, material, aiTextureType_BASE_COLOR, PAINT_COLOR, paint)) {
         struct aiString name = {0};
-        aiGetMaterialString(material, AI_MATKEY_NAME, &name);
+        assimp_library.aiGetMaterialString(material, AI_MATKEY_NAME, &name);
         paint->has_color = strcmp(name.data, AI_DEFAULT_MATERIAL_NAME) != 0 &&
                            read_floats(material, AI_MATKEY_COLOR_DIFFUSE, paint->color, 3);
     }

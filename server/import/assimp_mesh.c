@@ -55,7 +55,7 @@ static bool add_painted(struct assimp *assimp, uint32_t material_index,
         const struct aiMaterial *material = assimp->scene->mMaterials[material_index];
         if (assimp->source->find_paint) {
             struct aiString name = {0};
-            aiGetMaterialString(material, AI_MATKEY_NAME, &name);
+            assimp_library.aiGetMaterialString(material, AI_MATKEY_NAME, &name);
             found = assimp->source->find_paint(assimp->source->context, name.data);
         } else {
             assimp_read_paint(assimp, material, &own);

@@ -109,7 +109,7 @@ bool assimp_read(struct import *import, const struct assimp_source *source)
     assimp.meshes = memory_zeroed(assimp.scene->mNumMeshes, sizeof *assimp.meshes);
     bool ok = add_scene(&assimp);
     free(assimp.meshes);
-    aiReleaseImport(assimp.scene);
+    assimp_library.aiReleaseImport(assimp.scene);
     return ok;
 }
 

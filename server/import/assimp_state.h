@@ -3,6 +3,7 @@
 #include <assimp/scene.h>
 
 #include "import/assimp.h"
+#include "import/assimp_library.h"
 
 struct assimp {
     struct import *import;

@@ -2,7 +2,6 @@
 // another name and then renamed; there is no fsync, since the checksum exposes a torn write.
 #include "import/cache.h"
 
-#include <assimp/version.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -35,8 +34,8 @@ void cache_init(struct cache *cache, const char *folder, struct bytes bundle)
 {
     cache->folder = sodium_init() >= 0 ? folder : NULL;
     char baker[96];
-    snprintf(baker, sizeof baker, "lenscast %s, model %u, assimp %u.%u.%u", LENSCAST_VERSION,
-             MODEL_VERSION, aiGetVersionMajor(), aiGetVersionMinor(), aiGetVersionPatch());
+    snprintf(baker, sizeof baker, "lenscast %s, model %u, assimp %s", LENSCAST_VERSION,
+             MODEL_VERSION, ASSIMP_VERSION);
     crypto_generichash_state hash;
     crypto_generichash_init(&hash, NULL, 0, sizeof cache->key);
     crypto_generichash_update(&hash, (const uint8_t *)baker, strlen(baker) + 1);

@@ -1,11 +1,20 @@
+# Only its headers are used here; assimp_library.c loads the rest when a file needs it.
+assimp = dependency('assimp')
+assimp_args = [
+  '-DASSIMP_VERSION="@0@"'.format(assimp.version()),
+  '-DASSIMP_FILE="libassimp.so.@0@"'.format(assimp.version().split('.')[0]),
+  '-DASSIMP_FOLDER="@0@"'.format(assimp.get_variable(pkgconfig: 'libdir', default_value: '/usr/lib'))]
+
 # A program of its own, so that a damaged model can take down nothing but its own import.
 importer = executable(
   'lenscast-import',
-  'assimp_io.c', 'assimp_material.c', 'assimp_mesh.c', 'assimp_scene.c', 'cache.c', 'confine.c',
-  'files.c', 'gltf.c', 'gltf_animation.c', 'gltf_data.c', 'gltf_json.c', 'gltf_material.c',
-  'gltf_mesh.c', 'gltf_scene.c', 'image_decode.c', 'images.c', 'import.c', 'main.c', 'mtl.c',
-  'obj.c', 'paint.c', 'picture.c', 'ply.c', 'ply_parse.c', 'polygon.c', 'samples.c', 'scan.c',
-  'stl.c',
-  dependencies: [model, cjson, sodium, dependency('assimp'), dependency('stb'),
-                 turbojpeg],
+  'assimp_io.c', 'assimp_library.c', 'assimp_material.c', 'assimp_mesh.c', 'assimp_scene.c',
+  'cache.c', 'confine.c', 'files.c', 'gltf.c', 'gltf_animation.c', 'gltf_data.c', 'gltf_json.c',
+  'gltf_material.c', 'gltf_mesh.c', 'gltf_scene.c', 'image_decode.c', 'images.c', 'import.c',
+  'main.c', 'mtl.c', 'obj.c', 'paint.c', 'picture.c', 'ply.c', 'ply_parse.c', 'polygon.c',
+  'samples.c', 'scan.c', 'stl.c',
+  c_args: assimp_args,
+  dependencies: [model, cjson, sodium, turbojpeg, dependency('stb'),
+                 assimp.partial_dependency(compile_args: true, includes: true),
+                 cc.find_library('dl', required: false)],
   install: true)

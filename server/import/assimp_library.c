@@ -1,0 +1,29 @@
+#include "import/assimp_library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define SLOT(name) {#name, &assimp_library.name},
+
+struct assimp_library assimp_library;
+
+bool assimp_library_load(struct error *err)
+{
+    static const struct {
+        const char *name;
+        void *pointer;
+    } slots[] = {ASSIMP_FUNCTIONS(SLOT)};
+    void *library = dlopen(ASSIMP_FILE, RTLD_LAZY);
+    library = library ? library : dlopen(ASSIMP_FOLDER "/" ASSIMP_FILE, RTLD_LAZY);
+    for (size_t i = 0; i < COUNT_OF(slots); i++) {
+        void *function = library ? dlsym(library, slots[i].name) : NULL;
+        if (!function) {
+            return error_fail(err, ERROR_INTERNAL, "this file needs assimp, which did not load: %s",
+                              dlerror());
+        }
+        memcpy(slots[i].pointer, &function, sizeof function);
+    }
+    return true;
+}
