@@ -198,6 +198,22 @@ def test_material_colours(library, color):
     assert material["alpha"] == (baked.BLEND if color[3] < 1 else baked.OPAQUE)
 
 
+@pytest.mark.parametrize(
+    ("library", "roughness"),
+    [
+        ("map_Kd a.png", 1),
+        ("Ns 30\nKs 0.5 0.5 0.5\nillum 2", 0.5),
+        ("Ns 30\nKs 0 0 0", 1),
+        ("illum 1\nNs 30", 1),
+        ("Ns 323.999994\nKs 0.5 0.5 0.5\nillum 2", 1),
+        ("Pr 0.25\nNs 250\nKs 0.5 0.5 0.5", 0.25),
+    ],
+)
+def test_only_a_shine_that_was_meant_is_kept(library, roughness):
+    material = bake(textured(library)).material()
+    assert (material["roughness"], material["metalness"]) == (roughness, 0)
+
+
 def test_map_options_and_the_way_up():
     model = bake(textured("map_Kd -clamp on -s 2 3 1 -o 0.25 0.5 a.png"))
     texture = model.material()["textures"][baked.COLOR]

@@ -64,10 +64,34 @@ static struct bytes read_map_options(struct bytes line, struct paint_map *map)
     }
 }
 
-// Which of two statements about one thing has been seen: d outranks Tr, and Pr outranks Ns.
+// Statements that count only beside others: d outranks Tr, and Pr outranks Ns, Ks and illum.
 struct seen {
-    bool dissolve, roughness;
+    bool dissolve, roughness, has_specular, no_highlights;
+    double exponent;
+    float specular[3];
 };
+
+// What Blender has written, in one version or another, for a material that nobody set. Scans that
+// passed through it have their shine in the photograph already.
+static bool is_blender_default(double exponent, float specular)
+{
+    static const double pairs[][2] = {
+        {96.078, 0.5}, {225, 0.5}, {250, 0.5}, {324, 0.5}, {500, 0.8}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (fabs(exponent - pairs[i][0]) < 0.01 && fabs(specular - pairs[i][1]) < 1e-4) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static float phong_roughness(const struct seen *seen)
+{
+    float specular = fmaxf(seen->specular[0], fmaxf(seen->specular[1], seen->specular[2]));
+    bool matt = seen->no_highlights || (seen->has_specular && specular <= 0) ||
+                is_blender_default(seen->exponent, specular);
+    return matt ? 1 : paint_roughness(seen->exponent);
+}
 
 static void read_factor(struct bytes keyword, double value, struct paint *paint, struct seen *seen)
 {
@@ -79,8 +103,10 @@ static void read_factor(struct bytes keyword, double value, struct paint *paint,
     } else if (scan_is(keyword, "Pr")) {
         paint->roughness = value;
         seen->roughness = true;
-    } else if (scan_is(keyword, "Ns") && !seen->roughness) {
-        paint->roughness = paint_roughness(value);
+    } else if (scan_is(keyword, "Ns")) {
+        seen->exponent = value;
+    } else if (scan_is(keyword, "illum")) {
+        seen->no_highlights = value < 2;
     } else if (scan_is(keyword, "Pm")) {
         paint->metalness = value;
     }
@@ -135,11 +161,16 @@ static void read_library(struct mtl *mtl, struct import *import, const struct bu
             paint->has_color = read_color(line, paint->color);
         } else if (paint && scan_is(keyword, "Ke")) {
             read_color(line, paint->emissive);
+        } else if (paint && scan_is(keyword, "Ks")) {
+            seen.has_specular = read_color(line, seen.specular);
         } else if (paint) {
             read_map(import, library, keyword, without_comment(line), paint);
             if (take_numbers(&line, &value, 1) > 0) {
                 read_factor(keyword, value, paint, &seen);
             }
+        }
+        if (paint && !seen.roughness) {
+            paint->roughness = phong_roughness(&seen);
         }
     }
     free(storage.items);
