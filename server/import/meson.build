@@ -3,7 +3,8 @@ assimp = dependency('assimp')
 assimp_args = [
   '-DASSIMP_VERSION="@0@"'.format(assimp.version()),
   '-DASSIMP_FILE="libassimp.so.@0@"'.format(assimp.version().split('.')[0]),
-  '-DASSIMP_FOLDER="@0@"'.format(assimp.get_variable(pkgconfig: 'libdir', default_value: '/usr/lib'))]
+  '-DASSIMP_FOLDER="@0@"'.format(
+    assimp.get_variable(pkgconfig: 'libdir', default_value: '/usr/lib'))]
 
 # A program of its own, so that a damaged model can take down nothing but its own import.
 importer = executable(
