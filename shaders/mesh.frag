@@ -57,7 +57,7 @@ Surface surface_at(vec3 position, vec3 color)
 #if COLOR && !FLAT
 void shade()
 {
-    vec4 base = v_color;
+    vec4 base = BASE_COLOR;
 #if TEXTURED
     base *= texture(u_color_map, v_uv);
 #endif
@@ -121,7 +121,7 @@ void main()
 #endif
 #if CUTOUT
     // From the finest level, so that a hole's outline does not depend on how far away it is.
-    float alpha = v_color.a;
+    float alpha = BASE_COLOR.a;
 #if TEXTURED
     alpha *= textureLod(u_color_map, v_uv, 0.0).a;
 #endif

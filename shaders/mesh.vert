@@ -9,9 +9,7 @@ layout(location = 3) in uint a_face; // Of the triangle that this vertex ends.
 layout(location = 4) in vec4 a_color;
 layout(location = 5) in vec2 a_second_uv;
 
-// The rows of struct instance. Uniforms are cheaper to read, where a call has only one.
 #if SINGLE
-layout(location = 18) uniform vec4 instance[9];
 layout(location = 27) uniform uvec2 i_label_planes;
 #define ROW(n) instance[n]
 #else
@@ -54,7 +52,7 @@ void main()
     v_color = vec4(for_target(direct_light(surface) + surrounding_light(surface)), 1.0);
 #elif VERTEX_COLORS
     v_color = color * a_color;
-#elif COLOR || USES_ALPHA
+#elif FLAT_COLOR
     v_color = color;
 #endif
 #if TEXTURED

@@ -86,7 +86,7 @@ void main()
             total.a += band * near.x;
 #if ALBEDO
             total.rgb += band * near.y *
-                         min(texelFetch(u_second, clamp(other, ivec2(0), size - 1), 0).rgb, 16.0);
+                         min(texelFetch(u_second, clamp(other, ivec2(0), size - 1), 0).rgb, 3.0);
 #endif
         }
     }
@@ -156,8 +156,23 @@ void main()
 }
 
 #elif STEP == STEP_FXAA
+// Squares stand in for linear light; mixing the sRGB values would shrink bright shapes.
+vec3 light_at(vec2 window)
+{
+    vec2 corner = floor(window - 0.5), part = window - 0.5 - corner;
+    vec3 total = vec3(0.0);
+    for (int i = 0; i < 4; i++) {
+        ivec2 side = ivec2(i % 2, i / 2);
+        ivec2 pixel = clamp(ivec2(corner) + side, ivec2(0), textureSize(u_first, 0) - 1);
+        vec3 color = texelFetch(u_first, pixel, 0).rgb;
+        vec2 share = mix(1.0 - part, part, vec2(side));
+        total += color * color * (share.x * share.y);
+    }
+    return total;
+}
+
 // After Timothy Lottes: find the direction of an edge from the contrast around a pixel, and blur
-// along it unless that would cross into something else. u_values[0]: the size of a pixel.
+// along it , the further the nearer it is to an axis. u_values[0]: the size of a pixel.
 void main()
 {
     vec2 pixel = u_values[0].xy, uv = gl_FragCoord.xy * pixel;
@@ -171,13 +186,13 @@ void main()
     float most = max(own, max(max(corners.x, corners.y), max(corners.z, corners.w)));
     vec2 along = vec2(dot(corners, vec4(-1.0, -1.0, 1.0, 1.0)), dot(corners, vec4(1.0, -1.0, 1.0, -1.0)));
     // A loop, because a software rasteriser runs both sides of a branch but can leave a loop.
-    for (int left = int(most - least > max(0.03, 0.08 * most) && length(along) > 1e-3); left > 0; left--) {
+    for (int left = int(most - least > max(0.04, 0.14 * most) && length(along) > 1e-3); left > 0; left--) {
         along = normalize(along);
-        vec2 far = clamp(along / max(4.0 * min(abs(along.x), abs(along.y)), 0.3), -3.0, 3.0) * pixel;
-        vec2 near = 0.5 * along * pixel;
-        vec3 narrow = (smooth_at(u_first, uv - near).rgb + smooth_at(u_first, uv + near).rgb) / 2.0;
-        vec3 wide = (narrow * 2.0 + smooth_at(u_first, uv - far).rgb + smooth_at(u_first, uv + far).rgb) / 4.0;
-        color = brightness(wide) >= least && brightness(wide) <= most ? wide : narrow;
+        vec2 here = gl_FragCoord.xy, near = 0.5 * along;
+        vec2 far = along * min(0.25 / max(min(abs(along.x), abs(along.y)), 1e-3), 2.0);
+        vec3 narrow = (light_at(here - near) + light_at(here + near)) / 2.0;
+        vec3 wide = sqrt(narrow / 2.0 + (light_at(here - far) + light_at(here + far)) / 4.0);
+        color = length(far) > 0.6 ? wide : sqrt(narrow);
     }
     out_color = vec4(color, 1.0);
 }

@@ -3,12 +3,17 @@
 #define MORE_MAPS (METAL_ROUGH_MAP || NORMAL_MAP || OCCLUSION_MAP || EMISSIVE_MAP)
 #define USES_ALPHA (CUTOUT || BLENDED)
 #define PIXEL_LIT (LIT && !FLAT)
+#define FLAT_COLOR (FLAT || (!SINGLE && (COLOR || USES_ALPHA)))
 
 layout(location = 0) uniform float u_near;
 layout(location = 1) uniform vec4 u_material; // Cut-off, normal scale, occlusion strength.
 layout(location = 2) uniform vec2 u_map_share; // How far the map sets roughness, and metalness.
 // For each map: two rows that take both sets of coordinates to its own, and an offset.
 layout(location = 3) uniform vec4 u_mapping[15];
+#if SINGLE
+// The rows of struct instance. Uniforms are cheaper to read, where a call has only one.
+layout(location = 18) uniform vec4 instance[9];
+#endif
 
 vec2 mapped(int map, vec4 uv)
 {
@@ -24,8 +29,13 @@ flat VARYING vec4 v_plane; // Depth is dot(xyz, (x, y, 1)), and at most w. No pl
 #endif
 #if VERTEX_COLORS
 VARYING vec4 v_color;
-#elif COLOR || USES_ALPHA
+#elif FLAT_COLOR
 flat VARYING vec4 v_color;
+#endif
+#if VERTEX_COLORS || FLAT_COLOR
+#define BASE_COLOR v_color
+#else
+#define BASE_COLOR instance[7]
 #endif
 #if TEXTURED
 VARYING vec2 v_uv;

@@ -83,17 +83,16 @@ static bool has_all_normals(const struct builder_mesh *mesh)
     return true;
 }
 
-// Stores normals and triangles, keeping the used vertices in their order.
+// Stores normals and triangles, with the vertices in the order of their first use.
 static struct vertices keep_vertices(struct builder *builder, const struct builder_mesh *mesh,
                                      struct model_mesh *out)
 {
     struct vertices kept = {.sources = memory_zeroed(mesh->vertex_count, sizeof(uint32_t))};
     uint32_t *numbers = memory_zeroed(mesh->vertex_count, sizeof *numbers);
+    memset(numbers, 0xff, mesh->vertex_count * sizeof *numbers);
     for (size_t i = 0; i < 3 * mesh->triangle_count; i++) {
-        numbers[mesh->triangles[i]] = 1;
-    }
-    for (size_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
-        if (numbers[vertex]) {
+        uint32_t vertex = mesh->triangles[i];
+        if (numbers[vertex] == UINT32_MAX) {
             numbers[vertex] = kept.count;
             kept.sources[kept.count++] = vertex;
         }

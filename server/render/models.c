@@ -81,12 +81,15 @@ static GLuint sampler_for(struct models *models, const struct model_texture *tex
     static const GLint wraps[] = {[MODEL_WRAP_REPEAT] = GL_REPEAT,
                                   [MODEL_WRAP_CLAMP] = GL_CLAMP_TO_EDGE,
                                   [MODEL_WRAP_MIRROR] = GL_MIRRORED_REPEAT};
-    GLuint *sampler = &models->samplers[texture->wrap_u][texture->wrap_v][texture->nearest != 0];
+    GLuint *sampler =
+        &models
+             ->samplers[texture->wrap_u][texture->wrap_v][texture->nearest != 0][models->trilinear];
     if (!*sampler) {
         glGenSamplers(1, sampler);
         glSamplerParameteri(*sampler, GL_TEXTURE_WRAP_S, wraps[texture->wrap_u]);
         glSamplerParameteri(*sampler, GL_TEXTURE_WRAP_T, wraps[texture->wrap_v]);
-        glSamplerParameteri(*sampler, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR);
+        glSamplerParameteri(*sampler, GL_TEXTURE_MIN_FILTER,
+                            models->trilinear ? GL_LINEAR_MIPMAP_LINEAR : GL_LINEAR_MIPMAP_NEAREST);
         glSamplerParameteri(*sampler, GL_TEXTURE_MAG_FILTER,
                             texture->nearest ? GL_NEAREST : GL_LINEAR);
     }
@@ -147,5 +150,5 @@ void models_finish(struct models *models)
     while (models->loaded) {
         unload(models, models->loaded);
     }
-    glDeleteSamplers(sizeof models->samplers / sizeof(GLuint), &models->samplers[0][0][0]);
+    glDeleteSamplers(sizeof models->samplers / sizeof(GLuint), &models->samplers[0][0][0][0]);
 }

@@ -20,8 +20,9 @@ struct models {
     const uint8_t *arena;
     int longest_texture;
 
+    bool trilinear; // For the picture in hand: blend between mipmap levels.
     struct loaded_model *loaded;
-    unsigned samplers[3][3][2]; // By wrap in u, wrap in v, and `nearest`.
+    unsigned samplers[3][3][2][2]; // By wrap in u, wrap in v, `nearest` and `trilinear`.
 };
 
 struct loaded_model *models_get(struct models *models, uint64_t offset);

@@ -99,6 +99,7 @@ void picture_draw(struct studio *studio, const struct picture *picture)
     const struct motion_blur *blur = &picture->quality->blur;
     struct camera camera = *picture->camera;
     struct screen screen = {&studio->painter, &studio->canvas, &camera, picture->quality};
+    studio->painter.models.trilinear = picture->quality->antialias != ANTIALIAS_NONE;
     enum role result = ROLE_NONE;
     for (int sample = 0; sample < (blur->on ? blur->samples : 1); sample++) {
         double delay = blur->on ? ((sample + 0.5) / blur->samples - 0.5) * blur->shutter : 0;

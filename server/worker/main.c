@@ -51,8 +51,6 @@ static void prepare_process(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // One worker for each core scales better than the driver's threads do.
     setenv("LP_NUM_THREADS", "0", 1);
-    // Blend two mipmap levels only near the boundary between them, as GPUs do.
-    setenv("GALLIVM_PERF", "brilinear", 1);
     // The driver frees large buffers after every draw, and would fault them in afresh each time.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
