@@ -9,7 +9,7 @@
 #include "base/memory.h"
 
 #define MODEL_MAGIC 0x4c444d4cu // "LMDL"
-#define MODEL_VERSION 2u        // Raise it when the layout, or what is baked from a file, changes.
+#define MODEL_VERSION 5u        // Raise it when the layout, or what is baked from a file, changes.
 #define MODEL_NONE UINT32_MAX   // In place of an index.
 
 enum { MODEL_UV_SETS = 2, MODEL_MAX_FACETS = 32, MODEL_NO_FACET = 255 };
@@ -24,6 +24,7 @@ struct model_span {
 struct model_image {
     uint32_t width, height;
     uint32_t srgb, has_alpha;
+    uint32_t half_float; // Linear light in 16-bit floats, with an alpha of 1, instead of 8 bits.
     struct model_span levels; // Bytes.
 };
 

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "motion/pose.h"
+
 static struct loaded_model *find(const struct models *models, uint64_t offset)
 {
     struct loaded_model *loaded;
@@ -27,6 +29,9 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
         loaded->textures = memory_zeroed(model->images.count, sizeof *loaded->textures);
         for (size_t i = 0; i < model->meshes.count; i++) {
             mesh_init(&loaded->meshes[i], model, &sources[i]);
+        }
+        for (uint32_t i = 0; i < model->parts.count; i++) {
+            loaded->deforms |= pose_part_deforms(model, i);
         }
         HASH_ADD(hh, models->loaded, offset, sizeof offset, loaded);
     }
@@ -55,12 +60,15 @@ static GLuint upload_image(const struct models *models, const struct model *mode
         if (MAX(width, height) <= models->longest_texture) {
             if (level == 0) {
                 glTexStorage2D(GL_TEXTURE_2D, 1 + (int)log2(MAX(width, height)),
-                               image->srgb ? GL_SRGB8_ALPHA8 : GL_RGBA8, width, height);
+                               image->half_float ? GL_RGBA16F
+                               : image->srgb     ? GL_SRGB8_ALPHA8
+                                                 : GL_RGBA8,
+                               width, height);
             }
-            glTexSubImage2D(GL_TEXTURE_2D, level++, 0, 0, width, height, GL_RGBA, GL_UNSIGNED_BYTE,
-                            pixels);
+            glTexSubImage2D(GL_TEXTURE_2D, level++, 0, 0, width, height, GL_RGBA,
+                            image->half_float ? GL_HALF_FLOAT : GL_UNSIGNED_BYTE, pixels);
         }
-        pixels += (size_t)width * (size_t)height * 4;
+        pixels += (size_t)width * (size_t)height * (image->half_float ? 8 : 4);
         width = MAX(width / 2, 1);
         height = MAX(height / 2, 1);
     }
@@ -73,12 +81,15 @@ static GLuint sampler_for(struct models *models, const struct model_texture *tex
     static const GLint wraps[] = {[MODEL_WRAP_REPEAT] = GL_REPEAT,
                                   [MODEL_WRAP_CLAMP] = GL_CLAMP_TO_EDGE,
                                   [MODEL_WRAP_MIRROR] = GL_MIRRORED_REPEAT};
-    GLuint *sampler = &models->samplers[texture->wrap_u][texture->wrap_v][texture->nearest != 0];
+    GLuint *sampler =
+        &models
+             ->samplers[texture->wrap_u][texture->wrap_v][texture->nearest != 0][models->trilinear];
     if (!*sampler) {
         glGenSamplers(1, sampler);
         glSamplerParameteri(*sampler, GL_TEXTURE_WRAP_S, wraps[texture->wrap_u]);
         glSamplerParameteri(*sampler, GL_TEXTURE_WRAP_T, wraps[texture->wrap_v]);
-        glSamplerParameteri(*sampler, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR);
+        glSamplerParameteri(*sampler, GL_TEXTURE_MIN_FILTER,
+                            models->trilinear ? GL_LINEAR_MIPMAP_LINEAR : GL_LINEAR_MIPMAP_NEAREST);
         glSamplerParameteri(*sampler, GL_TEXTURE_MAG_FILTER,
                             texture->nearest ? GL_NEAREST : GL_LINEAR);
     }
@@ -86,16 +97,17 @@ static GLuint sampler_for(struct models *models, const struct model_texture *tex
 }
 
 bool models_bind_texture(struct models *models, struct loaded_model *loaded,
-                         const struct model_texture *texture)
+                         const struct model_texture *texture, int unit)
 {
     const struct model_image *images = model_items(loaded->model, loaded->model->images);
     GLuint *name = &loaded->textures[texture->image];
     bool fresh = *name == 0;
+    glActiveTexture(GL_TEXTURE0 + (GLenum)unit);
     if (fresh) {
         *name = upload_image(models, loaded->model, &images[texture->image]);
     }
     glBindTexture(GL_TEXTURE_2D, *name);
-    glBindSampler(0, sampler_for(models, texture));
+    glBindSampler((GLuint)unit, sampler_for(models, texture));
     return fresh;
 }
 
@@ -138,5 +150,5 @@ void models_finish(struct models *models)
     while (models->loaded) {
         unload(models, models->loaded);
     }
-    glDeleteSamplers(sizeof models->samplers / sizeof(GLuint), &models->samplers[0][0][0]);
+    glDeleteSamplers(sizeof models->samplers / sizeof(GLuint), &models->samplers[0][0][0][0]);
 }

@@ -51,8 +51,6 @@ static void prepare_process(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // One worker for each core scales better than the driver's threads do.
     setenv("LP_NUM_THREADS", "0", 1);
-    // Blend two mipmap levels only near the boundary between them, as GPUs do.
-    setenv("GALLIVM_PERF", "brilinear", 1);
     // The driver frees large buffers after every draw, and would fault them in afresh each time.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
@@ -72,7 +70,7 @@ static void render(struct workshop *workshop, const struct job *job, struct repo
             images[pass] = scratch[pass] ? scratch[pass] : workshop->frames + job->outputs[pass];
         }
     }
-    bool ok = renderer_draw(workshop->renderer, job->snapshot, camera, images, &report->error);
+    bool ok = renderer_draw(workshop->renderer, job, images, &report->error);
     report->retiring = !ok;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (ok && scratch[pass]) {
@@ -99,7 +97,9 @@ static bool do_job(struct workshop *workshop, const struct job *job)
     uint64_t setups = renderer_setups(workshop->renderer);
     struct report report;
     memset(&report, 0, sizeof report);
+    uint64_t shadow_maps = renderer_shadow_maps(workshop->renderer);
     render(workshop, job, &report);
+    report.shadow_maps = renderer_shadow_maps(workshop->renderer) - shadow_maps;
     report.cold = renderer_setups(workshop->renderer) != setups;
     report.seconds = clock_read(clock) - start;
     return send_all(&report, sizeof report);
