@@ -19,7 +19,10 @@ FILE = click.Path(path_type=Path)
 # Metal shows only what it reflects, so a lone model gets a sky as well as a sun.
 _STUDIO = {
     "background": (0.82, 0.84, 0.87),
-    "lights": [{"type": "sun"}, {"type": "sky", "background": False}],
+    "lights": [
+        {"type": "sun"},
+        {"type": "sky", "haze": 1, "ground": (0.7, 0.68, 0.64), "background": False},
+    ],
 }
 
 unit_option = click.option(
