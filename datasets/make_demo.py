@@ -12,8 +12,9 @@ import textures
 from meshes import Part, box, lathe, smooth, surface, tube, write_glb
 
 FOLDER = Path(__file__).resolve().parent / "demo"
-IVORY, EBONY, BRASS = (0.96, 0.92, 0.8), (0.24, 0.2, 0.22), (0.85, 0.66, 0.3)
+IVORY, EBONY, BRASS = (0.96, 0.92, 0.8), (0.24, 0.2, 0.22), (0.98, 0.82, 0.48)
 LEAF, TEAL = (0.36, 0.58, 0.3), (0.2, 0.56, 0.6)
+GLAZED, VARNISHED = 0.18, 0.38  # Roughness.
 
 # Profiles are (radius, height) in millimetres.
 FOOT = [(0, 0), (15, 0), (16, 1), (16, 6), (11, 8), (7, 15)]
@@ -41,8 +42,10 @@ POSITION = [
 ]
 
 
-def turned(name: str, profile: Any, paint: Any, segments: int = 40, rounds: int = 2) -> Part:
-    return Part(name, lathe(smooth(profile, rounds) / 1000, segments), paint)
+def turned(
+    name: str, profile: Any, paint: Any, segments: int = 40, rounds: int = 2, **finish: float
+) -> Part:
+    return Part(name, lathe(smooth(profile, rounds) / 1000, segments), paint, **finish)
 
 
 def arc(radius: float, start_deg: float, end_deg: float, points: int = 25) -> Any:
@@ -56,27 +59,28 @@ def make_models() -> dict[str, list[Part]]:
     blade = smooth([(0, 0.04), (-0.005, 0.13), (-0.06, 0.17)], 3)
     blade_width = 0.001 + 0.009 * np.sin(np.linspace(0, np.pi, len(blade)))
     board_top = np.array([[(x, y, 0.01) for x in (-0.2, 0.2)] for y in (-0.2, 0.2)])
+    brass = {"roughness": 0.32, "metalness": 1}
     models = {
-        "table": [Part("top", box((2.2, 0.9, 0.04)), textures.planks())],
+        "table": [Part("top", box((2.2, 0.9, 0.04)), textures.planks(), VARNISHED)],
         "board": [
             Part("rim", box((0.404, 0.404, 0.0198)).moved((0, 0, -0.0001)), (0.3, 0.18, 0.13)),
-            Part("squares", surface(board_top), textures.chessboard()),
+            Part("squares", surface(board_top), textures.chessboard(), VARNISHED),
         ],
         "picture": [
             Part("frame", box((0.52, 0.02, 0.335)), EBONY),
             Part("print", box((0.49, 0.02, 0.305)).moved((0, -0.002, 0)), textures.landscape()),
         ],
-        "vase": [turned("vase", VASE, textures.porcelain())],
-        "bowl": [turned("bowl", BOWL, TEAL)],
+        "vase": [turned("vase", VASE, textures.porcelain(), roughness=GLAZED)],
+        "bowl": [turned("bowl", BOWL, TEAL, roughness=GLAZED)],
         "mug": [
-            turned("cup", MUG, (0.95, 0.76, 0.26), 32, 1),
-            Part("handle", tube(handle, 0.006), (0.95, 0.76, 0.26)),
-            turned("coffee", [(38, 78), (0, 78)], (0.26, 0.15, 0.1), 32, 0),
+            turned("cup", MUG, (0.95, 0.76, 0.26), 32, 1, roughness=GLAZED),
+            Part("handle", tube(handle, 0.006), (0.95, 0.76, 0.26), GLAZED),
+            turned("coffee", [(38, 78), (0, 78)], (0.26, 0.15, 0.1), 32, 0, roughness=0.1),
         ],
         "globe": [
-            turned("stand", STAND, BRASS, 24, 1),
-            Part("meridian", tube(arc(0.112, -90, 80), 0.005).moved((0, 0, 0.152)), BRASS),
-            Part("ball", lathe(arc(0.1, -90, 90), 48).moved((0, 0, 0.152)), textures.planet()),
+            turned("stand", STAND, BRASS, 24, 1, **brass),
+            Part("meridian", tube(arc(0.112, -90, 80), 0.005).moved((0, 0, 0.152)), BRASS, **brass),
+            Part("ball", lathe(arc(0.1, -90, 90), 48).moved((0, 0, 0.152)), textures.planet(), 0.3),
         ],
     }
     for name, color in (("red", (0.92, 0.26, 0.24)), ("gold", (0.98, 0.76, 0.26))):
@@ -87,7 +91,7 @@ def make_models() -> dict[str, list[Part]]:
             bloom._replace(mesh=bloom.mesh.moved((0.04, 0, 0.238))),
         ]
     for name, profile in PIECES.items():
-        models[name] = [turned(name, [*FOOT, *profile], IVORY, 18, 1)]
+        models[name] = [turned(name, [*FOOT, *profile], IVORY, 18, 1, roughness=0.3)]
     return models
 
 
@@ -103,7 +107,7 @@ def thing(name: str, position: Any, yaw: float = 0, **keys: Any) -> dict[str, An
 
 def make_objects() -> list[dict[str, Any]]:
     objects = [
-        thing("wall", (0, 0.47, 0.3), shape="box", size=[4, 0.04, 2.2], color=[0.2, 0.34, 0.38]),
+        thing("wall", (0, 0.47, 0.3), shape="box", size=[4, 0.04, 2.2], color=[0.26, 0.42, 0.46]),
         thing("floor", (0, -1.5, -0.75), shape="plane", size=[4, 4], color=[0.2, 0.18, 0.18]),
         thing("table", (0, 0, -0.02)),
         thing("picture", (0.03, 0.44, 0.3)),
@@ -120,12 +124,13 @@ def make_objects() -> list[dict[str, Any]]:
         size = [round(0.28 - 0.025 * index, 3), round(0.2 - 0.015 * index, 3), 0.032]
         place, yaw = (0.44, 0.24, 0.016 + 0.032 * index), (-8, 6, -14)[index]
         objects.append(thing(f"book_{index + 1}", place, yaw, shape="box", size=size, color=color))
-    fruit = {"orange": [1, 0.58, 0.12], "apple": [0.66, 0.8, 0.26]}
+    fruit = {"orange": [0.96, 0.54, 0.08], "apple": [0.58, 0.72, 0.2]}
     places = [(-0.052, -0.03, 0.066), (0.038, -0.045, 0.066), (0.05, 0.04, 0.066)]
     places += [(-0.035, 0.05, 0.066), (0, 0, 0.118), (-0.09, -0.17, 0.039)]
     for index, offset in enumerate(places):
         kind = "apple" if index in (1, 3) else "orange"
         keys: dict[str, Any] = {"shape": "sphere", "size": [0.082, 0.082, 0.078]}
+        keys["roughness"] = 0.3 if kind == "apple" else 0.48
         centre = np.add((0.37, -0.14, 0), offset)
         objects.append(thing(f"{kind}_{index + 1}", centre, color=fruit[kind], **keys))
 
@@ -142,11 +147,13 @@ def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     for name, parts in make_models().items():
         write_glb(FOLDER / f"{name}.glb", parts)
+    lamp = {"type": "spot", "position": [-1.25, -0.95, 1.45], "direction": [1.3, 1, -1.4]}
+    beam = {"angle_deg": 30, "inner_angle_deg": 10, "softness": 4}
     lights = [
-        {"type": "sun", "direction": [0.6, 0.5, -0.62], "intensity": 3, "color": [1, 0.96, 0.9]},
-        {"type": "sun", "direction": [-0.8, 0.2, -0.2], "intensity": 0.6, "color": [0.8, 0.88, 1]},
-        {"type": "ambient", "intensity": 0.2},
+        {**lamp, **beam, "intensity": 19, "color": [1, 0.95, 0.86]},
+        {"type": "sky", "intensity": 0.5, "haze": 0.7, "ground": [0.7, 0.56, 0.44]},
     ]
+    quality = {"preset": "high", "shadow_size": 2048, "ambient_occlusion": {"radius": 0.1}}
     size = {"width": 1280, "height": 800}
     cameras = {
         "front": {**size, "fov_x_deg": 46, "eye": [0.1, -1.4, 0.62], "target": [0, 0, 0.175]},
@@ -154,7 +161,7 @@ def main() -> None:
     }
     sections = [
         '"format": 1',
-        '"background": [0.1, 0.11, 0.13]',
+        f'"quality": {json.dumps(quality)}',
         '"lights": [\n    ' + ",\n    ".join(map(json.dumps, lights)) + "\n  ]",
         '"objects": [\n    ' + ",\n    ".join(map(json.dumps, make_objects())) + "\n  ]",
         '"cameras": {\n    '

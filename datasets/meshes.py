@@ -30,6 +30,8 @@ class Part(NamedTuple):
     name: str
     mesh: Mesh
     paint: Image.Image | tuple[float, float, float]
+    roughness: float = 0.6
+    metalness: float = 0
 
 
 def smooth(points: ArrayLike, rounds: int = 2) -> Array:
@@ -122,9 +124,9 @@ def write_glb(path: Path, parts: Sequence[Part]) -> None:
             max=array.max(axis=0).tolist(),
         )
 
-    for name, mesh, paint in parts:
+    for name, mesh, paint, roughness, metalness in parts:
         attributes = {"POSITION": add_floats(mesh.vertices), "NORMAL": add_floats(mesh.normals)}
-        material: dict[str, Any] = {"metallicFactor": 0, "roughnessFactor": 0.6}
+        material: dict[str, Any] = {"metallicFactor": metalness, "roughnessFactor": roughness}
         if isinstance(paint, Image.Image):
             file = io.BytesIO()
             paint.save(file, "JPEG", quality=88, optimize=True)
