@@ -5,17 +5,8 @@ import pytest
 from PIL import Image
 
 from lenscast import Camera
-from support import CAMERA, FLAT_LIGHT, QUAD, TINY, WALL, raises, rectangle, write_halves
-
-
-def to_linear(srgb):
-    srgb = np.asarray(srgb, float)
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
-
-
-def to_bytes(linear):
-    linear = np.clip(linear, 0, 1)
-    return 255 * np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+from stage import to_bytes, to_linear
+from support import CAMERA, FLAT_LIGHT, QUAD, TINY, WALL, rectangle, write_halves
 
 
 def centre(world):
@@ -72,11 +63,6 @@ def test_a_world_is_lit_unless_it_says_otherwise(world):
     assert centre(world).min() >= to_bytes(0.35) - 1
     world.configure(lights=[])
     assert not centre(world).any()
-
-
-def test_shadows_are_refused_and_not_ignored(world):
-    with raises("invalid_argument", "shadows"):
-        world.configure(lights=[{"type": "sun", "direction": (0, 0, -1), "shadows": True}])
 
 
 def test_shading_follows_given_normals_through_a_stretch(world):

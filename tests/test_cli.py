@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import lenscast
+from stage import Card
 from support import (
     CAMERA,
     DEMO,
@@ -87,6 +88,30 @@ def test_a_bare_model_is_framed_whatever_its_size_and_place(capture, tmp_path, s
     assert done.returncode == 0 and ("--unit" in done.stderr) == (scale > 1)
     seen = np.load(tmp_path / "out" / "view" / "instance.npy") == 1
     assert seen[1:-1, 1:-1].sum() == seen.sum() > 0.08 * seen.size
+
+
+def test_quality_and_time_apply_to_a_bare_model(capture, tmp_path):
+    card = Card()
+    card.animate("scale", [0, 2], [(1, 1, 1), (0, 1, 0)])
+    model, view = card.save(tmp_path), tmp_path / "out" / "view"
+    seen = []
+    for words in ([], ["--quality", "fast"], ["--time", "1"]):
+        assert capture(model, *words).returncode == 0
+        seen.append((np.array(Image.open(view / "rgb.png")), np.load(view / "instance.npy")))
+    (plain, whole), (smooth, same), (_, halved) = seen
+    assert np.array_equal(whole, same) and not np.array_equal(plain, smooth)
+    assert halved.sum() / whole.sum() == pytest.approx(0.25, abs=0.03)
+    assert_fails(capture(model, "--quality", "ultra"), "best")
+
+
+def test_a_bare_metal_model_has_a_sky_to_reflect(capture, tmp_path):
+    card = Card()
+    card.pbr.update(metallicFactor=1, roughnessFactor=0)
+    assert capture(card.save(tmp_path)).returncode == 0
+    rgb = np.array(Image.open(tmp_path / "out" / "view" / "rgb.png"))
+    metal = np.load(tmp_path / "out" / "view" / "instance.npy") == 1
+    assert rgb[metal].min() > 60
+    assert len(np.unique(rgb[~metal], axis=0)) == 1
 
 
 def test_unit_and_up_axis_apply_to_a_model_and_to_a_scenes_models(capture, tmp_path):

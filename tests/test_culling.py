@@ -31,13 +31,14 @@ def cameras_around(seed, count, distances):
         yield Camera(width, height, K=K, eye=eye, target=random.uniform(-0.1, 0.1, 3))
 
 
-def assert_culling_changes_nothing(servers, scene, cameras):
+def assert_culling_changes_nothing(servers, scene, cameras, quality=None):
     cameras = list(cameras)
     worlds = [server.world() for server in servers]
     for world in worlds:
         world.load(scene)
     drawn = 0
-    for plain, *culled in zip(*(world.capture_many(cameras, ALL_PASSES) for world in worlds)):
+    frames = (world.capture_many(cameras, ALL_PASSES, quality=quality) for world in worlds)
+    for plain, *culled in zip(*frames):
         drawn += np.count_nonzero(plain["instance"])
         for frame in culled:
             assert_same_pixels(plain, frame)
@@ -105,9 +106,24 @@ def test_vertices_and_edges_exactly_on_pixel_centres(servers):
 
 
 def test_the_demo(servers):
-    assert_culling_changes_nothing(servers, DEMO, cameras_around(7, 12, (0.2, 3)))
+    assert_culling_changes_nothing(servers, DEMO, cameras_around(7, 12, (0.2, 3)), "plain")
 
 
 @needs_assets
 def test_real_scans(servers):
     assert_culling_changes_nothing(servers, TABLETOP, cameras_around(8, 12, (0.15, 2)))
+
+
+@pytest.mark.parametrize("quality", ["fast", {"preset": "high", "motion_blur": {"samples": 2}}])
+def test_shadows_multisampling_and_blur(servers, quality):
+    ball = {"mesh": lumpy_ball(np.random.default_rng(3)), "double_sided": False}
+    scene = {
+        "lights": [{"type": "sun"}, {"type": "point", "position": (0.5, -0.5, 1), "intensity": 1}],
+        "quality": {"shadow_size": 256},
+        "objects": [
+            {"name": "floor", "shape": "plane", "size": (3, 3), "position": (0, 0, -0.4)},
+            {"name": "ball", **ball, "velocity": (3, 0, 0)},
+            {"name": "aloft", **ball, "position": (0.4, -0.5, 1.5)},
+        ],
+    }
+    assert_culling_changes_nothing(servers, scene, cameras_around(11, 5, (0.6, 5)), quality)

@@ -59,10 +59,12 @@ def wait_until_idle(client):
 def test_the_same_bytes_idle_and_under_load(launch, world):
     cameras = [Camera(200, 120, eye=(x / 4, -1.2, 0.6), target=(0, 0, 0.1)) for x in range(-3, 4)]
     world.load(DEMO)
+    world.configure(quality="fast")
     idle = world.capture(cameras, ALL_PASSES)
     busy = launch(workers=2, scene=DEMO)
     busy.configure_budget(force="low")
     world = busy.world("default")
+    world.configure(quality="fast")
     with greedy_clients(busy.address, CAMERA, (1, 1), SQUARE_AND_WALL):
         with world.stream("front", adaptive=True):
             for index, frame in enumerate(world.capture_many(cameras * 3, ALL_PASSES)):

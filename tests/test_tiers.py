@@ -52,7 +52,16 @@ def next_at(stream, tier):
 
 def test_the_default_settings(client):
     sides, intervals = (256, 512, 1024, 2048), (0.25, 0.0667, 0.0333, 0.0167)
-    assert client.budget() == {
+    settings, allowed = client.budget(), set()
+    for tier, added in (
+        ("low", {"post", "fog"}),
+        ("medium", {"shadows", "dynamic_lights", "fxaa"}),
+        ("high", {"msaa", "bloom", "ambient_occlusion"}),
+        ("hero", {"indirect_light", "motion_blur"}),
+    ):
+        allowed |= added
+        assert set(settings["profiles"][tier].pop("effects")) == allowed
+    assert settings == {
         "cap": "high",
         "force": None,
         "counts": {"hero": 1, "high": 3, "medium": 6},
