@@ -76,11 +76,17 @@ def test_evicted_images_and_grooms_are_uploaded_again(launch):
     assert np.array_equal(picture(world), before)
 
 
-def test_an_image_is_not_a_model_nor_a_model_an_image(world, tmp_path):
+def test_an_image_spawns_as_a_poster(world, tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "grey.png")
+    world.configure(lights=FLAT_LIGHT)
+    poster = world.spawn("poster", model=tmp_path / "grey.png")
+    np.testing.assert_allclose(np.ptp(poster.bounds, axis=0), (1, 1, 0), atol=1e-6)
+    np.testing.assert_allclose(at(picture(world), 0, 0), 100, atol=1)
+
+
+def test_a_texture_must_be_a_readable_image(world, tmp_path):
     Image.fromarray(GREY).save(tmp_path / "grey.png")
     (tmp_path / "broken.png").write_bytes((tmp_path / "grey.png").read_bytes()[:40])
-    with raises("invalid_argument", "image"):
-        world.spawn("card", model=tmp_path / "grey.png")
     with raises("invalid_argument", "texture"):
         world.spawn("card", **CARD, texture=write_card(tmp_path / "card.obj"))
     with raises("bad_model", r"broken\.png"):
