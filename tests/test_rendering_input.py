@@ -87,7 +87,7 @@ def test_an_image_spawns_as_a_poster(world, tmp_path):
 def test_a_texture_must_be_a_readable_image(world, tmp_path):
     Image.fromarray(GREY).save(tmp_path / "grey.png")
     (tmp_path / "broken.png").write_bytes((tmp_path / "grey.png").read_bytes()[:40])
-    with raises("invalid_argument", "texture"):
+    with raises("invalid_argument", "an image is wanted"):
         world.spawn("card", **CARD, texture=write_card(tmp_path / "card.obj"))
     with raises("bad_model", r"broken\.png"):
         world.spawn("card", **CARD, texture=tmp_path / "broken.png")
