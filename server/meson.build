@@ -43,14 +43,15 @@ executable(
   'world/revision.c', 'world/roster.c', 'world/settings.c', 'world/table.c', 'world/world.c',
   dependencies: [logic, model, cjson, sodium, dependency('libuv')], install: true)
 
-kernels = {'portable': []}
+# See render/cpu.h. Depth is resolved without fused products, so that both give the same bits.
+processors = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
-  kernels += {'avx2': ['-mavx2', '-mfma']}
+  processors += {'avx2': ['-mavx2', '-mfma', '-DWITH_AVX2']}
 endif
-cull_kernels = []
-foreach name, flags : kernels
-  cull_kernels += static_library('cull_' + name, 'render/cull_kernel.c', dependencies: base,
-                                 c_args: flags + ['-DCULL_KERNEL=cull_kernel_' + name])
+inner_loops = []
+foreach name, flags : processors
+  inner_loops += static_library('loops_' + name, 'render/cull_kernel.c', 'render/resolve.c',
+                                dependencies: base, c_args: flags + ['-ffp-contract=off'])
 endforeach
 
 executable(
@@ -58,9 +59,9 @@ executable(
   'render/attributes.c', 'render/batches.c', 'render/canvas.c', 'render/clip.c', 'render/cull.c',
   'render/device.c', 'render/draw.c', 'render/draw_list.c', 'render/lighting.c',
   'render/material.c', 'render/mesh.c', 'render/models.c', 'render/picture.c', 'render/programs.c',
-  'render/renderer.c', 'render/resolve.c', 'render/screen.c', 'render/shadows.c', 'render/stage.c',
+  'render/renderer.c', 'render/screen.c', 'render/shadows.c', 'render/stage.c',
   'render/surround.c', 'render/ties.c', shader_headers,
-  link_with: cull_kernels,
+  link_with: inner_loops,
   dependencies: [model, turbojpeg, dependency('egl'), dependency('glesv2'), dependency('libpng'),
                  dependency('libisal'), dependency('libzstd')],
   install: true)

@@ -1,5 +1,6 @@
 #include "render/cull.h"
 
+#include <GLES3/gl31.h>
 #include <float.h>
 
 enum { SMALLEST_MESH = 64, LARGEST_HORIZON = 1 << 22 };
@@ -9,17 +10,12 @@ enum { SMALLEST_MESH = 64, LARGEST_HORIZON = 1 << 22 };
 
 void cull_init(struct culler *culler, enum culling culling, bool software, int subpixel_bits)
 {
-    *culler = (struct culler){.snap = ldexpf(1, -MIN(subpixel_bits, 8))};
+    // Mesa rounds vertices to the nearest step; a GPU is allowed to cut them off.
+    *culler = (struct culler){.snap = ldexpf(software ? 0.51f : 1, -MIN(subpixel_bits, 8))};
     if (culling == CULLING_OFF || (culling == CULLING_AUTO && !software)) {
         return;
     }
-    culler->kernel = cull_kernel_portable;
-#ifdef __x86_64__
-    if (culling != CULLING_PORTABLE && __builtin_cpu_supports("avx2") &&
-        __builtin_cpu_supports("fma")) {
-        culler->kernel = cull_kernel_avx2;
-    }
-#endif
+    culler->kernel = culling == CULLING_PORTABLE ? cull_kernel_portable : FASTEST(cull_kernel);
 }
 
 void cull_release(struct culler *culler)
@@ -33,13 +29,25 @@ void cull_release(struct culler *culler)
 
 bool cull_applies(const struct culler *culler, const struct mesh *mesh)
 {
-    return culler->kernel && !culler->multisampled && mesh->shape.triangle_count >= SMALLEST_MESH;
+    return culler->kernel && !culler->unknown_samples &&
+           mesh->shape.triangle_count >= SMALLEST_MESH;
 }
 
 void cull_begin_view(struct culler *culler, const struct camera *camera, bool multisampled)
 {
     culler->camera = camera;
     culler->multisampled = multisampled;
+    GLint count = CULL_SAMPLES;
+    if (multisampled) {
+        glGetIntegerv(GL_SAMPLES, &count);
+    }
+    culler->unknown_samples = count != CULL_SAMPLES;
+    for (GLuint i = 0; multisampled && !culler->unknown_samples && i < CULL_SAMPLES; i++) {
+        float *offset = culler->samples.offsets[i];
+        glGetMultisamplefv(GL_SAMPLE_POSITION, i, offset);
+        offset[0] -= 0.5f;
+        offset[1] -= 0.5f;
+    }
     culler->horizon_ready = false;
 }
 
@@ -47,7 +55,7 @@ void cull_begin_view(struct culler *culler, const struct camera *camera, bool mu
 static float *horizon_of(struct culler *culler)
 {
     size_t pixels = (size_t)culler->camera->width * (size_t)culler->camera->height;
-    if (pixels > LARGEST_HORIZON) {
+    if (pixels > LARGEST_HORIZON || culler->multisampled) {
         return NULL;
     }
     if (!culler->horizon_ready) {
@@ -82,6 +90,7 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
         .stretch = item->record->stretch,
         .width = camera->width,
         .height = camera->height,
+        .samples = culler->multisampled ? &culler->samples : NULL,
         .behind = (float)(0.999 * camera->near - depth_error),
         .ahead = (float)(1.001 * camera->near + depth_error),
         .snap = culler->snap,

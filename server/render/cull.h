@@ -10,7 +10,8 @@ struct culler {
     float snap;
 
     const struct camera *camera;
-    bool multisampled; // Then nothing is culled: the tests know only pixel centres.
+    bool multisampled, unknown_samples;
+    struct cull_samples samples;
     bool horizon_ready;
     ARRAY(float) projected, horizon;
     ARRAY(struct survivor) survivors;
@@ -30,6 +31,7 @@ void cull_release(struct culler *culler);
 // Small meshes are cheaper to instance whole.
 bool cull_applies(const struct culler *culler, const struct mesh *mesh);
 
+// The framebuffer must be bound, for the places of its samples.
 void cull_begin_view(struct culler *culler, const struct camera *camera, bool multisampled);
 
 // The first step, for each of a group of items: appends to the survivors. Where culling does not

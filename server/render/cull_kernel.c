@@ -125,16 +125,20 @@ struct coverage {
     ints possible, certain;
 };
 
-// The corners are relative to the span's first pixel. `side` makes the area positive.
-static inline struct coverage cover(const floats x[3], const floats y[3], floats side,
-                                    floats tolerance, floats outer_tolerance, floats columns,
-                                    floats rows)
+// The corners are relative to the span's first pixel, and `side` makes the area positive. Moving
+// them by `margin` can only change pixels within a square of that reach around an edge, so each
+// edge function is scaled to measure just that.
+static inline __attribute__((always_inline)) struct coverage
+cover(const floats x[3], const floats y[3], floats side, floats margin, floats columns, floats rows,
+      const struct cull_samples *samples)
 {
     floats across[3], down[3], row_start[3];
     for (int i = 0; i < 3; i++) {
         int next = (i + 1) % 3;
-        across[i] = (y[i] - y[next]) * side;
-        down[i] = (x[next] - x[i]) * side;
+        floats dx = x[next] - x[i], dy = y[i] - y[next];
+        floats scale = side / (higher(dx, -dx) + higher(dy, -dy) + 1e-20f);
+        across[i] = dy * scale;
+        down[i] = dx * scale;
         row_start[i] = -(across[i] * x[i] + down[i] * y[i]);
     }
     int width = 1;
@@ -145,11 +149,17 @@ static inline struct coverage cover(const floats x[3], const floats y[3], floats
     for (int row = 0; lane_bits(rows >= (float)row); row++) {
         floats a = row_start[0], b = row_start[1], c = row_start[2];
         for (int column = 0; column < width; column++) {
-            floats inside = lower(lower(a, b), c);
+            floats inside = samples ? splat(-1) : (floats)lower(lower(a, b), c);
+            for (int i = 0; samples && i < CULL_SAMPLES; i++) {
+                float dx = samples->offsets[i][0], dy = samples->offsets[i][1];
+                inside = higher(inside, lower(lower(a + across[0] * dx + down[0] * dy,
+                                                    b + across[1] * dx + down[1] * dy),
+                                              c + across[2] * dx + down[2] * dy));
+            }
             ints bit = (rows >= (float)row) & (columns >= (float)column) &
                        (1 << (row * CULL_SPAN + column));
-            coverage.possible |= (inside >= -outer_tolerance) & bit;
-            coverage.certain |= (inside > tolerance) & bit;
+            coverage.possible |= (inside >= -margin) & bit;
+            coverage.certain |= (inside > margin) & bit;
             a += across[0], b += across[1], c += across[2];
         }
         row_start[0] += down[0], row_start[1] += down[1], row_start[2] += down[2];
@@ -164,18 +174,20 @@ struct verdict {
     floats nearest, furthest;
 };
 
-static inline struct verdict judge(const struct cull_mesh *mesh, const float *projected,
-                                   const uint32_t *indices)
+static inline __attribute__((always_inline)) struct verdict
+judge(const struct cull_mesh *mesh, const float *projected, const uint32_t *indices,
+      const struct cull_samples *samples)
 {
     struct corners a = gather(projected, indices), b = gather(projected, indices + 1);
     struct corners c = gather(projected, indices + 2);
     floats nearest = higher(higher(a.inverse, b.inverse), c.inverse);
     floats furthest = lower(lower(a.inverse, b.inverse), c.inverse);
     floats margin = mesh->snap + mesh->rounding * nearest;
-    struct span across = span_of(a.x, b.x, c.x, margin, mesh->width);
-    struct span down = span_of(a.y, b.y, c.y, margin, mesh->height);
+    floats reach = samples ? margin + 0.5f : margin;
+    struct span across = span_of(a.x, b.x, c.x, reach, mesh->width);
+    struct span down = span_of(a.y, b.y, c.y, reach, mesh->height);
 
-    // Moving each corner by `margin` changes the area, or an edge function, by at most this.
+    // Moving each corner by `margin` changes the area by at most this.
     floats tolerance = 2 * margin * (across.extent + down.extent);
     floats area = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
     ints ahead = furthest > 0, unclipped = ahead & across.whole & down.whole;
@@ -191,12 +203,10 @@ static inline struct verdict judge(const struct cull_mesh *mesh, const float *pr
     }
     floats side = choose(area < 0, splat(-1), splat(1));
     area *= side;
-    // The driver may see a sliver wound the other way.
-    floats outer_tolerance = choose(area > tolerance, tolerance, 2 * tolerance);
-    verdict.coverage =
-        cover((floats[]){a.x - across.first, b.x - across.first, c.x - across.first},
-              (floats[]){a.y - down.first, b.y - down.first, c.y - down.first}, side, tolerance,
-              outer_tolerance, choose(small, columns, splat(-1)), choose(small, rows, splat(-1)));
+    verdict.coverage = cover((floats[]){a.x - across.first, b.x - across.first, c.x - across.first},
+                             (floats[]){a.y - down.first, b.y - down.first, c.y - down.first}, side,
+                             margin + 1e-5f, choose(small, columns, splat(-1)),
+                             choose(small, rows, splat(-1)), samples);
     verdict.kept &= lane_bits(~small | (verdict.coverage.possible != 0));
     verdict.corner = __builtin_convertvector(down.first, ints) * mesh->width +
                      __builtin_convertvector(across.first, ints);
@@ -209,7 +219,8 @@ static inline struct verdict judge(const struct cull_mesh *mesh, const float *pr
     return verdict;
 }
 
-size_t CULL_KERNEL(const struct cull_mesh *given, float *projected, struct survivor *survivors)
+size_t FOR_THIS_CPU(cull_kernel)(const struct cull_mesh *given, float *projected,
+                                 struct survivor *survivors)
 {
     const struct cull_mesh mesh = *given; // A copy, which no store can alias.
     project(&mesh, (quad *)projected);
@@ -223,7 +234,9 @@ size_t CULL_KERNEL(const struct cull_mesh *given, float *projected, struct survi
             indices = memcpy(padded, indices, 3 * (mesh.triangle_count - first) * sizeof *indices);
             present = (1u << (mesh.triangle_count - first)) - 1;
         }
-        struct verdict verdict = judge(&mesh, projected, indices);
+        // Two copies, so that the usual one carries nothing of the other.
+        struct verdict verdict = mesh.samples ? judge(&mesh, projected, indices, mesh.samples)
+                                              : judge(&mesh, projected, indices, NULL);
         for (unsigned lanes = verdict.kept & present; lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
             uint32_t corner = (uint32_t)verdict.corner[lane];

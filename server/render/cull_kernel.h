@@ -4,8 +4,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "render/cpu.h"
+
 // Coverage is tested exactly for triangles that span at most this many pixel centres each way.
-enum { CULL_SPAN = 5 };
+enum { CULL_SPAN = 5, CULL_SAMPLES = 4 };
+
+// Where a multisampled pixel is sampled, from its centre.
+struct cull_samples {
+    float offsets[CULL_SAMPLES][2];
+};
 
 struct cull_mesh {
     const float *positions;
@@ -15,6 +22,7 @@ struct cull_mesh {
     float columns[4][4]; // Take a position from `origin` to (u z, v z, 1, z).
 
     int width, height;
+    const struct cull_samples *samples; // NULL for the centre alone. With them there is no horizon.
     float behind, ahead; // Depths that are surely before, and surely past, the near plane.
     // The driver's vertex is within snap + rounding / z pixels of ours, and its z within
     // depth_error.

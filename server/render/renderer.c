@@ -12,6 +12,7 @@ enum { SPARE_CANVAS_BYTES = 64 << 20 };
 
 struct renderer {
     struct studio studio;
+    label_resolver *resolve;
     int band_pixels;
     ARRAY(uint32_t) band;
     GLenum fault; // The driver's first.
@@ -30,6 +31,8 @@ struct renderer *renderer_create(const struct device *device, enum culling culli
     struct renderer *renderer = memory_zeroed(1, sizeof *renderer);
     struct studio *studio = &renderer->studio;
     struct drawer *drawer = &studio->painter.drawer;
+    renderer->resolve =
+        culling == CULLING_PORTABLE ? resolve_labels_portable : FASTEST(resolve_labels);
     renderer->band_pixels = device->info.software ? SOFTWARE_BAND : HARDWARE_BAND;
     studio->painter.models =
         (struct models){.arena = arena, .longest_texture = device->longest_texture};
@@ -90,6 +93,16 @@ static int band_rows(struct renderer *renderer, const struct camera *camera)
     return rows;
 }
 
+// Copying four bytes at a time is quicker; the next pixel overwrites the fourth.
+static void drop_alpha(const uint8_t *rgba, size_t pixels, uint8_t *rgb)
+{
+#pragma GCC unroll 8
+    for (size_t i = 1; i < pixels; i++, rgba += 4, rgb += 3) {
+        memcpy(rgb, rgba, 4);
+    }
+    memcpy(rgb, rgba, 3);
+}
+
 static void read_color(struct renderer *renderer, const struct camera *camera, uint8_t *rgb)
 {
     size_t width = (size_t)camera->width;
@@ -97,8 +110,8 @@ static void read_color(struct renderer *renderer, const struct camera *camera, u
     for (int row = 0, step = band_rows(renderer, camera); row < camera->height; row += step) {
         int rows = MIN(step, camera->height - row);
         glReadPixels(0, row, camera->width, rows, GL_RGBA, GL_UNSIGNED_BYTE, renderer->band.items);
-        resolve_color((const uint8_t *)renderer->band.items, width * (size_t)rows,
-                      rgb + 3 * width * (size_t)row);
+        drop_alpha((const uint8_t *)renderer->band.items, width * (size_t)rows,
+                   rgb + 3 * width * (size_t)row);
     }
 }
 
@@ -119,8 +132,8 @@ static void read_labels(void *context)
         glReadPixels(0, row, camera->width, band.rows, pairs ? GL_RG_INTEGER : GL_RGBA_INTEGER,
                      GL_UNSIGNED_INT, renderer->band.items);
         if (is_sound(renderer)) {
-            resolve_labels(&band, renderer->studio.painter.batches.sequence.items, camera,
-                           &labelling->images);
+            renderer->resolve(&band, renderer->studio.painter.batches.sequence.items, camera,
+                              &labelling->images);
         }
     }
     labelling->images = (struct label_images){0};

@@ -98,6 +98,15 @@ static inline __attribute__((always_inline)) void fill(struct resolving *resolvi
     }
 }
 
+// Drawing has pushed the mesh out of the cache. Asking a row ahead hides the wait for it.
+static inline void prefetch_corners(struct item *const *items, const uint32_t *sample)
+{
+    if (sample[0]) {
+        const struct mesh_shape *shape = &items[sample[0] - 1]->mesh->shape;
+        __builtin_prefetch(&shape->positions[3 * (size_t)shape->triangles[3 * (size_t)sample[1]]]);
+    }
+}
+
 static bool is_uniform(const uint32_t *samples, int channels)
 {
     uint64_t first, other, differences = 0;
@@ -109,8 +118,8 @@ static bool is_uniform(const uint32_t *samples, int channels)
     return differences == 0;
 }
 
-void resolve_labels(const struct label_band *band, struct item *const *items,
-                    const struct camera *camera, const struct label_images *given)
+void FOR_THIS_CPU(resolve_labels)(const struct label_band *band, struct item *const *items,
+                                  const struct camera *camera, const struct label_images *given)
 {
     struct resolving resolving = {
         .items = items, .camera = camera, .per_fx = 1 / camera->fx, .per_fy = 1 / camera->fy};
@@ -123,6 +132,10 @@ void resolve_labels(const struct label_band *band, struct item *const *items,
             if (count == BLOCK && is_uniform(sample, channels)) {
                 fill(&resolving, sample, row, column, BLOCK, &images);
             } else {
+                for (int i = 0; images.depth && i < count && row + 1 < band->first_row + band->rows;
+                     i += 2) {
+                    prefetch_corners(items, sample + (width + i) * channels);
+                }
                 for (int i = 0; i < count; i++) {
                     fill(&resolving, sample + i * channels, row, column + i, 1, &images);
                 }
@@ -130,14 +143,4 @@ void resolve_labels(const struct label_band *band, struct item *const *items,
             sample += count * channels;
         }
     }
-}
-
-// Copying four bytes at a time is quicker; the next pixel overwrites the fourth.
-void resolve_color(const uint8_t *rgba, size_t pixels, uint8_t *rgb)
-{
-#pragma GCC unroll 8
-    for (size_t i = 1; i < pixels; i++, rgba += 4, rgb += 3) {
-        memcpy(rgb, rgba, 4);
-    }
-    memcpy(rgb, rgba, 3);
 }

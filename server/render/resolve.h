@@ -2,6 +2,7 @@
 // all label passes follow from that one sample. Depth is where the pixel's ray meets the triangle's
 // plane, in double precision, so it does not depend on how the driver interpolates.
 #pragma once
+#include "render/cpu.h"
 #include "render/draw_list.h"
 
 // Whole images; any may be NULL.
@@ -18,7 +19,7 @@ struct label_band {
     int first_row, rows;
 };
 
-void resolve_labels(const struct label_band *band, struct item *const *items,
-                    const struct camera *camera, const struct label_images *given);
+typedef void label_resolver(const struct label_band *band, struct item *const *items,
+                            const struct camera *camera, const struct label_images *given);
 
-void resolve_color(const uint8_t *rgba, size_t pixels, uint8_t *rgb);
+label_resolver resolve_labels_portable, resolve_labels_avx2;
