@@ -1,6 +1,5 @@
 #include "proto/frame.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,7 +93,23 @@ enum frame_status frame_reader_feed(struct frame_reader *reader, struct frame_sp
     if (!frame->body) {
         return FRAME_TOO_LARGE;
     }
-    return fill(reader, frame->body, frame->size, input) ? FRAME_COMPLETE : FRAME_PARTIAL;
+    if (!fill(reader, frame->body, frame->size, input)) {
+        return FRAME_PARTIAL;
+    }
+    size_t thrown = reader->excess < input->size ? reader->excess : input->size;
+    *input = (struct frame_span){input->data + thrown, input->size - thrown};
+    reader->excess -= thrown;
+    return reader->excess == 0 ? FRAME_COMPLETE : FRAME_PARTIAL;
+}
+
+void frame_reader_skip(struct frame_reader *reader, size_t kept)
+{
+    struct frame *frame = &reader->frame;
+    frame->header.size = kept < frame->header.size ? kept : frame->header.size;
+    reader->excess = frame->size - frame->header.size;
+    frame->size = frame->header.size;
+    frame->attachment_count = 0;
+    frame->skipped = true;
 }
 
 struct frame frame_reader_take(struct frame_reader *reader)

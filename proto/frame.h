@@ -1,5 +1,6 @@
 // The framing of README.md, with no input or output of its own.
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,7 @@ struct frame {
     uint32_t attachment_count;
     size_t size; // Of `body`: the header and the attachments together.
     uint8_t *body;
+    bool skipped; // Only the start of its header was kept; it has no attachments.
 };
 
 enum frame_status {
@@ -33,10 +35,14 @@ struct frame_reader {
     enum { FRAME_AT_PREFIX, FRAME_AT_SIZES, FRAME_AT_BODY } stage;
     uint8_t prefix[FRAME_PREFIX_BYTES], *sizes;
     size_t filled; // Of the present stage.
+    size_t excess; // Of a skipped frame, still to be thrown away.
 };
 
 // Takes bytes off the front of `input`. Call it until it returns FRAME_PARTIAL or an error.
 enum frame_status frame_reader_feed(struct frame_reader *reader, struct frame_span *input);
+
+// After FRAME_ANNOUNCED: keeps at most `kept` bytes of the header, and throws the rest away.
+void frame_reader_skip(struct frame_reader *reader, size_t kept);
 
 // The caller ends the frame with frame_finish.
 struct frame frame_reader_take(struct frame_reader *reader);

@@ -20,12 +20,14 @@ enum {
     LIMIT_SHARED_WORLDS = 4096,
     LIMIT_IMAGE_SIDE = 16384,
     LIMIT_IMAGE_PIXELS = 1 << 26,
-    LIMIT_VIEWS = 256, // Cameras in one capture.
+    LIMIT_EFFECT_PIXELS = 1 << 24, // With effects that need up to 120 bytes for each.
+    LIMIT_VIEWS = 256,             // Cameras in one capture.
     LIMIT_SESSION_STREAMS = 256,
     LIMIT_MODEL_TRIANGLES = 1 << 25, // As stored: a mesh that is placed many times counts once.
     LIMIT_MODEL_PARTS = 1 << 20,
     LIMIT_TEXTURE_SIDE = 16384,
 };
 
+#define LIMIT_DEADLINE 1e7   // Seconds.
 #define LIMIT_TIME 1e12      // Seconds.
 #define LIMIT_COORDINATE 1e9 // Metres: a position or a size.

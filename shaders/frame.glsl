@@ -19,7 +19,7 @@ layout(std140, binding = 0) uniform Frame {
     vec4 from_clip[3];   // Columns that take clip-space x, y and w back to a position.
     vec4 ambient;        // w: the exposure's factor.
     vec4 up;             // The world's +Z. w: the size of a shadow map's texel.
-    vec4 fog_color;      // w: the fog's density at the camera.
+    vec4 fog_color;      // w: the logarithm of the fog's density at the camera.
     vec4 tint;           // Of the surroundings. w: the fog's falloff.
     vec4 to_surround[3];
     vec4 matt[9];
@@ -56,9 +56,11 @@ vec3 matt_light(vec3 normal)
 // The share of light that gets from `point` to the camera.
 float clearness(vec3 point)
 {
-    float rise = clamp(frame.tint.w * dot(frame.up.xyz, point), -60.0, 1e20);
-    float thinning = abs(rise) > 1e-3 ? (1.0 - exp(-rise)) / rise : 1.0;
-    return exp(-min(frame.fog_color.w * length(point) * thinning, 60.0));
+    // From the denser end of the ray, so that neither exponent can overflow.
+    float rise = frame.tint.w * dot(frame.up.xyz, point), span = abs(rise);
+    float densest = exp(clamp(frame.fog_color.w - min(rise, 0.0), -80.0, 40.0));
+    float thinning = span > 1e-3 ? (1.0 - exp(-min(span, 60.0))) / span : 1.0;
+    return exp(-min(densest * length(point) * thinning, 60.0));
 }
 
 float brightness(vec3 color)

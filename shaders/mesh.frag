@@ -61,6 +61,7 @@ void shade()
 #if TEXTURED
     base *= texture(u_color_map, v_uv);
 #endif
+    base.a = EVEN_ALPHA == 1 ? BASE_COLOR.a : base.a;
     vec3 position = ray_at(gl_FragCoord.xy) / gl_FragCoord.w;
 #if LIT
     Surface surface = surface_at(position, base.rgb);
@@ -121,7 +122,7 @@ void main()
 #endif
 #if CUTOUT
     // From the finest level, so that a hole's outline does not depend on how far away it is.
-    float alpha = BASE_COLOR.a;
+    float alpha = EVEN_ALPHA == 1 ? 1.0 : BASE_COLOR.a;
 #if TEXTURED
     alpha *= textureLod(u_color_map, v_uv, 0.0).a;
 #endif

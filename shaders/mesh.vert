@@ -51,7 +51,7 @@ void main()
     Surface surface = Surface(eye_ray, normal, normal, color.rgb, vec3(0.0), 1.0);
     v_color = vec4(for_target(direct_light(surface) + surrounding_light(surface)), 1.0);
 #elif VERTEX_COLORS
-    v_color = color * a_color;
+    v_color = color * vec4(a_color.rgb, EVEN_ALPHA == 1 ? 1.0 : a_color.a);
 #elif FLAT_COLOR
     v_color = color;
 #endif

@@ -186,7 +186,7 @@ void main()
     float most = max(own, max(max(corners.x, corners.y), max(corners.z, corners.w)));
     vec2 along = vec2(dot(corners, vec4(-1.0, -1.0, 1.0, 1.0)), dot(corners, vec4(1.0, -1.0, 1.0, -1.0)));
     // A loop, because a software rasteriser runs both sides of a branch but can leave a loop.
-    for (int left = int(most - least > max(0.04, 0.14 * most) && length(along) > 1e-3); left > 0; left--) {
+    for (int left = int(most - least > max(0.03, 0.1 * most) && length(along) > 1e-3); left > 0; left--) {
         along = normalize(along);
         vec2 here = gl_FragCoord.xy, near = 0.5 * along;
         vec2 far = along * min(0.25 / max(min(abs(along.x), abs(along.y)), 1e-3), 2.0);

@@ -82,7 +82,7 @@ float unshadowed(int light, int type, int maps, bool soft, Surface surface)
         return filtered_shadow(in_face(place), radius, soft);
     }
     // A sun's maps go from the widest to the finest.
-    bool covered = is_inside(place, 0.0);
+    bool covered = is_inside(place, margin);
     for (int map = 1; map < maps; map++) {
         Shaded finer = in_map(light, map, surface);
         place = either(is_inside(finer, margin), finer, place);

@@ -24,17 +24,32 @@ static size_t total_room(const struct capture_params *params)
     return bytes;
 }
 
+static struct quality quality_of(const struct capture_params *params)
+{
+    return quality_combine(&params->world->quality, &params->quality, ~params->forbidden_effects);
+}
+
 bool capture_check(const struct capture_params *params, struct error *err)
 {
     const struct service *service = params->session->service;
+    struct quality quality = quality_of(params);
+    bool costly = (params->format.passes >> PASS_RGB & 1) && quality_cost(&quality) > 1;
     int longest = service->scheduler.pool.device.longest_side;
     for (const struct camera *camera = params->cameras; camera < params->cameras + params->count;
          camera++) {
+        if (costly && camera->width * camera->height > LIMIT_EFFECT_PIXELS) {
+            return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                              "with these effects a picture has at most %d pixels, not %dx%d",
+                              LIMIT_EFFECT_PIXELS, camera->width, camera->height);
+        }
         if (MAX(camera->width, camera->height) > longest) {
             return error_fail(err, ERROR_LIMIT_EXCEEDED,
                               "%dx%d is beyond this device's limit of %d pixels a side",
                               camera->width, camera->height, longest);
         }
+    }
+    if (!revision_affordable(params->world, err)) {
+        return false;
     }
     size_t bytes = total_room(params);
     return bytes <= (size_t)service->options->capture_mb << 20 ||
@@ -43,22 +58,32 @@ bool capture_check(const struct capture_params *params, struct error *err)
                       (double)bytes / (1 << 20), service->options->capture_mb);
 }
 
-// The frames of adaptive streams are paid for by the pool.
-static bool counts_as_reply(const struct capture *capture)
-{
-    return capture->views[0].task.class != TASK_ADAPTIVE;
-}
-
-// Alone, a capture may go beyond either limit, or a large one could never start.
+// With no other exact capture in memory one may go beyond a limit, or a large one could never
+// start.
 static bool has_room(const struct capture *capture)
 {
-    const struct ledger *own = &capture->session->replies, *all = own->parent;
-    if (own->used > 0 && own->used + capture->bytes > own->limit) {
+    struct session *session = capture->session;
+    const struct ledger *own = &session->replies, *all = own->parent;
+    if (session->held_captures > 0 && own->used + capture->bytes > own->limit) {
         return false;
     }
-    bool room = all->used == 0 || ledger_fits(all, capture->bytes);
-    capture->session->service->short_of_replies |= !room && own->used == 0;
+    bool room = session->service->held_captures == 0 || ledger_fits(all, capture->bytes);
+    session->service->short_of_replies |= !room && session->held_captures == 0;
     return room;
+}
+
+static void count_block(const struct capture *capture, int change)
+{
+    struct session *session = capture->session;
+    enum task_class class = capture->views[0].task.class;
+    // The frames of adaptive streams are paid for by the pool.
+    if (class != TASK_ADAPTIVE) {
+        (change > 0 ? ledger_charge : ledger_refund)(&session->replies, capture->bytes);
+    }
+    if (class == TASK_EXACT) {
+        session->held_captures += change;
+        session->service->held_captures += change;
+    }
 }
 
 // A small capture may pass a large one, but not take the memory that the large one waits for.
@@ -88,9 +113,7 @@ static bool prepare(struct task *task, struct error *err)
         return error_fail(err, ERROR_LIMIT_EXCEEDED,
                           "no free stretch of memory holds this capture (--reply-mb)");
     }
-    if (counts_as_reply(capture)) {
-        ledger_charge(&capture->session->replies, capture->bytes);
-    }
+    count_block(capture, 1);
     uint64_t offset = capture->block;
     for (size_t i = 0; i < capture->count; i++) {
         struct job *job = &capture->views[i].task.job;
@@ -110,7 +133,7 @@ void capture_release(struct capture *capture)
     struct session *session = capture->session;
     if (capture->block) {
         arena_give(&session->service->frame_arena, capture->block, capture->bytes);
-        ledger_refund(&session->replies, counts_as_reply(capture) ? capture->bytes : 0);
+        count_block(capture, -1);
     }
     revision_release(capture->revision);
     free(capture);
@@ -176,8 +199,7 @@ struct capture *capture_start(const struct capture_params *params)
         capture->views[i].task = (struct task){
             .job = {.snapshot = capture->revision->snapshot,
                     .camera = params->cameras[i],
-                    .quality = quality_combine(&params->world->quality, &params->quality,
-                                               ~params->forbidden_effects),
+                    .quality = quality_of(params),
                     .format = params->format},
             .class = params->class,
             .account = &session->account,

@@ -8,8 +8,6 @@
 #include "api/read_quality.h"
 #include "base/clock.h"
 
-#define LONGEST_DEADLINE_S 1e7
-
 struct pending_capture {
     struct session *session;
     struct capture *capture;
@@ -107,7 +105,7 @@ bool handle_capture(struct request *request)
     double deadline_s = INFINITY, roster[2] = {0};
     if (!read_cameras(request, &params) || !read_format(request->params, &params.format, err) ||
         !read_quality(request->params, &params.quality, err) ||
-        !json_number(request->params, "deadline_s", 0, LONGEST_DEADLINE_S, &deadline_s, err) ||
+        !json_number(request->params, "deadline_s", 0, LIMIT_DEADLINE, &deadline_s, err) ||
         !json_numbers(request->params, "roster", 2, 0, JSON_MAX_WHOLE, roster, err) ||
         !capture_check(&params, err)) {
         return false;

@@ -55,8 +55,8 @@ static void on_sent(void *context)
     ledger_refund(&session->replies, message->charge);
     session->unsent--;
     message_destroy(message);
-    scheduler_dispatch(&session->service->scheduler);
     streams_proceed(session);
+    scheduler_dispatch(&session->service->scheduler);
     session_advance(session);
     session_release(session);
 }

@@ -71,6 +71,23 @@ static bool begin(struct request *request)
     return true;
 }
 
+// Of a header that was cut, the id is known only if it comes first.
+static void refuse(struct request *request)
+{
+    struct frame_span header = request->frame.header;
+    const uint8_t *comma = memchr(header.data, ',', header.size);
+    struct error *err = &request->error;
+    request->root = json_parse((struct bytes){header.data, header.size}, err);
+    if (!request->root && comma) {
+        request->frame.body[comma - header.data] = '}';
+        request->root =
+            json_parse((struct bytes){header.data, (size_t)(comma - header.data) + 1}, err);
+    }
+    request->has_id =
+        json_get(request->root, "id") && json_serial(request->root, "id", &request->id, err);
+    *err = request->session->refusal;
+}
+
 struct request *request_create(struct session *session, struct frame frame)
 {
     struct request *request = memory_zeroed(1, sizeof *request);
@@ -78,7 +95,9 @@ struct request *request_create(struct session *session, struct frame frame)
     request->frame = frame;
     request->arrived = clock_now();
     request->late = session->service->draining;
-    if (frame.header.size > INLINE_HEADER_BYTES) {
+    if (frame.skipped) {
+        refuse(request);
+    } else if (frame.header.size > INLINE_HEADER_BYTES) {
         request_defer(request, parse, begin);
     } else {
         parse(request);
@@ -90,6 +109,16 @@ struct request *request_create(struct session *session, struct frame frame)
 bool request_is_capture(const struct request *request)
 {
     return !failed(request) && (request->method->flags & METHOD_CAPTURE);
+}
+
+double request_deadline(const struct request *request)
+{
+    const cJSON *seconds = !request->busy && request_is_capture(request)
+                               ? json_get(request->params, "deadline_s")
+                               : NULL;
+    bool valid = cJSON_IsNumber(seconds) && seconds->valuedouble >= 0 &&
+                 seconds->valuedouble <= LIMIT_DEADLINE;
+    return valid ? request->arrived + seconds->valuedouble : INFINITY;
 }
 
 bool request_overtakes(const struct request *request)

@@ -65,6 +65,10 @@ struct request {
 struct request *request_create(struct session *session, struct frame frame);
 
 bool request_is_capture(const struct request *request);
+
+// When a capture that is still waiting must fail; otherwise infinity.
+double request_deadline(const struct request *request);
+
 bool request_overtakes(const struct request *request);
 
 // Runs the request until it has an outcome, or is busy.

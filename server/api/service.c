@@ -46,7 +46,7 @@ static bool init_memory(struct service *service, struct error *err)
     service->replies = (struct ledger){.limit = megabytes(options->reply_mb), .flag = "--reply-mb"};
     service->pool_ceiling = megabytes(fmax(options->pool_mb, options->reply_mb));
     if (!arena_init(&service->world_arena, "lenscast-worlds",
-                    2 * service->memory.limit + megabytes(256), err) ||
+                    3 * service->memory.limit + megabytes(256), err) ||
         !arena_init(&service->frame_arena, "lenscast-frames",
                     2 * service->replies.limit + service->pool_ceiling +
                         megabytes(options->capture_mb),

@@ -26,6 +26,7 @@ struct service {
     struct token token, operator_token;
     struct arena world_arena, frame_arena;
     struct ledger memory, replies;
+    long held_captures;
     bool short_of_replies; // A capture has had to wait for that memory since the last tending.
     size_t pool_ceiling;   // The largest pool that the frame arena has room for.
     struct store store;

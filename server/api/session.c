@@ -6,13 +6,14 @@
 #include "api/methods.h"
 #include "api/stream.h"
 #include "api/worlds.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 // Reading goes on this far past a request that waits, so that a cancel or a hang-up is still seen.
 enum { READ_AHEAD_REQUESTS = 256, READ_AHEAD_BYTES = 16 << 20 };
 
 // A frame this small is let in even when memory is full, or nothing could be freed.
-enum { ALWAYS_ALLOWED_BYTES = 1 << 20 };
+enum { ALWAYS_ALLOWED_BYTES = 1 << 20, KEPT_OF_REFUSED_BYTES = 32 << 10 };
 
 struct session *session_hold(struct session *session)
 {
@@ -53,6 +54,34 @@ static bool must_wait(const struct session *session, const struct request *reque
             session->capture_count >= (size_t)session->service->options->queue_length);
 }
 
+static void on_deadline(uv_timer_t *timer)
+{
+    struct session *session = timer->data;
+    struct request *request, *next;
+    DL_FOREACH_SAFE (session->requests, request, next) {
+        if (request_deadline(request) <= clock_now()) {
+            error_set(&request->error, ERROR_DEADLINE_EXCEEDED,
+                      "the capture's deadline passed while it waited for earlier requests");
+            unlink_request(session, request);
+            request_answer(request);
+        }
+    }
+    session_advance(session);
+}
+
+static void watch_deadlines(struct session *session)
+{
+    double first = INFINITY;
+    const struct request *request;
+    DL_FOREACH (session->requests, request) {
+        first = fmin(first, request_deadline(request));
+    }
+    if (isfinite(first)) {
+        uv_timer_start(&session->timer, on_deadline,
+                       (uint64_t)ceil(1000 * fmax(first - clock_now(), 0.001)), 0);
+    }
+}
+
 void session_advance(struct session *session)
 {
     if (session->advancing) {
@@ -68,9 +97,12 @@ void session_advance(struct session *session)
         }
     }
     if (session->connection) {
-        connection_pause(session->connection, session->request_count >= READ_AHEAD_REQUESTS ||
-                                                  session->request_bytes >= READ_AHEAD_BYTES ||
-                                                  session_is_congested(session));
+        size_t in_hand = session->requests ? session->requests->frame.size : 0;
+        watch_deadlines(session);
+        connection_pause(session->connection,
+                         session->request_count >= READ_AHEAD_REQUESTS ||
+                             session->request_bytes - in_hand >= READ_AHEAD_BYTES ||
+                             session_is_congested(session));
     }
     session->advancing = false;
     session_release(session);
@@ -90,17 +122,17 @@ bool session_cancel_waiting(struct session *session, uint64_t id)
     return false;
 }
 
-static bool on_announced(void *context, size_t size, struct error *err)
+static void on_announced(void *context, struct frame_reader *reader)
 {
     struct session *session = context;
-    if (size > ALWAYS_ALLOWED_BYTES &&
-        !store_make_room(&session->service->store, &session->memory, size, err)) {
-        error_prefix(err, "the request is too large");
-        return false;
+    if (reader->frame.size > ALWAYS_ALLOWED_BYTES &&
+        !store_make_room(&session->service->store, &session->memory, reader->frame.size,
+                         &session->refusal)) {
+        error_prefix(&session->refusal, "the request is too large");
+        frame_reader_skip(reader, KEPT_OF_REFUSED_BYTES);
     }
-    ledger_charge(&session->memory, size);
-    session->announced = size;
-    return true;
+    session->announced = reader->frame.size;
+    ledger_charge(&session->memory, session->announced);
 }
 
 static void on_received(void *context, struct frame frame)
@@ -154,11 +186,11 @@ void session_open(struct service *service, struct connection *connection, bool s
     snprintf(session->label, sizeof session->label, "%" PRIu64 " (%s)", session->number,
              connection_peer(connection));
     DL_APPEND(service->sessions, session);
-    uv_timer_init(service->loop, &session->handshake);
-    session->handshake.data = session;
+    uv_timer_init(service->loop, &session->timer);
+    session->timer.data = session;
     if (!setting_up) {
-        uv_timer_start(&session->handshake, on_handshake_late,
-                       (uint64_t)(options->handshake_s * 1000), 0);
+        uv_timer_start(&session->timer, on_handshake_late, (uint64_t)(options->handshake_s * 1000),
+                       0);
     }
     connection_begin(connection, &events, session);
     if (++service->session_count > (size_t)options->max_connections) {
@@ -220,7 +252,7 @@ void session_close(struct session *session, const struct error *reason)
     streams_end_all(session, NULL);
     worlds_delete_all(service, session);
     store_close_scope(&service->store, &session->scope);
-    uv_close((uv_handle_t *)&session->handshake, on_timer_closed);
+    uv_close((uv_handle_t *)&session->timer, on_timer_closed);
     if (session->setting_up) {
         service->set_up(service->context, false);
     }

@@ -13,12 +13,13 @@ struct session {
     char *name;
     char label[96]; // For the log.
     bool greeted, refused, is_operator, setting_up;
-    uv_timer_t handshake;
+    uv_timer_t timer; // For the handshake, and then for the deadlines of requests that wait.
     long holders;
 
     struct ledger memory, replies;
-    size_t announced; // Bytes of the frame that is arriving.
-    size_t unsent;    // Messages.
+    size_t announced;     // Bytes of the frame that is arriving.
+    struct error refusal; // Why that frame is being skipped.
+    size_t unsent;        // Messages.
     struct store_scope scope;
     size_t worlds;
 
@@ -29,6 +30,7 @@ struct session {
     struct account account;
     struct pending_capture *captures; // Unanswered.
     size_t capture_count;
+    long held_captures; // Exact ones whose memory is taken.
     uint64_t captures_done;
     struct capture *unstarted; // In order: those that wait for their memory.
     struct stream *streams;

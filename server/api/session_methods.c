@@ -47,7 +47,7 @@ bool handle_hello(struct request *request)
     }
     session->name = memory_copy_text(name);
     session->greeted = true;
-    uv_timer_stop(&session->handshake);
+    uv_timer_stop(&session->timer);
     connection_set_limit(session->connection, LIMIT_FRAME_BYTES);
     log_line(LOG_INFO, "session %s joined%s%s", session->label, name ? " as " : "",
              name ? name : "");

@@ -174,8 +174,7 @@ static bool begin_frame(struct stream *stream, struct world *world, struct error
 
 static bool can_render(const struct stream *stream)
 {
-    bool unsent = stream->frame && stream->frame->holders > 1;
-    return stream->owed && !stream->rendering && !unsent &&
+    return stream->owed && !stream->frame && !session_is_congested(stream->session) &&
            stream->unacknowledged < stream->window && current_grant(stream).width > 0;
 }
 
@@ -333,6 +332,10 @@ void streams_proceed(struct session *session)
 {
     struct stream *stream, *next;
     DL_FOREACH_SAFE (session->streams, stream, next) {
+        if (stream->frame && !stream->rendering && stream->frame->holders == 1) {
+            capture_release(stream->frame);
+            stream->frame = NULL;
+        }
         if (can_render(stream)) {
             proceed(stream);
         }

@@ -43,7 +43,7 @@ bool stream_change(struct stream *stream, const struct camera *camera, const cha
                    const struct tier_inputs *inputs, struct error *err);
 void stream_acknowledge(struct stream *stream);
 
-// Starts the frames that were held up by one still being sent.
+// Lets go of the frames that have been sent, and starts those that they held up.
 void streams_proceed(struct session *session);
 
 // With a `reason`, the client is told.

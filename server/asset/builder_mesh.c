@@ -225,6 +225,20 @@ static uint32_t *sort_by_place(const struct builder_mesh *mesh)
     return triangles;
 }
 
+static void warn_if_coarse(struct builder *builder, const struct model_mesh *mesh)
+{
+    double reach = 0, extent = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        reach = fmax(reach, fmax(fabsf(mesh->low[axis]), fabsf(mesh->high[axis])));
+        extent = fmax(extent, (double)mesh->high[axis] - mesh->low[axis]);
+    }
+    if (reach > 1e4 && reach > 100 * extent) {
+        builder_warn(builder, "its vertices lie far from its origin, where single precision rounds "
+                              "them coarsely; move them near the origin and place it with "
+                              "'position', or give float64 arrays as 'mesh'");
+    }
+}
+
 static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
 {
     struct model_mesh out = {.material = mesh->material};
@@ -251,6 +265,7 @@ static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
     find_bounds((const void *)(builder->block.items + out.positions.offset), vertices.count, &out);
     if (!mesh->no_facets) {
         store_facets(builder, mesh, &out);
+        warn_if_coarse(builder, &out);
     }
 
     builder->triangle_count += mesh->triangle_count;

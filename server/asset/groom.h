@@ -8,7 +8,7 @@ enum { GROOM_MAX_SEGMENTS = 4000000 };
 struct groom {
     // From the base model's file to the object's frame in metres, where all lengths are meant.
     struct affine to_object;
-    float stretch; // The base's vertices first move this far from z = 0 (a capsule).
+    float stretch;  // The base's vertices first move this far from z = 0 (a capsule).
     float color[3]; // Linear.
     double width, tip_width;
 

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 
 #define MODEL_MAGIC 0x4c444d4cu // "LMDL"
-#define MODEL_VERSION 5u        // Raise it when the layout, or what is baked from a file, changes.
+#define MODEL_VERSION 6u        // Raise it when the layout, or what is baked from a file, changes.
 #define MODEL_NONE UINT32_MAX   // In place of an index.
 
 enum { MODEL_UV_SETS = 2, MODEL_MAX_FACETS = 32, MODEL_NO_FACET = 255 };

@@ -219,10 +219,12 @@ void tiers_evaluate(struct tier_manager *manager, double now)
     size_t count = manager->views.count;
     struct claim *claims = rank_views(manager);
     struct totals totals = {0};
-    // Everyone gets the lowest tier before anyone gets more, and a view that has it keeps it.
-    for (int newcomers = 0; newcomers < 2; newcomers++) {
+    // Everyone gets the lowest tier before anyone gets more. Each owner's first view goes before
+    // all others, and among equals a view that has it keeps it.
+    for (int round = 0; round < 4; round++) {
         for (struct claim *claim = claims; claim < claims + count; claim++) {
-            if (claim->wanted > TIER_OFF && (claim->view->tier == TIER_OFF) == newcomers) {
+            int turn = 2 * (claim->place > 0) + (claim->view->tier == TIER_OFF);
+            if (claim->wanted > TIER_OFF && turn == round) {
                 try_tier(manager, claim, TIER_LOW, &totals, now);
             }
         }

@@ -139,7 +139,8 @@ static void take_input(struct connection *connection, struct frame_span input)
                       "%d attachments",
                       reader->limit, MIN(reader->limit, (size_t)LIMIT_HEADER_BYTES),
                       LIMIT_ATTACHMENTS);
-        } else if (connection->events->announced(connection->context, reader->frame.size, &err)) {
+        } else {
+            connection->events->announced(connection->context, reader);
             continue;
         }
         report_broken(connection, &err);

@@ -59,7 +59,7 @@ static double height_over(const struct half_space *plane, struct vec3 point)
 
 static float stretched_z(const struct item *item, const float *position)
 {
-    return position[2] + copysignf(item->record->stretch, position[2]);
+    return position[2] + copysignf(1, position[2]) * item->record->stretch;
 }
 
 // Rounded to a float, this is just what the vertex shader works out.

@@ -98,7 +98,7 @@ static void project(const struct cull_mesh *mesh, quad *projected)
     const float stretch = mesh->stretch, ahead = mesh->ahead, behind = mesh->behind;
     const float *position = mesh->positions;
     for (size_t i = 0, count = mesh->vertex_count; i < count; i++, position += 3) {
-        float height = position[2] + copysignf(stretch, position[2]) - z;
+        float height = position[2] + copysignf(1, position[2]) * stretch - z;
         quad point = columns[0] * (position[0] - x) + columns[1] * (position[1] - y) +
                      (columns[2] * height + columns[3]);
         projected[i] = point[3] > ahead ? point / point[3]

@@ -4,10 +4,6 @@
 
 enum { UNIFORM_NEAR = 0, UNIFORM_INSTANCE = 18, UNIFORM_LABEL = 27, PLANE_UNIT = 5 };
 
-// Where a blended surface counts as solid.
-#define LABEL_ALPHA 0.02f
-#define SHADOW_ALPHA 0.5f
-
 // Culling works through this many surviving triangles at a time, which bounds its memory.
 enum { GROUP_SURVIVORS = 1 << 20 };
 
@@ -143,7 +139,7 @@ static bool set_style(struct drawer *drawer, const struct drawing *drawing,
     }
     drawer->uploads += (uint64_t)material_bind(
         drawing->models, item->placement, item->traits, variant.features,
-        drawing->view->purpose == PURPOSE_SHADOW ? SHADOW_ALPHA : LABEL_ALPHA);
+        drawing->view->purpose == PURPOSE_SHADOW ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA);
     attributes_enable_extras(item->mesh->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.

@@ -117,6 +117,11 @@ bool draw_list_casts_shadow(const struct placement *placement)
 static bool belongs(const struct item *item, enum purpose purpose)
 {
     uint32_t flags = item->record->flags;
+    float least = purpose == PURPOSE_SHADOW ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA;
+    if (purpose != PURPOSE_COLOR && (item->traits & FEATURE_EVEN_ALPHA) &&
+        item->record->finish.opacity < least) {
+        return false;
+    }
     if (purpose == PURPOSE_SHADOW) {
         return draw_list_casts_shadow(item->placement);
     }

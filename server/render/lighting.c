@@ -82,14 +82,15 @@ struct variant lighting_upload(const struct lighting_params *params)
     const struct quality *quality = params->quality;
     const struct fog *fog = &quality->fog;
     double exposure = exp2(quality->exposure);
-    double thinning = fmin(-fog->falloff * (camera->pose.m[2][3] - fog->height), 60);
+    double thinning = fog->falloff * (camera->pose.m[2][3] - fog->height);
 
     struct frame_block block = {0};
     describe_rays(camera, &block);
     describe_surround(params, exposure, &block);
     put(block.ambient, scaled(params->lighting->ambient, exposure), exposure);
-    put(block.up, affine_row(&camera->pose, 2), 1.0 / quality->shadow_size);
-    put(block.fog_color, scaled(fog->color, exposure), fog->density * exp(fmax(thinning, -60)));
+    put(block.up, affine_row(&camera->pose, 2), 0);
+    put(block.fog_color, scaled(fog->color, exposure),
+        fog->density > 0 ? log(fog->density) - thinning : -1e30);
     block.tint[3] = (float)fog->falloff;
 
     struct variant variant = {.features = (fog->on ? FEATURE_FOG : 0) |
@@ -109,6 +110,9 @@ struct variant lighting_upload(const struct lighting_params *params)
         put(entry->color, scaled(light->intensity, exposure / M_PI), light->softness);
         describe_maps(&params->maps[i], camera, entry);
         uint8_t maps = (uint8_t)params->maps[i].count;
+        if (maps > 0) {
+            block.up[3] = 1.0f / (float)params->maps[i].cameras[0].width;
+        }
         variant.lights[variant.light_count++] =
             (struct light_variant){(uint8_t)light->type, maps, maps > 0 && light->softness > 1.5};
     }

@@ -25,13 +25,10 @@ static float chosen(float override, float own)
     return override >= 0 ? override : own;
 }
 
-static uint32_t alpha_traits(const struct placement *placement, uint32_t traits)
+// Without the object's opacity.
+static uint32_t own_alpha_traits(const struct placement *placement, uint32_t traits)
 {
     const struct model_material *material = placement->mesh->material;
-    float opacity = placement->record->finish.opacity;
-    if (opacity >= 0 && opacity < 1) {
-        return FEATURE_BLENDED;
-    }
     if (placement->texture) {
         const struct model *image = placement->texture->model;
         bool holed = ((const struct model_image *)model_items(image, image->images))->has_alpha;
@@ -39,11 +36,19 @@ static uint32_t alpha_traits(const struct placement *placement, uint32_t traits)
     }
     // Without a map or vertex colours an alpha of 1 is plain opaque, whatever the mode says.
     bool varies = traits & (FEATURE_TEXTURED | FEATURE_VERTEX_COLORS);
-    if (material->alpha == MODEL_ALPHA_OPAQUE ||
-        (!varies && chosen(opacity, material->color[3]) >= 1)) {
+    float alpha = chosen(placement->record->finish.opacity, material->color[3]);
+    if (material->alpha == MODEL_ALPHA_OPAQUE || (!varies && alpha >= 1)) {
         return 0;
     }
     return material->alpha == MODEL_ALPHA_MASK ? FEATURE_CUTOUT : FEATURE_BLENDED;
+}
+
+static uint32_t alpha_traits(const struct placement *placement, uint32_t traits)
+{
+    uint32_t own = own_alpha_traits(placement, traits);
+    float opacity = placement->record->finish.opacity;
+    bool faded = opacity >= 0 && opacity < 1 && own != FEATURE_BLENDED;
+    return faded ? own | FEATURE_BLENDED | FEATURE_EVEN_ALPHA : own;
 }
 
 static uint32_t own_maps(const struct placement *placement)
@@ -96,8 +101,11 @@ uint32_t material_traits(const struct placement *placement)
 
 uint32_t material_outline_features(uint32_t traits)
 {
-    const uint32_t sources = FEATURE_TEXTURED | FEATURE_VERTEX_COLORS | FEATURE_SECOND_UV;
-    return traits & (FEATURE_CUTOUT | FEATURE_BLENDED) ? FEATURE_CUTOUT | (traits & sources) : 0;
+    const uint32_t sources =
+        FEATURE_TEXTURED | FEATURE_VERTEX_COLORS | FEATURE_SECOND_UV | FEATURE_EVEN_ALPHA;
+    uint32_t cutting =
+        traits & FEATURE_EVEN_ALPHA ? FEATURE_CUTOUT : FEATURE_CUTOUT | FEATURE_BLENDED;
+    return traits & cutting ? FEATURE_CUTOUT | (traits & sources) : 0;
 }
 
 void material_describe(const struct placement *placement, struct instance *instance)
@@ -149,9 +157,9 @@ int material_bind(struct models *models, const struct placement *placement, uint
         glUniform4fv(UNIFORM_MAPPING, 3 * slots, &mapping[0][0][0]);
     }
     if (features & (FEATURE_CUTOUT | FEATURE_NORMAL_MAP | FEATURE_OCCLUSION_MAP)) {
-        float cutoff = traits & FEATURE_BLENDED ? blend_cutoff
-                       : placement->texture     ? 0.5f
-                                                : material->alpha_cutoff;
+        float cutoff = !(traits & FEATURE_CUTOUT) ? blend_cutoff
+                       : placement->texture       ? 0.5f
+                                                  : material->alpha_cutoff;
         glUniform4f(UNIFORM_MATERIAL, cutoff, material->normal_scale, material->occlusion_strength,
                     0);
     }

@@ -4,6 +4,10 @@
 #include "render/programs.h"
 #include "render/stage.h"
 
+// Where a blended surface counts as solid.
+#define MATERIAL_LABEL_ALPHA 0.02f
+#define MATERIAL_SHADOW_ALPHA 0.5f
+
 // Beside the features of enum feature: which of the map's channels an override has replaced.
 enum { TRAIT_OWN_ROUGHNESS = 1 << 29, TRAIT_OWN_METALNESS = 1 << 30 };
 

@@ -5,14 +5,15 @@
 #include "base/error.h"
 #include "proto/limits.h"
 
-// Each becomes a macro of the same name in the shaders.
-#define FEATURES(X)                                                                            \
-    X(LABELS)                                                                                  \
-    X(COLOR) X(LIT) X(FLAT) X(GLOSSY) X(EMISSIVE) X(VERTEX_COLORS) X(SECOND_UV) X(TEXTURED)    \
-        X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT) X(BLENDED) \
-            X(PLANES) X(SINGLE) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG) X(SURROUND)
-
+// Each becomes a macro of the same name in the shaders. With EVEN_ALPHA a blended surface has its
+// object's opacity all over, and its texture's alpha can only cut it.
 // clang-format off
+#define FEATURES(X)                                                                           \
+    X(LABELS) X(COLOR) X(LIT) X(FLAT) X(GLOSSY) X(EMISSIVE) X(VERTEX_COLORS) X(SECOND_UV)     \
+    X(TEXTURED) X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT)   \
+    X(BLENDED) X(EVEN_ALPHA) X(PLANES) X(SINGLE) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG)     \
+    X(SURROUND)
+
 enum feature_bit {
 #define X(name) FEATURE_BIT_##name,
     FEATURES(X)

@@ -31,7 +31,7 @@ static __attribute__((noinline)) void measure(const struct resolving *resolving,
     for (size_t i = 0; i < 3; i++) {
         struct vec3 own =
             vec3_from_floats(&positions[3 * (size_t)corners[3 * (size_t)triangle + i]]);
-        own.z += copysign(item->record->stretch, own.z);
+        own.z += copysign(1, own.z) * item->record->stretch;
         p[i] = affine_point(&item->to_camera, own);
     }
     struct vec3 normal = vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0]));

@@ -5,7 +5,8 @@
 // A sun's camera stands this many half-widths of its map away. Further, and depth would be coarse;
 // nearer, and its rays would not be parallel.
 #define SUN_DISTANCE 400.0
-#define LAMP_NEAR 0.02
+#define MOST_BYTES (256.0 * (1 << 20)) // Of all maps together; beyond it they are made smaller.
+#define LAMP_NEAR 1e-4
 
 struct shadow_layer {
     struct moment moment;
@@ -36,7 +37,7 @@ static struct affine looking_along(struct vec3 forward, struct vec3 position)
 static struct camera map_camera(const struct light *light, struct affine pose, double slope,
                                 double near, int size)
 {
-    double focal = (size / 2.0 - light->softness - 4) / slope, middle = (size - 1) / 2.0;
+    double focal = (size / 2.0 - 2 * light->softness - 4) / slope, middle = (size - 1) / 2.0;
     return (struct camera){size, size, focal, focal, middle, middle, 0, near, near * 1e12, pose};
 }
 
@@ -56,12 +57,31 @@ static double breadth(struct box box)
 struct survey {
     struct box all;
     struct box shading; // Where one surface can be over another.
-    double distance;    // From the viewer to the nearest thing in there.
+    double distance;    // From the viewer to the nearest thing in there that may be in view.
 };
+
+// In the light's frame.
+struct viewer {
+    struct vec3 position, ahead;
+    double slope; // Of the ray through the picture's corner.
+};
+
+// From inside a large mesh, such as a town, things are taken to be a metre away.
+static double distance_in_view(const struct viewer *viewer, struct box box)
+{
+    struct vec3 apart = vec3_sub(box_centre(box), viewer->position), half = box_half(box);
+    double radius = vec3_length(half), depth = vec3_dot(apart, viewer->ahead);
+    if (vec3_length(vec3_cross(apart, viewer->ahead)) - radius > (depth + radius) * viewer->slope) {
+        return INFINITY;
+    }
+    struct vec3 gap = {fmax(fabs(apart.x) - half.x, 0), fmax(fabs(apart.y) - half.y, 0),
+                       fmax(fabs(apart.z) - half.z, 0)};
+    return fmax(vec3_length(gap), fmin(radius, 1));
+}
 
 // The largest mesh is usually the ground. If it cannot shade itself, only the rest needs a map.
 static struct survey survey(const struct stage *stage, const struct affine *frame,
-                            struct vec3 viewer)
+                            const struct viewer *viewer)
 {
     struct survey found = {box_empty, box_empty, INFINITY};
     struct box largest = box_empty;
@@ -80,7 +100,7 @@ static struct survey survey(const struct stage *stage, const struct affine *fram
         }
         if (box.low.x <= box.high.x) {
             found.shading = box_union(found.shading, box);
-            found.distance = fmin(found.distance, vec3_length(vec3_sub(box_centre(box), viewer)));
+            found.distance = fmin(found.distance, distance_in_view(viewer, box));
         }
     }
     return found;
@@ -106,21 +126,23 @@ static void plan_sun(const struct light *light, const struct stage *stage,
 {
     struct affine axes = looking_along(light->direction, (struct vec3){0});
     struct affine frame = affine_inverse(&axes);
-    struct vec3 viewer = affine_point(&frame, affine_column(&view->pose, 3));
-    struct survey scene = survey(stage, &frame, viewer);
+    struct viewer viewer = {affine_point(&frame, affine_column(&view->pose, 3)),
+                            affine_direction(&frame, affine_column(&view->pose, 2)),
+                            hypot(view->width / view->fx, view->height / view->fy) / 2};
+    struct survey scene = survey(stage, &frame, &viewer);
     double widest = breadth(scene.shading) / 2;
     if (!(widest > 0)) {
         return;
     }
     maps->cameras[maps->count++] =
         sun_camera(light, &scene, box_centre(scene.shading), widest, size);
-    double finest = exp2(ceil(log2(fmax(2 * scene.distance, 2))));
+    double finest = exp2(ceil(log2(3 * scene.distance * fmin(viewer.slope, 1))));
     int finer = widest > 16 * finest ? 2 : widest > 2 * finest ? 1 : 0;
-    struct vec3 ahead = affine_direction(&frame, affine_column(&view->pose, 2));
     for (; finer > 0; finer--) {
         double half =
             finer == 1 ? finest : fmin(exp2(round(log2(widest * finest) / 2)), 8 * finest);
-        struct vec3 middle = vec3_scale(vec3_add(viewer, vec3_scale(ahead, half / 2)), 2 / half);
+        struct vec3 focus = vec3_scale(viewer.ahead, fmax(scene.distance, half / 2));
+        struct vec3 middle = vec3_scale(vec3_add(viewer.position, focus), 2 / half);
         middle =
             vec3_scale((struct vec3){round(middle.x), round(middle.y), round(middle.z)}, half / 2);
         maps->cameras[maps->count++] = sun_camera(light, &scene, middle, half, size);
@@ -160,7 +182,9 @@ void shadows_release(struct shadows *shadows)
     glDeleteTextures(1, &shadows->texture);
     glDeleteFramebuffers(1, &shadows->framebuffer);
     free(shadows->layers.items);
-    *shadows = (struct shadows){.drawn = shadows->drawn};
+    shadows->layers.items = NULL;
+    shadows->layers.count = shadows->layers.capacity = 0;
+    shadows->texture = shadows->framebuffer = 0;
 }
 
 static void make_room(struct shadows *shadows, int size, int layers)
@@ -207,22 +231,36 @@ static void refresh(struct shadows *shadows, struct painter *painter, int index,
     painter_draw(painter, &(struct variant){0}, LAYER_SOLID);
 }
 
-void shadows_prepare(struct shadows *shadows, struct painter *painter, const struct camera *view,
-                     const struct quality *quality, struct light_shadows maps[LIMIT_LIGHTS])
+// Returns how many layers they take.
+static int plan_all(const struct stage *stage, const struct camera *view,
+                    const struct quality *quality, int size,
+                    struct light_shadows maps[LIMIT_LIGHTS])
 {
-    const struct lighting *lighting = &painter->stage.snapshot->lighting;
+    const struct lighting *lighting = &stage->snapshot->lighting;
     int layers = 0;
     for (uint32_t i = 0; i < lighting->count; i++) {
         const struct light *light = &lighting->lights[i];
         maps[i].count = 0;
         maps[i].first_layer = layers;
         if (casts_shadows(light, quality)) {
-            plan(light, &painter->stage, view, quality->shadow_size, &maps[i]);
+            plan(light, stage, view, size, &maps[i]);
             layers += light->type == LIGHT_POINT ? 6 : maps[i].count;
         }
     }
+    return layers;
+}
+
+void shadows_prepare(struct shadows *shadows, struct painter *painter, const struct camera *view,
+                     const struct quality *quality, struct light_shadows maps[LIMIT_LIGHTS])
+{
+    const struct lighting *lighting = &painter->stage.snapshot->lighting;
+    int size = MIN(quality->shadow_size, painter->models.longest_texture), layers;
+    while ((layers = plan_all(&painter->stage, view, quality, size, maps)) * 4.0 * size * size >
+           MOST_BYTES) {
+        size /= 2;
+    }
     if (layers > 0) {
-        make_room(shadows, quality->shadow_size, layers);
+        make_room(shadows, size, layers);
     }
     for (uint32_t i = 0; i < lighting->count; i++) {
         bool six = lighting->lights[i].type == LIGHT_POINT && maps[i].count > 0;

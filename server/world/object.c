@@ -200,7 +200,11 @@ void object_describe(const struct object *object, enum object_aspect aspect, str
     } else if (aspect == ASPECT_GROOM) {
         // It needs no proxy to carry the object's colour, but a stand-in takes its place too.
         record->flags |= object->stand_in && object->proxy_count > 0 ? RECORD_PROXIED : 0;
-        record->flags |= RECORD_HAIR;
+        record->flags |= RECORD_HAIR | (look->see_through ? RECORD_SEE_THROUGH : 0);
+        record->finish.opacity = look->finish.opacity;
+        struct affine lengthening = affine_scaling(
+            (struct vec3){1, 1, (1.0 + record->stretch) / (1.0 + object->groom_stretch)});
+        record->transform = affine_multiply(&record->transform, &lengthening);
         record->stretch = 0;
     } else {
         record->finish = look->finish;

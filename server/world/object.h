@@ -79,6 +79,7 @@ struct object {
     struct look look;
     struct asset *groom; // Or NULL.
     uint32_t groom_slot;
+    float groom_stretch; // That of the capsule which the hair was grown on.
 
     uint32_t annotation;        // 0xRRGGBB, or ANNOTATION_NONE.
     uint32_t *part_annotations; // NULL, or for each mesh its own colour or ANNOTATION_NONE.

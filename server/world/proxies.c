@@ -21,7 +21,8 @@ void proxies_drop(struct world *world, struct object *object)
 
 void proxies_sync(struct world *world, struct object *object)
 {
-    bool annotated = object->annotation != ANNOTATION_NONE || object->part_annotations;
+    bool annotated =
+        object->annotation != ANNOTATION_NONE || (object->part_annotations && !object->stand_in);
     uint32_t wanted = world->proxy_mode && annotated ? annotation_meshes(world, object) : 0;
     if (wanted != object->proxy_count) {
         proxies_drop(world, object);

@@ -51,6 +51,21 @@ static struct revision *create(const struct world *world)
     return memory_copy(&revision, sizeof revision);
 }
 
+bool revision_affordable(const struct world *world, struct error *err)
+{
+    enum { SLACK_BYTES = 4 << 20 };
+    for (const struct ledger *ledger = world->ledger; ledger && !world->current;
+         ledger = ledger->parent) {
+        if (ledger->used > ledger->limit + ledger->limit / 8 + SLACK_BYTES) {
+            return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                              "waiting captures hold so many states of the world that memory is "
+                              "over its limit of %zu MB (%s); let them finish first",
+                              ledger->limit >> 20, ledger->flag);
+        }
+    }
+    return true;
+}
+
 struct revision *revision_hold(struct world *world)
 {
     if (!world->current) {

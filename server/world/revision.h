@@ -16,6 +16,10 @@ struct revision {
     ARRAY(struct chunk *) chunks;
 };
 
+// Edits that must not fail, such as removing, copy the chunks that captures hold without asking.
+// Holding no new revision while memory is well over its limit is what bounds those copies.
+bool revision_affordable(const struct world *world, struct error *err);
+
 // The world as it is now. End the hold with revision_release.
 struct revision *revision_hold(struct world *world);
 void revision_release(struct revision *revision); // Accepts NULL.

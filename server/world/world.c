@@ -153,7 +153,12 @@ static struct object *add_object(struct world *world, const struct object_spec *
     object->slot = world_take_slot(world, object->body.model.asset);
     table_set_model(&world->records, object->slot, RECORD_TEXTURE, object->look.texture.asset);
     object->groom = spec->groom.asset;
-    object->groom_slot = object->groom ? world_take_slot(world, object->groom) : 0;
+    if (object->groom) {
+        struct record placed;
+        body_place(&object->body, &placed);
+        object->groom_stretch = placed.stretch;
+        object->groom_slot = world_take_slot(world, object->groom);
+    }
     world->particles += object->body.particles.emitter.count;
     object->annotation = world->annotating ? palette_color_of_id(object->id) : ANNOTATION_NONE;
     HASH_ADD_KEYPTR(hh, world->objects, object->name, strlen(object->name), object);

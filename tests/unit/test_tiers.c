@@ -211,6 +211,17 @@ TEST(a_newcomer_to_a_full_pool_is_the_one_that_goes_without)
     assert_true(first->tier == TIER_OFF && !first->starved && second->tier == TIER_LOW);
 }
 
+TEST(a_full_pool_still_has_room_for_another_sessions_first_stream)
+{
+    struct bench *bench = *state;
+    bench->manager.settings.pool_bytes = 3 * 256 * 128 * 4;
+    for (int i = 0; i < 3; i++) {
+        add(bench, i, 1, 0);
+    }
+    assert_int_equal(add(bench, 3, 2, 0)->tier, TIER_LOW);
+    assert_true(count_at(bench, TIER_LOW) == 3 && bench->views[2].starved);
+}
+
 TEST(events_and_the_interval)
 {
     struct bench *bench = *state;
@@ -268,6 +279,7 @@ int main(void)
         ON_BENCH(many_streams_of_one_session_leave_room_for_the_only_one_of_another),
         ON_BENCH(forcing_overrides_the_cap_and_the_counts_until_it_is_released),
         ON_BENCH(a_newcomer_to_a_full_pool_is_the_one_that_goes_without),
+        ON_BENCH(a_full_pool_still_has_room_for_another_sessions_first_stream),
         ON_BENCH(events_and_the_interval),
         ON_BENCH(load_demotes_and_a_lighter_scene_recovers),
         ON_BENCH(no_steady_load_makes_a_stream_flap),
