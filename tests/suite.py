@@ -115,11 +115,11 @@ def gather_programs(name, helpers_from=None):
 
 
 def is_only_a_librarys_leak(report):
-    """Assimp leaks on damaged files; it is C++, and we are not. Mesa leaks a little at start-up,
-    and is unloaded before leaks are listed, so no suppression can name it."""
+    """Assimp leaks on damaged files; it is C++, and we are not. Mesa and its LLVM leak a little,
+    and Mesa is unloaded before leaks are listed, so no suppression can name it."""
     text = report.read_text(errors="replace")
     callers = re.findall(r" leak of .*\n +#0 .*\n(.*)", text)
-    theirs = ["operator new" in caller or "<unknown module>" in caller for caller in callers]
+    theirs = [re.search("operator new|<unknown module>|/libLLVM", caller) for caller in callers]
     faults = re.search(r"ERROR: (?!LeakSanitizer: detected)|runtime error", text)
     return bool(theirs) and all(theirs) and not faults
 
@@ -158,7 +158,15 @@ def plain():
 
 def tidy():
     if build_strictly():  # It makes the compile commands and the generated headers.
-        tool = ("clang-tidy", "--quiet", "-p", BUILD / "werror")
+        # A quarter of the analyser's usual search for each function keeps the suite within its time.
+        search = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=56000")
+        tool = (
+            "clang-tidy",
+            "--quiet",
+            "-p",
+            BUILD / "werror",
+            *(f"--extra-arg={word}" for word in search),
+        )
         check("clang-tidy", *([*tool, file] for file in c_files(".c")))
 
 

@@ -113,12 +113,11 @@ bool request_is_capture(const struct request *request)
 
 double request_deadline(const struct request *request)
 {
-    const cJSON *seconds = !request->busy && request_is_capture(request)
-                               ? json_get(request->params, "deadline_s")
-                               : NULL;
-    bool valid = cJSON_IsNumber(seconds) && seconds->valuedouble >= 0 &&
-                 seconds->valuedouble <= LIMIT_DEADLINE;
-    return valid ? request->arrived + seconds->valuedouble : INFINITY;
+    if (request->busy || !request_is_capture(request)) {
+        return INFINITY;
+    }
+    double seconds = cJSON_GetNumberValue(json_get(request->params, "deadline_s"));
+    return seconds >= 0 && seconds <= LIMIT_DEADLINE ? request->arrived + seconds : INFINITY;
 }
 
 bool request_overtakes(const struct request *request)

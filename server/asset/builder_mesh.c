@@ -229,7 +229,7 @@ static void warn_if_coarse(struct builder *builder, const struct model_mesh *mes
 {
     double reach = 0, extent = 0;
     for (int axis = 0; axis < 3; axis++) {
-        reach = fmax(reach, fmax(fabsf(mesh->low[axis]), fabsf(mesh->high[axis])));
+        reach = fmax(reach, fmaxf(fabsf(mesh->low[axis]), fabsf(mesh->high[axis])));
         extent = fmax(extent, (double)mesh->high[axis] - mesh->low[axis]);
     }
     if (reach > 1e4 && reach > 100 * extent) {
