@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -63,15 +65,25 @@ def compare(name: str, seconds: float, peers_python: Path | None) -> None:
         print_row("tabletop, two-sided", *own[:2], *[""] * len(PEERS), ratio(own), "", *own[2:])
 
 
-def scaling(seconds: float) -> None:
-    work, rates = WORKLOADS["blocks"], []
-    for workers in (1, 2):
+def blocks_rate(workers: int, cores: set[int], seconds: float) -> float:
+    """With the client, the server and its workers all kept to `cores`."""
+    work, everywhere = WORKLOADS["blocks"], os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
         with lenscast.launch(workers=workers, scene=work.scene) as client:
-            rates.append(pipelined_rate(client.world("default"), work.width, work.height, seconds))
-    print(
-        f"blocks with 1 and 2 workers: {rates[0]:.1f} and {rates[1]:.1f} frames a second, "
-        f"{rates[1] / rates[0]:.2f}x (goal 1.7x)"
-    )
+            return pipelined_rate(client.world("default"), work.width, work.height, seconds)
+    finally:
+        os.sched_setaffinity(0, everywhere)
+
+
+def scaling(seconds: float) -> None:
+    cores = os.sched_getaffinity(0)
+    set_ups = ((2, cores), (1, cores), (1, {min(cores)}))
+    rounds = [[blocks_rate(*set_up, seconds / 2) for set_up in set_ups] for _ in range(3)]
+    two, one, confined = map(statistics.median, zip(*rounds))
+    print(f"blocks with 2 workers: {two:.1f} frames a second")
+    print(f"  with 1: {one:.1f}, so {two / one:.2f}x (goal 1.7x)")
+    print(f"  with 1, and everything on one core: {confined:.1f}, so {two / confined:.2f}x")
 
 
 def latency() -> None:
