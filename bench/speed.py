@@ -116,6 +116,20 @@ def large_world() -> None:
         )
 
 
+def model_cache() -> None:
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(2):
+            with lenscast.launch(cache_dir=folder) as client:
+                start = time.perf_counter()
+                client.world().load(WORKLOADS["tabletop"].scene)
+                times.append(time.perf_counter() - start)
+    first, again = times
+    print(
+        f"loading tabletop: {first:.2f} s, then {again:.2f} s in a new server, {first / again:.1f}x"
+    )
+
+
 def run(seconds: float, peers_python: Path | None) -> None:
     print("Frames a second of RGB, depth and mask, as NumPy arrays")
     print_row(*COLUMNS)
@@ -124,4 +138,6 @@ def run(seconds: float, peers_python: Path | None) -> None:
     print()
     scaling(seconds)
     latency()
+    if not WORKLOADS["tabletop"].missing_model:
+        model_cache()
     large_world()
