@@ -158,7 +158,7 @@ def plain():
 
 def tidy():
     if build_strictly():  # It makes the compile commands and the generated headers.
-        # A quarter of the analyser's usual search for each function keeps the suite within its time.
+        # A quarter of the analyser's usual search in each function keeps the suite short.
         search = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=56000")
         tool = (
             "clang-tidy",

@@ -125,7 +125,9 @@ static bool bake(struct request *request)
 {
     struct model_upload *upload = request->state;
     if (upload->files.count > 0) {
-        return importer_run(&request->session->service->importer, upload->bundle,
+        char hash[2 * sizeof upload->steps.hash + 1];
+        sodium_bin2hex(hash, sizeof hash, upload->steps.hash.bytes, sizeof upload->steps.hash);
+        return importer_run(&request->session->service->importer, upload->bundle, hash,
                             &request->abandoned, &upload->steps.baked, &request->error);
     }
     struct model *model = mesh_arrays_bake(&upload->arrays, &request->error);

@@ -18,6 +18,7 @@
 
 struct run {
     int input, output, messages[2];
+    const char *hash;
     pid_t child;
     char message[600];
 };
@@ -27,10 +28,16 @@ static bool start(const struct importer *importer, struct run *run)
     char memory[16], seconds[16];
     snprintf(memory, sizeof memory, "%d", importer->memory_mb);
     snprintf(seconds, sizeof seconds, "%d", (int)importer->seconds + 1);
-    const char *arguments[] = {
-        importer->program,   "--memory-mb", memory,
-        "--seconds",         seconds,       importer->cache_dir ? "--cache" : NULL,
-        importer->cache_dir, NULL};
+    const char *arguments[] = {importer->program,
+                               "--hash",
+                               run->hash,
+                               "--memory-mb",
+                               memory,
+                               "--seconds",
+                               seconds,
+                               importer->cache_dir ? "--cache" : NULL,
+                               importer->cache_dir,
+                               NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, run->input, STDIN_FILENO);
@@ -75,9 +82,9 @@ static bool listen_to(struct run *run, double deadline, const atomic_bool *aband
 static bool map_model(int fd, struct bytes *model, struct error *err)
 {
     struct stat status;
-    void *data = fstat(fd, &status) == 0
-                     ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
-                     : MAP_FAILED;
+    void *data = fstat(fd, &status) == 0 ? mmap(NULL, (size_t)status.st_size, PROT_READ,
+                                                MAP_PRIVATE | MAP_POPULATE, fd, 0)
+                                         : MAP_FAILED;
     if (data == MAP_FAILED) {
         return error_fail(err, ERROR_BAD_MODEL, "the importer gave no model");
     }
@@ -111,14 +118,15 @@ static bool finish(const struct importer *importer, struct run *run, const atomi
     return WEXITSTATUS(status) == 0 || error_fail(err, ERROR_BAD_MODEL, "%s", run->message);
 }
 
-bool importer_run(const struct importer *importer, struct bytes bundle,
+bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
                   const atomic_bool *abandoned, struct bytes *model, struct error *err)
 {
     if (!importer->program) {
         return error_fail(err, ERROR_INTERNAL,
                           "lenscast-import is not installed beside the server");
     }
-    struct run run = {.input = memfd_create("bundle", MFD_CLOEXEC),
+    struct run run = {.hash = hash,
+                      .input = memfd_create("bundle", MFD_CLOEXEC),
                       .output = memfd_create("model", MFD_CLOEXEC),
                       .messages = {-1, -1}};
     bool ok = run.input >= 0 && run.output >= 0 && file_write_at(run.input, 0, bundle) &&

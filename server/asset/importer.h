@@ -12,8 +12,9 @@ struct importer {
     double seconds;
 };
 
-// On success `model` has passed model_check. Setting `abandoned` ends the child early.
-bool importer_run(const struct importer *importer, struct bytes bundle,
+// `hash` is the bundle's, in hexadecimal. On success `model` has passed model_check. Setting
+// `abandoned` ends the child early.
+bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
                   const atomic_bool *abandoned, struct bytes *model, struct error *err);
 
 void importer_release(struct bytes model);

@@ -30,17 +30,19 @@ struct entry {
     uint64_t size;
 };
 
-void cache_init(struct cache *cache, const char *folder, struct bytes bundle)
+void cache_init(struct cache *cache, const char *folder, struct bytes bundle,
+                const char *known_hash)
 {
     cache->folder = sodium_init() >= 0 ? folder : NULL;
-    char baker[96];
-    snprintf(baker, sizeof baker, "lenscast %s, model %u, assimp %s", LENSCAST_VERSION,
-             MODEL_VERSION, ASSIMP_VERSION);
-    crypto_generichash_state hash;
-    crypto_generichash_init(&hash, NULL, 0, sizeof cache->key);
-    crypto_generichash_update(&hash, (const uint8_t *)baker, strlen(baker) + 1);
-    crypto_generichash_update(&hash, bundle.data, bundle.size);
-    crypto_generichash_final(&hash, cache->key, sizeof cache->key);
+    char digits[KEY_DIGITS + 1], identity[192];
+    if (!known_hash) {
+        crypto_generichash(cache->key, sizeof cache->key, bundle.data, bundle.size, NULL, 0);
+        known_hash = sodium_bin2hex(digits, sizeof digits, cache->key, sizeof cache->key);
+    }
+    snprintf(identity, sizeof identity, "lenscast %s, model %u, assimp %s, %s", LENSCAST_VERSION,
+             MODEL_VERSION, ASSIMP_VERSION, known_hash);
+    crypto_generichash(cache->key, sizeof cache->key, (const uint8_t *)identity, strlen(identity),
+                       NULL, 0);
 }
 
 static bool entry_path(const struct cache *cache, const char *ending, char path[PATH_MAX])

@@ -10,8 +10,10 @@ struct cache {
     uint8_t key[32];
 };
 
-// Borrows `folder`, which is made when the first model is stored.
-void cache_init(struct cache *cache, const char *folder, struct bytes bundle);
+// Borrows `folder`, which is made when the first model is stored. `known_hash` is the bundle's
+// BLAKE2b-256 in hexadecimal, or NULL to have it worked out.
+void cache_init(struct cache *cache, const char *folder, struct bytes bundle,
+                const char *known_hash);
 
 // Maps the model, if it is there and unharmed, until cache_release.
 bool cache_find(const struct cache *cache, struct bytes *model);

@@ -11,12 +11,12 @@
 #include "import/import.h"
 #include "import/output.h"
 
-#define USAGE                                                                            \
-    "usage: lenscast-import [--cache DIR] [--cache-mb N] [--memory-mb N] [--seconds N] " \
-    "< BUNDLE > MODEL"
+#define USAGE                                                                           \
+    "usage: lenscast-import [--cache DIR] [--cache-mb N] [--hash HEX] [--memory-mb N] " \
+    "[--seconds N] < BUNDLE > MODEL"
 
 struct options {
-    const char *cache;
+    const char *cache, *hash;
     unsigned cache_mb, memory_mb, seconds;
     bool help;
 };
@@ -35,12 +35,13 @@ static bool parse_count(const char *flag, const char *text, unsigned *count, str
 
 static bool parse_options(int argc, char **argv, struct options *options, struct error *err)
 {
-    enum { CACHE_MB, MEMORY_MB, SECONDS, CACHE, HELP };
+    enum { CACHE_MB, MEMORY_MB, SECONDS, CACHE, HASH, HELP };
     static const struct option flags[] = {
         {"cache-mb", required_argument, NULL, CACHE_MB},
         {"memory-mb", required_argument, NULL, MEMORY_MB},
         {"seconds", required_argument, NULL, SECONDS},
         {"cache", required_argument, NULL, CACHE},
+        {"hash", required_argument, NULL, HASH},
         {"help", no_argument, NULL, HELP},
         {0},
     };
@@ -49,6 +50,8 @@ static bool parse_options(int argc, char **argv, struct options *options, struct
     for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
         if (flag == CACHE) {
             options->cache = *optarg ? optarg : NULL;
+        } else if (flag == HASH) {
+            options->hash = optarg;
         } else if (flag == HELP) {
             options->help = true;
         } else if (flag < CACHE_MB || flag > SECONDS) {
@@ -89,7 +92,7 @@ static bool run(const struct options *options, struct error *err)
     }
     struct cache cache;
     if (options->cache) {
-        cache_init(&cache, options->cache, bundle);
+        cache_init(&cache, options->cache, bundle, options->hash);
         if (cache_find(&cache, &baked)) {
             bool ok = deliver(baked, err);
             cache_release(baked);
