@@ -191,6 +191,7 @@ struct capture *capture_start(const struct capture_params *params)
     capture->revision = revision_hold(params->world);
     capture->bytes = total_room(params);
     capture->count = capture->unfinished = params->count;
+    struct quality quality = quality_of(params);
     if (params->class == TASK_EXACT) {
         capture->unstarted = true;
         DL_APPEND(session->unstarted, capture);
@@ -199,7 +200,7 @@ struct capture *capture_start(const struct capture_params *params)
         capture->views[i].task = (struct task){
             .job = {.snapshot = capture->revision->snapshot,
                     .camera = params->cameras[i],
-                    .quality = quality_of(params),
+                    .quality = quality,
                     .format = params->format},
             .class = params->class,
             .account = &session->account,

@@ -47,6 +47,13 @@ static void unlink_request(struct session *session, struct request *request)
     session->request_bytes -= request->frame.size;
 }
 
+static void fail_waiting(struct request *request, enum error_code code, const char *why)
+{
+    error_set(&request->error, code, "%s", why);
+    unlink_request(request->session, request);
+    request_answer(request);
+}
+
 static bool must_wait(const struct session *session, const struct request *request)
 {
     return request->busy || session_is_congested(session) ||
@@ -60,10 +67,8 @@ static void on_deadline(uv_timer_t *timer)
     struct request *request, *next;
     DL_FOREACH_SAFE (session->requests, request, next) {
         if (request_deadline(request) <= clock_now()) {
-            error_set(&request->error, ERROR_DEADLINE_EXCEEDED,
-                      "the capture's deadline passed while it waited for earlier requests");
-            unlink_request(session, request);
-            request_answer(request);
+            fail_waiting(request, ERROR_DEADLINE_EXCEEDED,
+                         "the capture's deadline passed while it waited for earlier requests");
         }
     }
     session_advance(session);
@@ -113,9 +118,7 @@ bool session_cancel_waiting(struct session *session, uint64_t id)
     struct request *request;
     DL_FOREACH (session->requests, request) {
         if (!request->busy && request_is_capture(request) && request->has_id && request->id == id) {
-            error_set(&request->error, ERROR_CANCELLED, "the capture was cancelled");
-            unlink_request(session, request);
-            request_answer(request);
+            fail_waiting(request, ERROR_CANCELLED, "the capture was cancelled");
             return true;
         }
     }

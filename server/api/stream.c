@@ -167,7 +167,6 @@ static bool begin_frame(struct stream *stream, struct world *world, struct error
     stream->frame = capture_start(&params);
     stream->frame_tier = stream->view.tier;
     stream->frame_began = clock_now();
-    stream->rendering = true;
     stream->owed = false;
     return true;
 }
@@ -309,7 +308,6 @@ static void measure_frame(struct stream *stream)
 static void on_frame(void *context, const struct error *err)
 {
     struct stream *stream = context;
-    stream->rendering = false;
     if (err) {
         stream_end(stream, err);
     } else if (stream->opening) {
@@ -332,7 +330,8 @@ void streams_proceed(struct session *session)
 {
     struct stream *stream, *next;
     DL_FOREACH_SAFE (session->streams, stream, next) {
-        if (stream->frame && !stream->rendering && stream->frame->holders == 1) {
+        // Its task holds a frame while it is drawn, and its message while it is sent.
+        if (stream->frame && stream->frame->holders == 1) {
             capture_release(stream->frame);
             stream->frame = NULL;
         }
@@ -420,7 +419,6 @@ static void on_tier_changed(struct stream *stream, enum tier old)
     if (stream->view.tier == TIER_OFF) {
         capture_abandon(stream->frame); // Its target goes back to the pool.
         stream->frame = NULL;
-        stream->rendering = false;
     } else if (old == TIER_OFF) {
         stream->due = clock_now();
         wake_at(stream, stream->due);

@@ -22,7 +22,7 @@ struct stream {
 
     uv_timer_t timer;
     double due, frame_began;
-    bool owed, rendering;
+    bool owed;
     struct capture *frame; // Under way, or the last one while it is being sent.
     enum tier frame_tier;
     int unacknowledged, cold_frames;

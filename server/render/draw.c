@@ -87,7 +87,7 @@ static void fill_buffer(const struct drawer *drawer, enum drawer_buffer buffer, 
 #define FILL_BUFFER(drawer, buffer, array) \
     fill_buffer(drawer, buffer, (array).items, (array).count * sizeof *(array).items)
 
-static void upload_planes(struct ties *ties)
+void drawer_upload_planes(struct ties *ties)
 {
     size_t rows = (ties->planes.count + PLANE_COLUMNS - 1) / PLANE_COLUMNS;
     if (rows > 0) {
@@ -258,7 +258,6 @@ static void add_item(struct drawer *drawer, const struct drawing *drawing, uint3
 
 void drawer_draw(struct drawer *drawer, const struct drawing *drawing)
 {
-    upload_planes(drawing->ties);
     cull_begin_view(&drawer->culler, drawing->view->camera, drawing->view->multisampled);
     for (size_t number = drawing->first_run; number < drawing->end_run; number++) {
         struct batch run = drawing->batches->runs.items[number];

@@ -34,13 +34,15 @@ struct drawing {
     const struct variant *pass; // What is written, and in what light.
     struct models *models;
     const struct batches *batches;
-    struct ties *ties;
     size_t first_run, end_run;
 };
 
 // Zero it, and set up `software`, `programs` and `culler` first.
 void drawer_init(struct drawer *drawer);
 void drawer_finish(struct drawer *drawer);
+
+// Call it once for a plan, before any of it is drawn.
+void drawer_upload_planes(struct ties *ties);
 
 // Draws into the bound layout. A label is the item's place in the sequence, from 1.
 void drawer_draw(struct drawer *drawer, const struct drawing *drawing);

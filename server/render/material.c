@@ -25,6 +25,12 @@ static float chosen(float override, float own)
     return override >= 0 ? override : own;
 }
 
+static const float *emissive_of(const struct placement *placement)
+{
+    const float *override = placement->record->finish.emissive;
+    return override[0] >= 0 ? override : placement->mesh->material->emissive;
+}
+
 // Without the object's opacity.
 static uint32_t own_alpha_traits(const struct placement *placement, uint32_t traits)
 {
@@ -80,7 +86,7 @@ uint32_t material_traits(const struct placement *placement)
     if (mesh->shape.colors && !is_recoloured(placement)) {
         traits |= FEATURE_VERTEX_COLORS;
     }
-    const float *emissive = finish->emissive[0] >= 0 ? finish->emissive : material->emissive;
+    const float *emissive = emissive_of(placement);
     traits = emissive[0] + emissive[1] + emissive[2] > 0 ? traits | FEATURE_EMISSIVE
                                                          : traits & ~(uint32_t)FEATURE_EMISSIVE_MAP;
     if (material->unlit && finish->roughness < 0 && finish->metalness < 0) {
@@ -112,7 +118,7 @@ void material_describe(const struct placement *placement, struct instance *insta
 {
     const struct finish *finish = &placement->record->finish;
     const struct model_material *material = placement->mesh->material;
-    const float *emissive = finish->emissive[0] >= 0 ? finish->emissive : material->emissive;
+    const float *emissive = emissive_of(placement);
     for (int i = 0; i < 3; i++) {
         instance->color[i] = finish->color[0] >= 0 ? finish->color[i]
                              : placement->texture  ? 1

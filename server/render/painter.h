@@ -17,9 +17,9 @@ enum layer { LAYER_SOLID, LAYER_BLENDED };
 static inline void painter_plan(struct painter *painter, const struct list_params *params)
 {
     draw_list_fill(&painter->list, &painter->stage, painter->models.arena, params);
-    painter->ties.planes.count = 0;
     if (params->purpose != PURPOSE_SHADOW) {
         ties_find(&painter->ties, &painter->list, params->camera);
+        drawer_upload_planes(&painter->ties);
     }
     batches_plan(&painter->batches, &painter->list, params->camera);
 }
@@ -36,7 +36,6 @@ static inline void painter_draw(struct painter *painter, const struct variant *p
                                                     .pass = pass,
                                                     .models = &painter->models,
                                                     .batches = batches,
-                                                    .ties = &painter->ties,
                                                     .first_run = first,
                                                     .end_run = end});
 }

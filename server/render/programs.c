@@ -56,6 +56,20 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
     return text;
 }
 
+// GL asks about a shader and about a program in the same way.
+static bool succeeded(GLuint name, GLenum status, PFNGLGETSHADERIVPROC query,
+                      PFNGLGETSHADERINFOLOGPROC read_log, const char *failure, struct error *err)
+{
+    GLint done = GL_FALSE;
+    query(name, status, &done);
+    if (!done) {
+        char log[512] = "";
+        read_log(name, sizeof log, NULL, log);
+        error_set(err, ERROR_RENDER_FAILED, "the driver %s a shader: %s", failure, log);
+    }
+    return done;
+}
+
 static bool attach(GLuint program, GLenum stage, const char *preamble, bool screen,
                    struct error *err)
 {
@@ -72,13 +86,8 @@ static bool attach(GLuint program, GLenum stage, const char *preamble, bool scre
     glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),
                    screen ? for_screen : for_mesh, NULL);
     glCompileShader(shader);
-    GLint compiled = GL_FALSE;
-    glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
-    if (!compiled) {
-        char log[512] = "";
-        glGetShaderInfoLog(shader, sizeof log, NULL, log);
-        error_set(err, ERROR_RENDER_FAILED, "the driver rejects a shader: %s", log);
-    }
+    bool compiled =
+        succeeded(shader, GL_COMPILE_STATUS, glGetShaderiv, glGetShaderInfoLog, "rejects", err);
     glAttachShader(program, shader);
     glDeleteShader(shader);
     return compiled;
@@ -87,14 +96,8 @@ static bool attach(GLuint program, GLenum stage, const char *preamble, bool scre
 static bool link_program(GLuint program, struct error *err)
 {
     glLinkProgram(program);
-    GLint linked = GL_FALSE;
-    glGetProgramiv(program, GL_LINK_STATUS, &linked);
-    if (!linked) {
-        char log[512] = "";
-        glGetProgramInfoLog(program, sizeof log, NULL, log);
-        error_set(err, ERROR_RENDER_FAILED, "the driver cannot link a shader: %s", log);
-    }
-    return linked;
+    return succeeded(program, GL_LINK_STATUS, glGetProgramiv, glGetProgramInfoLog, "cannot link",
+                     err);
 }
 
 static GLuint build(struct programs *programs, const struct variant *variant)
