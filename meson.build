@@ -1,5 +1,5 @@
 # No language here: the client-only install needs no compiler.
-project('lenscast', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+project('lenscast', version: '0.2.0', license: 'MIT', meson_version: '>=0.61',
         default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'b_ndebug=false'])
 
 if get_option('server')

@@ -56,7 +56,7 @@ from ._surface import Surface
 from ._truth import Keypoint, ObjectTruth, Reflection, SurfaceView
 from ._world import World
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BadModelError",
