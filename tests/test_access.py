@@ -1,8 +1,11 @@
 """Tokens, operators, and what one session can reach of another's."""
 
+import subprocess
+
 import pytest
 
 import lenscast
+from lenscast._launch import find_server
 from raw_client import RawClient
 from support import SQUARE_AND_WALL, TINY, raises, write_card
 
@@ -59,11 +62,35 @@ def test_listening_beyond_loopback_needs_a_token():
         lenscast.launch(host="0.0.0.0")
 
 
-@pytest.mark.parametrize("content", ["", " \n"])
-def test_an_empty_token_file_is_an_error(tmp_path, content):
-    (tmp_path / "token").write_text(content)
-    with raises("invalid_argument", "token"):
-        lenscast.launch(token_file=tmp_path / "token")
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b" \n", "is empty"),
+        (b"one\ntwo\n", "several lines"),
+        (b"one\rtwo", "several lines"),
+        ("secret".encode("utf-16"), "not UTF-8"),
+        ("secret".encode("utf-16-le"), "not UTF-8"),
+        ("cl\xe9".encode("latin-1"), "not UTF-8"),
+    ],
+)
+def test_server_and_client_refuse_the_same_token_files(tmp_path, content, cause):
+    (file := tmp_path / "token").write_bytes(content)
+    with raises("invalid_argument", "token.*UTF-8"):
+        lenscast.launch(token_file=file)
+    words = [find_server(), "--port", "0", "--token-file", file]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and cause in done.stderr
+
+
+@pytest.mark.parametrize("content", ["\ufeff\tcl\xe9 \u76f8\r\n\r\n", "\xa0secret\u2003\x0c\n"])
+def test_a_token_file_means_the_same_to_server_and_client(launch, tmp_path, content):
+    (tmp_path / "token").write_bytes(content.encode())
+    address = launch(token_file=tmp_path / "token").address
+    with lenscast.connect(*address, token=content), RawClient(address, token=content):
+        pass
+    with raises("unauthorized", "wrong"):
+        lenscast.connect(*address, token="secret")
 
 
 def test_private_worlds_and_streams_are_out_of_reach(server):

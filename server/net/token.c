@@ -6,27 +6,48 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { LONGEST_FILE = 2048 };
 
-// PowerShell writes UTF-16. Anything in it but ASCII becomes a control character, and is refused.
-static size_t narrow(uint8_t *text, size_t size)
+// Clients often send a file's whole content, so files and guesses lose the same bytes.
+static struct bytes trimmed(const char *text)
 {
-    bool little = text[0] == 0xff && text[1] == 0xfe, big = text[0] == 0xfe && text[1] == 0xff;
-    if (!little && !big) {
-        return size;
+    text += strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    const uint8_t *start = (const uint8_t *)text, *end = start + strlen(text);
+    while (start < end && isspace(*start)) {
+        start++;
     }
-    for (size_t i = 1; i < size / 2; i++) {
-        uint8_t low = text[2 * i + big], high = text[2 * i + little];
-        text[i - 1] = high == 0 && low < 0x80 ? low : 1;
+    while (start < end && isspace(end[-1])) {
+        end--;
     }
-    return size / 2 - 1;
+    return (struct bytes){start, (size_t)(end - start)};
+}
+
+// What is wrong with a file's content, or NULL.
+static const char *find_fault(const char *text, size_t size)
+{
+    if (size > LONGEST_FILE) {
+        return "is too long";
+    }
+    if (strlen(text) < size || !text_is_utf8(text)) {
+        return "is not UTF-8";
+    }
+    struct bytes line = trimmed(text);
+    for (size_t i = 0; i < line.size; i++) {
+        if (line.data[i] < ' ') {
+            return "has several lines or a control character";
+        }
+    }
+    return line.size == 0 ? "is empty" : NULL;
 }
 
 bool token_read(struct token *token, const char *path, struct error *err)
 {
-    uint8_t text[LONGEST_FILE + 2] = {0};
+    char text[LONGEST_FILE + 2] = {0};
     FILE *file = fopen(path, "rbe");
     size_t size = file ? fread(text, 1, LONGEST_FILE + 1, file) : 0;
     int failure = !file || ferror(file) ? errno : 0;
@@ -37,26 +58,15 @@ bool token_read(struct token *token, const char *path, struct error *err)
         return error_fail(err, ERROR_INVALID_ARGUMENT, "cannot read the token file '%s': %s", path,
                           strerror(failure));
     }
-    bool ok = size <= LONGEST_FILE;
-    uint8_t *start = text, *end = text + narrow(text, size);
-    start += memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    while (start < end && isspace(*start)) {
-        start++;
-    }
-    while (start < end && isspace(end[-1])) {
-        end--;
-    }
-    *end = '\0';
-    for (const uint8_t *c = start; c < end; c++) {
-        ok = ok && *c >= ' ';
-    }
-    token->set = ok && start < end && text_is_utf8((char *)start);
-    crypto_generichash(token->hash, sizeof token->hash, start, (size_t)(end - start), NULL, 0);
+    const char *fault = find_fault(text, size);
+    struct bytes line = trimmed(text);
+    crypto_generichash(token->hash, sizeof token->hash, line.data, line.size, NULL, 0);
     sodium_memzero(text, sizeof text);
-    return token->set ||
-           error_fail(err, ERROR_INVALID_ARGUMENT,
-                      "the token file '%s' %s one line of text, of at most %d bytes", path,
-                      start < end ? "must hold" : "is empty; it must hold", LONGEST_FILE);
+    token->set = !fault;
+    return token->set || error_fail(err, ERROR_INVALID_ARGUMENT,
+                                    "the token file '%s' %s; it must hold one line of UTF-8, of at "
+                                    "most %d bytes",
+                                    path, fault, LONGEST_FILE);
 }
 
 bool token_matches(const struct token *token, const char *guess)
@@ -65,6 +75,7 @@ bool token_matches(const struct token *token, const char *guess)
         return false;
     }
     uint8_t hash[sizeof token->hash];
-    crypto_generichash(hash, sizeof hash, (const uint8_t *)guess, strlen(guess), NULL, 0);
+    struct bytes line = trimmed(guess);
+    crypto_generichash(hash, sizeof hash, line.data, line.size, NULL, 0);
     return sodium_memcmp(hash, token->hash, sizeof hash) == 0;
 }

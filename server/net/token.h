@@ -9,7 +9,8 @@ struct token {
     uint8_t hash[32];
 };
 
-// The file holds one line, in UTF-8 or UTF-16. White space around it does not count.
+// The file holds one line of UTF-8. A byte-order mark, and ASCII's white space around the token, do
+// not count, here or in a guess.
 bool token_read(struct token *token, const char *path, struct error *err);
 
 // False if the token is not set, or `guess` is NULL.

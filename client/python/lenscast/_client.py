@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import string
 import threading
 import time
 from collections.abc import Iterable
@@ -273,7 +274,7 @@ def connect(
     """
     if token is None:
         token = os.environ.get("LENSCAST_TOKEN", "")
-    hello = without_none(token=token.strip() or None, weight=weight, name=name)
+    hello = without_none(token=token.strip(string.whitespace) or None, weight=weight, name=name)
     address = (host, int(port))
     sock = open_socket(*address, handshake_time(timeout))
     return Client(sock, address, hello, timeout, shared_memory=shared_memory)

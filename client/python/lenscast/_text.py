@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
+import string
 from pathlib import Path
 from typing import Union
 
@@ -18,25 +18,36 @@ def unreadable(path: Path, error: OSError) -> Error:
     return kind(f"cannot read {error.filename or path}: {error.strerror or error}")
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, without a byte-order mark or carriage returns."""
+def _read_bytes(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
+
+
+def _decode(data: bytes, encoding: str, path: Path, errors: str = "strict") -> str:
     try:
-        text = data.decode(json.detect_encoding(data))
+        return data.decode(encoding, errors)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InvalidArgumentError(
-            f"{path}, line {line}: byte 0x{data[error.start]:02x} is not "
+            f"{path}, line {line}: byte 0x{error.object[error.start]:02x} is not "
             f"{error.encoding.upper()}; save the file as UTF-8"
         ) from None
-    return text.lstrip(codecs.BOM_UTF8.decode()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, *, errors: str = "strict") -> str:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, without a byte-order mark or carriage returns."""
+    data = _read_bytes(path)
+    text = _decode(data, json.detect_encoding(data), path, errors)
+    del data  # A scan can take gigabytes.
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_token(path: PathLike) -> str:
-    token = read_text(Path(path).expanduser()).strip()
-    if not token or "\n" in token:
-        raise InvalidArgumentError(f"{path} must hold a token on one line, and nothing else")
+    """The token as the server reads it: UTF-8, without ASCII's white space around it."""
+    file = Path(path).expanduser()
+    token = _decode(_read_bytes(file), "utf-8-sig", file).strip(string.whitespace)
+    if not token or min(token) < " ":
+        raise InvalidArgumentError(f"{path} must hold a token on one line of UTF-8, and no more")
     return token
