@@ -14,8 +14,8 @@ base = declare_dependency(
   include_directories: includes, dependencies: libm,
   link_with: static_library(
     'base',
-    'base/affine.c', 'base/arena.c', 'base/error.c', 'base/log.c', 'base/machine.c',
-    'base/memory.c', 'base/text.c', 'base/words.c',
+    'base/affine.c', 'base/arena.c', 'base/error.c', 'base/file.c', 'base/log.c',
+    'base/machine.c', 'base/memory.c', 'base/text.c', 'base/words.c',
     include_directories: includes))
 
 subdir('asset')
@@ -55,6 +55,7 @@ serving_library = static_library(
   'api/stream_methods.c', 'api/stream_surfaces.c', 'api/surface_methods.c', 'api/terrain_methods.c',
   'api/upload.c', 'api/worlds.c', 'asset/importer.c', 'asset/mesh_arrays.c', 'asset/store.c',
   'json/parse.c', 'json/read.c', 'net/address.c', 'net/connection.c', 'net/listener_socket.c',
+  'net/peer_user.c',
   'net/token.c', 'server.c', 'surface/flatness.c', 'worker/pool.c', 'worker/process.c',
   'worker/scheduler.c', 'world/annotation.c', 'world/cameras.c', 'world/copy.c',
   'world/footprint.c', 'world/generation.c', 'world/history.c', 'world/keypoints.c',

@@ -216,7 +216,7 @@ static bool bind_listener(struct server *server, struct error *err)
     return listener_socket_bind(listener, "--port", err);
 }
 
-// That protocol has no token, so it does not follow --host.
+// That protocol has no token, so it follows neither --host nor --token-file.
 static bool bind_unrealcv(struct server *server, struct error *err)
 {
     const struct options *options = server->service.options;
@@ -226,6 +226,8 @@ static bool bind_unrealcv(struct server *server, struct error *err)
               listener_socket_bind(listener, "--unrealcv-port", err) &&
               (!options->unrealcv_dir ||
                ucv_folder_open(&server->unrealcv.folder, options->unrealcv_dir, err));
+    server->unrealcv.shared = options->unrealcv_all_users || options->allow_unauthenticated ||
+                              !address_is_loopback(&listener->address);
     server->service.unrealcv_port = address_port(&listener->address);
     return ok;
 }

@@ -42,11 +42,13 @@ static const struct flag flags[] = {
     {"operator-token-file", AT(operator_token_file), FLAG_TEXT, "FILE",
      .help = "keep server-wide controls to this token"},
     {"allow-unauthenticated", AT(allow_unauthenticated), FLAG_SWITCH,
-     .help = "listen beyond loopback without a token"},
+     .help = "let in other users and machines without a token"},
     {"unrealcv-port", AT(unrealcv_port), FLAG_WHOLE, "N", 0, 65535,
      "serve the world 'default' to UnrealCV clients"},
     {"unrealcv-host", AT(unrealcv_host), FLAG_TEXT, "ADDRESS",
-     .help = "where that port listens; it takes no token (127.0.0.1)"},
+     .help = "where that port listens; beyond loopback, anyone gets in (127.0.0.1)"},
+    {"unrealcv-all-users", AT(unrealcv_all_users), FLAG_SWITCH,
+     .help = "let every user of the machine in through that port"},
     {"unrealcv-dir", AT(unrealcv_dir), FLAG_TEXT, "DIR",
      .help = "the only folder where those clients may save pictures"},
     {"max-connections", AT(max_connections), FLAG_WHOLE, "N", 1, 1 << 20, "at one time (1024)"},
@@ -177,9 +179,13 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
             return false;
         }
     }
-    if ((options->unrealcv_host || options->unrealcv_dir) && options->unrealcv_port < 0) {
+    const char *needy = options->unrealcv_host        ? "host"
+                        : options->unrealcv_dir       ? "dir"
+                        : options->unrealcv_all_users ? "all-users"
+                                                      : NULL;
+    if (needy && options->unrealcv_port < 0) {
         return error_fail(err, ERROR_INVALID_ARGUMENT, "--unrealcv-%s needs --unrealcv-port",
-                          options->unrealcv_host ? "host" : "dir");
+                          needy);
     }
     return !(options->token_file && options->allow_unauthenticated) ||
            error_fail(err, ERROR_INVALID_ARGUMENT,

@@ -8,7 +8,7 @@ struct options {
     int port, workers;
     int unrealcv_port;              // -1 if not given.
     int culling, log_level, preset; // Their enums.
-    bool allow_unauthenticated, list_devices, help, version;
+    bool allow_unauthenticated, unrealcv_all_users, list_devices, help, version;
 
     int max_connections, keepalive_s, queue_length;
     int memory_mb, session_memory_mb, model_cache_mb, reply_mb, session_reply_mb, capture_mb;

@@ -217,6 +217,16 @@ bool session_admit(const struct session *session, struct error *err)
                       "the server has %d connections (--max-connections)", most);
 }
 
+bool session_require_own_user(const struct session *session, const char *sharing, struct error *err)
+{
+    struct error why;
+    return connection_is_own_user(session->connection, &why) ||
+           error_fail(
+               err, ERROR_UNAUTHORIZED,
+               "this server lets in only its own user, and %s; to share it, start it with %s",
+               why.message, sharing);
+}
+
 void session_open(struct service *service, struct connection *connection, bool setting_up)
 {
     static const struct connection_events events = {on_announced, on_received, .broken = on_broken};

@@ -61,6 +61,10 @@ void session_open(struct service *service, struct connection *connection, bool s
 struct session *session_create(struct service *service, struct connection *connection);
 bool session_admit(const struct session *session, struct error *err);
 
+// Fails unless the client runs as the server's user. `sharing` has the flags that let others in.
+bool session_require_own_user(const struct session *session, const char *sharing,
+                              struct error *err);
+
 // With a `reason`, earlier replies still arrive, and a client of our own protocol is told.
 void session_close(struct session *session, const struct error *reason);
 

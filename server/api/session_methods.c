@@ -22,6 +22,10 @@ static bool authenticate(struct session *session, const cJSON *params, struct er
                           token ? "the token is wrong"
                                 : "this server needs a token; pass one, or set LENSCAST_TOKEN");
     }
+    if (!service->token.set && !is_operator && !service->options->allow_unauthenticated &&
+        !session_require_own_user(session, "--token-file FILE, or --allow-unauthenticated", err)) {
+        return false;
+    }
     session->is_operator = is_operator || !service->operator_token.set;
     return true;
 }

@@ -1,10 +1,13 @@
-// Whole writes to a file.
+// Whole writes to a file, and the small files in which the kernel says things.
 #pragma once
 #include <errno.h>
 #include <stdbool.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+
+// Reads the numbers that begin the first line, and returns how many there were.
+int file_read_numbers(const char *path, double *numbers, int most);
 
 static inline bool file_write_at(int fd, uint64_t offset, struct bytes data)
 {

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "net/address.h"
+#include "net/peer_user.h"
 #include "proto/limits.h"
 
 enum { LINGER_STEP_MS = 10, LINGER_STEPS = 300, KEEPALIVE_PROBES = 3 };
@@ -221,6 +222,12 @@ const char *connection_peer(const struct connection *connection)
 bool connection_is_local(const struct connection *connection)
 {
     return connection->local;
+}
+
+bool connection_is_own_user(const struct connection *connection, struct error *why)
+{
+    return connection->socket.handle.type != UV_TCP ||
+           peer_user_is_ours(descriptor(connection), why);
 }
 
 static void end_write(struct outgoing *outgoing)

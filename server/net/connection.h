@@ -32,6 +32,9 @@ const char *connection_peer(const struct connection *connection);
 // The peer seems to be on this machine, though it may be a proxy.
 bool connection_is_local(const struct connection *connection);
 
+// The peer runs as this process's user, or was handed its socket. If not, `why` says what is known.
+bool connection_is_own_user(const struct connection *connection, struct error *why);
+
 // The bytes are borrowed until `sent` is called, which is always later, even on failure.
 void connection_send(struct connection *connection, struct frame_span header,
                      const struct frame_span *attachments, uint32_t count, void (*sent)(void *),

@@ -204,7 +204,9 @@ void ucv_peer_open(struct ucv_port *port, struct service *service, struct connec
     struct ucv_reply *greeting =
         ucv_reply_create(session, &peer->replies, (struct bytes){(const uint8_t *)"", 0});
     ucv_say(greeting, "connected to " UCV_SCENE_NAME);
-    session->greeted = session_admit(session, &greeting->error);
+    session->greeted = session_admit(session, &greeting->error) &&
+                       (port->shared || session_require_own_user(session, "--unrealcv-all-users",
+                                                                 &greeting->error));
     ucv_reply_settle(greeting);
     ucv_replies_flush(&peer->replies);
     if (!session->greeted) {

@@ -22,6 +22,7 @@ struct ucv_port {
     unsigned long next_spawned;         // For automatic names.
     int view_mode;
     bool paused;
+    bool shared; // It lets in whoever reaches it, and not only the server's user.
 };
 
 // Made if it is missing. NULL on failure.

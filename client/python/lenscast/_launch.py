@@ -162,6 +162,7 @@ def launch(
 ) -> Client:
     """Start a server on a free loopback port, and return its first session.
 
+    Only this user's programs get in, unless `token_file` or `allow_unauthenticated` is given.
     The server stops when that client is closed, or when this process ends in any way.
 
     Args:
