@@ -16,6 +16,7 @@ from lenscast._scene import Scene
 from lenscast._view.watch import Watch
 from serving import address_of, fetch, serving
 from support import FLAT_LIGHT, eventually, run_command, session_stats, write_card, write_halves
+from users import as_other_user, needs_root
 
 pytestmark = pytest.mark.once
 
@@ -174,13 +175,33 @@ def test_moves_and_the_copy_reproduces_the_view(page, world, scene):
         assert check()["lens"] == SCENE["cameras"][name]["lens"]
 
 
+def browser_that_writes(file):
+    """An environment whose browser only writes down its command line."""
+    return {**os.environ, "BROWSER": f"sh -c 'echo $0 > {file}' %s"}
+
+
+@needs_root
+def test_other_users_get_nothing_from_the_browsers_address_or_the_secret(server, scene, tmp_path):
+    opened = tmp_path / "opened"
+    words = ("view", scene, "--server", address_of(server))
+    with serving(*words, env=browser_that_writes(opened)) as address:
+        door = eventually(lambda: opened.exists() and opened.read_text().strip())
+        mapped = address.replace("127.0.0.1", "[::ffff:127.0.0.1]")
+        tries = f"print(*(fetch(url, Host='127.0.0.1')[0] for url in {door, address, mapped}))"
+        assert as_other_user(tries) == "403 403 403"
+        status, headers, _ = fetch(door)
+        assert status == 303 and address.endswith(headers["Location"])
+        assert (fetch(door)[0], fetch(address)[0]) == (403, 200)
+
+
 def test_reloads_and_keeps_the_last_good_scene(browser, tmp_path):
     """With a server of its own, and a browser that it opens."""
     scene, opened = write_scene(tmp_path), tmp_path / "opened"
-    environment = {**os.environ, "BROWSER": f"sh -c 'echo $0 > {opened}' %s"}
-    with serving("view", scene, "--unit", "m", env=environment) as address:
-        eventually(lambda: opened.exists() and opened.read_text().strip() == address)
-        browser.open(address)
+    with serving("view", scene, "--unit", "m", env=browser_that_writes(opened)) as address:
+        door = eventually(lambda: opened.exists() and opened.read_text().strip())
+        assert address.split("/")[3] not in door
+        browser.call("Page.navigate", url=door)
+        browser.until(f"location.href == '{address}' && document.readyState == 'complete'")
         settle(browser)
         assert hover(browser, 100, 60)["name"] == "wall"
         write_card(tmp_path / "card.obj", width=1)
@@ -291,7 +312,7 @@ def test_other_pages_and_bad_requests_are_refused(url):
     for rule in ("default-src 'none'", "frame-ancestors 'none'", "script-src 'self';"):
         assert rule in headers["Content-Security-Policy"]
 
-    for path in (f"{root}/", f"{root}/main.js", url[:-2] + "/", url[:-1] + "x/"):
+    for path in (f"{root}/", f"{root}/open", f"{root}/main.js", url[:-2] + "/", url[:-1] + "x/"):
         assert fetch(path)[0] == fetch(path + "state", state)[0] == 403
     for host in ("example.invalid", "127.0.0.1.example.invalid", "localhost@example.invalid"):
         assert fetch(url, Host=host)[0] == 403

@@ -13,6 +13,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 
 from ._errors import InvalidArgumentError
+from ._peer_user import peer_user
 
 _MOST_BODY_BYTES = 1 << 20
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d{1,5})?", re.IGNORECASE)
@@ -33,13 +34,20 @@ class Reply(NamedTuple):
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     status: HTTPStatus = HTTPStatus.OK
+    location: str | None = None
 
 
 def refusal(status: HTTPStatus, reason: object) -> Reply:
     return Reply(f"{reason}\n".encode(errors="replace"), status=status)
 
 
-Responder = Callable[[str, "bytes | None"], Reply]  # Takes the path, and a POST's body.
+class Request(NamedTuple):
+    path: str
+    body: bytes | None  # Of a POST.
+    user: int | None  # The uid at the other end, where the system tells.
+
+
+Responder = Callable[[Request], Reply]
 
 
 class WebServer(ThreadingTCPServer):
@@ -72,15 +80,19 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     timeout = 60
 
+    def setup(self) -> None:
+        super().setup()
+        self._user = peer_user(self.connection)
+
     def do_GET(self) -> None:
-        self._send(self._refuse_stranger() or self.server.respond(self._path(), None))
+        self._send(self._refuse_stranger() or self._respond(None))
 
     def do_POST(self) -> None:
         refused = self._refuse_stranger() or self._refuse_body()
-        self._send(refused or self.server.respond(self._path(), self._body()))
+        self._send(refused or self._respond(self._body()))
 
-    def _path(self) -> str:
-        return self.path.partition("?")[0]
+    def _respond(self, body: bytes | None) -> Reply:
+        return self.server.respond(Request(self.path.partition("?")[0], body, self._user))
 
     def _body(self) -> bytes:
         return self.rfile.read(int(self.headers["Content-Length"]))
@@ -107,6 +119,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))
+        if reply.location:
+            self.send_header("Location", reply.location)
         if reply.status != HTTPStatus.OK:
             self.send_header("Connection", "close")  # The body may not have been read.
         for name, value in _HEADERS.items():

@@ -28,15 +28,15 @@ _server_option = click.option(
 @click.option("--port", type=click.IntRange(0, 65535), default=7701, show_default=True)
 def metrics(server: str, token_file: Path | None, host: str, port: int) -> None:
     """Serve a server's figures at /metrics, for Prometheus."""
-    from .._http import Reply, WebServer, refusal  # The other commands need no HTTP.
+    from .._http import Reply, Request, WebServer, refusal  # The other commands need no HTTP.
 
     def scrape() -> str:
         # A session for each scrape, so a server that has restarted is simply found again.
         with connect_to(server, token_file, "metrics") as client:
             return _prometheus.exposition(client)
 
-    def respond(path: str, body: bytes | None) -> Reply:
-        if path != "/metrics" or body is not None:
+    def respond(request: Request) -> Reply:
+        if request.path != "/metrics" or request.body is not None:
             return refusal(HTTPStatus.NOT_FOUND, "the figures are at /metrics")
         try:
             text = scrape()

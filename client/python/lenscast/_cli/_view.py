@@ -81,7 +81,8 @@ def view(
         url = f"{web.url}/{site.secret}/"
         click.echo(f"Viewing at {url} (Ctrl+C stops)")
         if not no_browser:
-            _open_browser(url)
+            # Linux shows the browser's command line to every user.
+            _open_browser(web.url + site.open_door() if sys.platform == "linux" else url)
         while True:
             time.sleep(_WATCH_S)
             site.drop_abandoned_tabs()

@@ -1,10 +1,11 @@
-"""The viewer's addresses. All lie under a secret, and none edits a world."""
+"""The viewer's addresses. All but its door lie under a secret, and none edits a world."""
 
 from __future__ import annotations
 
 import hmac
 import itertools
 import json
+import os
 import secrets
 import threading
 import time
@@ -16,12 +17,13 @@ from typing import Any
 import numpy as np
 
 from .._errors import Error, InvalidArgumentError, LimitExceededError, NotFoundError
-from .._http import Reply, refusal
+from .._http import Reply, Request, refusal
 from .._wire import Json
 from .feed import Feed, View
 from .pictures import packet, probe
 from .source import Source
 
+_DOOR = "/open"
 _PATIENCE_S = 5  # A request for a frame is answered by then, so that a lost tab is noticed.
 _ABANDONED_S = 30
 _MOST_TABS = 16
@@ -36,6 +38,7 @@ _TYPES = {
 class Site:
     def __init__(self, source: Source, first_world: str | None) -> None:
         self.secret = secrets.token_urlsafe(18)
+        self._door_is_open = False
         self._source = source
         self._first_world = first_world
         self._feeds: dict[str, Feed] = {}
@@ -55,7 +58,19 @@ class Site:
             "leave": self._leave,
         }
 
-    def respond(self, path: str, body: bytes | None) -> Reply:
+    def open_door(self) -> str:
+        """A path with no secret in it, which leads this user to the page, once."""
+        self._door_is_open = True
+        return _DOOR
+
+    def respond(self, request: Request) -> Reply:
+        path, body, user = request
+        # Root could read the secret anyway, and some forwarders of ports run as root.
+        if user not in (None, 0) and user != os.geteuid():
+            return refusal(HTTPStatus.FORBIDDEN, "this viewer is only for the user who started it")
+        if path == _DOOR and self._door_is_open and user is not None and user == os.geteuid():
+            self._door_is_open = False
+            return Reply(b"", status=HTTPStatus.SEE_OTHER, location=f"/{self.secret}/")
         secret, slash, name = path[1:].partition("/")
         if not (slash and hmac.compare_digest(secret.encode(), self.secret.encode())):
             return refusal(HTTPStatus.FORBIDDEN, "open the whole address that was printed")
