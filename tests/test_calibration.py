@@ -137,7 +137,7 @@ def test_what_opencv_writes(tmp_path, suffix):
             PINHOLE,
         ),
         (
-            {**SIZE, "K": K, "radial_distortion": (-0.2, 0.05, 0.01, 0.02)},
+            {**SIZE, "K": K, "radial": (-0.2, 0.05, 0.01, 0.02), "tangential": (0, 0)},
             Camera(K=K, distortion=(-0.2, 0.05, 0, 0, 0.01, 0.02, 0, 0)),
         ),
         (
@@ -209,6 +209,67 @@ def test_keys_add_to_a_file_and_choose_among_its_cameras(load):
 def test_what_cannot_be_used_is_named(load, content, keys, said):
     with raises("invalid_argument", f"ma caméra.YML.*{said}"):
         load(content, **keys)
+
+
+@pytest.mark.parametrize(
+    "four",
+    [
+        {"D": FIVE[:4]},
+        {"dist_coeffs": [[value] for value in FIVE[:4]]},
+        {"radial": FIVE[:4]},
+        dict(zip(("k1", "k2", "k3", "k4"), FIVE)),
+    ],
+)
+def test_four_coefficients_need_a_lens(load, four):
+    with raises("invalid_argument", "fisheye.*lens"):
+        load({**SIZE, "K": K, **four})
+    assert load({**SIZE, "K": K, **four}, lens="fisheye") == FISHEYE
+
+
+def test_what_decides_about_four_coefficients(load):
+    four, zeros = ({**SIZE, "K": K, "D": values} for values in (FIVE[:4], [0] * 4))
+    pinhole = Camera(K=K, distortion=FIVE[:4])
+    assert load(four, lens="pinhole") == load({**four, "camera_model": "pinhole"}) == pinhole
+    assert load({**four, "fisheye_model": 0}) == pinhole and load(zeros).lens == "pinhole"
+    for hint in ({"name": "left_fisheye"}, {"K": [150, 0, 320, 0, 150, 240, 0, 0, 1]}):
+        with raises("invalid_argument", "give lens"):
+            load({**zeros, **hint})
+
+
+MATLAB_K = np.array([[612.5, 0.5, 322.25], [0, 611, 239.5], [0, 0, 1]])
+MATLAB_PARTS = {"FocalLength": (612.5, 611), "PrincipalPoint": (322.25, 239.5), "Skew": 0.5}
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        {"K": MATLAB_K.tolist()},
+        {"K": MATLAB_K.ravel("F").tolist()},
+        {"IntrinsicMatrix": MATLAB_K.T.tolist()},
+        {"K": MATLAB_K.tolist(), "IntrinsicMatrix": MATLAB_K.T.tolist(), **MATLAB_PARTS},
+        MATLAB_PARTS,
+    ],
+)
+def test_matlab_counts_from_1_and_gives_rows_first(load, matrix):
+    lens = {"RadialDistortion": (*FIVE[:2], FIVE[4]), "TangentialDistortion": FIVE[2:4], **matrix}
+    expected = Camera(K=[[612.5, 0.5, 321.25], *K[1:]], distortion=FIVE)
+    assert load({**lens, "ImageSize": (480, 640)}) == expected
+    assert load({**lens, "ImageSize": []}, **SIZE) == expected
+    pair = {f"CameraParameters{n}": {**lens, "ImageSize": (480, 640)} for n in (1, 2)}
+    assert load(pair, entry="CameraParameters2") == expected
+    with raises("invalid_argument", "size 480x640"):
+        load({**lens, "ImageSize": (640, 480)})
+
+
+def test_a_size_is_held_against_the_principal_point(load):
+    swapped = {"width": 480, "height": 640}
+    for size, keys in (({"image_size": (480, 640)}, {}), (swapped, {}), ({}, swapped)):
+        with raises("invalid_argument", "size 480x640.*middle of 640x480"):
+            load({"K": K, **size}, **keys)
+    assert load({"K": K, **swapped}, **swapped) == Camera(480, 640, K=K)
+    assert load({"K": K, "ImageSize": (640, 480)}) == Camera(K=K)
+    with pytest.warns(UserWarning, match="size 320x200 does not suit"):
+        load({"K": K, "resolution": (320, 200)})
 
 
 def test_what_may_be_distortion_is_not_passed_over_in_silence(load):

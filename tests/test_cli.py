@@ -86,7 +86,7 @@ def test_capture_with_a_calibration_flow_truth_and_a_cloud(capture, tmp_path):
     done = capture(
         scene,
         *("--passes=flow,depth,rgb_noisy", "--flow-time=1", "--seed=3", "--depth-unit=0.01"),
-        *("--calibration=lens.json", "--object-info=amodal", "--point-cloud"),
+        *("--calibration=lens.json", "--lens=pinhole", "--object-info=amodal", "--point-cloud"),
     )
     assert (done.returncode, done.stderr) == (0, "")
     folder, record = tmp_path / "out" / "top", table(tmp_path, "top/frame.json")

@@ -1,8 +1,9 @@
-"""Calibration files of OpenCV, ROS, RealSense, Kalibr and Open3D, as a camera's keys."""
+"""Calibration files of OpenCV, ROS, RealSense, Kalibr, Open3D and MATLAB, as a camera's keys."""
 
 from __future__ import annotations
 
 import json
+import math
 import re
 import warnings
 from collections import ChainMap
@@ -22,6 +23,9 @@ Keys = ChainMap[str, Any]
 
 _LARGEST_FILE = 16 << 20
 _MOST_COEFFICIENTS = 64
+_FROM_MATLAB = "from MATLAB"  # Marks a camera's keys, none of which has a space.
+_FISHEYE_WORDS = re.compile(r"fish.?eye|equidistant|kannala|\bDIM\b", re.IGNORECASE)
+_WIDEST_PLAIN_DEG = 120
 
 # Keys and models are compared in lower case, without spaces or punctuation.
 _MATRIX_KEYS = ("cameramatrix", "k", "intrinsicmatrix", "intrinsics", "mtx")
@@ -49,18 +53,27 @@ _REALSENSE_MODELS = (  # By their number in rs2_distortion.
 )
 
 
-def read_calibration(path: Path, entry: str | None, size: Json) -> Json:
-    """`K`, and those of `width`, `height`, `lens` and `distortion` that the file gives."""
+def read_calibration(path: Path, entry: str | None, size: Json, lens: str | None) -> Json:
+    """`K`, and those of `width`, `height`, `lens` and `distortion` that the file gives.
+
+    `size` and `lens` are what the user says of the camera.
+    """
     if path.is_file() and path.stat().st_size > _LARGEST_FILE:
         raise InvalidArgumentError(f"{path} is over 16 MiB, so it is no calibration file")
     text = read_text(path).strip().replace("\t", "  ").replace("\xa0", " ")
     try:
         camera = _only_camera(_parse(text), entry, size)
-        keys = _camera_keys(camera)
+        keys = _camera_keys(camera, lens)
+        if lens is None and not _names_a_lens(camera, keys):
+            _check_coefficients(keys, f"{path.name} {text}")
+        doubt = _check_size(keys, size)
+        _apply_ros_window(camera, keys)
     except InvalidArgumentError as error:
         raise error.within(path) from None
     except RecursionError:
         raise InvalidArgumentError(f"{path} is nested too deeply") from None
+    if doubt:
+        warnings.warn(f"{path}: {doubt}", stacklevel=3)
     if "distortion" not in keys:
         for key in (key for key, value in camera.maps[0].items() if _may_distort(key, value)):
             warnings.warn(f"{path}: found no distortion, and left '{key}' unread", stacklevel=3)
@@ -115,6 +128,10 @@ def _cameras_in(content: Any, name: str, seen: set[int]) -> Iterator[tuple[str, 
     seen.add(id(content))
     items = dict(enumerate(content)) if isinstance(content, list) else content
     keys = _plain_keys(items)
+    if _is_from_matlab(items):
+        keys[_FROM_MATLAB] = True
+        if "FocalLength" in items and "PrincipalPoint" in items:
+            keys["intrinsics"] = [items["FocalLength"], items["PrincipalPoint"]]
     if "fx" in keys or any(_is_array(keys.get(key)) for key in _MATRIX_KEYS):
         yield name, ChainMap(keys)
         return
@@ -125,6 +142,21 @@ def _cameras_in(content: Any, name: str, seen: set[int]) -> Iterator[tuple[str, 
         group, _, member = str(key).rpartition(".")  # RealSense Viewer: "rectified.1.fx".
         groups.setdefault(group, {})[_plain(member)] = value
     yield from ((group, ChainMap(members)) for group, members in groups.items() if "fx" in members)
+
+
+def _is_from_matlab(items: Mapping[Any, Any]) -> bool:
+    """Others use the same words, but spell them otherwise, or have a width and a height."""
+    matrix = items.get("IntrinsicMatrix")
+    if isinstance(matrix, list) and _is_by_columns(_flat("IntrinsicMatrix", matrix)):
+        return True
+    has_names = items.keys() >= {"FocalLength", "PrincipalPoint"} or (
+        "RadialDistortion" in items and not items.keys().isdisjoint(("K", "IntrinsicMatrix"))
+    )
+    return has_names and _plain_keys(items).keys().isdisjoint(("width", "imagewidth", "resolution"))
+
+
+def _is_by_columns(matrix: tuple[float, ...]) -> bool:
+    return len(matrix) == 9 and matrix[2] == matrix[5] == 0
 
 
 def _plain_keys(items: Mapping[Any, Any]) -> Json:
@@ -177,17 +209,22 @@ def _named_coefficients(keys: Mapping[str, Any], fisheye: bool) -> tuple[float, 
     if fisheye and "p1" not in keys:
         return _flat("the distortion", [keys.get(f"k{number}", 0) for number in range(1, 5)])
     if "p1" not in keys or "k1" not in keys:
-        raise InvalidArgumentError("k1 and p1 go together; list the coefficients instead")
+        raise InvalidArgumentError(
+            "k1 and p1 go together on a pinhole; for a fisheye's k1 to k4, give 'fisheye' as lens"
+        )
     last = max(place for place, name in enumerate(_COEFFICIENTS) if name in keys)
     length = next(length for length in (5, 8, 12, 14) if last < length)
     return _flat("the distortion", [keys.get(name, 0) for name in _COEFFICIENTS[:length]])
 
 
-def _coefficients(keys: Mapping[str, Any], fisheye: bool) -> tuple[float, ...]:
-    """Whatever looks like distortion is read or refused, and never passed over."""
+def _coefficients(keys: Mapping[str, Any], fisheye: bool | None) -> tuple[float, ...]:
+    """Whatever looks like distortion is read or refused, and never passed over.
+
+    `fisheye` is None if nothing says which lens it is.
+    """
     found: dict[str, tuple[float, ...]] = {}
     if not {"k1", "p1"}.isdisjoint(keys) and not _is_array(keys.get("k1", keys.get("p1"))):
-        found["k1"] = _named_coefficients(keys, fisheye)
+        found["k1"] = _named_coefficients(keys, bool(fisheye))
     for key, value in keys.items():
         if not _DISTORTION_KEY.fullmatch(key) or value in (None, "") or _is_a_name(key, value):
             continue
@@ -206,6 +243,8 @@ def _coefficients(keys: Mapping[str, Any], fisheye: bool) -> tuple[float, ...]:
             raise InvalidArgumentError("expected 2 to 6 radial and 2 tangential coefficients")
         padded = (*ks[:2], *ps, *ks[2:], 0.0, 0.0, 0.0, 0.0)[: 5 if len(ks) <= 3 else 8]
         found[radial[0]] = ks if fisheye and not any(ps) else padded
+        if len(ks) == 4 and not tangential and any(ks) and fisheye is None:
+            raise _ambiguous("k1, k2, k3, k4")
     if len(set(filter(any, found.values()))) > 1:
         raise InvalidArgumentError(f"its distortion is given twice, as {' and '.join(found)}")
     return max(found.values(), key=any, default=())
@@ -219,19 +258,65 @@ def _is_a_name(key: str, value: Any) -> bool:
     return key.endswith(("model", "type")) or not has_digits
 
 
-def _camera_keys(keys: Keys) -> Json:
-    fisheye = _lens(keys, distorted=False) == "fisheye"
+def _camera_keys(keys: Keys, given_lens: str | None) -> Json:
+    known = _lens(keys, distorted=False) or given_lens
+    fisheye = None if known is None else known == "fisheye"
     coefficients = next(filter(None, (_coefficients(one, fisheye) for one in keys.maps)), ())
     lens = _lens(keys, any(coefficients))
     if lens == "fisheye" and not any(coefficients[4:]):  # RealSense and ROS pad to five.
         coefficients = coefficients[:4]
     camera = {"K": _matrix(keys), "lens": lens, "distortion": coefficients or None, **_size(keys)}
-    _apply_ros_window(keys, camera)
     return {key: value for key, value in camera.items() if value is not None}
 
 
+def _names_a_lens(keys: Keys, camera: Json) -> bool:
+    return "lens" in camera or _projection(keys) is not None
+
+
+def _check_coefficients(camera: Json, text: str) -> None:
+    """Four zeros are how many programs write a plain pinhole; no fisheye is calibrated to them."""
+    coefficients = camera.get("distortion", ())
+    if len(coefficients) != 4:
+        return
+    fx, _, cx = camera["K"][0]
+    is_wide = math.degrees(2 * math.atan2(cx, fx)) > _WIDEST_PLAIN_DEG
+    if any(coefficients) or is_wide or _FISHEYE_WORDS.search(text):
+        raise _ambiguous("k1, k2, p1, p2")
+
+
+def _ambiguous(pinholes: str) -> InvalidArgumentError:
+    return InvalidArgumentError(
+        "it has four distortion coefficients and no model, so they may be a fisheye's k1 to k4 or "
+        f"a pinhole's {pinholes}; give lens as 'fisheye' or 'pinhole'"
+    )
+
+
+def _check_size(camera: Json, given: Json) -> str | None:
+    """Refuses a size whose sides are swapped. Returns any lesser doubt, which a crop explains."""
+    sides = {**given, **camera}
+    confirmed = len(given) == 2 and given.items() <= camera.items()
+    if confirmed or not {"width", "height"} <= sides.keys():
+        return None
+    width, height = (number(side, sides[side]) for side in ("width", "height"))
+    cx, cy = camera["K"][0][2], camera["K"][1][2]
+    off = math.hypot(cx - width / 2, cy - height / 2)
+    said = f"the size {width:g}x{height:g} does not suit the principal point ({cx:g}, {cy:g})"
+    if off > max(3 * math.hypot(cx - height / 2, cy - width / 2), 0.05 * max(width, height)):
+        raise InvalidArgumentError(
+            f"{said}, which is the middle of {height:g}x{width:g}. Swap the sides; or if they are "
+            "right, have them in the file and give them as width and height too"
+        )
+    if not (-1 <= cx <= width and -1 <= cy <= height):
+        return f"{said}, which is outside it, unless the picture is a crop"
+    return None
+
+
+def _projection(keys: Keys) -> Any:
+    return _first(keys, "cameramodel", "cameratype", "modeltype")
+
+
 def _lens(keys: Keys, distorted: bool) -> str | None:
-    projection = _first(keys, "cameramodel", "cameratype", "modeltype")
+    projection = _projection(keys)
     if "xi" in keys and projection is None:
         projection = "omnidirectional (xi)"
     model = _first(keys, "distortionmodel", "model")
@@ -256,6 +341,14 @@ def _lens(keys: Keys, distorted: bool) -> str | None:
 
 
 def _matrix(keys: Keys) -> list[list[float]]:
+    matrix = _written_matrix(keys)
+    if _FROM_MATLAB in keys:  # Its first pixel is (1, 1).
+        matrix[0][2] -= 1
+        matrix[1][2] -= 1
+    return matrix
+
+
+def _written_matrix(keys: Keys) -> list[list[float]]:
     listed = next((keys[key] for key in _MATRIX_KEYS if _is_array(keys.get(key))), None)
     if listed is None:
         listed = [keys["fx"], keys.get("fy"), _first(keys, "ppx", "cx"), _first(keys, "ppy", "cy")]
@@ -268,17 +361,21 @@ def _matrix(keys: Keys) -> list[list[float]]:
         raise InvalidArgumentError(f"the camera matrix has {len(values)} numbers, not 9")
     if not any(values):
         raise InvalidArgumentError("the camera matrix is all 0: this camera is not calibrated")
-    if "intrinsicmatrix" in keys and values[2] == values[5] == 0:  # Open3D goes by columns.
+    # Open3D goes by columns, as does MATLAB in IntrinsicMatrix and in any flat list.
+    if ("intrinsicmatrix" in keys or _FROM_MATLAB in keys) and _is_by_columns(values):
         return [list(values[row::3]) for row in range(3)]
     return [list(values[row : row + 3]) for row in (0, 3, 6)]
 
 
 def _size(keys: Keys) -> Json:
     pair = _first(keys, "resolution", "imagesize", "cameraresolution")
-    if pair is None or "imagewidth" in keys or "width" in keys:
+    if not pair or "imagewidth" in keys or "width" in keys:
         sides = {side: _first(keys, f"image{side}", side) for side in ("width", "height")}
         return {side: _scalar(side, value) for side, value in sides.items() if value is not None}
-    return dict(zip(("width", "height"), numbers("the size", _flat("the size", pair), 2)))
+    values = _flat("the size", pair)
+    if _FROM_MATLAB in keys:  # Rows and columns, and perhaps channels.
+        values = values[1::-1]
+    return dict(zip(("width", "height"), numbers("the size", values, 2)))
 
 
 def _apply_ros_window(keys: Keys, camera: Json) -> None:

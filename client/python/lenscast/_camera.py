@@ -118,17 +118,17 @@ class Camera:
 
     @classmethod
     def from_file(cls, path: PathLike, *, entry: str | None = None, **keys: Any) -> Camera:
-        """Read a calibration: OpenCV's YAML, XML or JSON, ROS's camera_info, or RealSense's JSON.
+        """Read a calibration: OpenCV's, ROS's, RealSense's, Kalibr's, Open3D's or MATLAB's.
 
         `keys` add what the file leaves out: the placing, `max_angle_deg`, the size, or
-        `lens="fisheye"` where it names no model. One that contradicts the file is an error.
+        `lens` where it names no model. One that contradicts the file is an error.
         Of several cameras in a file, `entry` names one, or `width` and `height` pick one.
         """
         from ._calibration import read_calibration  # Importing YAML takes a while.
 
         keys = {key: value for key, value in keys.items() if value is not None}
         size: Json = {side: keys[side] for side in ("width", "height") if side in keys}
-        read = read_calibration(Path(path).expanduser(), entry, size)
+        read = read_calibration(Path(path).expanduser(), entry, size, keys.get("lens"))
         try:
             for key in read.keys() & keys.keys():
                 if not np.array_equal(read[key], keys[key]):
