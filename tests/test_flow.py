@@ -278,3 +278,57 @@ def test_a_still_outline_hides_nothing(world):
     for index, x in enumerate((0.002 + 4e-6, 0.002 - 4e-6)):  # 1/1000 pixel from the centres.
         world.spawn(str(index), **{**SQUARE, "position": (x, index - 0.5, 2)})
     assert world.capture(CAMERA, FLOW, at=world.hold())["flow_visible"].all()
+
+
+HOLES = np.full((8, 8, 4), 255, np.uint8)
+HOLES[..., 3] *= np.random.default_rng(5).random((8, 8)) < 0.5
+DOWN = lenscast.Camera(61, 47, eye=(0.013, 0.021, 3), target=(0.013, 0.021, 0))
+CHANGES = {
+    "holes": {"texture": HOLES},
+    "other holes": {"texture": HOLES, "texture_repeat": (2, 3)},
+    "faint": {"opacity": 0.01},
+    "glass": {"opacity": 0.5, "glass": "through"},
+    "one side": {"double_sided": False},
+    "none": {},
+}
+
+
+def add_subject(world, kind):
+    """Something called "it", which DOWN sees from its back unless it is a terrain."""
+    card = {"shape": "plane", "rpy_deg": (180, 0, 0)}
+    if kind == "object":
+        return world.spawn("it", size=(2, 2), **card)
+    world.add_terrain("it" if kind == "terrain" else "ground", np.zeros((5, 5)), (2, 2))
+    if kind == "scatter":
+        world.add_scatter(
+            "it", "ground", grid=(1, 1), size=(0.6, 0.6), position=(0, 0, 0.1), **card
+        )
+
+
+@pytest.mark.parametrize("kind", ["object", "scatter", "terrain"])
+@pytest.mark.parametrize("lens", [{}, {"lens": "fisheye"}])
+def test_a_point_is_visible_just_where_the_other_state_draws_it(world, kind, lens):
+    camera = lenscast.Camera(**DOWN.to_dict(), **lens)
+    for name, change in CHANGES.items():
+        world.load({})
+        add_subject(world, kind)
+        if name in ("other holes", "none"):
+            world.update({"it": {"texture": HOLES}})
+        with world.hold() as before:
+            world.update({"it": change})
+            after = world.capture(camera, "instance")["instance"]
+            forward = world.capture(camera, FLOW, at=before)
+            backward = world.capture(camera, FLOW, flow_to=before)
+        same = (forward["instance"] == after) & (after > 0)
+        assert forward.mask("it").sum() > 100
+        assert np.array_equal(forward["flow_visible"], same), name
+        assert np.array_equal(backward["flow_visible"], same), name
+
+
+def test_ground_that_is_painted_with_holes_is_not_visible_there(world):
+    layers = [{"name": "soil"}, {"name": "grate", "texture": HOLES}]
+    world.add_terrain("ground", np.zeros((9, 9)), (2, 2), layers=layers)
+    with world.hold() as before:
+        world.paint("ground", (0.2, 0), 0.7, "grate")
+        visible = world.capture(DOWN, "flow_visible", at=before)["flow_visible"]
+    assert np.array_equal(visible, world.capture(DOWN).mask("ground"))

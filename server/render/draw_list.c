@@ -150,6 +150,20 @@ static bool belongs(const struct item *item, enum purpose purpose)
              ((flags & RECORD_SEE_THROUGH) && (item->traits & FEATURE_BLENDED)));
 }
 
+bool draw_list_has_labels(const struct placement *placement, uint32_t traits)
+{
+    return belongs(
+        &(struct item){.placement = placement, .record = placement->record, .traits = traits},
+        PURPOSE_LABELS);
+}
+
+bool draw_list_is_one_sided(const struct placement *placement)
+{
+    uint32_t flags = placement->record->flags;
+    return (flags & RECORD_ONE_SIDED) ||
+           !((flags & RECORD_TWO_SIDED) || placement->mesh->material->double_sided);
+}
+
 static void choose_sides(const struct filling *filling, struct item *item)
 {
     uint32_t flags = item->record->flags;
@@ -159,8 +173,7 @@ static void choose_sides(const struct filling *filling, struct item *item)
     item->mirrored = affine_determinant(&item->to_camera) < 0;
     item->seen_from_outside = (flags & RECORD_CONVEX) && !holed &&
                               !filling->list->params.all_round && is_outside(filling, item);
-    bool declared = (flags & RECORD_ONE_SIDED) ||
-                    !((flags & RECORD_TWO_SIDED) || item->mesh->material->double_sided);
+    bool declared = draw_list_is_one_sided(item->placement);
     // Light is stopped by either side.
     item->one_sided =
         item->seen_from_outside || (declared && filling->list->params.purpose != PURPOSE_SHADOW);

@@ -87,6 +87,12 @@ static inline struct box item_bounds(const struct item *item)
 
 bool draw_list_casts_shadow(const struct placement *placement);
 
+// Whether labels stop at it, where it is solid. `traits` are its material's.
+bool draw_list_has_labels(const struct placement *placement, uint32_t traits);
+
+// By its material and its object's keys.
+bool draw_list_is_one_sided(const struct placement *placement);
+
 // To (u z, v z, z), where (u, v) is the pixel, from the mesh's coordinates as measured from
 // `point`. `point` is in the camera's frame. An orthographic camera gives (u, v, z).
 struct affine item_projection(const struct item *item, const struct camera *camera,

@@ -10,10 +10,34 @@
 // An item's mesh in the other state.
 struct counterpart {
     const struct item *of;
-    struct item item; // With what item_corners needs, and `mirrored`.
+    struct item item;      // With what item_corners needs, and `mirrored`.
+    struct placement look; // Its material there, if it is shown.
+    uint32_t traits;
     bool shown;
+    // Only changes are looked into, so the driver's rounding cannot hide a point of a still
+    // picture.
+    bool has_other_holes, loses_back;
     const struct terrain_row *terrain; // For a tile, whose points follow its heights.
 };
+
+static void take_look(struct counterpart *counterpart, const struct placement *there,
+                      struct mesh *mesh)
+{
+    const struct item *item = counterpart->of;
+    const struct finish *own = &item->record->finish, *finish = &there->record->finish;
+    struct placement *look = &counterpart->look;
+    *look = *there;
+    look->mesh = mesh;
+    look->terrain = counterpart->terrain;
+    uint32_t traits = counterpart->traits = material_traits(look);
+    counterpart->shown = !look->phantom && draw_list_has_labels(look, traits);
+    counterpart->loses_back = !item->one_sided && draw_list_is_one_sided(look);
+    counterpart->has_other_holes =
+        (traits & (FEATURE_CUTOUT | FEATURE_BLENDED)) &&
+        (traits != item->traits || look->texture != item->placement->texture ||
+         finish->opacity != own->opacity || finish->repeat[0] != own->repeat[0] ||
+         finish->repeat[1] != own->repeat[1]);
+}
 
 // Within one load a record keeps its slot, and no id is used twice.
 static void find_counterpart(const struct item *item, const struct tracer *other,
@@ -37,13 +61,12 @@ static void find_counterpart(const struct item *item, const struct tracer *other
     uint32_t first = kept ? other->stage->first_of_slot.items[slot] : STAGE_ABSENT;
     if (kept && placement->terrain) {
         found->terrain = snapshot_find_terrain(other->arena, snapshot, record->id);
-        found->shown = first != STAGE_ABSENT;
     } else if (first != STAGE_ABSENT) {
         const struct placement *there = &other->stage->placements.items[first + item->part];
         to_world = affine_multiply(&instance, &there->to_world);
         found->item.record = record;
         found->item.mesh = there->mesh;
-        found->shown = (there->lends || tracer_item(other, there)) && !there->phantom;
+        take_look(found, there, there->mesh);
     } else if (kept) { // It is hidden, but still has a place.
         struct affine to_file = affine_inverse(&own->transform),
                       local = affine_multiply(&to_file, &to_world);
@@ -55,15 +78,31 @@ static void find_counterpart(const struct item *item, const struct tracer *other
     found->item.mirrored = affine_determinant(&found->item.to_camera) < 0;
 }
 
-static void find_corners(const struct counterpart *counterpart, const uint8_t *arena,
+// Paint may have given a terrain's triangle another layer. `corners` are in squares of the grid.
+static void find_layer(struct counterpart *counterpart, const struct stage *stage,
+                       const struct ground *ground, const struct vec3 corners[3])
+{
+    const struct grid *grid = &ground->grid;
+    struct vec3 middle = mixture(corners, (double[]){1.0 / 3, 1.0 / 3, 1.0 / 3});
+    struct ground_point point = {0};
+    ground_at(ground, grid->corner.x + middle.x * grid->step[0],
+              grid->corner.y + middle.y * grid->step[1], &point);
+    uint32_t first = stage->first_of_slot.items[counterpart->terrain->layer_slots[point.layer]];
+    if (first != STAGE_ABSENT) {
+        take_look(counterpart, &stage->placements.items[first], counterpart->item.mesh);
+    }
+}
+
+static void find_corners(struct counterpart *counterpart, const struct stage *stage,
                          uint32_t triangle, struct vec3 corners[3])
 {
     if (!counterpart->terrain) {
         item_corners(&counterpart->item, triangle, corners);
         return;
     }
-    struct ground ground = terrain_row_ground(arena, counterpart->terrain);
+    struct ground ground = terrain_row_ground(stage->arena, counterpart->terrain);
     mesh_corners(counterpart->item.mesh, triangle, 0, corners);
+    find_layer(counterpart, stage, &ground, corners);
     for (int k = 0; k < 3; k++) {
         int i = (int)corners[k].x, j = (int)corners[k].y;
         int x = MIN(i / TILE_SQUARES, ground.window.high[0]),
@@ -74,8 +113,17 @@ static void find_corners(const struct counterpart *counterpart, const uint8_t *a
     }
 }
 
-static bool is_seen(struct tracer *other, const struct spot *spot, const struct item *item,
-                    const struct vec3 corners[3], struct vec3 point)
+static bool is_drawn(const struct counterpart *counterpart, uint32_t triangle,
+                     const double shares[3])
+{
+    return counterpart->shown &&
+           (!counterpart->has_other_holes ||
+            material_is_solid(&counterpart->look, counterpart->traits, triangle, shares));
+}
+
+static bool is_seen(struct tracer *other, const struct spot *spot,
+                    const struct counterpart *counterpart, const struct vec3 corners[3],
+                    struct vec3 point)
 {
     const struct camera *camera = other->camera;
     struct ray ray;
@@ -84,8 +132,9 @@ static bool is_seen(struct tracer *other, const struct spot *spot, const struct 
     struct vec3 normal =
         vec3_cross(vec3_sub(corners[1], corners[0]), vec3_sub(corners[2], corners[0]));
     bool was_front = (vec3_dot(spot->normal, spot->ray.direction) < 0) != spot->item->mirrored;
-    bool is_front = (vec3_dot(normal, ray.direction) < 0) != item->mirrored;
-    if (was_front != is_front || !(range >= camera->near && range <= camera->far)) {
+    bool is_front = (vec3_dot(normal, ray.direction) < 0) != counterpart->item.mirrored;
+    if (was_front != is_front || (!is_front && counterpart->loses_back) ||
+        !(range >= camera->near && range <= camera->far)) {
         return false;
     }
     double beyond = range * (1 + 1e-9) + 2 * TIES_COINCIDE_M, pixel = lens_footprint(camera, range);
@@ -148,7 +197,7 @@ void flow_fill(const struct sight *sight, struct tracer *other, float *flow, uin
                 }
                 if (last.placement != spot.sample.placement ||
                     last.triangle != spot.sample.triangle) {
-                    find_corners(&counterpart, other->arena, spot.sample.triangle, corners);
+                    find_corners(&counterpart, other->stage, spot.sample.triangle, corners);
                 }
                 // The point is off the triangle's plane only where its range was clamped.
                 spot_shares(&spot, shares);
@@ -157,10 +206,10 @@ void flow_fill(const struct sight *sight, struct tracer *other, float *flow, uin
                 if (!lens_project(other->camera, point, there)) {
                     there[0] = there[1] = NAN;
                 }
-                seen = visible && counterpart.shown &&
+                seen = visible && is_drawn(&counterpart, spot.sample.triangle, shares) &&
                        !has_wrapped(spot.item, &counterpart.item, spot.sample.triangle) &&
                        lens_holds_pixel(other->camera, there) &&
-                       is_seen(other, &spot, &counterpart.item, corners, point);
+                       is_seen(other, &spot, &counterpart, corners, point);
             }
             if (flow) {
                 double across = there[0] - column;
