@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import lenscast
 from lenscast import Camera
 from lenses import camera_with, cluttered, rays
 from stage import to_linear
@@ -110,3 +111,48 @@ def test_one_seed_gives_one_result_and_each_picture_its_own(ramp):
         assert_same_pixels(ramp.capture(VIEW, name, noise={"seed": 7}), first)
         for one, another in ((first, other), pair, many, (pair[1], other)):
             assert (one[name] != another[name]).mean() > 0.01
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        lenscast.lidar(np.linspace(-3, -40, 16), 400, axes="opencv"),
+        Camera(160, 80, lens="equirectangular", far=50),
+        Camera(80, 80, lens="orthographic", view_width=1, rpy_deg=(-8, 0, 0)),
+    ],
+)
+def test_scanners_have_centimetres_of_range_noise_and_lose_no_returns(ramp, camera):
+    def errors(**noise):
+        frame = ramp.capture(camera, ["distance", "depth", "depth_noisy"], noise=noise)
+        hit = frame["distance"] > 0
+        assert hit.sum() > 5000
+        return frame["distance"][hit] * (frame["depth_noisy"][hit] / frame["depth"][hit] - 1)
+
+    usual = errors()
+    assert usual.std() == pytest.approx(0.015, rel=0.05) and abs(usual.mean()) < 0.001
+    assert errors(range_noise=0.05).std() == pytest.approx(0.05, rel=0.05)
+    assert not errors(range_noise=0).any()
+    assert np.abs(errors(baseline=0.05)).max() > 0.2
+
+
+@pytest.mark.parametrize("options", [{}, {"time": 1}, {"noise": {"seed": 4}}])
+def test_each_step_has_fresh_noise_that_a_program_repeats(server, options):
+    options = {"cameras": [Camera(32, 32)] * 2, "passes": "rgb_noisy", **options}
+
+    def program(intrusions):
+        with lenscast.connect(*server.address) as own, lenscast.connect(*server.address) as other:
+            worlds, pictures = [own.world("stepped"), own.world()], []
+            for world in worlds:
+                world.configure(background=(0.5, 0.5, 0.5))
+            for _ in range(3):
+                for _ in range(intrusions):
+                    other.world("stepped").step(**options)
+                pictures += [frame["rgb_noisy"] for frame in worlds[0].step(**options)]
+                pictures += list(own.step(worlds, **options)["rgb_noisy"].reshape(4, 32, 32, 3))
+            worlds[0].delete()
+        return np.array(pictures)
+
+    pictures = program(0)
+    assert np.array_equal(pictures, program(2))
+    differ = (pictures[:, None] != pictures).any(axis=-1).mean(axis=(2, 3))
+    assert (differ + np.eye(len(pictures)) > 0.5).all()

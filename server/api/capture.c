@@ -306,7 +306,11 @@ static void describe_job(const struct capture *capture, const struct capture_par
     job->snapshot = capture->views[index].revision->snapshot;
     job->camera = placed->camera;
     job->format = params->format;
-    job->format.noise.draw += index;
+    uint64_t steps = params->batch ? batch_world_of(params, index)->steps : params->steps;
+    job->format.noise.draw += steps * LIMIT_BATCH_VIEWS + index;
+    if (job->camera.lens.kind != LENS_PINHOLE && job->camera.lens.kind != LENS_FISHEYE) {
+        noise_default_to_ranging(&job->format.noise);
+    }
     job->most_truth_bytes =
         ((size_t)params->session->service->options->capture_mb << 20) / params->count;
     if (capture->flow_revision) {

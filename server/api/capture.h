@@ -10,11 +10,13 @@ struct pool_target;
 struct batch_world {
     uint64_t number;
     struct world *world;
+    uint64_t steps; // As in struct capture_params.
 };
 
 struct capture_params {
     struct session *session;
     uint64_t world;
+    uint64_t steps; // For a step's noise: how many the session has made in this world before.
     struct state state, flow_state; // The second, and `flow_cameras`, only for flow.
     // In place of those: worlds as they are now, each with an equal share of the cameras, which are
     // of one size.

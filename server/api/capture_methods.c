@@ -123,8 +123,10 @@ static bool step_and_capture(struct request *request, struct capture_params *par
     }
     for (size_t i = 0; i < stepping->steps.count; i++) {
         step_apply(stepping->worlds[i].world, &stepping->steps.each[i]);
+        stepping->worlds[i].steps = worlds_count_step(request->session, stepping->worlds[i].number);
     }
     if (captures) {
+        params->steps = stepping->worlds[0].steps;
         views_follow(&stepping->views, params);
         pending_start(request, params, &terms);
     } else {
@@ -136,7 +138,8 @@ static bool step_and_capture(struct request *request, struct capture_params *par
 bool handle_step(struct request *request)
 {
     struct stepping *stepping = request->state;
-    stepping->worlds[0] = (struct batch_world){request->world_number, request->world};
+    stepping->worlds[0] =
+        (struct batch_world){.number = request->world_number, .world = request->world};
     return step_and_capture(request, &(struct capture_params){.world = request->world_number});
 }
 

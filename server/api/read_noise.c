@@ -4,9 +4,13 @@
 
 static bool read_values(const cJSON *json, struct noise *noise, struct error *err)
 {
+    noise->given.stereo = json_get(json, "baseline") || json_get(json, "disparity_step");
+    noise->given.range_noise = json_get(json, "range_noise");
+    noise->given.grazing_deg = json_get(json, "grazing_deg");
+    noise->given.edge_dropout = json_get(json, "edge_dropout") || json_get(json, "edge_step");
     return json_keys(json,
                      "seed shot read vignetting baseline disparity_step min_depth max_depth "
-                     "grazing_deg edge_step edge_dropout",
+                     "grazing_deg edge_step edge_dropout range_noise",
                      err) &&
            json_serial(json, "seed", &noise->seed, err) &&
            json_number(json, "shot", 0, 1, &noise->shot, err) &&
@@ -19,6 +23,7 @@ static bool read_values(const cJSON *json, struct noise *noise, struct error *er
            json_number(json, "grazing_deg", 0, 90, &noise->grazing_deg, err) &&
            json_number(json, "edge_step", 0, 1e6, &noise->edge_step, err) &&
            json_number(json, "edge_dropout", 0, 1, &noise->edge_dropout, err) &&
+           json_number(json, "range_noise", 0, 1e3, &noise->range_noise, err) &&
            (noise->min_depth < noise->max_depth ||
             json_invalid(err, "'min_depth' (%g) must be below 'max_depth' (%g)", noise->min_depth,
                          noise->max_depth));

@@ -9,12 +9,17 @@
 
 enum { TICK_MS = 20 };
 
+struct stepper {
+    uint64_t session, steps;
+};
+
 struct world_entry {
     uint64_t number;
     struct session *owner; // NULL if it is shared.
     char *name;
     struct world *world;
     struct service *service;
+    ARRAY(struct stepper) steppers;
     struct world_entry *prev, *next; // Among the awake; `prev` is NULL otherwise.
     UT_hash_handle hh;
 };
@@ -76,6 +81,27 @@ struct world *worlds_find(const struct session *session, uint64_t number, struct
     return entry->world;
 }
 
+static struct stepper *find_stepper(const struct world_entry *entry, const struct session *session)
+{
+    ARRAY_EACH (entry->steppers, stepper) {
+        if (stepper->session == session->number) {
+            return stepper;
+        }
+    }
+    return NULL;
+}
+
+uint64_t worlds_count_step(const struct session *session, uint64_t number)
+{
+    struct world_entry *entry = find_entry(session->service, number);
+    struct stepper *stepper = find_stepper(entry, session);
+    if (stepper) {
+        return stepper->steps++;
+    }
+    ARRAY_PUSH(entry->steppers, (struct stepper){session->number, 1});
+    return 0;
+}
+
 size_t worlds_count(const struct service *service)
 {
     return HASH_COUNT(service->worlds);
@@ -103,6 +129,7 @@ static void delete_entry(struct service *service, struct world_entry *entry)
     ledger_refund(entry->world->ledger, sizeof *entry->world);
     world_destroy(entry->world);
     put_to_sleep(entry);
+    free(entry->steppers.items);
     free(entry->name);
     free(entry);
 }
@@ -110,10 +137,13 @@ static void delete_entry(struct service *service, struct world_entry *entry)
 void worlds_delete_all(struct service *service, struct session *owner)
 {
     struct world_entry *entry = service->worlds;
-    while (entry && *count_of(service, owner) > 0) {
+    while (entry) {
         struct world_entry *next = entry->hh.next;
+        struct stepper *stepper = owner ? find_stepper(entry, owner) : NULL;
         if (entry->owner == owner) {
             delete_entry(service, entry);
+        } else if (stepper) {
+            *stepper = entry->steppers.items[--entry->steppers.count];
         }
         entry = next;
     }

@@ -10,10 +10,13 @@ struct world *worlds_find(const struct session *session, uint64_t number, struct
 // one. 0 on failure.
 uint64_t worlds_open(struct session *session, const char *name, struct error *err);
 
+// Counts a step of a world that the session has found, and returns how many it made there before.
+uint64_t worlds_count_step(const struct session *session, uint64_t number);
+
 size_t worlds_count(const struct service *service);
 size_t worlds_count_surfaces(const struct service *service);
 
-// Deletes the private worlds of `owner`, or with NULL the shared ones.
+// Deletes the private worlds of `owner` and forgets its steps, or with NULL the shared worlds.
 void worlds_delete_all(struct service *service, struct session *owner);
 
 // These find the asset, if the session may use it.

@@ -19,7 +19,7 @@ enum { BATCH = 128 }; // Pixels that go through each step together, so that the 
 
 #define GRAZING_RAMP_DEG 5.0
 
-enum sensor { SENSOR_PICTURE, SENSOR_DEPTH };
+enum sensor { SENSOR_PICTURE, SENSOR_DEPTH, SENSOR_RANGE };
 
 static struct {
     float gaussian[GAUSSIAN_SIZE]; // Equally likely values, with mean 0 and deviation 1.
@@ -58,6 +58,12 @@ static void fill_tables(void)
         union float_bits middle = {.bits = level << LEVEL_SHIFT | 1 << (LEVEL_SHIFT - 1)};
         tables.srgb[level - LEVEL_BLACK] = (uint8_t)lround(255 * srgb_from_linear(middle.value));
     }
+}
+
+static void need_tables(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_tables);
 }
 
 static uint64_t next_bits(uint64_t *stream)
@@ -101,8 +107,7 @@ static void expose(const struct noise *noise, const uint8_t *rgb, const float *g
 void noise_add_to_picture(const struct noise *noise, const struct noise_picture *clean,
                           uint8_t *noisy)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_tables);
+    need_tables();
     double far_x = fmax(clean->cx, clean->width - 1 - clean->cx);
     double far_y = fmax(clean->cy, clean->height - 1 - clean->cy);
     double furthest = far_x * far_x + far_y * far_y;
@@ -159,11 +164,14 @@ void noise_add_to_depth(const struct noise *noise, const struct noise_depth *cle
                           : INFINITY;
     double ramp_start = fmax(noise->grazing_deg - GRAZING_RAMP_DEG, 0);
     double safe_facing = noise->grazing_deg < 90 ? cos(ramp_start * M_PI / 180) : -INFINITY;
-    uint64_t stream = open_stream(noise, SENSOR_DEPTH);
+    uint64_t stream = open_stream(noise, SENSOR_DEPTH), errors = open_stream(noise, SENSOR_RANGE);
+    need_tables();
     size_t i = 0;
     for (int y = 0; y < clean->height; y++) {
         for (int x = 0; x < clean->width; x++, i++) {
             double luck = scatter_next(&stream), range = clean->range[i];
+            double deviate =
+                noise->range_noise > 0 ? tables.gaussian[next_bits(&errors) % GAUSSIAN_SIZE] : 0;
             noisy[i] = 0;
             if (!is_in_range(noise, range)) {
                 continue;
@@ -175,7 +183,7 @@ void noise_add_to_depth(const struct noise *noise, const struct noise_depth *cle
                             ? (noise->grazing_deg - angle) / (noise->grazing_deg - ramp_start)
                             : 0;
             }
-            float measured = (float)quantise(range, one_step);
+            float measured = (float)quantise(range + noise->range_noise * deviate, one_step);
             if (luck < kept && is_in_range(noise, measured)) {
                 noisy[i] = (float)(measured * (clean->depth[i] / range));
             }
