@@ -464,3 +464,31 @@ def test_bad_input_is_refused(still):
     ]:
         with raises("invalid_argument", match):
             call()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scatter_that_ignores_painting_does_not_depend_on_the_ticks(client, seed):
+    kinds = {"whole": {"region": (-9, -9, 9, 9)}, "cells": {"cell_size": 3}, "near": {"radius": 90}}
+
+    def grown(settles, capacity):
+        world, random = client.world(), np.random.default_rng(seed)
+        world.configure_refresh(paused=True, journal_capacity=capacity)
+        layers = [{"name": "soil"}, {"name": "rock"}]
+        world.add_terrain("ground", np.zeros((200, 200)), (64, 64), layers=layers)
+        for name, keys in kinds.items():
+            world.add_scatter(name, "ground", **BALLS, layers=["soil"], on_paint=False, **keys)
+        for settle in settles:
+            centre = random.uniform(-30, 30, 2)
+            if random.random() < 0.4:
+                world.paint("ground", centre / 2, 9, random.choice(["rock", "rock", "soil"]))
+            else:
+                world.sculpt("ground", centre, 3, 1)
+            world.configure(time=1), world.configure(time=2)
+            if settle:
+                world.settle()
+        near = {"near": (0, 0, 0)}
+        return [world.instances(name, near=near.get(name)).positions.tolist() for name in kinds]
+
+    expected = grown([True] * 16, 1024)
+    assert grown([False] * 16, 1024) == expected
+    assert grown([False, False, False, True] * 4, 1) == expected

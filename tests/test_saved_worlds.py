@@ -259,9 +259,8 @@ def test_a_file_is_of_one_revision_while_another_client_edits(server, client, ot
 
 def test_a_file_of_format_1_still_loads(world, other, tmp_path):
     """The fixture is `fill`, as the first release saved it. Never write it again."""
-    # A tick between its sculpting and its painting would refresh "unpainted" on other ground.
-    world.configure_refresh(paused=True)
     fill(world, tmp_path)
+    world.sculpt("ground", (1, 0), 4, 0)  # In the fixture, scatters have seen the paint there.
     other.load(FIXTURE)
     assert list(other.objects()) == list(world.objects())
     assert other.annotation_colors() == world.annotation_colors()

@@ -20,6 +20,22 @@ static bool read_disc(const cJSON *json, struct brush *brush, struct error *err)
            json_number(json, "radius", 1e-9, LIMIT_COORDINATE, &brush->radius, err);
 }
 
+// An edit that had to start a refresh waits for it, or quick edits would pile refreshes up.
+static bool apply_brush(struct request *request, struct object *object, const struct brush *brush)
+{
+    uint64_t refreshes = request->world->listener.refreshes;
+    if (!terrain_brush(request->world, object, brush, &request->error)) {
+        return false;
+    }
+    if (request->world->listener.refreshes != refreshes) {
+        request_await_generations(request, NULL);
+    }
+    if (request->busy) { // The dispatcher then leaves this to the handler.
+        json_put_number(request->result, "revision", (double)request->world->revision);
+    }
+    return true;
+}
+
 bool handle_sculpt(struct request *request)
 {
     const cJSON *json = request->params;
@@ -37,7 +53,7 @@ bool handle_sculpt(struct request *request)
            json_number(json, "height", -LIMIT_COORDINATE, LIMIT_COORDINATE, &brush.height, err) &&
            (isnan(brush.height) || brush.mode == BRUSH_FLATTEN ||
             json_invalid(err, "'height' is for the mode 'flatten'")) &&
-           terrain_brush(request->world, object, &brush, err);
+           apply_brush(request, object, &brush);
 }
 
 bool handle_paint(struct request *request)
@@ -49,7 +65,7 @@ bool handle_paint(struct request *request)
     return object && read_disc(request->params, &brush, err) &&
            json_name(request->params, "layer", &layer, err) &&
            (brush.layer = terrain_find_layer(object->terrain, layer, err)) >= 0 &&
-           terrain_brush(request->world, object, &brush, err);
+           apply_brush(request, object, &brush);
 }
 
 bool handle_stroke(struct request *request)

@@ -26,10 +26,10 @@ static void merge(struct subscriber *subscriber, struct rect box)
     subscriber->pending = true;
 }
 
-static void reset(struct listener *listener)
+static void reset(struct listener *listener, bool loaded)
 {
     ARRAY_EACH (listener->subscribers, subscriber) {
-        if ((*subscriber)->rule.refresh) {
+        if ((*subscriber)->rule.refresh && (loaded || !(*subscriber)->lags_paint)) {
             merge(*subscriber, (*subscriber)->whole);
         }
     }
@@ -38,17 +38,21 @@ static void reset(struct listener *listener)
 void listener_feed(struct listener *listener, const struct journal_entry *entry)
 {
     if (entry->cause == CAUSE_LOAD) {
-        reset(listener);
+        reset(listener, true);
     }
     if (entry->cause != CAUSE_EDIT || !(entry->changed & (CHANGED_HEIGHT | CHANGED_PAINT))) {
         return;
     }
     ARRAY_EACH (listener->subscribers, place) {
         struct subscriber *subscriber = *place;
-        if (subscriber->rule.refresh &&
-            (entry->terrain == 0 || entry->terrain == subscriber->terrain) &&
-            ((entry->changed & CHANGED_HEIGHT) || subscriber->rule.on_paint)) {
+        if (!subscriber->rule.refresh ||
+            (entry->terrain != 0 && entry->terrain != subscriber->terrain)) {
+            continue;
+        }
+        if ((entry->changed & CHANGED_HEIGHT) || subscriber->rule.on_paint) {
             merge(subscriber, rect_of(entry->box));
+        } else {
+            subscriber->behind = true;
         }
     }
 }
@@ -56,10 +60,19 @@ void listener_feed(struct listener *listener, const struct journal_entry *entry)
 void listener_read(struct listener *listener, const struct journal *journal)
 {
     if (journal_catch_up(journal, &listener->cursor)) {
-        reset(listener);
+        reset(listener, false);
     }
     for (const struct journal_entry *entry; (entry = journal_read(journal, &listener->cursor));) {
         listener_feed(listener, entry);
+    }
+}
+
+void listener_note_edit(struct listener *listener, const struct journal *journal)
+{
+    ARRAY_EACH (listener->subscribers, subscriber) {
+        if ((*subscriber)->lags_paint) {
+            listener_read(listener, journal);
+        }
     }
 }
 
@@ -91,6 +104,36 @@ void listener_tick(struct listener *listener, const struct journal *journal, boo
     listener_read(listener, journal);
     ARRAY_EACH (listener->subscribers, subscriber) {
         if ((*subscriber)->pending && (all || is_due(listener, *subscriber))) {
+            refresh(listener, *subscriber);
+        }
+    }
+}
+
+// Two boxes that merge take in the paint between them, unless one of them refreshes all anyway.
+static bool must_precede(const struct subscriber *subscriber, uint32_t terrain, enum change edit)
+{
+    if (!subscriber->lags_paint || !subscriber->pending || subscriber->terrain != terrain) {
+        return false;
+    }
+    bool refreshes_all =
+        subscriber->kind == SOWING_WHOLE &&
+        rect_meets(rect_grown(subscriber->box, subscriber->rule.margin), subscriber->region);
+    return edit == CHANGED_PAINT || (subscriber->behind && !refreshes_all);
+}
+
+bool listener_must_precede(const struct listener *listener, uint32_t terrain, enum change edit)
+{
+    bool any = false;
+    ARRAY_EACH (listener->subscribers, subscriber) {
+        any |= must_precede(*subscriber, terrain, edit);
+    }
+    return any;
+}
+
+void listener_precede(struct listener *listener, uint32_t terrain, enum change edit)
+{
+    ARRAY_EACH (listener->subscribers, subscriber) {
+        if (must_precede(*subscriber, terrain, edit)) {
             refresh(listener, *subscriber);
         }
     }

@@ -15,7 +15,10 @@ struct subscriber {
     enum sowing_kind kind;
     uint32_t terrain;
     struct rect region, whole; // Its own, and its terrain's.
-    double stroke_ends;        // On the listener's clock: until then its terrain's stroke is open.
+    // It grows by the paint but has no `on_paint`, so a refresh shows when and where it was run.
+    bool lags_paint;
+    bool behind;        // With that: there may be paint that it has not seen.
+    double stroke_ends; // On the listener's clock: until then its terrain's stroke is open.
 
     bool pending;
     struct rect box;
@@ -49,7 +52,17 @@ void listener_feed(struct listener *listener, const struct journal_entry *entry)
 // Feeds it what is new in the journal.
 void listener_read(struct listener *listener, const struct journal *journal);
 
+// Call it after each edit of the ground. Scatters that lag the paint hear of it at once, so lost
+// entries need not reset them.
+void listener_note_edit(struct listener *listener, const struct journal *journal);
+
 // Reads, and refreshes what is due or, with `all`, owed.
 void listener_tick(struct listener *listener, const struct journal *journal, bool all);
+
+// Whether a refresh that is owed would give another result if it waited for this edit of a terrain.
+bool listener_must_precede(const struct listener *listener, uint32_t terrain, enum change edit);
+
+// Starts those refreshes, whatever their throttle.
+void listener_precede(struct listener *listener, uint32_t terrain, enum change edit);
 
 bool listener_owes(const struct listener *listener);

@@ -39,6 +39,19 @@ bool refresh_owed(struct world *world, struct error *err)
     return true;
 }
 
+bool refresh_before_edit(struct world *world, uint32_t terrain, enum change edit, struct error *err)
+{
+    if (!listener_must_precede(&world->listener, terrain, edit)) {
+        return true;
+    }
+    if (!revision_affordable(world, err)) {
+        return false;
+    }
+    refresh_clock(world);
+    listener_precede(&world->listener, terrain, edit);
+    return true;
+}
+
 double refresh_seconds(const struct world *world)
 {
     const struct generation *generation = world->generation;

@@ -11,6 +11,10 @@ bool refresh_tick(struct world *world);
 // Starts all that are owed, unless memory is too short to hold the world as it is.
 bool refresh_owed(struct world *world, struct error *err);
 
+// The same for those that cannot wait until after this edit of a terrain.
+bool refresh_before_edit(struct world *world, uint32_t terrain, enum change edit,
+                         struct error *err);
+
 // Seconds that its finished generations took.
 double refresh_seconds(const struct world *world);
 

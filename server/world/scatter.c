@@ -157,12 +157,15 @@ void scatter_add(struct world *world, struct object *object, const struct object
     if (!cells) {
         sow(world, scatter, all_cells(sowing), whole);
     }
-    scatter->subscriber = (struct subscriber){scatter->refresh,
-                                              sowing_kind(&scatter->rule),
-                                              scatter->on->id,
-                                              sowing->rule.region,
-                                              whole,
-                                              .stroke_ends = terrain->stroke_ends};
+    scatter->subscriber =
+        (struct subscriber){scatter->refresh,
+                            sowing_kind(&scatter->rule),
+                            scatter->on->id,
+                            sowing->rule.region,
+                            whole,
+                            .lags_paint = scatter->layers.count > 0 && !scatter->refresh.on_paint,
+                            .behind = spec->saved != NULL,
+                            .stroke_ends = terrain->stroke_ends};
     refresh_clock(world);
     listener_subscribe(&world->listener, &world->journal, &scatter->subscriber);
     world->last_id += scatter->reserved;

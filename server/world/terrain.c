@@ -137,7 +137,7 @@ void terrain_set_stroke(struct world *world, struct object *object, bool open)
 }
 
 static void note_edit(struct world *world, struct object *object, struct journal_entry *entry,
-                      bool painted)
+                      enum change edit)
 {
     struct terrain *terrain = object->terrain;
     double now = refresh_clock(world);
@@ -147,9 +147,10 @@ static void note_edit(struct world *world, struct object *object, struct journal
         terrain->stroke++;
     }
     terrain->edit_revision = world->edit_revision = world->revision;
-    entry->changed = painted ? CHANGED_PAINT : CHANGED_HEIGHT;
+    entry->changed = edit;
     entry->terrain = object->id;
     entry->stroke = terrain->stroke;
+    listener_note_edit(&world->listener, &world->journal);
 }
 
 bool terrain_brush(struct world *world, struct object *object, const struct brush *brush,
@@ -166,7 +167,9 @@ bool terrain_brush(struct world *world, struct object *object, const struct brus
     if (patch_count(patch) == 0) {
         return true;
     }
-    if (!world_admit(world, tiles_cost(patch_count(tiles)), err)) {
+    enum change edit = brush->mode == BRUSH_PAINT ? CHANGED_PAINT : CHANGED_HEIGHT;
+    if (!refresh_before_edit(world, object->id, edit, err) ||
+        !world_admit(world, tiles_cost(patch_count(tiles)), err)) {
         return false;
     }
     struct ground ground = terrain_ground(terrain);
@@ -186,6 +189,6 @@ bool terrain_brush(struct world *world, struct object *object, const struct brus
     struct patch reached =
         patch_meet(patch_grown(patch, brush->mode == BRUSH_PAINT ? 1 : 2), grid_samples(grid));
     entry->box = rect_raised(grid_rect(grid, reached), heights.low.z, heights.high.z);
-    note_edit(world, object, entry, brush->mode == BRUSH_PAINT);
+    note_edit(world, object, entry, edit);
     return true;
 }
