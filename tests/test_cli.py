@@ -102,6 +102,42 @@ def test_capture_with_a_calibration_flow_truth_and_a_cloud(capture, tmp_path):
     )
 
 
+def files_in(folder):
+    found = (file for file in folder.rglob("*") if file.is_file())
+    return {str(file.relative_to(folder)): file.read_bytes() for file in found}
+
+
+def with_cameras(*names, **keys):
+    objects = [{"name": "square", **SQUARE, **keys}]
+    return {"objects": objects, "cameras": dict.fromkeys(names, TINY.to_dict())}
+
+
+@pytest.mark.parametrize(
+    "name", ["cameras.json", "objects.json", "b/rgb.png", "b/preview.png", "b"]
+)
+def test_capture_overwrites_nobody_elses_file(capture, tmp_path, name):
+    (path := tmp_path / "out" / name).parent.mkdir(parents=True)
+    path.write_text('[{"name": "mine"}]')
+    assert_fails(capture(with_cameras("a", "b")), name, "would be overwritten")
+    assert list(files_in(tmp_path / "out")) == [name]
+
+
+def test_capture_replaces_its_earlier_output_unless_that_is_its_input(capture, tmp_path):
+    out = tmp_path / "out"
+    assert capture(with_cameras("a", "b", "c"), "--point-cloud").returncode == 0
+    before = files_in(out)
+    assert_fails(capture(with_cameras("a", texture="out/a/depth.png"), "--passes=rgb"), "an input")
+    assert files_in(out) == before
+
+    record = table(tmp_path, "a/frame.json")
+    del record["extras"]  # As version 0.1 wrote it.
+    (out / "a" / "frame.json").write_text(json.dumps(record))
+    (out / "c" / "notes.txt").write_text("mine")
+    assert capture(with_cameras("a", "b"), "--camera=a", "--passes=rgb").returncode == 0
+    fresh = {"cameras.json", "objects.json", "a/frame.json", "a/preview.png", "a/rgb.png"}
+    assert set(files_in(out)) == {*fresh, "c/notes.txt", *(n for n in before if n[:2] == "b/")}
+
+
 def test_a_bare_model_is_framed_for_a_calibrated_lens(capture, tmp_path):
     calibration = {"width": 80, "height": 120, "K": [200, 0, 25, 0, 200, 70, 0, 0, 1]}
     (tmp_path / "lens.json").write_text(json.dumps(calibration))

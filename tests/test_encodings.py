@@ -40,14 +40,47 @@ def test_png_is_lossless(world):
         raw.encoded("rgb")
 
 
-def test_depth_that_does_not_fit_sixteen_bits_is_zero_and_never_wraps(world):
+def test_depth_that_does_not_fit_a_given_unit_is_zero_and_never_wraps(world):
     world.spawn("near", **{**SQUARE, "position": (0, 0, 1.234)})
     world.spawn("far", shape="plane", size=(40, 40), position=(0, 0, 70))
-    millimetres = np.array(read(world.capture(CAMERA, "depth", encoding="png"), "depth"))
+    millimetres = np.array(
+        read(world.capture(CAMERA, "depth", encoding="png", depth_unit=0.001), "depth")
+    )
     assert np.unique(millimetres).tolist() == [0, 1234]
     frame = world.capture(CAMERA, "depth", encoding="png", depth_unit=0.01)
     assert np.unique(read(frame, "depth")).tolist() == [0, 123, 7000]
     assert frame["depth"].max() == pytest.approx(70)
+    with RawClient(world._client.address) as raw:
+        keys = {"cameras": [CAMERA.to_dict()], "passes": ["depth"], "encoding": "png"}
+        reply = raw.ask("capture", world=raw.open_world(SQUARE_AND_WALL), depth_unit=1e-5, **keys)
+    assert reply["result"]["frames"][0]["passes"]["depth"]["longest"] == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("metres", "unit"), [(65.535, 0.001), (65.5361, 0.002), (79.5, 0.002), (5000, 0.077)]
+)
+def test_depth_takes_the_fewest_millimetres_that_reach(world, metres, unit):
+    world.spawn("wall", shape="plane", size=(900, 900), position=(0, 0, metres))
+    camera, lengths = Camera(8, 6, fov_x_deg=0.001), ("depth", "distance", "seen_depth")
+    with world.stream(camera, lengths, encoding="png") as stream:
+        frames = [stream.get(), world.capture(camera, lengths, encoding="png")]
+    for frame in frames:
+        for name in lengths:
+            image = read(frame, name)
+            assert frame.depth_unit(name) == float(image.info["depth_unit"]) == unit
+            assert (np.array(image) == round(metres / unit)).all()
+            np.testing.assert_allclose(frame[name], metres, atol=0.501 * unit)
+
+
+def test_depth_that_no_png_holds_comes_raw(world):
+    world.spawn("near", **SQUARE)
+    world.spawn("far", shape="plane", size=(9000, 9000), position=(0, 0, 5000))
+    for camera in (CAMERA, Camera(40, 20, lens="equirectangular", rpy_deg=(0, 180, 0))):
+        frame = world.capture(camera, "depth", encoding="png")
+        assert frame["depth"].any() and frame.depth_unit() is None
+        assert_same_pixels(frame, world.capture(camera, "depth"))
+        with raises("invalid_argument", "depth_unit"):
+            frame.encoded("depth")
 
 
 def test_ids_above_255_survive_png(world):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from lenscast import Camera
+from lenscast import Camera, lidar
 from lenses import LENSES, camera_with, cluttered, each_lens, moved, rays, to_camera
 from raw_client import RawClient
 from raycast import random_rotation, rigid
@@ -261,3 +261,26 @@ def test_the_larger_passes_have_a_lower_limit_on_size(world):
     ]:
         with raises("limit_exceeded", "pixels"):
             world.capture(camera, **options)
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        Camera(34, 17, lens="equirectangular"),
+        Camera(21, 21, lens="fisheye", fov_x_deg=189),
+        Camera(21, 21, lens="fisheye", fov_x_deg=189.00001, distortion=(1e-9, 0, 0, 0)),
+        lidar([90, 0, -30], 18),
+    ],
+)
+def test_a_cloud_has_the_points_at_right_angles_to_the_axis(world, camera):
+    world.spawn("room", shape="box", size=(4, 4, 4))
+    assert (np.abs(camera.rays("camera")[1][..., 2]) < 1e-6).any()
+    frame = world.capture(
+        camera, ["depth", "depth_noisy"], noise={"disparity_step": 0, "edge_dropout": 0}
+    )
+    for source in frame:
+        points = frame.point_cloud(source=source).points
+        assert len(points) == camera.width * camera.height
+        np.testing.assert_allclose(np.abs(points).max(axis=1), 2, rtol=1e-5)
+    with raises("invalid_argument", "distance"):
+        world.capture(camera, encoding="png", depth_unit=0.001).point_cloud()

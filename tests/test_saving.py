@@ -2,6 +2,7 @@
 
 import io
 import json
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -107,3 +108,67 @@ def test_a_frame_shows_itself_whatever_its_passes(world, empty):
     for odd in (TINY, Camera(1, 900), camera_with("lidar")):
         frame = world.capture(odd, [], object_info="visible")
         assert frame.sheet().height > 28 and frame.preview().width % odd.width == 0
+
+
+def test_a_saved_png_reaches_every_value(world, tmp_path):
+    world.spawn("near", shape="plane", size=(0.01, 0.01), position=(0, 0, 0.05))
+    world.spawn("far", shape="plane", size=(9000, 9000), position=(0, 0, 9000))
+    frame = world.capture(Camera(64, 48, baseline=0.5), ["depth", "distance", "disparity"])
+    frame.save(tmp_path)
+    for name, saved in strict_json(tmp_path / "frame.json")["passes"].items():
+        steps, unit = read(tmp_path / saved["png"]), saved["png_unit"]
+        assert np.array_equal(steps > 0, frame[name] > 0) and steps.max() > 40_000
+        assert np.abs(steps * unit - frame[name]).max() < unit
+        assert list(Image.open(tmp_path / saved["png"]).info.values()) == [str(unit)]
+    world.spawn("room", shape="box")
+    world.capture(Camera(8, 4, lens="equirectangular"), "depth").save(tmp_path)
+    assert sorted(contents(tmp_path)) == ["depth.npy", "frame.json"]  # A PNG has no negatives.
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_a_frame_replaces_an_earlier_one_and_nothing_else(world, tmp_path):
+    whole, picture = world.capture(TINY), world.capture(TINY, "rgb")
+    whole.save(tmp_path)
+    (tmp_path / "normal.npy").write_text("mine")
+    picture.save(tmp_path)
+    assert sorted(contents(tmp_path)) == ["frame.json", "normal.npy", "rgb.png"]
+    for name in ("depth.png", "frame.json"):
+        (tmp_path / name).write_text("{}")
+        before = contents(tmp_path)
+        with raises("invalid_argument", "would be overwritten"):
+            whole.save(tmp_path)
+        assert contents(tmp_path) == before
+
+
+def test_a_record_cannot_have_files_elsewhere_removed(world, tmp_path):
+    frame, folder = world.capture(TINY, "rgb"), tmp_path / "frame"
+    frame.save(folder)
+    (tmp_path / "mine.png").write_text("mine")
+    record = strict_json(folder / "frame.json")
+    (folder / "frame.json").write_text(json.dumps({**record, "extras": ["../mine.png"]}))
+    frame.save(folder)
+    assert (tmp_path / "mine.png").exists()
+
+
+def test_a_save_that_was_cut_short_can_be_done_again(world, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr("pathlib.Path.replace", Mock(side_effect=OSError))
+        world.capture(TINY).save(tmp_path)
+    assert "depth.npy" in contents(tmp_path) and "frame.json" not in contents(tmp_path)
+    world.capture(TINY, "rgb").save(tmp_path)
+    assert sorted(contents(tmp_path)) == ["frame.json", "rgb.png"]
+
+
+def test_clouds_and_worlds_replace_only_their_own_kind(world, tmp_path):
+    cloud = world.capture(TINY, ["rgb", "depth", "normal", "instance", "semantic"]).point_cloud()
+    scan = "ply\nformat ascii 1.0\nelement vertex 0\nend_header\n"
+    for thing, name, text in ((cloud, "a.ply", scan), (world, "scene.json", "{}")):
+        for _ in range(2):
+            thing.save(tmp_path / name)
+        (tmp_path / name).write_text(text)
+        with raises("invalid_argument", f"{name} would be overwritten"):
+            thing.save(tmp_path / name)
+        assert (tmp_path / name).read_text() == text

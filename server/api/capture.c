@@ -272,7 +272,7 @@ static void on_ended(struct task *task, const struct report *report)
     struct capture *capture = task->context;
     struct capture_view *view = (struct capture_view *)task;
     struct scheduler *scheduler = &capture->session->service->scheduler;
-    memcpy(view->sizes, report->sizes, sizeof view->sizes);
+    memcpy(view->passes, report->passes, sizeof view->passes);
     if (report->truth) {
         view->objects_size = report->objects_size;
         view->files_size = report->files_size;

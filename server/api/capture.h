@@ -40,7 +40,7 @@ struct capture_view {
     struct task task;
     uint64_t world;
     struct revision *revision;
-    uint64_t sizes[PASS_COUNT];
+    struct written_pass passes[PASS_COUNT];
     uint8_t *truth; // As in struct report.
     size_t objects_size, files_size;
     struct verdict *verdicts; // For each surface; NULL if the world has none.

@@ -21,17 +21,18 @@ static void describe_pass(const struct capture *capture, const struct capture_vi
     const struct job *job = &view->task.job;
     struct json_writer *json = &message->json;
     struct pass_form form = pass_forms[pass];
+    const struct written_pass *written = &view->passes[pass];
     json_open_object(json, words_at(PASS_NAMES, pass).text);
     place_pixels(capture, job->outputs[pass],
-                 MIN(view->sizes[pass], output_capacity(&job->format, pass, &job->camera)),
-                 message);
+                 MIN(written->size, output_capacity(&job->format, pass, &job->camera)), message);
     json_put_text(json, "dtype", words_at(VALUE_TYPE_NAMES, form.type).text);
     json_put_numbers(json, "shape",
                      (double[]){job->camera.height, job->camera.width, form.channels},
                      form.channels > 1 ? 3 : 2);
-    json_put_text(json, "encoding", words_at(ENCODING_NAMES, job->format.encodings[pass]).text);
-    if (pass_is_in(PASSES_IN_METRES, pass) && job->format.encodings[pass] == ENCODING_PNG) {
-        json_put_number(json, "depth_unit", job->format.depth_unit);
+    json_put_text(json, "encoding", words_at(ENCODING_NAMES, written->encoding).text);
+    if (written->depth_unit > 0) {
+        json_put_number(json, "depth_unit", written->depth_unit);
+        json_put_number(json, "longest", written->longest);
     }
     json_close_object(json);
 }
@@ -124,12 +125,13 @@ static void describe_stack(const struct capture *capture, enum pass pass, struct
            each = capture->count / capture->batch_count;
     json_open_object(json, words_at(PASS_NAMES, pass).text);
     place_pixels(capture, job->outputs[pass],
-                 raw ? room * capture->count : MIN(capture->views[0].sizes[pass], room), message);
+                 raw ? room * capture->count : MIN(capture->views[0].passes[pass].size, room),
+                 message);
     for (size_t i = 1; !raw && i < capture->count; i++) {
         const struct capture_view *view = &capture->views[i];
         ARRAY_PUSH(message->attachments,
                    (struct frame_span){arena_at(arena, view->task.job.outputs[pass]),
-                                       MIN(view->sizes[pass], room)});
+                                       MIN(view->passes[pass].size, room)});
     }
     json_put_text(json, "dtype", words_at(VALUE_TYPE_NAMES, form.type).text);
     json_put_numbers(json, "shape",

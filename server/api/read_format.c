@@ -84,7 +84,6 @@ bool read_format(const cJSON *json, struct output_format *format, struct error *
 {
     *format = (struct output_format){.passes = 1 << PASS_RGB | 1 << PASS_DEPTH | 1 << PASS_INSTANCE,
                                      .jpeg_quality = 95,
-                                     .depth_unit = 0.001,
                                      .object_info = OBJECTS_NONE,
                                      .noise = noise_defaults};
     int compression = -1;

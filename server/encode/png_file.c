@@ -28,3 +28,15 @@ size_t png_file_wrap(struct png_form form, uint8_t *file, size_t stream_size)
     uint8_t *pixels = close_chunk(header, "IHDR", 8 + sizeof kind);
     return (size_t)(close_chunk(close_chunk(pixels, "IDAT", stream_size), "IEND", 0) - file);
 }
+
+size_t png_file_add_text(uint8_t *file, size_t size, const char *key, const char *text)
+{
+    enum { CHUNK_HEAD = 8, CHUNK_BYTES = 12, PIXELS_AT = PNG_FILE_HEAD - CHUNK_HEAD };
+    size_t key_size = strlen(key) + 1, text_size = strlen(text);
+    size_t added = CHUNK_BYTES + key_size + text_size;
+    uint8_t *chunk = file + PIXELS_AT;
+    memmove(chunk + added, chunk, size - PIXELS_AT);
+    memcpy(mempcpy(chunk + CHUNK_HEAD, key, key_size), text, text_size);
+    close_chunk(chunk, "tEXt", key_size + text_size);
+    return size + added;
+}

@@ -13,3 +13,6 @@ struct png_form {
 
 // Returns the size of the whole file.
 size_t png_file_wrap(struct png_form form, uint8_t *file, size_t stream_size);
+
+// Puts a tEXt chunk before the pixels of such a file, which must have room. Returns its new size.
+size_t png_file_add_text(uint8_t *file, size_t size, const char *key, const char *text);

@@ -126,3 +126,18 @@ bool png_writer_encode(const struct raw_image *image, double depth_unit, struct 
     free(filtered);
     return ok;
 }
+
+bool png_writer_made(const uint8_t *stream, size_t size)
+{
+    struct inflate_state *state = memory_zeroed(1, sizeof *state);
+    uint8_t filter = 0;
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_ZLIB;
+    state->next_in = (uint8_t *)stream;
+    state->avail_in = (uint32_t)size;
+    state->next_out = &filter;
+    state->avail_out = 1;
+    isal_inflate(state);
+    free(state);
+    return filter == FILTER_UP && memcmp(stream, "\x78\x01", 2) == 0;
+}

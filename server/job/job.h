@@ -33,7 +33,8 @@ struct output_format {
     unsigned passes; // A bit for each enum pass.
     int encodings[PASS_COUNT];
     int jpeg_quality;
-    double depth_unit, simplify_px;
+    double depth_unit; // 0 leaves it to each picture.
+    double simplify_px;
     int object_info;     // enum object_info.
     unsigned mask_forms; // enum mask_form.
     bool only_labelled;
@@ -108,11 +109,18 @@ struct order {
     struct job job;
 };
 
+// How a pass was written.
+struct written_pass {
+    uint64_t size;
+    int encoding;               // As was asked for, but raw for lengths that a PNG would spoil.
+    double depth_unit, longest; // For a PNG of lengths; otherwise 0.
+};
+
 struct report {
     uint64_t gl_objects;
     bool unasked;       // It is about no job, and holds nothing but that count.
     struct error error; // ERROR_NONE on success.
-    uint64_t sizes[PASS_COUNT];
+    struct written_pass passes[PASS_COUNT];
     // Object truth has no size that is known beforehand, so it follows the report: JSON, then
     // files.
     uint64_t objects_size, files_size;

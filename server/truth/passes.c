@@ -1,5 +1,9 @@
 #include "truth/passes.h"
 
+// A ray at right angles to the axis is given this cosine, so that its depth is not 0, and still
+// tells its distance. Clients rely on the value; see docs/labels.md.
+#define LEAST_COSINE 1e-7
+
 // What is the same for all pixels of an item.
 struct carriers {
     const struct item *item;
@@ -67,7 +71,9 @@ static void fill_geometry(const struct camera *camera, const struct spot *spot,
                           void *const images[PASS_COUNT], float *facing)
 {
     if (images[PASS_DEPTH]) {
-        ((float *)images[PASS_DEPTH])[pixel] = (float)spot->point.z;
+        bool sideways = lens_is_wide(camera) && fabs(spot->ray.direction.z) < LEAST_COSINE;
+        ((float *)images[PASS_DEPTH])[pixel] =
+            (float)(sideways ? spot->range * LEAST_COSINE : spot->point.z);
     }
     if (images[PASS_DISTANCE]) {
         ((float *)images[PASS_DISTANCE])[pixel] =

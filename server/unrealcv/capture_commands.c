@@ -20,7 +20,7 @@ static void encode(struct ucv_reply *reply)
     struct raw_image image = {shot->pass, ucv_reply_pixels(reply, shot->pass), camera->width,
                               camera->height};
     size_t capacity = ucv_image_capacity(camera);
-    struct output file = {memory_resize(NULL, capacity, 1), capacity, 0};
+    struct output file = {.data = memory_resize(NULL, capacity, 1), .capacity = capacity};
     ucv_image_encode(&image, &camera->pose, shot->format, &file, &reply->error);
     reply->body.items = memory_resize(file.data, file.size, 1);
     reply->body.count = reply->body.capacity = file.size;

@@ -59,7 +59,7 @@ static void draw(struct workshop *workshop, struct work *work)
     unsigned passes = frame_maker_passes(job);
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (pass_is_in(job->format.passes, pass) && job->format.encodings[pass] == ENCODING_RAW) {
-            report->sizes[pass] = pixels * pass_pixel_bytes(pass);
+            report->passes[pass].size = pixels * pass_pixel_bytes(pass);
             images[pass] = work->base + job->outputs[pass];
         } else if (pass_is_in(passes, pass)) {
             images[pass] = work->scratch[pass] =
@@ -89,7 +89,8 @@ static void encode(struct work *work)
             struct output output = {.data = work->base + job->outputs[pass],
                                     .capacity = output_capacity(&job->format, pass, camera)};
             ok = encode_image(&image, &job->format, &output, &report->error);
-            report->sizes[pass] = output.size;
+            report->passes[pass] = (struct written_pass){output.size, output.encoding,
+                                                         output.depth_unit, output.longest};
         }
         free(work->scratch[pass]);
     }

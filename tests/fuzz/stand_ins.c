@@ -66,7 +66,8 @@ static bool deliver(const struct job *job, const struct raw_image *image, struct
     } else {
         ok = encode_image(image, &job->format, &output, &report->error);
     }
-    report->sizes[pass] = output.size;
+    report->passes[pass] =
+        (struct written_pass){output.size, output.encoding, output.depth_unit, output.longest};
     return ok;
 }
 

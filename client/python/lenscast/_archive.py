@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._errors import Error, InvalidArgumentError, LimitExceededError, UnsupportedVersionError
+from ._frame_folder import in_the_way
 from ._json import dumps
 from ._text import PathLike, unreadable
 from ._wire import Json, Message, bytes_of
@@ -72,6 +73,8 @@ def _replacing(target: PathLike) -> Iterator[Any]:
     try:
         if path.exists() and not path.is_file():
             raise InvalidArgumentError(f"cannot write {target}: it is a folder or a device")
+        if path.exists() and path.stat().st_size > 0 and not is_saved_world(path):
+            raise in_the_way(path)
         with draft.open("xb") as file:
             yield file
             with suppress(OSError):

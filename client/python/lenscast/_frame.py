@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # Most programs never need Pillow, so methods import what use
     from PIL.Image import Image
 
 ID_PASSES = ("instance", "seen_instance")
+LENGTH_PASSES = ("depth", "depth_noisy", "seen_depth", "distance")
 
 
 class ArraysByPass(Mapping[str, NDArray[Any]]):
@@ -138,8 +139,16 @@ class Frame(ArraysByPass):
     def encoded(self, name: str) -> bytes:
         """A pass as the PNG or JPEG file that the server made, without decoding it."""
         if self._describe(name)["encoding"] in ("raw", "zstd"):
-            raise InvalidArgumentError(f"'{name}' is not encoded; capture it with encoding='png'")
+            spoilt = ", and with a depth_unit if 16 bits cannot hold all its values"
+            raise InvalidArgumentError(
+                f"'{name}' is not encoded; capture it with encoding='png'"
+                + (spoilt if name in LENGTH_PASSES else "")
+            )
         return self._received[name].tobytes()
+
+    def depth_unit(self, name: str = "depth") -> float | None:
+        """The metres in one step of that pass's PNG, or None if it is no PNG of lengths."""
+        return self._describe(name).get("depth_unit")
 
     def point_cloud(self, space: Space = "world", *, source: str | None = None) -> PointCloud:
         """The points that were hit, in the `world`'s axes or the `camera`'s.
@@ -148,14 +157,18 @@ class Frame(ArraysByPass):
         """
         return cloud_of(self, space, source)
 
-    def save(self, folder: PathLike, *, depth_unit: float = 0.001) -> None:
+    def save(self, folder: PathLike, *, depth_unit: float | None = None) -> None:
         """Write every pass without loss, and `frame.json` with the camera and the objects.
 
-        Depth and distance also get a 16-bit PNG in steps of `depth_unit` metres.
+        Depth and distance also get a 16-bit PNG in steps of `depth_unit` metres: by default the
+        fewest whole millimetres that reach. An earlier frame in the folder is replaced, and no
+        other file.
         """
-        from ._saving import save_frame
+        from ._frame_folder import write_frame
+        from ._saving import frame_files
 
-        save_frame(self, Path(folder).expanduser(), positive("depth_unit", depth_unit))
+        unit = None if depth_unit is None else positive("depth_unit", depth_unit)
+        write_frame(Path(folder).expanduser(), frame_files(self, unit))
 
     def preview(self) -> Image:
         """The picture with masks, boxes and names from `object_info`, or else from `instance`."""

@@ -44,9 +44,14 @@ class _Upload(NamedTuple):
 
 
 class Models:
-    """What a session has uploaded."""
+    """What a session has uploaded.
+
+    Attributes:
+        files_read: The files that went into it, side files included.
+    """
 
     def __init__(self, connection: Connection) -> None:
+        self.files_read: set[Path] = set()
         self._connection = connection
         self._by_digest: dict[bytes, _Upload] = {}
         self._by_path: dict[tuple[Path, ...], tuple[list[_Stamp], str]] = {}
@@ -73,6 +78,7 @@ class Models:
             files, stamps, contents = self._connection.aside(read)
         except OSError as error:
             raise unreadable(path, error).within(key) from None
+        self.files_read.update(stamp.path for stamp in stamps)
         listing = [{"name": name, "attachment": index} for index, (name, _) in enumerate(files)]
         try:
             upload = self._upload("model.upload", {"files": listing}, contents, path)

@@ -118,6 +118,7 @@ class Resolver:
         for key in ("heights", "layer_map"):
             if isinstance(keys.get(key), (str, os.PathLike)):
                 keys[key] = _find(key, os.fspath(keys[key]), self._folder)
+                self._models.files_read.add(keys[key])
         height_range = keys.pop("height_range", None)
         if keys.get("heights") is not None:
             keys["heights"] = attach(heights_array(keys["heights"], height_range), self.attachments)

@@ -1,43 +1,53 @@
-"""A frame as a folder of files. docs/labels.md describes them."""
+"""A frame as files. docs/labels.md describes them."""
 
 from __future__ import annotations
 
+import io
 import json
+import math
 import struct
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from ._frame import ID_PASSES, Frame
+from ._frame import ID_PASSES, LENGTH_PASSES, Frame
+from ._frame_folder import FORMAT, RECORD
 from ._wire import Json
 
-_FORMAT = 1
 _LARGEST_STEP = 65535
-_LENGTHS = ("depth", "distance", "depth_noisy", "seen_depth")
-_DISPARITY_UNIT = 1 / 256  # KITTI's.
+_FINEST_STEPS = {**dict.fromkeys(LENGTH_PASSES, 1000), "disparity": 256}  # In 1; KITTI has 256.
 _UNKNOWN_FLOW = 1e10
 
 
-def save_frame(frame: Frame, folder: Path, depth_unit: float) -> None:
+def frame_files(
+    frame: Frame, depth_unit: float | None, extras: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """The contents by name. `extras` are further files that belong to this frame."""
+    files = dict(extras or {})
     record: Json = {
-        "format": _FORMAT,
+        "format": FORMAT,
         "revision": frame.revision,
         "time": frame.time,
         "camera": frame.camera.to_dict(),
         **_names_and_truth(frame),
+        "passes": {name: _add_pass(files, name, frame[name], depth_unit) for name in frame},
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    # It is written last, so a folder that has one is whole.
-    (folder / "frame.json").unlink(missing_ok=True)
-    units = {**dict.fromkeys(_LENGTHS, depth_unit), "disparity": _DISPARITY_UNIT}
-    record["passes"] = {
-        name: _save_pass(array, folder / name, units.get(name)) for name, array in frame.items()
-    }
+    if extras:
+        record["extras"] = list(extras)
     lines = (f' "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in record.items())
-    (folder / "frame.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    return {**files, RECORD: ("{\n" + ",\n".join(lines) + "\n}\n").encode()}
+
+
+def png_file(image: Image.Image, **texts: float) -> bytes:
+    file, info = io.BytesIO(), PngInfo()
+    for key, value in texts.items():
+        info.add_text(key, str(value))
+    image.save(file, "PNG", compress_level=3, pnginfo=info)
+    return file.getvalue()
 
 
 def flo_file(flow: NDArray[Any]) -> bytes:
@@ -61,29 +71,44 @@ def _names_and_truth(frame: Frame) -> Json:
     return record
 
 
-def _save_pass(array: NDArray[Any], stem: Path, unit: float | None) -> Json:
-    def write_png(pixels: NDArray[Any]) -> str:
-        Image.fromarray(pixels).save(stem.with_suffix(".png"), compress_level=3)
-        return f"{stem.name}.png"
+def _add_pass(
+    files: dict[str, bytes], name: str, array: NDArray[Any], depth_unit: float | None
+) -> Json:
+    def add(suffix: str, content: bytes) -> str:
+        files[name + suffix] = content
+        return name + suffix
+
+    def add_png(pixels: NDArray[Any], **texts: float) -> str:
+        return add(".png", png_file(Image.fromarray(pixels), **texts))
 
     if array.dtype == np.bool_:
-        return {"file": write_png(array * np.uint8(255))}
+        return {"file": add_png(array * np.uint8(255))}
     if array.dtype == np.uint8:
-        return {"file": write_png(array)}
-    if stem.name == "flow":
-        stem.with_suffix(".flo").write_bytes(flo_file(array))
-        return {"file": "flow.flo"}
+        return {"file": add_png(array)}
+    if name == "flow":
+        return {"file": add(".flo", flo_file(array))}
 
-    np.save(stem.with_suffix(".npy"), array)
-    saved: Json = {"file": f"{stem.name}.npy"}
-    if unit is not None:
-        steps = np.rint(array.astype(float) / unit)
-        fits = (steps >= 1) & (steps <= _LARGEST_STEP)
-        saved["png"] = write_png(np.where(fits, steps, 0).astype(np.uint16))
-        saved.update(png_unit=unit, png_lost_pixels=int(np.count_nonzero(array[~fits])))
-    elif array.dtype.kind == "u":
-        if array.max() <= _LARGEST_STEP:
-            saved["png"] = write_png(array.astype(np.uint16))
-        else:  # One from an earlier frame would pass for this frame's.
-            stem.with_suffix(".png").unlink(missing_ok=True)
+    exact = io.BytesIO()
+    np.save(exact, array)
+    saved: Json = {"file": add(".npy", exact.getvalue())}
+    given = depth_unit if name in LENGTH_PASSES else None
+    if name in _FINEST_STEPS and (given or array.min() >= 0):
+        steps, unit = _in_steps(array.astype(float), given, _FINEST_STEPS[name])
+        saved["png"] = add_png(
+            steps, **{f"{'depth' if name in LENGTH_PASSES else name}_unit": unit}
+        )
+        saved.update(png_unit=unit, png_lost_pixels=int(np.count_nonzero(array[steps == 0])))
+    elif array.dtype.kind == "u" and array.max() <= _LARGEST_STEP:
+        saved["png"] = add_png(array.astype(np.uint16))
     return saved
+
+
+def _in_steps(
+    values: NDArray[Any], given: float | None, finest: int
+) -> tuple[NDArray[np.uint16], float]:
+    """Without a `given` unit, it is the least multiple of 1 / `finest` that loses no value."""
+    unit = given or (math.floor(values.max() * finest / (_LARGEST_STEP + 0.499)) + 1) / finest
+    steps = np.rint(values / unit)
+    if not given:
+        steps = np.maximum(steps, values > 0)
+    return np.where((steps > 0) & (steps <= _LARGEST_STEP), steps, 0).astype(np.uint16), unit

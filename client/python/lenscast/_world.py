@@ -233,7 +233,8 @@ class World(Outdoors):
             simplify_px: Draws coarser meshes whose vertices are within so many pixels of the true.
             encoding: `png` has the server encode every pass. A dict chooses by pass, and may give
                 `rgb` as `jpeg`. See `Frame.encoded`.
-            depth_unit: Metres in one step of a depth PNG; 0.001 by default.
+            depth_unit: Metres in one step of a depth PNG; by default the fewest whole millimetres
+                that reach. See `Frame.depth_unit`.
             compression: `zstd` compresses raw passes on the wire, without loss.
             deadline_s: The server gives up this long after the request reaches it.
             timeout: The client gives up and cancels after this long; by default the client's.

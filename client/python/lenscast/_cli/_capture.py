@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -15,13 +12,14 @@ from .._captures import DEFAULT_PASSES, without_none
 from .._errors import NotFoundError, suggestion
 from .._launch import launch
 from .._lens import positive
+from .._saving import frame_files, png_file
 from .._wire import Json
 from .._world import World
 from . import _common
 from ._framing import framing_camera
+from ._output import CAMERAS, CLOUD, OBJECTS, PREVIEW, Output
 
 _FRAMED, _FRAMED_LENS = "view", Camera(fov_x_deg=40)
-_TABLES = ("cameras.json", "objects.json")
 _LARGEST_EXPECTED_MODEL_M = 20
 _KEPT_UNDER_A_CALIBRATION = ("pose", "parent", "link", "baseline", "near", "far")
 
@@ -45,7 +43,9 @@ _KEPT_UNDER_A_CALIBRATION = ("pose", "parent", "link", "baseline", "near", "far"
 )
 @click.option("--point-cloud", is_flag=True, help="Also write points.ply, in world axes.")
 @click.option(
-    "--depth-unit", default=0.001, show_default=True, help="Metres in a depth PNG's step."
+    "--depth-unit",
+    type=float,
+    help="Metres in a depth PNG's step; by default 0.001, or what reaches.",
 )
 @click.option("--seed", type=click.IntRange(0), help="Of the noisy passes.")
 @click.option("--flow-time", type=float, metavar="SECONDS", help="The time that flow leads to.")
@@ -77,7 +77,7 @@ def capture(
     passes: str,
     object_info: str | None,
     point_cloud: bool,
-    depth_unit: float,
+    depth_unit: float | None,
     seed: int | None,
     flow_time: float | None,
     flow_camera: str | None,
@@ -101,7 +101,8 @@ def capture(
         raise click.UsageError("--lens and --max-angle-deg need --calibration")
     pass_names = list(dict.fromkeys(passes.replace(",", " ").split()))
     _check_passes(set(pass_names), point_cloud, seed, flow_time, flow_camera)
-    positive("--depth-unit", depth_unit)
+    if depth_unit is not None:
+        positive("--depth-unit", depth_unit)
     scene = _common.read_scene_or_model(scene_or_model, unit, up_axis)
     calibrated = None
     if calibration:
@@ -126,21 +127,23 @@ def capture(
         if flow_time is not None:
             options["at"] = world.hold()
             world.configure(time=flow_time)
-        folders = _folder_names(cameras)
+        inputs = [scene_or_model, *client._models.files_read, *filter(None, [calibration])]
+        output = Output(out, cameras, available, inputs)
         frames = world.capture_many(list(cameras.values()), pass_names, **options)
-        for (name, folder), frame in zip(folders.items(), frames):
+        for index, (name, frame) in enumerate(zip(output.folders, frames)):
             cameras[name] = frame.camera  # In the world, whatever its parent.
-            frame.save(out / folder, depth_unit=depth_unit)
-            frame.sheet().save(out / folder / "preview.png", compress_level=3)
+            extras = {PREVIEW: png_file(frame.sheet())}
             if point_cloud:
-                frame.point_cloud().save(out / folder / "points.ply")
-            click.echo(f"{name}: {out / folder / 'preview.png'}")
-    camera_rows = ({"name": n, "folder": folders[n], **c.to_dict()} for n, c in cameras.items())
-    object_rows = ({**o.to_dict(), "instance_color": colors.get(n)} for n, o in objects.items())
-    for table, rows in zip(_TABLES, (camera_rows, object_rows)):
-        lines = ",\n".join("  " + json.dumps(row, ensure_ascii=False) for row in rows)
-        (out / table).write_text(f"[\n{lines}\n]\n", encoding="utf-8")
-    click.echo(f"Exact passes are beside each preview; {' and '.join(_TABLES)} are in {out}")
+                extras[CLOUD] = frame.point_cloud()._as_ply()
+            files = frame_files(frame, depth_unit, extras)
+            if index == 0:  # The other cameras' files have the same names.
+                output.check(files)
+            click.echo(f"{name}: {output.write(name, files) / PREVIEW}")
+    output.finish(
+        ({"name": n, "folder": output.folders[n], **c.to_dict()} for n, c in cameras.items()),
+        ({**o.to_dict(), "instance_color": colors.get(n)} for n, o in objects.items()),
+    )
+    click.echo(f"Exact passes are beside each preview; {CAMERAS} and {OBJECTS} are in {out}")
 
 
 def _check_passes(
@@ -178,17 +181,3 @@ def _named(cameras: dict[str, Camera], name: str) -> Camera:
         hint = suggestion(name, cameras) or f"; it has {', '.join(list(cameras)[:10])}"
         raise NotFoundError(f"the scene has no camera '{name}'{hint}")
     return cameras[name]
-
-
-def _folder_names(names: Iterable[str]) -> dict[str, str]:
-    """A folder for each name that is inside the output, and distinct even where case is ignored."""
-    taken, folders = set(_TABLES), {}
-    for name in names:
-        folder = stem = re.sub(r"^\.+|\.+$|[^\w.-]", "_", name)[:60]
-        copies = 1
-        while folder.casefold() in taken:
-            copies += 1
-            folder = f"{stem}-{copies}"
-        taken.add(folder.casefold())
-        folders[name] = folder
-    return folders
