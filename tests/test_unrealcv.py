@@ -6,6 +6,7 @@ import struct
 import time
 import warnings
 
+import cv2
 import numpy as np
 import pytest
 import unrealcv
@@ -420,6 +421,19 @@ def test_files_stay_in_the_folder(wire, shots):
         assert re.match(f"error .*{cause}", wire.ask(f"vget /camera/1/lit {name}"))
     assert sorted(shots.parent.iterdir()) == [shots, outside]
     assert not [*outside.iterdir(), *shots.glob(".*")]
+
+
+def test_a_picture_replaces_an_earlier_one_and_no_other_file(wire, shots):
+    pixels = np.full((48, 64, 4), 255, np.uint8)
+    np.save(shots / "users.npy", np.ones((48, 64), "<f4"))
+    for suffix in ("png", "bmp"):
+        cv2.imwrite(str(shots / f"users.{suffix}"), pixels)
+    for kind, suffix in (("lit", "png"), ("seg", "bmp"), ("depth", "npy")):
+        before = (shots / f"users.{suffix}").read_bytes()
+        assert re.match("error .*did not make", wire.ask(f"vget /camera/0/{kind} users.{suffix}"))
+        assert (shots / f"users.{suffix}").read_bytes() == before
+        for camera in (0, 1, 0):
+            assert wire.ask(f"vget /camera/{camera}/{kind} own.{suffix}") == f"own.{suffix}"
 
 
 def test_framing(owner, wire):

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "unrealcv/image.h"
+
 static unsigned long first_free_number(const char *path)
 {
     unsigned long next = 0;
@@ -89,9 +91,28 @@ static bool is_link(int parent, const char *name)
     return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode);
 }
 
+// An empty file holds nothing to lose.
+static bool is_free_or_own(int parent, const char *name)
+{
+    int fd = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        return errno != EACCES && errno != ENXIO; // Writing reports any other fault, and a folder.
+    }
+    struct stat status;
+    uint8_t head[UCV_IMAGE_HEAD] = {0};
+    bool known = fstat(fd, &status) == 0;
+    bool own = known && S_ISREG(status.st_mode) && read(fd, head, sizeof head) >= 0 &&
+               (status.st_size == 0 || ucv_image_is_own(head, (size_t)status.st_size));
+    close(fd);
+    return own || (known && S_ISDIR(status.st_mode));
+}
+
 // These two return 0, or the errno.
 static int write_file(int parent, const char *name, struct bytes contents)
 {
+    if (!is_free_or_own(parent, name)) {
+        return EEXIST;
+    }
     char draft[32];
     snprintf(draft, sizeof draft, ".lenscast-%08x%08x", randombytes_random(), randombytes_random());
     int fd = openat(parent, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), failure = 0;
@@ -143,7 +164,9 @@ bool ucv_folder_write(const struct ucv_folder *folder, const char *place, struct
         close(parent);
     }
     free(copy);
-    return !failure || error_fail(err, ERROR_FORBIDDEN, "Cannot write %.500s: %s", place,
-                                  failure == ELOOP ? "symbolic links are not followed"
-                                                   : strerror_r(failure, reason, sizeof reason));
+    return !failure ||
+           error_fail(err, ERROR_FORBIDDEN, "Cannot write %.500s: %s", place,
+                      failure == ELOOP    ? "symbolic links are not followed"
+                      : failure == EEXIST ? "a file is there that this server did not make"
+                                          : strerror_r(failure, reason, sizeof reason));
 }

@@ -19,6 +19,7 @@ void ucv_folder_close(struct ucv_folder *folder);
 // look at the disk.
 char *ucv_folder_place(const struct ucv_folder *folder, const char *name, struct error *err);
 
-// Blocks; safe on any thread. It makes subfolders, follows no link, and leaves no partial file.
+// Blocks; safe on any thread. It makes subfolders, follows no link, leaves no partial file, and
+// replaces none but a picture of its own.
 bool ucv_folder_write(const struct ucv_folder *folder, const char *place, struct bytes contents,
                       struct error *err);
