@@ -110,7 +110,7 @@ def test_depth_lands_on_the_geometry_through_camera_info_and_tf(yard, tmp_path, 
     for name in ("front", "mast/top_2"):
         infos = bag[f"/{name}/camera_info"]
         stamps = [(info.header.stamp.sec, info.header.stamp.nanosec) for info in infos]
-        assert stamps == [(0, 0), (12, 250_000_000)]
+        assert stamps == [(0, 1), (12, 250_000_000)]
         assert (infos[0].distortion_model, len(infos[0].d)) == (model, count)
         assert infos[0].p.reshape(3, 4).tolist() == [[*row, 0] for row in K]
         for index in range(2):
@@ -206,6 +206,56 @@ def test_objects_and_any_other_poses_go_to_tf_once(yard, tmp_path):
         assert np.allclose(in_world(bag, header, name), pose)
 
 
+def shifted(*by):
+    pose = np.eye(4)
+    pose[:3, 3] = by
+    return pose
+
+
+@pytest.mark.parametrize("links_first", [False, True])
+def test_links_keep_their_names_and_the_recorders_own_frames_give_way(yard, tmp_path, links_first):
+    names = ("a_link", "a_link_2", "a_optical_frame", "objects/red crate")
+    links = {name: shifted(index, 5, 0) for index, name in enumerate(names)}
+    with ros.Recorder(tmp_path / "bag") as recorder:
+        for time in (0, 1):
+            frame = yard.step(time=time, cameras=Camera(64, 48, **VIEW), object_info="visible")
+            if links_first:
+                recorder.write_poses(links, time)
+            recorder.write("a", frame, objects=True)
+            frame["depth"][:] = 0
+            recorder.write_poses(links, time)
+        with raises("invalid_argument", "'objects/floor' has been another.*prefix"):
+            recorder.write_poses({"objects/floor": np.eye(4)}, 2)
+    bag = read(tmp_path / "bag")
+    for index, image in enumerate(bag["/a/depth"]):
+        assert_on_the_geometry(bag, "a", index)
+        assert np.allclose(in_world(bag, image.header, "objects/red crate_2")[:3, 3], CRATE_AT)
+        for name, pose in links.items():
+            assert np.allclose(in_world(bag, image.header, name), pose)
+
+
+def test_a_camera_gives_way_to_the_world_frame(yard, tmp_path):
+    with ros.Recorder(tmp_path / "bag", world_frame="a_link") as recorder:
+        recorder.write("a", yard.capture(Camera(8, 6, **VIEW)))
+    (edge,) = read(tmp_path / "bag")["/tf"]
+    assert (edge.header.frame_id, edge.child_frame_id) == ("a_link", "a_link_2")
+
+
+def test_two_robots_and_a_link_called_world(tmp_path):
+    home, away = ({"world": shifted(x, 0, 0), "base": shifted(x, 0, 1)} for x in (0, 3))
+    with ros.Recorder(tmp_path / "bag") as recorder:
+        recorder.write_poses(home, 0)
+        with raises("invalid_argument", "'base' has another pose.*prefix"):
+            recorder.write_poses(away, 0)
+        recorder.write_poses(away, 0, prefix="other/")
+        recorder.write_poses(away, 1)
+    edges = read(tmp_path / "bag")["/tf"]
+    assert {edge.header.frame_id for edge in edges} == {"world"}
+    assert [(edge.child_frame_id, edge.transform.translation.x) for edge in edges] == [
+        *(("base", 0), ("other/world", 3), ("other/base", 3), ("world_2", 3), ("base", 3))
+    ]
+
+
 def test_a_refused_frame_writes_nothing_and_an_exception_keeps_the_bag(yard, tmp_path):
     lenses = {
         "orthographic": Camera(8, 6, lens="orthographic", view_width=2),
@@ -229,7 +279,7 @@ def test_a_refused_frame_writes_nothing_and_an_exception_keeps_the_bag(yard, tmp
         with raises("invalid_argument", "stamp"):
             recorder.write_poses({"a": np.eye(4)}, -1)
         with raises("invalid_argument", "TF frame"):
-            recorder.write_poses({"world": np.eye(4)}, 0)
+            recorder.write_poses({"/a": np.eye(4)}, 0)
         recorder.write("a", frame)
         with raises("invalid_argument", "must rise"):
             recorder.write("a", frame)

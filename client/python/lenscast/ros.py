@@ -18,8 +18,9 @@ from numpy.typing import ArrayLike, NDArray
 from . import _poses
 from ._camera import Camera
 from ._errors import ClosedError, InvalidArgumentError
-from ._frame import ID_PASSES, Frame
+from ._frame import ID_PASSES, LENGTH_PASSES, Frame
 from ._text import PathLike
+from ._tf_names import GIVEN, TfFrame, TfNames
 
 try:
     from rosbags import interfaces, rosbag2, typesys
@@ -29,12 +30,13 @@ except ImportError as error:
     ) from error
 
 _NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*(/[A-Za-z](_?[A-Za-z0-9])*)*")
-_DEPTH_PASSES = ("depth", "depth_noisy", "seen_depth", "distance")
 _CHANNELS = {"uint8": "8U", "uint16": "16U", "uint32": "32S", "float32": "32F"}
 _OPTICAL_IN_LINK = np.array(_poses.in_opencv_axes(np.eye(4).tolist(), "ros"))
 _STATIC = "/tf_static"
 
 _Messages = Iterator[tuple[str, Any]]
+_Poses = Mapping[TfFrame, NDArray[Any]]
+_Unnamed = list[tuple[Any, str, TfFrame]]  # Parts of messages, and the fields that name a frame.
 
 
 class Recorder:
@@ -65,11 +67,15 @@ class Recorder:
             raise InvalidArgumentError(f"storage must be 'sqlite3' or 'mcap', not {storage!r}")
         self.path = Path(path).expanduser()
         self._in_millimetres = depth_encoding == "16UC1"
-        self._world_frame = _checked_name("world_frame", world_frame)
+        self._names = TfNames(_checked_name("world_frame", world_frame))
         self._store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
         self._topics: dict[str, interfaces.Connection] = {}
         self._camera_stamps: dict[str, int] = {}
-        self._pose_stamps: dict[str, int] = {}
+        self._last_poses: dict[TfFrame, tuple[int, NDArray[Any]]] = {}
+        # One stamp's messages wait, with their frames unnamed, for the links of that stamp.
+        self._stamp = 0
+        self._waiting: list[tuple[str, Any]] = []
+        self._unnamed: _Unnamed = []
         plugin = rosbag2.StoragePlugin[storage.upper()]
         try:
             # Humble and Iron cannot read the QoS profiles of version 9.
@@ -93,18 +99,34 @@ class Recorder:
         baseline = _baseline(_checked_frame(left), _checked_frame(right))
         self._write_cameras({f"{name}/left": left, f"{name}/right": right}, objects, baseline)
 
-    def write_poses(self, poses: Mapping[str, ArrayLike], time: float) -> None:
-        """Add frames to TF: `{name: 4x4 pose in the world}`, such as a robot's `links`."""
-        for name in poses:
-            if not isinstance(name, str) or name[:1] in "/" or name == self._world_frame:
+    def write_poses(self, poses: Mapping[str, ArrayLike], time: float, *, prefix: str = "") -> None:
+        """Add frames to TF: `{name: 4x4 pose in the world}`, such as a robot's `links`.
+
+        `prefix` goes before each name, to tell two robots' links apart.
+        """
+        stamp, frames = _nanoseconds(time), {}
+        for name, pose in poses.items():
+            if not isinstance(name, str) or not name or f"{prefix}{name}".startswith("/"):
                 raise InvalidArgumentError(f"{name!r} cannot be a TF frame below the world's")
-        checked = {name: np.array(_poses.rigid_pose(pose)) for name, pose in poses.items()}
-        self._commit(_nanoseconds(time), [], checked)
+            frame, matrix = TfFrame(GIVEN, f"{prefix}{name}"), np.array(_poses.rigid_pose(pose))
+            if frame.wanted == self._names.root.wanted:
+                if frame not in self._last_poses and _same_pose(matrix, np.eye(4)):
+                    continue  # It is the world's frame.
+            elif self._owner_after(stamp, frame) != frame:
+                raise InvalidArgumentError(
+                    f"'{frame.wanted}' has been another TF frame since an earlier time; write "
+                    "these poses from the first time on, or give them a prefix"
+                )
+            frames[frame] = matrix
+        self._commit(stamp, [], frames, [])
 
     def close(self) -> None:
-        writer, self._writer = self._writer, None
-        if writer:
-            writer.close()
+        if writer := self._writer:
+            try:
+                self._flush()
+            finally:
+                self._writer = None
+                writer.close()
 
     def __enter__(self) -> Recorder:
         return self
@@ -116,6 +138,7 @@ class Recorder:
         first = next(iter(frames))
         stamp = _nanoseconds(frames[first].time)
         messages: list[tuple[str, Any]] = []
+        unnamed: _Unnamed = []
         poses = {}
         for name, frame in frames.items():
             if stamp <= self._camera_stamps.get(_checked_name("a camera's name", name), -1):
@@ -124,50 +147,80 @@ class Recorder:
                     "set it with world.step(time=) or world.configure(time=)"
                 )
             # A stereo pair's P projects from the left camera's frame, so that is its frame_id.
-            header = self._header(stamp, f"{first}_optical_frame")
-            info = self._camera_info(header, frame.camera, 0 if name == first else baseline)
-            messages += [(f"/{name}/camera_info", info), *self._images(stamp, name, frame)]
+            headers = self._header(stamp), self._header(stamp)
+            unnamed += [(h, "frame_id", _optical(n)) for h, n in zip(headers, (first, name))]
+            info = self._camera_info(headers[0], frame.camera, 0 if name == first else baseline)
+            messages += [(f"/{name}/camera_info", info), *self._images(headers[1], name, frame)]
             pose = frame.camera.pose
-            poses[f"{name}_link"] = pose @ _OPTICAL_IN_LINK.T
+            poses[_link(name)] = pose @ _OPTICAL_IN_LINK.T
             for key, truth in frame.objects.items() if objects else ():
-                poses[f"objects/{key}"] = pose @ truth.pose_in_camera
+                poses[TfFrame("object", f"objects/{key}")] = pose @ truth.pose_in_camera
         if frames.keys() - self._camera_stamps.keys():
             # A late subscriber gets only the last message, so each one has every camera.
             mounts = [
-                self._transform(stamp, f"{name}_link", f"{name}_optical_frame", _OPTICAL_IN_LINK)
+                self._transform(stamp, _link(name), _optical(name), _OPTICAL_IN_LINK, unnamed)
                 for name in {**self._camera_stamps, **frames}
             ]
             messages.insert(0, (_STATIC, self._make("tf2_msgs/msg/TFMessage", mounts)))
-        self._commit(stamp, messages, poses)
+        self._commit(stamp, messages, poses, unnamed)
         self._camera_stamps.update(dict.fromkeys(frames, stamp))
 
+    def _owner_after(self, stamp: int, frame: TfFrame) -> TfFrame:
+        """The frame that has its name, once the messages of other stamps are written."""
+        if stamp != self._stamp:
+            self._flush()
+        return self._names.owner(frame.wanted) or frame
+
     def _commit(
-        self, stamp: int, messages: list[tuple[str, Any]], poses: Mapping[str, NDArray[Any]]
+        self, stamp: int, messages: list[tuple[str, Any]], poses: _Poses, unnamed: _Unnamed
     ) -> None:
         if not self._writer:
             raise ClosedError(f"the bag {self.path} is closed")
-        # TF complains of repeats, as when two cameras see one object.
-        fresh = [name for name in poses if self._pose_stamps.get(name) != stamp]
+        fresh = {frame: pose for frame, pose in poses.items() if self._is_new(stamp, frame, pose)}
+        if stamp != self._stamp:
+            self._flush()
         if fresh:
-            moves = [self._transform(stamp, self._world_frame, name, poses[name]) for name in fresh]
-            messages = [("/tf", self._make("tf2_msgs/msg/TFMessage", moves)), *messages]
-        for topic, message in messages:
-            kind = message.__msgtype__
-            if topic not in self._topics:
-                self._topics[topic] = self._writer.add_connection(
-                    topic,
-                    kind,
-                    typestore=self._store,
-                    offered_qos_profiles=[_latched()] if topic == _STATIC else [],
-                )
-            self._writer.write(self._topics[topic], stamp, self._store.serialize_cdr(message, kind))
-        self._pose_stamps.update(dict.fromkeys(fresh, stamp))
+            root = self._names.root
+            moves = [self._transform(stamp, root, *move, unnamed) for move in fresh.items()]
+            self._waiting.append(("/tf", self._make("tf2_msgs/msg/TFMessage", moves)))
+        self._stamp = stamp
+        self._waiting += messages
+        self._unnamed += unnamed
+        self._last_poses.update((frame, (stamp, pose)) for frame, pose in fresh.items())
 
-    def _images(self, stamp: int, name: str, frame: Frame) -> _Messages:
-        header = self._header(stamp, f"{name}_optical_frame")
+    def _is_new(self, stamp: int, frame: TfFrame, pose: NDArray[Any]) -> bool:
+        """TF complains of repeats, as when two cameras see one object."""
+        last_stamp, last_pose = self._last_poses.get(frame, (None, pose))
+        if last_stamp == stamp and not _same_pose(pose, last_pose):
+            advice = "; give each robot's links a prefix" if frame.kind == GIVEN else ""
+            raise InvalidArgumentError(f"'{frame.wanted}' has another pose at this time{advice}")
+        return last_stamp != stamp
+
+    def _flush(self) -> None:
+        waiting, unnamed, self._waiting, self._unnamed = self._waiting, self._unnamed, [], []
+        self._names.assign(frame for _, _, frame in unnamed)
+        for part, field, frame in unnamed:
+            setattr(part, field, self._names[frame])
+        for topic, message in waiting:
+            self._write_message(topic, message)
+
+    def _write_message(self, topic: str, message: Any) -> None:
+        assert self._writer
+        kind = message.__msgtype__
+        if topic not in self._topics:
+            self._topics[topic] = self._writer.add_connection(
+                topic,
+                kind,
+                typestore=self._store,
+                offered_qos_profiles=[_latched()] if topic == _STATIC else [],
+            )
+        data = self._store.serialize_cdr(message, kind)
+        self._writer.write(self._topics[topic], self._stamp, data)
+
+    def _images(self, header: Any, name: str, frame: Frame) -> _Messages:
         for key in frame:
             pixels, encoding = _encode(frame, key, self._in_millimetres)
-            data = np.ascontiguousarray(pixels).reshape(-1).view(np.uint8)
+            data = np.frombuffer(pixels.tobytes(), np.uint8)  # A copy: the caller may draw on them.
             height, width = pixels.shape[:2]
             fields = (header, height, width, encoding, 0, data.size // height, data)
             topic = f"/{name}/{'image_raw' if key == 'rgb' else key}"
@@ -196,21 +249,36 @@ class Recorder:
             roi=self._make("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False),
         )
 
-    def _transform(self, stamp: int, parent: str, child: str, pose: NDArray[Any]) -> Any:
+    def _transform(
+        self, stamp: int, parent: TfFrame, child: TfFrame, pose: NDArray[Any], unnamed: _Unnamed
+    ) -> Any:
         transform = self._make(
             "geometry_msgs/msg/Transform",
             self._make("geometry_msgs/msg/Vector3", *pose[:3, 3].tolist()),
             self._make("geometry_msgs/msg/Quaternion", *_quaternion_xyzw(pose[:3, :3])),
         )
-        header = self._header(stamp, parent)
-        return self._make("geometry_msgs/msg/TransformStamped", header, child, transform)
+        made = self._make("geometry_msgs/msg/TransformStamped", self._header(stamp), "", transform)
+        unnamed += [(made.header, "frame_id", parent), (made, "child_frame_id", child)]
+        return made
 
-    def _header(self, stamp: int, frame_id: str) -> Any:
+    def _header(self, stamp: int) -> Any:
         time = self._make("builtin_interfaces/msg/Time", *divmod(stamp, 10**9))
-        return self._make("std_msgs/msg/Header", time, frame_id)
+        return self._make("std_msgs/msg/Header", time, "")
 
     def _make(self, kind: str, *fields: Any, **named: Any) -> Any:
         return self._store.types[kind](*fields, **named)
+
+
+def _link(camera: str) -> TfFrame:
+    return TfFrame("link", f"{camera}_link")
+
+
+def _optical(camera: str) -> TfFrame:
+    return TfFrame("optical", f"{camera}_optical_frame")
+
+
+def _same_pose(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return np.allclose(first, second, rtol=0, atol=1e-6)
 
 
 def _checked_name(key: str, name: str) -> str:
@@ -231,7 +299,7 @@ def _nanoseconds(time: float) -> int:
     seconds = _poses.number("time", time)
     if not 0 <= seconds < 2**31:
         raise InvalidArgumentError(f"a ROS stamp is 0 to 2^31 seconds, not {seconds:g}")
-    return round(seconds * 1e9)
+    return max(round(seconds * 1e9), 1)  # To tf2, a stamp of 0 means the latest.
 
 
 def _baseline(left: Frame, right: Frame) -> float:
@@ -268,10 +336,10 @@ def _distortion(camera: Camera) -> tuple[str, NDArray[np.float64]]:
 
 def _encode(frame: Frame, key: str, in_millimetres: bool) -> tuple[NDArray[Any], str]:
     pixels = frame[key]
-    if key in _DEPTH_PASSES and in_millimetres:
+    if key in LENGTH_PASSES and in_millimetres:
         steps = np.rint(pixels * 1000.0)
         pixels = np.where((steps > 0) & (steps <= 0xFFFF), steps, 0).astype(np.uint16)
-    elif key in _DEPTH_PASSES:
+    elif key in LENGTH_PASSES:
         # REP 117: +Inf says that the ray is free, which a dropout or a blind pixel does not know.
         unsure = key == "depth_noisy" or frame.camera.max_angle_deg is not None
         missing = np.where((pixels < 0) | unsure, np.float32("nan"), np.float32("inf"))
