@@ -33,6 +33,9 @@ static void prepare_process(void)
     // Uploads come and go in large blocks, which the allocator would otherwise learn to keep.
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20); // Or each large step would fault its buffers in afresh.
+    if (machine_address_space() != SIZE_MAX) {
+        mallopt(M_ARENA_MAX, 1); // Each thread would reserve 64 MB of addresses.
+    }
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
@@ -44,6 +47,7 @@ int main(int count, char **arguments)
 {
     struct options options;
     struct error err;
+    signal(SIGXFSZ, SIG_IGN); // So that it is a failed write, like a full disk.
     if (!options_parse(&options, count, arguments, &err)) {
         return complain(EXIT_USAGE, err.message);
     }

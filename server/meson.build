@@ -14,8 +14,8 @@ base = declare_dependency(
   include_directories: includes, dependencies: libm,
   link_with: static_library(
     'base',
-    'base/affine.c', 'base/arena.c', 'base/error.c', 'base/file.c', 'base/log.c',
-    'base/machine.c', 'base/memory.c', 'base/text.c', 'base/words.c',
+    'base/affine.c', 'base/arena.c', 'base/cgroup.c', 'base/error.c', 'base/file.c',
+    'base/log.c', 'base/machine.c', 'base/memory.c', 'base/text.c', 'base/words.c',
     include_directories: includes))
 
 subdir('asset')
@@ -118,4 +118,5 @@ foreach kind : ['Buffers', 'Textures', 'Renderbuffers', 'Framebuffers', 'Sampler
 endforeach
 rendering = declare_dependency(dependencies: rendering_needs, link_with: rendering_library,
                                link_args: counted)
-executable('lenscast-worker', 'worker/main.c', dependencies: rendering, install: true)
+executable('lenscast-worker', 'worker/main.c', 'worker/shader_cache.c', dependencies: rendering,
+           install: true)

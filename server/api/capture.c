@@ -114,8 +114,9 @@ bool capture_check(const struct capture_params *params, struct error *err)
     size_t bytes = total_room(params);
     return bytes <= (size_t)service->options->capture_mb << 20 ||
            error_fail(err, ERROR_LIMIT_EXCEEDED,
-                      "this capture needs %.1f MB, and the limit is %d MB (--capture-mb)",
-                      (double)bytes / (1 << 20), service->options->capture_mb);
+                      "this capture needs %.1f MB, and the limit is %d MB (%s)",
+                      (double)bytes / (1 << 20), service->options->capture_mb,
+                      service->options->capture_name.text);
 }
 
 // With no other exact capture in memory one may go beyond a limit, or a large one could never

@@ -30,8 +30,9 @@ struct loans *loans_create(struct service *service, uint64_t session, struct jso
     randombytes_buf(noise, sizeof noise);
     snprintf(name, sizeof name, "lenscast-%s",
              sodium_bin2hex(key, sizeof key, noise, sizeof noise));
+    size_t size = MIN((size_t)service->options->session_reply_mb << 19, service->lent.limit);
     struct loans loans = {service, session, .oldest = 1};
-    if (!arena_init(&loans.arena, name, (size_t)service->options->session_reply_mb << 19, err)) {
+    if (!arena_init(&loans.arena, name, size, err)) {
         error_set(err, ERROR_LIMIT_EXCEEDED, "the system has no shared memory to spare");
         return NULL;
     }

@@ -80,9 +80,16 @@ static const struct flag flags[] = {
     {"help", AT(help), FLAG_SWITCH, .help = "print this and exit"},
 };
 
+// The arenas reserve more addresses than they fill, and so do the driver and the allocator.
+static size_t usable_addresses(void)
+{
+    return machine_address_space() / 4;
+}
+
 static struct options default_options(void)
 {
     size_t machine_mb = MIN(machine_memory() >> 20, (size_t)MOST_MB);
+    size_t mappable_mb = MIN(machine_mb, usable_addresses() >> 20);
     return (struct options){
         .host = "127.0.0.1",
         .port = 7700,
@@ -94,15 +101,15 @@ static struct options default_options(void)
         .handshake_s = 10,
         .keepalive_s = 60,
         .queue_length = 64,
-        .memory_mb = (int)(machine_mb / 2),
+        .memory_mb = (int)(mappable_mb / 2),
         .session_memory_mb = 4096,
         .model_cache_mb = 512,
-        .reply_mb = (int)MIN(2048, machine_mb / 4),
+        .reply_mb = (int)MIN(2048, mappable_mb / 4),
         .session_reply_mb = 256,
-        .capture_mb = (int)MIN(1024, machine_mb / 4),
+        .capture_mb = (int)MIN(1024, mappable_mb / 4),
         .pool_mb = (double)(tier_defaults.pool_bytes >> 20),
-        .terrain_mb = 1024,
-        .import_mb = 4096,
+        .terrain_mb = (int)MIN(1024, machine_mb / 4),
+        .import_mb = (int)MIN(4096, machine_mb * 3 / 4),
         .import_s = 120,
         .render_s = 600,
         .drain_s = 30,
@@ -159,9 +166,27 @@ static bool set_value(const struct flag *flag, void *field, const char *value, s
     return true;
 }
 
+// An arena is a file, of up to four times the limit that it serves.
+static size_t fitting_mb(void)
+{
+    return machine_file_size() / 4 >> 20;
+}
+
+static void fit_limit(int *mb, int default_mb, const char *flag, struct limit_name *name)
+{
+    const char *cause = "";
+    if ((size_t)*mb > fitting_mb()) {
+        *mb = (int)fitting_mb();
+        cause = ", lowered to fit ulimit -f";
+    } else if (*mb == default_mb && usable_addresses() < machine_memory()) {
+        cause = ", whose default follows ulimit -v";
+    }
+    snprintf(name->text, sizeof name->text, "%s%s", flag, cause);
+}
+
 bool options_parse(struct options *options, int count, char **arguments, struct error *err)
 {
-    *options = default_options();
+    const struct options defaults = *options = default_options();
     for (int i = 1; i < count; i++) {
         const struct flag *flag = find_flag(arguments[i], err);
         if (!flag) {
@@ -179,6 +204,10 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
             return false;
         }
     }
+    fit_limit(&options->memory_mb, defaults.memory_mb, "--memory-mb", &options->memory_name);
+    fit_limit(&options->reply_mb, defaults.reply_mb, "--reply-mb", &options->reply_name);
+    fit_limit(&options->capture_mb, defaults.capture_mb, "--capture-mb", &options->capture_name);
+    options->pool_mb = fmin(options->pool_mb, (double)fitting_mb());
     const char *needy = options->unrealcv_host        ? "host"
                         : options->unrealcv_dir       ? "dir"
                         : options->unrealcv_all_users ? "all-users"

@@ -2,6 +2,11 @@
 #pragma once
 #include "base/error.h"
 
+// What a message calls a limit: its flag, and the `ulimit` that holds it down, if one does.
+struct limit_name {
+    char text[48];
+};
+
 struct options {
     const char *host, *device, *cache_dir, *token_file, *operator_token_file;
     const char *unrealcv_host, *unrealcv_dir;
@@ -14,6 +19,7 @@ struct options {
     int memory_mb, session_memory_mb, model_cache_mb, reply_mb, session_reply_mb, capture_mb;
     int import_mb, terrain_mb;
     double pool_mb, handshake_s, import_s, render_s, drain_s;
+    struct limit_name memory_name, reply_name, capture_name;
     int ready_fd, parent_fd, setup_fd; // -1 if not given.
 };
 

@@ -12,6 +12,7 @@
 #include "base/machine.h"
 
 #define STALLED_S 5.0
+enum { LEAST_FILE_MB = 4 };
 
 static size_t megabytes(double count)
 {
@@ -42,13 +43,21 @@ static void on_evict(void *context, uint64_t model)
 static bool init_memory(struct service *service, struct error *err)
 {
     const struct options *options = service->options;
+    if (machine_file_size() < megabytes(LEAST_FILE_MB)) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                          "the limit on file size (ulimit -f) is %zu bytes; it also bounds shared "
+                          "memory, which needs at least %d MB",
+                          machine_file_size(), LEAST_FILE_MB);
+    }
     service->memory =
-        (struct ledger){.limit = megabytes(options->memory_mb), .flag = "--memory-mb"};
-    service->replies = (struct ledger){.limit = megabytes(options->reply_mb), .flag = "--reply-mb"};
+        (struct ledger){.limit = megabytes(options->memory_mb), .flag = options->memory_name.text};
+    service->replies =
+        (struct ledger){.limit = megabytes(options->reply_mb), .flag = options->reply_name.text};
     service->lent = (struct ledger){.limit = service->replies.limit / 2};
     service->pool_ceiling = megabytes(fmax(options->pool_mb, options->reply_mb));
     if (!arena_init(&service->world_arena, "lenscast-worlds",
-                    3 * service->memory.limit + megabytes(256), err) ||
+                    3 * service->memory.limit + MIN(megabytes(256), machine_address_space() / 32),
+                    err) ||
         !arena_init(&service->frame_arena, "lenscast-frames",
                     2 * service->replies.limit + service->pool_ceiling +
                         megabytes(options->capture_mb),

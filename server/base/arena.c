@@ -7,13 +7,15 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/machine.h"
 
 enum { GRAIN = 128 };
 
 bool arena_init(struct arena *arena, const char *name, size_t size, struct error *err)
 {
-    *arena = (struct arena){.fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                            .size = round_up(size, GRAIN)};
+    *arena =
+        (struct arena){.fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                       .size = MIN(round_up(size, GRAIN), machine_file_size() / GRAIN * GRAIN)};
     void *base = MAP_FAILED;
     // If anyone shrank it, those who map it would die of SIGBUS.
     if (arena->fd >= 0 && ftruncate(arena->fd, (off_t)arena->size) == 0 &&
@@ -24,8 +26,8 @@ bool arena_init(struct arena *arena, const char *name, size_t size, struct error
     if (base == MAP_FAILED) {
         error_set(err, ERROR_INTERNAL,
                   "cannot reserve %zu MB of shared address space (%s); lower --memory-mb and "
-                  "--reply-mb",
-                  size >> 20, strerror(errno));
+                  "--reply-mb%s",
+                  size >> 20, strerror(errno), machine_limit_note().text);
         close(arena->fd);
         return false;
     }

@@ -17,6 +17,7 @@ struct arena {
     uint64_t dirty_end;              // No gap beyond this holds pages.
 };
 
+// It is smaller than `size` if the limit on file size is.
 bool arena_init(struct arena *arena, const char *name, size_t size, struct error *err);
 void arena_finish(struct arena *arena);
 

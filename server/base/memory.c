@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/machine.h"
+
 static void *or_exit(void *block)
 {
     if (!block) {
-        fputs("out of memory\n", stderr);
+        fprintf(stderr, "out of memory%s\n", machine_limit_note().text);
         _Exit(EXIT_FAILURE);
     }
     return block;

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/words.h"
 #include "render/device_choice.h"
+#include "worker/shader_cache.h"
 #include "worker/workshop.h"
 
 enum { SWEEP_S = 30, BACKGROUND_NICENESS = 5 };
@@ -98,6 +99,8 @@ static void serve(struct workshop *workshop)
 int main(int count, char **arguments)
 {
     struct error err;
+    signal(SIGXFSZ, SIG_IGN); // The driver does without its cache of shaders then.
+    shader_cache_check_room();
     if (count == 2 && strcmp(arguments[1], "list") == 0) {
         return device_print_all(&err) ? EXIT_SUCCESS : complain(err.message);
     }

@@ -101,7 +101,10 @@ static void on_reported(void *context, const struct report *report)
         return;
     }
     if (report->retiring) {
-        kill_for(worker, report->error.message);
+        struct error cause; // Often that the driver is out of memory.
+        error_set(&cause, report->error.code, "%s%s", report->error.message,
+                  machine_limit_note().text);
+        kill_for(worker, cause.message);
         enter(worker, WORKER_LEAVING);
         halve_helpers(worker->pool);
         return;

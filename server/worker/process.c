@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/words.h"
 
@@ -135,7 +136,7 @@ static void on_exit_of(uv_process_t *child, int64_t status, int signal)
            (count = read(fd, process->piece, sizeof process->piece)) > 0) {
         take_errors(process, count);
     }
-    char why[LINE_BYTES + 200];
+    char why[LINE_BYTES + 200 + sizeof(struct machine_note)];
     if (signal != 0) {
         snprintf(why, sizeof why, "the worker died of signal %d", signal);
     } else if (strstr(process->last_line, "libEGL.so") || strstr(process->last_line, "libGLES")) {
@@ -147,6 +148,7 @@ static void on_exit_of(uv_process_t *child, int64_t status, int signal)
     } else {
         snprintf(why, sizeof why, "the worker exited with status %d", (int)status);
     }
+    snprintf(why + strlen(why), sizeof why - strlen(why), "%s", machine_limit_note().text);
     close_handles(process);
     process->events->exited(process->context, why);
 }

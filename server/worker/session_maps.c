@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/machine.h"
+
 static void drop(session_maps *maps, size_t index)
 {
     munmap(maps->items[index].base, maps->items[index].memory.size);
@@ -23,8 +25,8 @@ static uint8_t *map(const struct job_memory *memory, struct error *err)
         fd < 0 ? MAP_FAILED : mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (base == MAP_FAILED) {
         error_set(err, ERROR_RENDER_FAILED,
-                  "a worker cannot map this session's memory (%s); connect without shared memory",
-                  strerror(errno));
+                  "a worker cannot map this session's memory (%s); connect without shared memory%s",
+                  strerror(errno), machine_limit_note().text);
     } else {
         madvise(base, memory->size, MADV_DONTDUMP);
     }

@@ -1,5 +1,5 @@
 cmocka = dependency('cmocka')
-foreach name : ['arena', 'fair_queue', 'frame', 'journal', 'listener', 'palette', 'tiers']
+foreach name : ['arena', 'cgroup', 'fair_queue', 'frame', 'journal', 'listener', 'palette', 'tiers']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [logic, cmocka]))
 endforeach
 foreach name : ['groom', 'particles', 'pose', 'surroundings']

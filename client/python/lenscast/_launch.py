@@ -9,9 +9,9 @@ import site
 import subprocess
 import sys
 import sysconfig
-import tempfile
 import threading
 import weakref
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, Any
@@ -72,13 +72,15 @@ class ServerProcess:
         lifeline_end, lifeline = os.pipe()
         self._lifeline = open(lifeline, "wb", buffering=0)  # noqa: SIM115
         _lifelines.add(self._lifeline)
-        with open(ready, "rb") as announcements, tempfile.TemporaryFile() as log:
+        # Not a file, for which the disk may have no room. The server never waits for this pipe.
+        complaints, complaints_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        with open(ready, "rb") as announcements, open(complaints, "rb") as log:
             try:
                 self._process = subprocess.Popen(
                     [*command, "--ready-fd", str(ready_end), "--parent-fd", str(lifeline_end)],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
-                    stderr=subprocess.PIPE if talkative else log,
+                    stderr=subprocess.PIPE if talkative else complaints_end,
                     pass_fds=(ready_end, lifeline_end),
                     start_new_session=True,  # Ctrl-C at a prompt is for the caller alone.
                 )
@@ -86,8 +88,8 @@ class ServerProcess:
                 self._lifeline.close()
                 raise LaunchError(f"cannot run {command[0]}: {error.strerror}") from None
             finally:
-                os.close(ready_end)
-                os.close(lifeline_end)
+                for end in (ready_end, lifeline_end, complaints_end):
+                    os.close(end)
             self.pid = self._process.pid
             self.stop = weakref.finalize(self, _stop, self._process, self._lifeline)
             try:
@@ -98,7 +100,8 @@ class ServerProcess:
                 raise
 
     def _await_address(self, announcements: IO[bytes], log: IO[bytes]) -> tuple[str, int]:
-        relay = threading.Thread(target=_relay, args=(self._process.stderr, log), daemon=True)
+        relayed: deque[bytes] = deque(maxlen=1)
+        relay = threading.Thread(target=_relay, args=(self._process.stderr, relayed), daemon=True)
         if self._process.stderr:
             relay.start()
         watchdog = threading.Timer(_START_S, self._process.kill)
@@ -114,19 +117,17 @@ class ServerProcess:
         status = self._process.wait(_STOP_S)
         if relay.is_alive():
             relay.join(1)
-        log.seek(0)
-        lines = log.read().decode(errors="replace").strip().splitlines()
+        lines = (log.read() or b"".join(relayed)).decode(errors="replace").strip().splitlines()
         raise LaunchError(lines[-1] if lines else f"{_PROGRAM} ended with status {status}")
 
 
-def _relay(source: IO[bytes], log: IO[bytes]) -> None:
-    """Show the server's log, and keep a copy for as long as start-up may fail."""
+def _relay(source: IO[bytes], relayed: deque[bytes]) -> None:
+    """Show the server's log, and keep its end in case start-up fails."""
     with source:
         for line in source:
             with suppress(ValueError, OSError):
                 print(line.decode(errors="replace"), end="", file=sys.stderr, flush=True)
-            with suppress(ValueError):
-                log.write(line)
+            relayed.append(line)
 
 
 def _stop(process: subprocess.Popen[bytes], lifeline: IO[bytes]) -> None:
