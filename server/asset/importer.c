@@ -15,6 +15,7 @@
 #include "asset/model.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/machine.h"
 
 struct run {
     int input, output, messages[2];
@@ -85,6 +86,10 @@ static bool map_model(int fd, struct bytes *model, struct error *err)
     void *data = fstat(fd, &status) == 0 ? mmap(NULL, (size_t)status.st_size, PROT_READ,
                                                 MAP_PRIVATE | MAP_POPULATE, fd, 0)
                                          : MAP_FAILED;
+    if (data == MAP_FAILED && errno == ENOMEM) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED, "the server is out of memory%s",
+                          machine_limit_note().text);
+    }
     if (data == MAP_FAILED) {
         return error_fail(err, ERROR_BAD_MODEL, "the importer gave no model");
     }
@@ -95,6 +100,18 @@ static bool map_model(int fd, struct bytes *model, struct error *err)
     }
     *model = mapped;
     return true;
+}
+
+static enum error_code code_of(const char *message)
+{
+    static const char *const limits[] = {IMPORTER_OUT_OF_MEMORY, IMPORTER_OVERDUE,
+                                         IMPORTER_TOO_LARGE};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (strncmp(message, limits[i], strlen(limits[i])) == 0) {
+            return ERROR_LIMIT_EXCEEDED;
+        }
+    }
+    return ERROR_BAD_MODEL;
 }
 
 static bool finish(const struct importer *importer, struct run *run, const atomic_bool *abandoned,
@@ -109,13 +126,20 @@ static bool finish(const struct importer *importer, struct run *run, const atomi
                           "importing this model took more than %g s (--import-s)",
                           importer->seconds);
     }
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+        return error_fail(
+            err, ERROR_BAD_MODEL,
+            "the importer died of signal %d, as it does when the machine or its control group runs "
+            "out of memory before --import-mb (%d) is reached, or at ulimit -t",
+            SIGKILL, importer->memory_mb);
+    }
     if (WIFSIGNALED(status)) {
         return error_fail(err, ERROR_BAD_MODEL,
                           "the importer died of signal %d; the file may be damaged, or need more "
                           "than %d MB (--import-mb)",
                           WTERMSIG(status), importer->memory_mb);
     }
-    return WEXITSTATUS(status) == 0 || error_fail(err, ERROR_BAD_MODEL, "%s", run->message);
+    return WEXITSTATUS(status) == 0 || error_fail(err, code_of(run->message), "%s", run->message);
 }
 
 bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
@@ -124,6 +148,12 @@ bool importer_run(const struct importer *importer, struct bytes bundle, const ch
     if (!importer->program) {
         return error_fail(err, ERROR_INTERNAL,
                           "lenscast-import is not installed beside the server");
+    }
+    if (bundle.size > machine_file_size()) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                          "the model's files take %.1f MB together, which is beyond the limit on "
+                          "file size (ulimit -f)",
+                          (double)bundle.size / (1 << 20));
     }
     struct run run = {.hash = hash,
                       .input = memfd_create("bundle", MFD_CLOEXEC),

@@ -5,6 +5,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+// How the importer's last line begins when it has reached a limit.
+#define IMPORTER_OUT_OF_MEMORY "out of memory: "
+#define IMPORTER_OVERDUE "the import took longer"
+#define IMPORTER_TOO_LARGE "too large a file: "
+
 struct importer {
     const char *program;
     const char *cache_dir; // Or NULL.

@@ -21,3 +21,6 @@ struct assimp_library {
 extern struct assimp_library assimp_library;
 
 bool assimp_library_load(struct error *err);
+
+// Whether the assimp that this was built with is installed in that very folder.
+bool assimp_library_lies_in(const char *folder);

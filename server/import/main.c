@@ -5,11 +5,13 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "asset/importer.h"
 #include "base/text.h"
 #include "import/cache.h"
 #include "import/confine.h"
 #include "import/import.h"
 #include "import/output.h"
+#include "import/sandbox.h"
 
 #define USAGE                                                                           \
     "usage: lenscast-import [--cache DIR] [--cache-mb N] [--hash HEX] [--memory-mb N] " \
@@ -71,6 +73,7 @@ static bool map_input(struct bytes *bundle, struct error *err)
     }
     void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, STDIN_FILENO, 0);
     if (data == MAP_FAILED) {
+        confine_need_room(status.st_size);
         return error_fail(err, ERROR_INTERNAL, "cannot read the bundle: %s", strerror(errno));
     }
     *bundle = (struct bytes){data, status.st_size};
@@ -79,8 +82,34 @@ static bool map_input(struct bytes *bundle, struct error *err)
 
 static bool deliver(struct bytes model, struct error *err)
 {
-    return output_write(STDOUT_FILENO, model) ||
-           error_fail(err, ERROR_INTERNAL, "cannot write the baked model: %s", strerror(errno));
+    if (output_write(STDOUT_FILENO, model)) {
+        return true;
+    }
+    if (errno == EFBIG) {
+        return error_fail(
+            err, ERROR_LIMIT_EXCEEDED,
+            IMPORTER_TOO_LARGE
+            "the baked model takes %.1f MB, which is beyond the limit on file size (ulimit -f)",
+            (double)model.size / (1 << 20));
+    }
+    return error_fail(err, ERROR_INTERNAL, "cannot write the baked model: %s", strerror(errno));
+}
+
+static bool bake(struct bytes bundle, const struct cache *cache, unsigned cache_mb,
+                 struct error *err)
+{
+    struct model *model = import_bundle(bundle, err);
+    if (!model) {
+        return false;
+    }
+    struct bytes baked = {(const uint8_t *)model, model->size};
+    bool ok = deliver(baked, err);
+    if (ok) {
+        alarm(0); // The import is done, and a slow disk must not undo it.
+        cache_store(cache, baked, (uint64_t)cache_mb << 20);
+    }
+    free(model);
+    return ok;
 }
 
 static bool run(const struct options *options, struct error *err)
@@ -90,7 +119,7 @@ static bool run(const struct options *options, struct error *err)
     if (!map_input(&bundle, err)) {
         return false;
     }
-    struct cache cache;
+    struct cache cache = {0};
     if (options->cache) {
         cache_init(&cache, options->cache, bundle, options->hash);
         if (cache_find(&cache, &baked)) {
@@ -99,17 +128,9 @@ static bool run(const struct options *options, struct error *err)
             return ok;
         }
     }
-    struct model *model = import_bundle(bundle, err);
-    if (!model) {
-        return false;
-    }
-    baked = (struct bytes){(const uint8_t *)model, model->size};
-    bool ok = deliver(baked, err);
-    if (ok && options->cache) {
-        alarm(0); // The import is done, and a slow disk must not undo it.
-        cache_store(&cache, baked, (uint64_t)options->cache_mb << 20);
-    }
-    free(model);
+    sandbox_enter(cache_open(&cache));
+    bool ok = bake(bundle, &cache, options->cache_mb, err);
+    cache_close(&cache);
     return ok;
 }
 

@@ -20,4 +20,5 @@ importing_library = static_library(
 importing = declare_dependency(dependencies: importing_needs, link_with: importing_library)
 
 # A program of its own, so that a damaged model can take down nothing but its own import.
-executable('lenscast-import', 'main.c', dependencies: importing, install: true)
+executable('lenscast-import', 'main.c', 'allocator.c', 'cache_room.c', 'sandbox.c',
+           dependencies: importing, install: true)
