@@ -19,7 +19,7 @@ from ._landscape import Landscape
 from ._piles import Bin, drop, import_mujoco
 from ._recipe import Recipe
 from ._scenery import Scenery, bin_thickness
-from ._views import Ball, draw_cameras
+from ._views import Ball, Lenses, add_cameras, depth_margin
 
 _SMALL_IMAGE = 640
 
@@ -30,6 +30,7 @@ class Composer:
         self._geometry = geometry
         self._casting = Casting(recipe, geometry)
         self._scenery = Scenery(recipe)
+        self._lenses = Lenses(self._keys["camera"])
         if self._keys["placement"]["mode"] in ("pile", "bin"):
             import_mujoco()
 
@@ -41,7 +42,7 @@ class Composer:
         # An empty arrangement is laid out and framed as any other, so nothing else gives it away.
         empty = recipe.schedule.is_empty(self._seed, index)
         if self._keys["terrain"]:
-            Landscape(recipe, self._geometry).lay_out(arrangement, empty, draws)
+            Landscape(recipe, self._geometry, self._lenses).lay_out(arrangement, empty, draws)
         else:
             self._lay_out(arrangement, empty, draws)
         scenery.add_background(arrangement, draws("background"))
@@ -73,19 +74,23 @@ class Composer:
                 arrangement.add(actor.name, actor.model, pose=pose, scale=actor.scale, **look)
 
         reach = max(math.hypot(*ball.centre[:2]) + ball.radius for ball in balls)
-        level = 0.0
+        azimuth = self._add_cameras(arrangement, balls, draws("cameras"))
+        # The tie rule covers only large faces, so what objects lie on also stays a little away.
+        level, margin = 0.0, depth_margin(arrangement.cameras, balls)
         if box:
-            scenery.add_bin(arrangement, box, draws("bin"))
+            scenery.add_bin(arrangement, box, margin, draws("bin"))
             reach, level = max(reach, 1.1 * math.hypot(*box[:2])), -bin_thickness(box)
         elif self._keys["placement"]["mode"] == "flying":
             level = min(ball.centre[2] - ball.radius for ball in balls)
-        self._add_cameras(arrangement, balls, draws("cameras"))
         if self._keys["mirrors"]:
             if box:
                 corners = product((-box[0], box[0]), (-box[1], box[1]), (0, box[2]))
                 balls += [Ball(corner, 2 * bin_thickness(box), False) for corner in corners]
-            reach = max(reach, scenery.add_mirrors(arrangement, balls, level, draws("mirrors")))
-        scenery.add_ground(arrangement, reach, level, draws("ground"))
+            mirrors_reach = scenery.add_mirrors(
+                arrangement, balls, level, azimuth, draws("mirrors")
+            )
+            reach = max(reach, mirrors_reach)
+        scenery.add_ground(arrangement, reach, level - margin, draws("ground"))
 
     def _place(
         self, arrangement: Arrangement, actors: Sequence[Actor], empty: bool, draws: Draws
@@ -117,13 +122,12 @@ class Composer:
         arrangement.radius = max(math.dist(b.centre, arrangement.centre) + b.radius for b in framed)
         return balls
 
-    def _add_cameras(self, arrangement: Arrangement, balls: Sequence[Ball], draws: Draws) -> None:
+    def _add_cameras(self, arrangement: Arrangement, balls: Sequence[Ball], draws: Draws) -> float:
+        """Returns the azimuth that the first faces."""
         views, clip = self._recipe.views, self._keys["clip"]
         orbits = [[0.0]] * views
         if clip:
             step = draws.between(clip["orbit_deg"])
             orbits = [[step * frame for frame in range(views + 1)]]
-        for orbit in orbits:
-            arrangement.cameras += draw_cameras(
-                arrangement, balls, self._keys["camera"], orbit, draws
-            )
+        azimuths = [add_cameras(arrangement, balls, self._lenses, orbit, draws) for orbit in orbits]
+        return azimuths[0]

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import InvalidArgumentError
-from .._poses import compose
 from .._wire import Json
 from .._world import World
 from ._arrangement import Arrangement
@@ -18,16 +17,19 @@ from ._draws import Draws
 from ._geometry import Geometry
 from ._library import Model
 from ._recipe import Recipe, layer_kind
-from ._views import camera_axes, draw_intrinsics
+from ._views import Lenses, camera_axes
 
 TERRAIN = "terrain"
 _RULE = ("spacing", "grid", "jitter", "region", "slope_deg", "height", "layers", "radius")
 _TRIES = 200
+_FLAT = 0.25  # A model is flat if it is lower than this share of its width.
+_LEAST_SLOPE = 0.02  # A thing that fills a pixel is then further from the ground than rounding.
 _ROOM = 1.4  # A camera keeps this many times a plant's size away from its stem.
 
 
 class Landscape:
-    def __init__(self, recipe: Recipe, geometry: Geometry) -> None:
+    def __init__(self, recipe: Recipe, geometry: Geometry, lenses: Lenses) -> None:
+        self._lenses = lenses
         self._recipe, self._keys, self._geometry = recipe, recipe.keys[TERRAIN], geometry
         self._distractors = [Model(*named) for named in recipe.files["distractors"].items()]
 
@@ -38,6 +40,7 @@ class Landscape:
             f"scatter_{number}": self._add_scatter(arrangement, number, draws("scatter", number))
             for number in range(1, len(self._keys["scatters"]) + 1)
         }
+        self._lift_flat_things(arrangement, models)
         self._add_cameras(arrangement, models, draws("cameras"))
         for name, model in models.items():
             if empty and model.label:
@@ -75,6 +78,28 @@ class Landscape:
         arrangement.add(f"scatter_{number}", model, scatter=rule)
         return model
 
+    def _lift_flat_things(self, arrangement: Arrangement, models: dict[str, Model]) -> None:
+        """Instances stand upright, so a slope would bury half of a leaf or a tray's bottom."""
+        slope = None
+        for name, model in models.items():
+            measures = self._geometry.measure(model)
+            low, high = measures["low"], measures["high"]
+            width = math.dist(low[:2], high[:2])
+            # One that reaches well below its origin is meant to be sunk, as a rock is.
+            if high[2] - low[2] < _FLAT * width and low[2] > -_LEAST_SLOPE * width:
+                slope = self._steepest(arrangement) if slope is None else slope
+                reach = math.hypot(*np.abs([low[:2], high[:2]]).max(axis=0))
+                lift = max(reach * (slope + _LEAST_SLOPE) - low[2], 0)
+                arrangement.objects[name]["position"] = (0, 0, lift)
+
+    def _steepest(self, arrangement: Arrangement) -> float:
+        """The tangent of the terrain's steepest slope."""
+        along = (np.arange(128) / 128 - 127 / 256) * self._keys["size"]
+        points = np.stack(np.meshgrid(along, along), axis=-1).reshape(-1, 2)
+        with self._geometry.trial({TERRAIN: arrangement.objects[TERRAIN]}) as world:
+            upright = float(world.ground(TERRAIN, points).normal[:, 2].min())
+        return math.tan(math.acos(min(upright, 1)))
+
     def _add_cameras(
         self, arrangement: Arrangement, models: dict[str, Model], draws: Draws
     ) -> None:
@@ -85,15 +110,14 @@ class Landscape:
                 # Each split takes the viewpoints in turn, so that each has them all.
                 rank = self._recipe.schedule.turn_of(arrangement.index)[1]
                 viewpoint = viewpoints[(rank * views + view) % len(viewpoints)]
-                lens = draw_intrinsics(keys, draws)
+                lens, aim = self._lenses.draw(draws)
                 azimuths = viewpoint["azimuth_deg"] or keys["azimuth_deg"]
                 spans = (azimuths, viewpoint["elevation_deg"], keys["roll_deg"])
                 axes = camera_axes(*map(draws.between, spans))
                 height = draws.between(viewpoint["height"])
                 eye = self._free_place(world, models, height, draws)
-                pose = [list(row) for row in compose(list(zip(*axes)), eye)]
                 clipping = {"near": height / 100, "far": 2 * (size + height)}
-                arrangement.cameras.append({**clipping, **lens, "pose": pose})
+                arrangement.cameras.append({**clipping, **lens, "pose": aim.pose(axes, eye)})
 
     def _free_place(
         self, world: World, models: dict[str, Model], height: float, draws: Draws

@@ -9,16 +9,13 @@ from typing import NamedTuple
 
 from .._poses import Vector, compose
 from .._wire import Json
+from ._aim import dot
 from ._arrangement import Arrangement
 from ._draws import Draws, direction
 from ._views import Ball
 
 FRAME = 0.04  # Its width and depth, over the glass's height.
 _TRIES = 12
-
-
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 class Mirror(NamedTuple):
@@ -38,19 +35,22 @@ class Mirror(NamedTuple):
         return [self._at(*corner) for corner in product((-x, x), (-y, y), (-rim, 0))]
 
     def faces(self, point: Vector) -> bool:
-        return _dot(point, self.axes[2]) > _dot(self.centre, self.axes[2])
+        return dot(point, self.axes[2]) > dot(self.centre, self.axes[2])
 
     def _at(self, *along: float) -> Vector:
-        return [at + _dot(along, parts) for at, parts in zip(self.centre, zip(*self.axes))]
+        return [at + dot(along, parts) for at, parts in zip(self.centre, zip(*self.axes))]
 
 
 def stand_mirrors(
-    arrangement: Arrangement, balls: Sequence[Ball], level: float, keys: Json, draws: Draws
+    arrangement: Arrangement,
+    balls: Sequence[Ball],
+    level: float,
+    azimuth: float,
+    keys: Json,
+    draws: Draws,
 ) -> list[Mirror]:
     """As many as fit. Of the places tried, each takes the one that faces the most cameras."""
     eyes = [[row[3] for row in camera["pose"][:3]] for camera in arrangement.cameras]
-    ahead = [row[2] for row in arrangement.cameras[0]["pose"]]
-    azimuth = math.degrees(math.atan2(ahead[1], ahead[0]))
     mirrors: list[Mirror] = []
     for _ in range(draws.whole(keys["count"])):
         tried = (_draw(arrangement, balls, level, azimuth, keys, draws) for _ in range(_TRIES))
@@ -77,6 +77,6 @@ def _draw(
     axes = [direction(azimuth - 90, 0), direction(azimuth, 90 + tilt), direction(azimuth, tilt, -1)]
     middle = [*arrangement.centre[:2], level + (0.5 + FRAME) * height * axes[1][2]]
     # It backs away along the ground until every ball is in front of it.
-    nearest = min(_dot(ball.centre, axes[2]) - ball.radius for ball in balls)
-    away = direction(azimuth, 0, (_dot(middle, axes[2]) - nearest) / math.cos(math.radians(tilt)))
+    nearest = min(dot(ball.centre, axes[2]) - ball.radius for ball in balls)
+    away = direction(azimuth, 0, (dot(middle, axes[2]) - nearest) / math.cos(math.radians(tilt)))
     return Mirror([at + by for at, by in zip(middle, away)], axes, width, height)

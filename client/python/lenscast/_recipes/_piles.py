@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._errors import InvalidArgumentError
 from .._poses import compose, rotation_from_quaternion
@@ -17,6 +18,7 @@ from ._placement import scatter
 
 _SIMULATED_SIZE = 0.3  # Metres. Whatever the objects' real size, one time step then suits them.
 _STEPS_IN_A_ROUND, _MOST_ROUNDS = 25, 100
+_THINNEST = 0.01 * _SIMULATED_SIZE  # MuJoCo takes no flat mesh, and contacts are this soft.
 _STILL = 0.002  # Of the typical size: nothing moved further in a round.
 
 _WORLD = """<mujoco>
@@ -58,6 +60,9 @@ def _describe(actors: Sequence[Actor], box: Bin | None, zoom: float) -> str:
         measures, factor = actor.measures, zoom * actor.scale
         if (kind := (actor.model, actor.scale)) not in meshes:
             corners = factor * (measures["collider"] - measures["centre"])
+            up = measures["rests"][0]["pose"][2, :3]
+            if (lacking := _THINNEST - np.ptp((corners * up).sum(axis=1))) > 0:
+                corners = np.concatenate([corners + side * lacking * up for side in (-0.5, 0.5)])
             meshes[kind] = len(meshes), _text(corners.ravel().tolist())
         inertia = _text([(factor * measures["radius"]) ** 2 / 5] * 3)
         bodies.append(
@@ -125,4 +130,18 @@ def drop(
     _simulate(actors, box, zoom, largest)
     if empty and (distractors := [actor for actor in actors if actor.model.label is None]):
         _simulate(distractors, box, zoom, 0)
-    return box and box._replace(height=max(box.height, *(actor.centre[2] for actor in actors)))
+    # Contacts are soft, and the floor or a wall would show through what has sunk into it.
+    corners = np.concatenate([_corners(actor) for actor in actors])
+    sunk = max(-float(corners[:, 2].min()), 0)
+    for actor in actors:
+        x, y, z = (row[3] for row in actor.pose[:3])
+        actor.pose = compose([row[:3] for row in actor.pose[:3]], (x, y, z + sunk))
+    x, y, _ = np.abs(corners).max(axis=0).tolist()
+    height = max(actor.centre[2] for actor in actors)
+    return box and Bin(*map(max, box, (x, y, height)))
+
+
+def _corners(actor: Actor) -> NDArray[np.float64]:
+    """Of its collider, in the world."""
+    pose, points = np.array(actor.pose), actor.scale * actor.measures["collider"]
+    return np.asarray((points[:, None] * pose[:3, :3]).sum(axis=2) + pose[:3, 3])

@@ -41,34 +41,43 @@ class Scenery:
         )
         if "texture_repeat" in look:
             look["texture_repeat"] = [look["texture_repeat"] * side for side in sides]
-        arrangement.objects["ground"] = {
+        ground = {
             "shape": "plane",
             "size": [2 * reach * side for side in sides],
             "position": (0, 0, level),
             "rpy_deg": (0, 0, draws.between((0, 360))),
             **look,
         }
+        _put_first(arrangement, {"ground": ground})
 
-    def add_bin(self, arrangement: Arrangement, box: Bin, draws: Draws) -> None:
-        x, y, height = box
+    def add_bin(self, arrangement: Arrangement, box: Bin, margin: float, draws: Draws) -> None:
+        """Its floor and walls keep `margin` away from its inside."""
+        x, y, height = box.half_x + margin, box.half_y + margin, box.height
         thickness = bin_thickness(box)
         look = random_surface(draws, self._files["textures"], 0.2, 1, (0.5, 1.5))
-        boards: Json = {"floor": ((2 * x, 2 * y, thickness), (0, 0, -thickness / 2))}
-        tall, middle = height + thickness, (height - thickness) / 2
+        boards: Json = {"floor": ((2 * x, 2 * y, thickness), (0, 0, -thickness / 2 - margin))}
+        tall, middle = height + thickness, (height - thickness) / 2 - margin
         for name, sign in (("low", -1), ("high", 1)):
             across_x, across_y = sign * (x + thickness / 2), sign * (y + thickness / 2)
             boards[f"{name}_x"] = ((thickness, 2 * (y + thickness), tall), (across_x, 0, middle))
             boards[f"{name}_y"] = ((2 * x, thickness, tall), (0, across_y, middle))
-        for name, (size, position) in boards.items():
-            board = {"shape": "box", "size": size, "position": position, **look}
-            arrangement.objects[f"bin_{name}"] = board
+        named = {
+            f"bin_{name}": {"shape": "box", "size": size, "position": position, **look}
+            for name, (size, position) in boards.items()
+        }
+        _put_first(arrangement, named)
 
     def add_mirrors(
-        self, arrangement: Arrangement, balls: Sequence[Ball], level: float, draws: Draws
+        self,
+        arrangement: Arrangement,
+        balls: Sequence[Ball],
+        level: float,
+        azimuth: float,
+        draws: Draws,
     ) -> float:
-        """Returns how far from the Z axis they reach."""
+        """Returns how far from the Z axis they reach. The first camera faces `azimuth`."""
         keys = self._keys["mirrors"]
-        mirrors = stand_mirrors(arrangement, balls, level, keys, draws)
+        mirrors = stand_mirrors(arrangement, balls, level, azimuth, keys, draws)
         for number, mirror in enumerate(mirrors, 1):
             size, rim = (mirror.width, mirror.height), FRAME * mirror.height
             surface = {
@@ -140,6 +149,11 @@ class Scenery:
 
     def _has_sky(self) -> bool:
         return bool(self._keys["terrain"]) and not self._keys["lights"]["environments"]
+
+
+def _put_first(arrangement: Arrangement, objects: dict[str, Json]) -> None:
+    """Later objects win ties, so what lies flat on these is seen."""
+    arrangement.objects = {**objects, **arrangement.objects}
 
 
 def bin_thickness(box: Bin) -> float:
