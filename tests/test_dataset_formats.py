@@ -97,7 +97,9 @@ def test_bop_models_keep_their_origin_axes_and_ids(reference):
         assert infos[number]["min_x"] == pytest.approx(corners[:, 0].min(), abs=1e-3)
         diameter = np.linalg.norm(corners - corners[:, None], axis=-1).max()
         assert infos[number]["diameter"] == pytest.approx(diameter, abs=1e-3)
-    assert hashes(reference / "bop/models") == hashes(reference / "bop/models_eval")
+        even = trimesh.load(reference / f"bop/models_eval/obj_{int(number):06d}.ply", process=False)
+        assert even.bounds == pytest.approx(mesh.bounds) and len(even.vertices) > 5000
+    assert read_json(reference / "bop/models_eval/models_info.json") == infos
 
 
 def assert_bop_reprojects(folder):
@@ -185,6 +187,23 @@ def test_bops_coco_file_and_targets_follow_its_other_files(reference):
     listed = read_json(reference / "bop/test_targets_bop19.json")
     assert targets == {(t["scene_id"], t["im_id"], t["obj_id"]): t["inst_count"] for t in listed}
     assert targets and read_json(reference / "bop/camera.json")["width"] == WIDTH
+    tested = sorted(int(file.stem) for file in reference.glob("bop/test/000000/rgb/*"))
+    listed = read_json(reference / "bop/test_targets_bop24.json")
+    assert listed == [{"scene_id": 0, "im_id": number} for number in tested]
+
+
+@pytest.mark.parametrize(
+    ("count", "split", "train", "val"),
+    [
+        (1, "8,1,1", "images/train", None),
+        (4, "1,0,1", "images/train", "images/test"),
+        (1, "0,1,0", None, "images/val"),
+    ],
+)
+def test_yolo_never_validates_on_its_training_images(make, tmp_path, count, split, train, val):
+    make(tmp_path, count, split=split, format="yolo")
+    data = yaml.safe_load((tmp_path / "yolo/data.yaml").read_text())
+    assert (data["train"], data["val"]) == (train, val)
 
 
 def test_yolo_boxes_and_polygons_are_cocos(reference):
@@ -253,7 +272,7 @@ def test_min_visible_drops_labels_but_no_bop_entry(reference, make, tmp_path):
     assert dropped
 
 
-def test_awkward_class_names_stay_text_and_val_always_exists(make, tmp_path):
+def test_awkward_class_names_stay_text(make, tmp_path):
     names = sorted(["007", "no", "1e3", "a: #b", "<script>&\"'", "süß 杯", "download: x"])
     (tmp_path / "models").mkdir()
     for name in names:
@@ -261,8 +280,8 @@ def test_awkward_class_names_stay_text_and_val_always_exists(make, tmp_path):
     options = {"format": "coco,yolo,webdataset", "image_format": "jpg", "split": "100,0,0"}
     out = make(tmp_path / "set", 2, models=tmp_path / "models", **options)
     data = yaml.safe_load((out / "yolo/data.yaml").read_text())
-    assert list(data["names"].values()) == names and data["val"] == data["train"]
-    assert Image.open(out / "yolo" / data["val"] / "000000.jpg").format == "JPEG"
+    assert list(data["names"].values()) == names
+    assert Image.open(out / "yolo" / data["train"] / "000000.jpg").format == "JPEG"
     coco = COCO(out / "coco/annotations/instances_train.json")
     assert [category["name"] for category in coco.cats.values()] == names
     page = (out / "report.html").read_text("utf-8")

@@ -180,7 +180,7 @@ def test_a_flat_model_lies_on_either_side(client, tmp_path):
 
 def export(client, folder, model, **options):
     recipe = Recipe.load(models=model, **options)
-    ply, texture, info = Sampler(recipe, 0, client).export_model(recipe.models[0])
+    ply, texture, info, _ = Sampler(recipe, 0, client).export_model(recipe.models[0])
     path = folder / f"obj_{recipe.models[0].bop_id:06d}.ply"
     path.write_bytes(ply)
     if texture:
@@ -296,3 +296,38 @@ def test_shapes_are_measured_too(client):
     measures = client._connection.call("model.measure", {"body": body})
     assert measures["diameter"] == pytest.approx(10)
     assert measures["high"] == pytest.approx([1, 1, 5])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "mesh",
+    [
+        trimesh.creation.box((0.1, 0.1, 0.2)),
+        trimesh.creation.box((0.2, 0.1, 0.0005)),
+        trimesh.creation.cylinder(0.02, 0.2, sections=128),
+        trimesh.creation.icosphere(5, 0.02)
+        + trimesh.creation.box((0.1, 0.2, 0.1)).apply_translation((0.1, 0, 0)),
+    ],
+    ids=["prism", "plate", "slivers", "dense_beside_coarse"],
+)
+def test_the_mesh_for_evaluation_covers_the_surface_evenly(client, tmp_path, mesh):
+    mesh.export(tmp_path / "part.stl")
+    recipe = Recipe.load(models=tmp_path)
+    exported = Sampler(recipe, 0, client).export_model(recipe.models[0])
+    even = trimesh.load(io.BytesIO(exported.eval_ply), "ply", process=False)
+    source = mesh.copy().apply_scale(1000)
+    assert 6000 < len(even.vertices) < 11000
+    assert even.bounds == pytest.approx(source.bounds, abs=1e-3)
+    assert even.volume == pytest.approx(source.volume, rel=0.05)
+    # Any half space holds the same share of the vertices as of the area.
+    points, random = (
+        trimesh.sample.sample_surface(source, 50_000, seed=0)[0],
+        np.random.default_rng(0),
+    )
+    for normal in (*np.eye(3), *random.normal(size=(20, 3))):
+        limit = (points[:2] @ normal).mean() + 0.01
+        shares = [(cloud @ normal < limit).mean() for cloud in (even.vertices, points)]
+        assert shares[0] == pytest.approx(shares[1], abs=0.03)
+    for vertex in even.vertices[::400]:
+        nearest = trimesh.triangles.closest_point(source.triangles, [vertex] * len(source.faces))
+        assert np.linalg.norm(nearest - vertex, axis=1).min() < 1e-3

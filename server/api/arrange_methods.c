@@ -74,7 +74,7 @@ static bool measure(struct request *request)
             job->bounds = box_union(job->bounds, (struct box){*point, *point});
             job->radius = fmax(job->radius, vec3_length(vec3_sub(*point, hull.centre)));
         }
-        job->diameter = hull_diameter(&hull);
+        job->diameter = hull_diameter(&hull, (struct vec3[2]){0});
         rests_find(&hull, &job->rests);
     }
     hull_finish(&hull);
@@ -91,6 +91,7 @@ static bool report_measures(struct request *request)
     json_put_number(result, "diameter", job->diameter);
     json_put_vector(result, "centre", job->centre);
     json_put_number(result, "radius", job->radius);
+    json_put_number(result, "bytes", (double)job->held->bytes);
     json_put_bool(result, "plain", job->plain);
     json_put_bool(result, "has_uv", job->has_uv);
     json_open_list(result, "collider");
@@ -142,9 +143,11 @@ static bool report_files(struct request *request)
 {
     struct exported *exported = &((struct model_job *)request->state)->exported;
     attach_file(request, "ply", exported->files, exported->ply_size);
-    attach_file(request, "texture", exported->files + exported->ply_size, exported->png_size);
+    size_t meshes_size = exported->ply_size + exported->eval_size;
+    attach_file(request, "eval_ply", exported->files + exported->ply_size, exported->eval_size);
+    attach_file(request, "texture", exported->files + meshes_size, exported->png_size);
     request->reply->owned = exported->files;
-    request->reply->charge = exported->ply_size + exported->png_size;
+    request->reply->charge = meshes_size + exported->png_size;
     exported->files = NULL;
     json_open_list(request->result, "warnings");
     for (size_t i = 0; i < COUNT_OF(exported->warnings); i++) {

@@ -10,15 +10,6 @@ struct outlier {
     struct vec3 corner;
 };
 
-static struct vec3 outermost(const struct hull *hull, struct vec3 direction)
-{
-    struct vec3 best = hull->corners.items[0];
-    ARRAY_EACH (hull->corners, corner) {
-        best = vec3_dot(vec3_sub(*corner, best), direction) > 0 ? *corner : best;
-    }
-    return best;
-}
-
 // Fills in an outlier for each face, and returns the largest excess.
 static double find_outliers(const struct hull *hull, const struct hull *full,
                             struct outlier *outliers)
@@ -26,7 +17,7 @@ static double find_outliers(const struct hull *hull, const struct hull *full,
     double worst = 0;
     for (size_t i = 0; i < hull->faces.count; i++) {
         const struct hull_face *face = &hull->faces.items[i];
-        struct vec3 corner = outermost(full, face->normal);
+        struct vec3 corner = hull_outermost(full, face->normal);
         double excess = vec3_dot(face->normal, vec3_sub(corner, hull->centre)) / face->height - 1;
         outliers[i] = (struct outlier){excess, corner};
         worst = fmax(worst, excess);
@@ -40,7 +31,7 @@ bool hull_init_coarse(struct hull *hull, const struct hull *full, struct error *
     ARRAY(struct outlier) outliers = {0};
     for (int i = 0; i < 8; i++) {
         struct vec3 diagonal = {i & 1 ? 1 : -1, i & 2 ? 1.1 : -1.1, i & 4 ? 1.3 : -1.3};
-        ARRAY_PUSH(chosen, outermost(full, diagonal));
+        ARRAY_PUSH(chosen, hull_outermost(full, diagonal));
     }
     bool ok;
     double worst = 0;

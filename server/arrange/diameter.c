@@ -9,6 +9,7 @@ enum { LEAF_CORNERS = 16 };
 // The children of node i are 2i and 2i + 1.
 struct node {
     struct box box;
+    double squared_radius; // About the hull's centre.
     struct vec3 *corners;
     size_t count;
 };
@@ -19,12 +20,14 @@ static int compare_along(const void *left, const void *right, void *direction)
     return ORDER_OF(vec3_dot(*a, *along), vec3_dot(*b, *along));
 }
 
-static void split(struct node *nodes, size_t index)
+static void split(struct node *nodes, size_t index, struct vec3 centre)
 {
     struct node *node = &nodes[index];
     node->box = box_empty;
     for (size_t i = 0; i < node->count; i++) {
         node->box = box_union(node->box, (struct box){node->corners[i], node->corners[i]});
+        struct vec3 out = vec3_sub(node->corners[i], centre);
+        node->squared_radius = MAX(node->squared_radius, vec3_dot(out, out));
     }
     if (node->count > LEAF_CORNERS) {
         struct vec3 half = box_half(node->box);
@@ -46,24 +49,39 @@ static double squared_reach(struct box a, struct box b)
     return vec3_dot(reach, reach);
 }
 
-static double furthest_pair(const struct node *a, const struct node *b, double best)
+// On a ball the boxes rule out little. This follows from the parallelogram law.
+static double squared_reach_about(const struct node *a, const struct node *b, struct vec3 centre)
+{
+    struct vec3 low = vec3_sub(vec3_add(a->box.low, b->box.low), vec3_scale(centre, 2));
+    struct vec3 high = vec3_sub(vec3_add(a->box.high, b->box.high), vec3_scale(centre, 2));
+    struct vec3 least = {fmax(low.x, fmin(high.x, 0)), fmax(low.y, fmin(high.y, 0)),
+                         fmax(low.z, fmin(high.z, 0))};
+    return 2 * (a->squared_radius + b->squared_radius) - vec3_dot(least, least);
+}
+
+static double furthest_pair(const struct node *a, const struct node *b, double best,
+                            struct vec3 ends[2])
 {
     for (size_t i = 0; i < a->count; i++) {
         for (size_t j = 0; j < b->count; j++) {
             struct vec3 between = vec3_sub(a->corners[i], b->corners[j]);
-            best = MAX(best, vec3_dot(between, between));
+            if (vec3_dot(between, between) > best) {
+                best = vec3_dot(between, between);
+                ends[0] = a->corners[i];
+                ends[1] = b->corners[j];
+            }
         }
     }
     return best;
 }
 
-double hull_diameter(struct hull *hull)
+double hull_diameter(struct hull *hull, struct vec3 ends[2])
 {
     size_t node_count = 4 * (hull->corners.count / LEAF_CORNERS + 1);
     struct node *nodes = memory_zeroed(node_count, sizeof *nodes);
     nodes[1] = (struct node){.corners = hull->corners.items, .count = hull->corners.count};
     for (size_t i = 1; i < node_count; i++) {
-        split(nodes, i);
+        split(nodes, i, hull->centre);
     }
     struct pair {
         size_t a, b;
@@ -77,11 +95,12 @@ double hull_diameter(struct hull *hull)
             pair = (struct pair){pair.b, pair.a};
         }
         const struct node *a = &nodes[pair.a], *b = &nodes[pair.b];
-        if (squared_reach(a->box, b->box) <= best) {
+        if (squared_reach(a->box, b->box) <= best ||
+            squared_reach_about(a, b, hull->centre) <= best) {
             continue;
         }
         if (a->count <= LEAF_CORNERS) {
-            best = furthest_pair(a, b, best);
+            best = furthest_pair(a, b, best, ends);
             continue;
         }
         size_t further = squared_reach(nodes[2 * pair.a + 1].box, b->box) >

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "arrange/atlas.h"
+#include "arrange/hull.h"
+#include "arrange/remesh.h"
 #include "base/srgb.h"
 
 static bool has_vertex_colors(const struct surface *surface)
@@ -29,10 +31,12 @@ static void write_color(FILE *file, const struct model *model, const struct mode
     }
 }
 
+// Without an atlas it holds only the shape.
 static void write_ply(FILE *file, const struct surface *surface, const struct atlas *atlas,
                       const char *texture_name)
 {
-    bool textured = atlas->width > 0, colored = !textured || has_vertex_colors(surface);
+    bool textured = atlas && atlas->width > 0;
+    bool colored = atlas && (!textured || has_vertex_colors(surface));
     fputs("ply\nformat ascii 1.0\n", file);
     if (textured) {
         fprintf(file, "comment TextureFile %s\n", texture_name);
@@ -45,16 +49,17 @@ static void write_ply(FILE *file, const struct surface *surface, const struct at
             colored ? "property uchar red\nproperty uchar green\nproperty uchar blue\n" : "",
             textured ? "property float texture_u\nproperty float texture_v\n" : "",
             surface->triangles.count);
-    for (size_t part = 0, index = 0; part < surface->model->parts.count; part++) {
-        const struct model_mesh *mesh = surface_mesh(surface, part);
-        for (size_t vertex = 0; vertex < mesh->positions.count; vertex++, index++) {
+    for (size_t part = 0, index = 0; index < surface->points.count; part++) {
+        const struct model_mesh *mesh = atlas ? surface_mesh(surface, part) : NULL;
+        size_t count = mesh ? mesh->positions.count : surface->points.count;
+        for (size_t vertex = 0; vertex < count; vertex++, index++) {
             struct vec3 p = vec3_scale(surface->points.items[index], 1000);
             struct vec3 n = surface->normals.items[index];
             fprintf(file, "%.8g %.8g %.8g %.5f %.5f %.5f", p.x, p.y, p.z, n.x, n.y, n.z);
-            if (colored) {
+            if (mesh && colored) {
                 write_color(file, surface->model, mesh, vertex, textured);
             }
-            if (textured) {
+            if (mesh && textured) {
                 double uv[2];
                 atlas_locate(atlas, mesh, vertex, uv);
                 fprintf(file, " %.7f %.7f", uv[0], 1 - uv[1]);
@@ -66,6 +71,26 @@ static void write_ply(FILE *file, const struct surface *surface, const struct at
         const uint32_t *corners = triangle->corners;
         fprintf(file, "3 %u %u %u\n", corners[0], corners[1], corners[2]);
     }
+}
+
+// It keeps the vertices that decide the bounds and the diameter, so those are the model's.
+static bool make_even(const struct surface *surface, struct surface *even, struct error *err)
+{
+    static const struct vec3 sides[] = {{1, 0, 0},  {-1, 0, 0}, {0, 1, 0},
+                                        {0, -1, 0}, {0, 0, 1},  {0, 0, -1}};
+    struct hull hull;
+    bool ok = hull_init(&hull, surface->points.items, surface->points.count,
+                        surface_centre(surface), err);
+    if (ok) {
+        struct vec3 kept[2 + COUNT_OF(sides)] = {0};
+        hull_diameter(&hull, kept);
+        for (size_t i = 0; i < COUNT_OF(sides); i++) {
+            kept[2 + i] = hull_outermost(&hull, sides[i]);
+        }
+        remesh(surface, kept, COUNT_OF(kept), even);
+    }
+    hull_finish(&hull);
+    return ok;
 }
 
 // Drops the atlas's alpha, in place, unless it is needed.
@@ -89,7 +114,8 @@ bool export_model(const struct surface *surface, const char *texture_name, struc
 {
     *out = (struct exported){0};
     struct atlas atlas;
-    if (!atlas_init(&atlas, surface, err)) {
+    struct surface even;
+    if (!atlas_init(&atlas, surface, err) || !make_even(surface, &even, err)) {
         atlas_finish(&atlas);
         return false;
     }
@@ -107,11 +133,14 @@ bool export_model(const struct surface *surface, const char *texture_name, struc
     if (ok) {
         write_ply(file, surface, &atlas, texture_name);
         out->ply_size = (size_t)ftell(file);
+        write_ply(file, &even, NULL, NULL);
+        out->eval_size = (size_t)ftell(file) - out->ply_size;
         ok = (atlas.width == 0 || write_png(file, &atlas)) && !ferror(file);
         ok &= fclose(file) == 0;
     }
     out->files = (uint8_t *)files;
-    out->png_size = size - out->ply_size;
+    out->png_size = size - out->ply_size - out->eval_size;
+    surface_finish(&even);
     atlas_finish(&atlas);
     return ok ||
            error_fail(err, ERROR_LIMIT_EXCEEDED, "there is no memory left to export the model");

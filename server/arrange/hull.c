@@ -130,6 +130,15 @@ bool hull_init(struct hull *hull, const struct vec3 *points, size_t count, struc
            error_fail(err, ERROR_BAD_MODEL, "Qhull finds no convex hull for the model");
 }
 
+struct vec3 hull_outermost(const struct hull *hull, struct vec3 direction)
+{
+    struct vec3 best = hull->corners.items[0];
+    ARRAY_EACH (hull->corners, corner) {
+        best = vec3_dot(vec3_sub(*corner, best), direction) > 0 ? *corner : best;
+    }
+    return best;
+}
+
 void hull_finish(struct hull *hull)
 {
     free(hull->corners.items);

@@ -25,8 +25,10 @@ bool hull_init(struct hull *hull, const struct vec3 *points, size_t count, struc
                struct error *err);
 void hull_finish(struct hull *hull);
 
-// The largest distance between two corners, which it reorders.
-double hull_diameter(struct hull *hull);
+struct vec3 hull_outermost(const struct hull *hull, struct vec3 direction);
+
+// The largest distance between two corners, which it reorders. `ends` gets those two.
+double hull_diameter(struct hull *hull, struct vec3 ends[2]);
 
 // A hull of few corners that holds `full`, for physics. Only its centre and corners are valid.
 bool hull_init_coarse(struct hull *hull, const struct hull *full, struct error *err);

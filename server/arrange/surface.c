@@ -79,14 +79,21 @@ void surface_finish(struct surface *surface)
     *surface = (struct surface){0};
 }
 
-// The triangle's middle from `origin`, and a normal that is as long as its area.
+struct vec3 surface_area(const struct surface *surface, const uint32_t corners[3])
+{
+    const struct vec3 *points = surface->points.items, a = points[corners[0]];
+    return vec3_scale(vec3_cross(vec3_sub(points[corners[1]], a), vec3_sub(points[corners[2]], a)),
+                      0.5);
+}
+
+// The triangle's middle from `origin`, and its area.
 static struct vec3 patch(const struct surface *surface, const struct surface_triangle *triangle,
                          struct vec3 origin, struct vec3 *area)
 {
     struct vec3 a = surface->points.items[triangle->corners[0]];
     struct vec3 to_b = vec3_sub(surface->points.items[triangle->corners[1]], a);
     struct vec3 to_c = vec3_sub(surface->points.items[triangle->corners[2]], a);
-    *area = vec3_scale(vec3_cross(to_b, to_c), 0.5);
+    *area = surface_area(surface, triangle->corners);
     return vec3_add(vec3_sub(a, origin), vec3_scale(vec3_add(to_b, to_c), 1.0 / 3));
 }
 

@@ -22,6 +22,9 @@ void surface_finish(struct surface *surface);
 
 const struct model_mesh *surface_mesh(const struct surface *surface, size_t part);
 
+// A normal of the triangle that is as long as its area.
+struct vec3 surface_area(const struct surface *surface, const uint32_t corners[3]);
+
 // That of an even solid if the triangles enclose one, or else that of a thin shell.
 struct vec3 surface_centre(const struct surface *surface);
 

@@ -48,7 +48,9 @@ TEST(the_diameter_is_that_of_trying_every_pair)
         }
         struct hull hull;
         make_hull(&hull, points, count);
-        assert_true(fabs(hull_diameter(&hull) - longest) < 1e-12);
+        struct vec3 ends[2];
+        assert_true(fabs(hull_diameter(&hull, ends) - longest) < 1e-12);
+        assert_true(fabs(vec3_length(vec3_sub(ends[0], ends[1])) - longest) < 1e-12);
         hull_finish(&hull);
     }
 }

@@ -10,6 +10,7 @@ from typing import Callable, cast
 import numpy as np
 
 from .._errors import InvalidArgumentError
+from .._recipes import ExportedModel
 from .._wire import Json
 from . import coco
 from .image import Image, Summary, those_of
@@ -45,11 +46,11 @@ def refuse_reshaped(name: str, keys: Json) -> None:
             )
 
 
-def model_files(bop_id: int, mesh: bytes, texture: bytes | None) -> Iterator[File]:
-    for folder in _MODEL_FOLDERS:
-        yield f"{folder}/obj_{bop_id:06d}.ply", mesh
-        if texture:
-            yield f"{folder}/obj_{bop_id:06d}.png", texture
+def model_files(bop_id: int, model: ExportedModel) -> Iterator[File]:
+    yield f"bop/models/obj_{bop_id:06d}.ply", model.ply
+    yield f"bop/models_eval/obj_{bop_id:06d}.ply", model.eval_ply
+    if model.texture:
+        yield f"bop/models/obj_{bop_id:06d}.png", model.texture
 
 
 def image_files(plan: Plan, image: Image) -> Iterator[File]:
@@ -76,7 +77,7 @@ def summaries(store: Store, manifest: Manifest) -> Iterator[Summary]:
         yield f"{folder}/models_info.json", _small(models)
     yield "bop/objects.json", _small(_objects(store.plan))
     yield "bop/camera.json", _small(_nominal_camera(next(store.records())))
-    targets = Spool(store.folder)
+    targets, tested = Spool(store.folder), Spool(store.folder)
     categories = [coco.category(number, str(number), "lenscast") for number in models]
     for split in manifest.splits:
         for scene in store.blocks(split):
@@ -87,12 +88,15 @@ def summaries(store: Store, manifest: Manifest) -> Iterator[Summary]:
                 for name, table in tables.items():
                     table.add(_TABLES[name](record), number)
                 _add_to_coco(document, store.plan, number, record)
-                for target in _targets(scene, number, record) if split == "test" else ():
-                    targets.add(target)
+                if split == "test":
+                    tested.add({"scene_id": scene, "im_id": number})
+                    for target in _targets(scene, number, record):
+                        targets.add(target)
             stem = f"bop/{split}/{scene:06d}/scene"
             yield from ((f"{stem}_{name}.json", table.drain()) for name, table in tables.items())
             yield f"{stem}_gt_coco.json", document.drain(categories)
     yield "bop/test_targets_bop19.json", targets.drain()
+    yield "bop/test_targets_bop24.json", tested.drain()
 
 
 def _small(content: object) -> list[bytes]:

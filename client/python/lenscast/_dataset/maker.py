@@ -85,9 +85,14 @@ class Maker:
     def _models(self, items: Iterable[int]) -> Iterator[Parcel]:
         for item in items:
             model = self._recipe.models[-1 - item]
-            mesh, texture, info = self._sampler.export_model(model)
-            record = {"index": item, "name": model.name, "bop_id": model.bop_id, "info": info}
-            yield pack(record, bop.model_files(model.bop_id, mesh, texture))
+            exported = self._sampler.export_model(model)
+            record = {
+                "index": item,
+                "name": model.name,
+                "bop_id": model.bop_id,
+                "info": exported.info,
+            }
+            yield pack(record, bop.model_files(model.bop_id, exported))
 
     @cached_property
     def _usual_depth_scale(self) -> float:

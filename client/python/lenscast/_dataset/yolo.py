@@ -44,11 +44,10 @@ def image_files(name: str, plan: Plan, image: Image) -> Iterator[File]:
 
 
 def summaries(name: str, store: Store, manifest: Manifest) -> Iterator[Summary]:
-    # The loader insists on train and val, so a set that lacks one names another split there.
-    present = {split: split for split in manifest.splits}
-    spare = "train" if "train" in present else next(iter(present))
-    folders = {"train": spare, "val": spare, **present}
-    lines = [f"{key}: images/{split}\n" for key, split in folders.items()]
+    # The loader insists on the keys train and val. A score on the training images would mislead.
+    folders = {split: f" images/{split}" for split in manifest.splits}
+    folders = {"train": "", "val": folders.get("test", ""), **folders}
+    lines = [f"{key}:{folder}\n" for key, folder in folders.items()]
     lines += [f"nc: {len(store.plan.classes)}\n", "names:\n"]
     for place, label in enumerate(store.plan.classes):
         # Quoted and escaped, or `007`, `no` and what the loader takes for junk would not survive.

@@ -38,15 +38,17 @@ class Geometry:
             self._measures[model] = measures
         return self._measures[model]
 
-    def export(self, model: Model, texture_name: str) -> tuple[bytes, bytes | None, list[str]]:
-        """The PLY, the PNG and the warnings."""
+    def export(
+        self, model: Model, texture_name: str
+    ) -> tuple[bytes, bytes, bytes | None, list[str]]:
+        """The PLY, the one for evaluation, the PNG and the warnings."""
         header, attachments = self._about(model, "model.export", texture_name=texture_name)
         result = header["result"]
-        ply, texture = (
+        ply, eval_ply, texture = (
             file and attachments[file["attachment"]].tobytes()
-            for file in (result["ply"], result["texture"])
+            for file in (result["ply"], result["eval_ply"], result["texture"])
         )
-        return ply, texture, result["warnings"]
+        return ply, eval_ply, texture, result["warnings"]
 
     def try_picture(self, file: Path) -> None:
         self._uploads.upload_file("image", file)

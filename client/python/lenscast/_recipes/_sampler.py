@@ -60,6 +60,7 @@ class ExportedModel(NamedTuple):
     ply: bytes
     texture: bytes | None
     info: Json
+    eval_ply: bytes  # Its shape, with vertices spread evenly over the surface.
 
 
 class Sampler:
@@ -151,13 +152,15 @@ class Sampler:
     def export_model(self, model: Model) -> ExportedModel:
         """Its geometry in the object's frame, in millimetres, and its entry in models_info.json."""
         measures = self._geometry.measure(model)
-        ply, texture, warnings = self._geometry.export(model, f"obj_{model.bop_id:06d}.png")
+        ply, eval_ply, texture, warnings = self._geometry.export(
+            model, f"obj_{model.bop_id:06d}.png"
+        )
         for warning in warnings:
             warn(f"{model.path}: {warning}", ModelWarning, stacklevel=2)
         info = {"diameter": 1000 * measures["diameter"]}
         for axis, low, high in zip("xyz", measures["low"], measures["high"]):
             info.update({f"min_{axis}": 1000 * low, f"size_{axis}": 1000 * (high - low)})
-        return ExportedModel(ply, texture, {**info, **model.symmetries})
+        return ExportedModel(ply, texture, {**info, **model.symmetries}, eval_ply)
 
     def _try_other_files(self) -> None:
         """The distractors, and the pictures that only the server can read."""
