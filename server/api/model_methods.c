@@ -57,6 +57,29 @@ static bool read_files(struct request *request, struct model_upload *upload)
     return upload->files.count > 0 || json_invalid(err, "give 'files' or 'mesh'");
 }
 
+static bool read_import_options(struct request *request, struct model_upload *upload)
+{
+    struct error *err = &request->error;
+    bool textures = true;
+    int up_axis = -1;
+    if (!json_bool(request->params, "textures", &textures, err) ||
+        !json_choice(request->params, "mesh_up_axis", "y z", &up_axis, err)) {
+        return false;
+    }
+    const char *names[] = {textures ? NULL : BUNDLE_NO_TEXTURES,
+                           up_axis == 0 ? BUNDLE_MESHES_Y_UP : NULL,
+                           up_axis == 1 ? BUNDLE_MESHES_Z_UP : NULL};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (names[i] && upload->files.count == 0) {
+            return json_invalid(err, "'textures' and 'mesh_up_axis' need 'files'");
+        }
+        if (names[i]) {
+            ARRAY_PUSH(upload->files, (struct bundle_file){names[i], {(const uint8_t *)"", 0}});
+        }
+    }
+    return true;
+}
+
 static bool read_array(struct request *request, const cJSON *json, int width, bool whole,
                        struct mesh_array *array)
 {
@@ -129,7 +152,8 @@ bool prepare_upload(struct request *request)
     return json_exclusive(request->params, "files mesh baked", &request->error) &&
            (baked  ? read_block(request, baked, &upload->block)
             : mesh ? read_mesh(request, mesh, &upload->arrays)
-                   : read_files(request, upload));
+                   : read_files(request, upload)) &&
+           read_import_options(request, upload);
 }
 
 static bool check_block(struct request *request)

@@ -6,6 +6,11 @@
 
 #include "base/memory.h"
 
+// Empty files of these names are options of the import, so they count in the hash.
+#define BUNDLE_NO_TEXTURES "<no textures>"
+#define BUNDLE_MESHES_Y_UP "<meshes y up>"
+#define BUNDLE_MESHES_Z_UP "<meshes z up>"
+
 struct bundle_file {
     const char *name;
     struct bytes data;

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._arrays import Arrays, groom_arrays, image_file, mesh_arrays
+from ._bundle import IMAGES
 from ._connection import Connection
 from ._errors import BadModelError, InvalidArgumentError, LimitExceededError, error_for
 from ._json import dumps
@@ -50,24 +51,29 @@ class Models:
         files_read: The files that went into it, side files included.
     """
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *, textures: bool = True) -> None:
         self.files_read: set[Path] = set()
-        self._connection = connection
+        self._connection, self._textures = connection, textures
         self._by_digest: dict[bytes, _Upload] = {}
-        self._by_path: dict[tuple[Path, ...], tuple[list[_Stamp], str]] = {}
+        self._by_path: dict[tuple[object, ...], tuple[list[_Stamp], str]] = {}
 
     def forget(self) -> None:
         """The server has evicted an upload, and perhaps others."""
         self._by_digest.clear()
         self._by_path.clear()
 
-    def upload_file(self, key: str, path: Path, packages: tuple[Path, ...] = ()) -> str:
+    def upload_file(
+        self, key: str, path: Path, packages: tuple[Path, ...] = (), mesh_up_axis: str | None = None
+    ) -> str:
         """The hash of a model or an image. Errors name `key`."""
-        if (cached := self._by_path.get((path, *packages))) and _unchanged(cached[0]):
+        identity = (path, *packages, *filter(None, [mesh_up_axis]))
+        if (cached := self._by_path.get(identity)) and _unchanged(cached[0]):
             return cached[1]
 
         def read() -> tuple[list[tuple[str, Path]], list[_Stamp], list[memoryview]]:
             files = collect_any(path, packages)
+            if not self._textures:
+                files[1:] = [pair for pair in files[1:] if pair[1].suffix.lower() not in IMAGES]
             stamps = [_Stamp.of(file) for _, file in files]
             if sum(stamp.size for stamp in stamps) > 1 << 30:
                 raise LimitExceededError(f"{path} and its side files are more than 1 GiB")
@@ -80,14 +86,19 @@ class Models:
             raise unreadable(path, error).within(key) from None
         self.files_read.update(stamp.path for stamp in stamps)
         listing = [{"name": name, "attachment": index} for index, (name, _) in enumerate(files)]
+        params: Json = {"files": listing}
+        if mesh_up_axis:
+            params["mesh_up_axis"] = mesh_up_axis
+        if not self._textures:
+            params["textures"] = False
         try:
-            upload = self._upload("model.upload", {"files": listing}, contents, path)
+            upload = self._upload("model.upload", params, contents, path)
         except (BadModelError, LimitExceededError) as error:
             cause = str(error).removeprefix(f"{files[0][0]}: ")  # The path names the file already.
             raise error_for(error.code, f"{key} {path}: {cause}") from None
         # A fresh file can change again within its timestamp, and a missing one can turn up.
         if not upload.had_warnings and all(stamp.changed_ns < settled_ns for stamp in stamps):
-            self._by_path[(path, *packages)] = (stamps, upload.model)
+            self._by_path[identity] = (stamps, upload.model)
         return upload.model
 
     def upload_mesh(self, mesh: object) -> str:

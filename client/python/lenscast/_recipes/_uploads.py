@@ -28,7 +28,7 @@ class Uploads(Models):
 
     def __init__(self, connection: Connection, size: tuple[int, int]) -> None:
         super().__init__(connection)
-        self.hashes: dict[tuple[str, str], str] = {}
+        self.hashes: dict[tuple[object, ...], str] = {}
         # A texture may be seen from closer than the whole of it fits.
         self._needed = {"background": size, "texture": (3 * max(size) // 2,) * 2}
 
@@ -45,18 +45,21 @@ class Uploads(Models):
         }
         self._by_path = {key: one for key, one in self._by_path.items() if one[1] not in message}
 
-    def upload_file(self, key: str, path: Path, packages: tuple[Path, ...] = ()) -> str:
-        if (key, str(path)) not in self.hashes:
+    def upload_file(
+        self, key: str, path: Path, packages: tuple[Path, ...] = (), mesh_up_axis: str | None = None
+    ) -> str:
+        identity = (key, str(path), packages, mesh_up_axis)
+        if identity not in self.hashes:
             pixels = _fitted(path, *self._needed[key]) if key in self._needed else None
             if pixels is None:
                 try:
-                    self.hashes[key, str(path)] = super().upload_file(key, path, packages)
+                    self.hashes[identity] = super().upload_file(key, path, packages, mesh_up_axis)
                 except (BadModelError, LimitExceededError):
                     if key == "model" or (pixels := _converted(path)) is None:
                         raise
             if pixels is not None:
-                self.hashes[key, str(path)] = self.upload_pixels(key, pixels, radiance=False)
-        return self.hashes[key, str(path)]
+                self.hashes[identity] = self.upload_pixels(key, pixels, radiance=False)
+        return self.hashes[identity]
 
 
 class KnownFiles(Resolver):
@@ -66,8 +69,15 @@ class KnownFiles(Resolver):
         super().__init__(uploads, Path())
         self._hashes = uploads.hashes
 
-    def _file(self, key: str, written: str, packages: tuple[Path, ...] = ()) -> str:
-        return self._hashes.get((key, written)) or super()._file(key, written, packages)
+    def _file(
+        self,
+        key: str,
+        written: str,
+        packages: tuple[Path, ...] = (),
+        mesh_up_axis: str | None = None,
+    ) -> str:
+        known = self._hashes.get((key, written, packages, mesh_up_axis))
+        return known or super()._file(key, written, packages)
 
 
 def refuse_damaged(pictures: Sequence[Path]) -> None:
