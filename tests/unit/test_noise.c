@@ -175,14 +175,17 @@ TEST(settings_are_read_and_checked)
     struct noise noise;
     struct error err;
     assert_true(read_text("{}", &noise, &err));
-    assert_memory_equal(&noise, &noise_defaults, sizeof noise);
+    assert_memory_equal(&noise, &noise_defaults, offsetof(struct noise, given));
     assert_true(read_text("{\"noise\": {\"seed\": 9007199254740991, \"shot\": 0.1, \"read\": 0.2,"
                           "\"vignetting\": 0.3, \"baseline\": 4, \"disparity_step\": 5,"
                           "\"min_depth\": 6, \"max_depth\": 7, \"grazing_deg\": 8,"
-                          "\"edge_step\": 9, \"edge_dropout\": 1}}",
+                          "\"edge_step\": 9, \"edge_dropout\": 1, \"range_noise\": 10}}",
                           &noise, &err));
-    struct noise expected = {9007199254740991, 0, 0.1, 0.2, 0.3, 4, 5, 6, 7, 8, 9, 1};
-    assert_memory_equal(&noise, &expected, sizeof noise);
+    struct noise expected = {9007199254740991, 0, 0.1, 0.2, 0.3, 4, 5, 6, 7, 8, 9, 1, 10, {0}};
+    assert_memory_equal(&noise, &expected, offsetof(struct noise, given));
+    struct noise ranging = noise;
+    noise_default_to_ranging(&ranging); // What was given stays.
+    assert_memory_equal(&ranging, &expected, offsetof(struct noise, given));
     static const char *const faults[][2] = {
         {"{\"noise\": true}", "noise: expected an object"},
         {"{\"noise\": {\"shott\": 1}}", "'shot'"},
