@@ -70,7 +70,8 @@ def test_a_hundred_thousand_objects_keep_their_ids(world, tmp_path):
     # A format that is too narrow for an id is an error, never a wrap.
     with raises("limit_exceeded", "65"):
         world.capture(CAMERA, "instance", encoding="png")
-    (tmp_path / "instance.png").touch()  # As an earlier frame would have left it.
+    world.capture(Camera(1, 1, rpy_deg=(180, 0, 0)), "instance").save(tmp_path)
+    assert (tmp_path / "instance.png").exists()
     frame.save(tmp_path)
     assert not (tmp_path / "instance.png").exists()
     assert np.load(tmp_path / "instance.npy")[131, 36] == 65_537
@@ -205,7 +206,7 @@ def test_saved_depth_does_not_wrap(world, tmp_path):
     world.spawn("far", **{**WALL, "size": (40, 40), "position": (0, 0, 70)})
     world.capture(CAMERA, "depth").save(tmp_path)
     steps = cv2.imread(str(tmp_path / "depth.png"), cv2.IMREAD_UNCHANGED)
-    assert np.unique(steps).tolist() == [0, 1234]
+    assert np.unique(steps).tolist() == [0, 617, 35_000]  # Of 2 mm.
     assert np.load(tmp_path / "depth.npy")[240, 200] == 70
 
 
