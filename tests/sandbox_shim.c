@@ -90,36 +90,34 @@ ssize_t write(int file, const void *data, size_t size)
     return syscall(SYS_write, file, data, size);
 }
 
-static long forward(long number, long first, va_list rest)
+long syscall(long number, ...)
 {
-    long more[4];
-    for (int i = 0; i < 4; i++) {
-        more[i] = va_arg(rest, long);
-    }
-    if ((number == SYS_landlock_create_ruleset && strstr(lacks, "landlock")) ||
-        (number == SYS_prctl && first == PR_SET_SECCOMP && strstr(lacks, "seccomp"))) {
+    if (number == SYS_landlock_create_ruleset && strstr(lacks, "landlock")) {
         errno = ENOSYS;
         return -1;
     }
-    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-    return real(number, first, more[0], more[1], more[2], more[3]);
-}
-
-long syscall(long number, ...)
-{
+    long words[5];
     va_list rest;
     va_start(rest, number);
-    long first = va_arg(rest, long), result = forward(number, first, rest);
+    for (int i = 0; i < 5; i++) {
+        words[i] = va_arg(rest, long); // NOLINT(clang-analyzer-valist.Uninitialized)
+    }
     va_end(rest);
-    return result;
+    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+    return real(number, words[0], words[1], words[2], words[3], words[4]);
 }
 
 int prctl(int option, ...)
 {
+    if (option == PR_SET_SECCOMP && strstr(lacks, "seccomp")) {
+        errno = EINVAL;
+        return -1;
+    }
     va_list rest;
     va_start(rest, option);
-    long result = forward(SYS_prctl, option, rest);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized)
+    long first = va_arg(rest, long), second = va_arg(rest, long);
     va_end(rest);
-    return (int)result;
+    return (int)syscall(SYS_prctl, option, first, second, 0L, 0L);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
