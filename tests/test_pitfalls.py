@@ -70,7 +70,7 @@ def test_a_hundred_thousand_objects_keep_their_ids(world, tmp_path):
     # A format that is too narrow for an id is an error, never a wrap.
     with raises("limit_exceeded", "65"):
         world.capture(CAMERA, "instance", encoding="png")
-    world.capture(Camera(1, 1, rpy_deg=(180, 0, 0)), "instance").save(tmp_path)
+    world.capture(lenscast.Camera(1, 1, rpy_deg=(180, 0, 0)), "instance").save(tmp_path)
     assert (tmp_path / "instance.png").exists()
     frame.save(tmp_path)
     assert not (tmp_path / "instance.png").exists()
