@@ -40,6 +40,10 @@ PLAYBACK: Keys = {
     "offset_s": (TIME, "Where the clip is at time 0; 0."),
     "loop": (FLAG, "False holds the clip's ends; true."),
 }
+ON_LINK: Keys = {
+    "link": (NAME, "The robot's link that carries the point."),
+    "position": (VECTOR, "In that link's frame; its origin."),
+}
 GROOM: Keys = {
     "strands": (ROWS, "(strands, points, 3) in metres in the object's frame, root first."),
     "width": (either(number(1e-9, 1000), ROWS), "At the root, or at each point; 0.001 m."),
@@ -174,11 +178,15 @@ OBJECT = section(
             either(TEXT, array({"type": "string"})),
             "Folders with a URDF's packages.",
         ),
+        "mesh_up_axis": (choice("y", "z"), "How a URDF's mesh files are meant."),
         "joints": (by_name(COORDINATE), "A robot's joints by name, in radians or metres."),
         **PLACING,
         "scale": (either(COORDINATE, VECTOR), "One factor or three, none zero."),
         "label": (NAME, "Its class."),
-        "keypoints": (by_name(VECTOR), "Points by name, in the object's frame before scale."),
+        "keypoints": (
+            by_name(either(VECTOR, section(ON_LINK, "link"))),
+            "Points by name, in the object's frame at rest and before scale.",
+        ),
         "visible": (FLAG, "False hides it from every pass."),
         "double_sided": (FLAG, "Overrides which sides are drawn."),
         "color": (COLOR, "sRGB in 0..1. It replaces a model's colours, and tints texture."),

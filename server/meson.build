@@ -93,7 +93,7 @@ truth = declare_dependency(
   link_with: static_library(
     'truth',
     'bvh/bvh.c', 'bvh/mesh_tree.c', 'encode/encode.c', 'encode/mask.c', 'encode/mask_outline.c',
-    'encode/mask_png.c', 'lens/faces.c', 'lens/rays.c', 'truth/flow.c', 'truth/landmarks.c',
+    'encode/mask_png.c', 'lens/faces.c', 'lens/rays.c', 'truth/anchors.c', 'truth/flow.c', 'truth/landmarks.c',
     'truth/noise.c', 'truth/objects.c', 'truth/overflow.c', 'truth/passes.c', 'truth/seen.c',
     'truth/sight.c', 'truth/sightlines.c', 'truth/silhouette.c', 'truth/tracer.c',
     dependencies: [base, codecs], c_args: '-ffp-contract=off'))

@@ -45,6 +45,7 @@ EXAMPLES = {
                 {"name": "a", "shape": "box", "size": [1, 1, 1], "keypoints": {"k": [0] * 3}}
             ]
         },
+        {"objects": [{"name": "a", "model": "r.urdf", "keypoints": {"k": {"link": "a"}}}]},
         {"objects": [{"name": "a", "shape": "plane", "surface": {"profiles": PROFILES}}]},
         {"objects": [{"name": "a", "shape": "box", "groom": {"count": 1}}]},
         {"objects": [{"name": "a", "mesh": json.loads(json.dumps(QUAD))}]},
@@ -80,6 +81,8 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.new("RGB", (4, 2)).save("a.png")
     (tmp_path / "clip.gltf").write_text(rigged_gltf().text())
+    ball = '<visual><geometry><sphere radius="1"/></geometry></visual>'
+    (tmp_path / "r.urdf").write_text(f'<robot name="r"><link name="a">{ball}</link></robot>')
 
 
 def complaint(kind, content, world):

@@ -186,6 +186,19 @@ static void put_joints(struct json_writer *json, const struct object *object)
     json_close_object(json);
 }
 
+static void put_keypoint(struct json_writer *json, const struct model *model,
+                         const struct keypoint *keypoint)
+{
+    if (keypoint->link == 0) {
+        json_put_vector(json, keypoint->name, keypoint->point);
+        return;
+    }
+    json_open_object(json, keypoint->name);
+    json_put_text(json, "link", model_piece_name(model, keypoint->link - 1));
+    json_put_vector(json, "position", keypoint->point);
+    json_close_object(json);
+}
+
 void export_object(struct exporter *exporter, const struct object_copy *copy)
 {
     const struct object *object = &copy->object;
@@ -209,7 +222,7 @@ void export_object(struct exporter *exporter, const struct object_copy *copy)
     if (object->keypoint_count > 0) {
         json_open_object(json, "keypoints");
         for (uint32_t i = 0; i < object->keypoint_count; i++) {
-            json_put_vector(json, copy->keypoints[i].name, copy->keypoints[i].point);
+            put_keypoint(json, object->body.model.asset->model, &copy->keypoints[i]);
         }
         json_close_object(json);
     }

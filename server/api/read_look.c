@@ -105,7 +105,8 @@ static bool read_motion(const cJSON *json, struct motion *motion, struct error *
     return ok;
 }
 
-static bool read_keypoint(const cJSON *member, struct keypoint *keypoint, struct error *err)
+static bool read_keypoint(const cJSON *member, struct keypoint *keypoint, const char **link,
+                          struct error *err)
 {
     size_t length = strlen(member->string);
     if (length > LIMIT_KEYPOINT_NAME_BYTES) {
@@ -114,8 +115,15 @@ static bool read_keypoint(const cJSON *member, struct keypoint *keypoint, struct
     }
     memcpy(keypoint->name, member->string, length);
     double point[3] = {0};
-    bool ok = json_numbers_value(member, member->string, 3, -LIMIT_COORDINATE, LIMIT_COORDINATE,
-                                 point, err);
+    const double most = LIMIT_COORDINATE;
+    bool ok = cJSON_IsObject(member)
+                  ? json_keys(member, "link position", err) && json_require(member, "link", err) &&
+                        json_name(member, "link", link, err) &&
+                        json_numbers(member, "position", 3, -most, most, point, err)
+                  : json_numbers_value(member, member->string, 3, -most, most, point, err);
+    if (!ok && cJSON_IsObject(member)) {
+        error_prefix(err, "'%s'", member->string);
+    }
     keypoint->point = vec3_from_doubles(point);
     return ok;
 }
@@ -127,13 +135,18 @@ static bool read_keypoints(const cJSON *json, struct object_spec *spec, struct e
         return false;
     }
     if (given) {
-        spec->keypoints = memory_zeroed((size_t)cJSON_GetArraySize(given), sizeof *spec->keypoints);
+        size_t count = (size_t)cJSON_GetArraySize(given);
+        spec->keypoints = memory_zeroed(count, sizeof *spec->keypoints);
+        spec->keypoint_links = memory_zeroed(count, sizeof *spec->keypoint_links);
     }
     cJSON_ArrayForEach (member, given) {
-        if (!read_keypoint(member, &spec->keypoints[spec->keypoint_count++], err)) {
+        uint32_t i = spec->keypoint_count++;
+        if (!read_keypoint(member, &spec->keypoints[i], &spec->keypoint_links[i], err)) {
             error_prefix(err, "keypoints");
             free(spec->keypoints);
+            free(spec->keypoint_links);
             spec->keypoints = NULL;
+            spec->keypoint_links = NULL;
             return false;
         }
     }

@@ -60,6 +60,18 @@ static inline struct vec3 vec3_unit(struct vec3 v)
     return length > 0 ? (struct vec3){v.x / length, v.y / length, v.z / length} : v;
 }
 
+// Of the point's foot on the triangle's plane. `normal` is the cross product of the edges that
+// leave the first corner.
+static inline void triangle_barycentrics(const struct vec3 corners[3], struct vec3 normal,
+                                         struct vec3 point, double barycentrics[3])
+{
+    struct vec3 turned = vec3_cross(normal, vec3_sub(point, corners[0]));
+    double area = vec3_dot(normal, normal), factor = area > 0 ? 1 / area : 0;
+    barycentrics[1] = vec3_dot(turned, vec3_sub(corners[2], corners[0])) * factor;
+    barycentrics[2] = -vec3_dot(turned, vec3_sub(corners[1], corners[0])) * factor;
+    barycentrics[0] = 1 - barycentrics[1] - barycentrics[2];
+}
+
 static inline struct vec3 affine_row(const struct affine *a, int row)
 {
     return vec3_from_doubles(a->m[row]);

@@ -35,6 +35,15 @@ static inline struct vec3 box_half(struct box box)
     return vec3_scale(vec3_sub(box.high, box.low), 0.5);
 }
 
+// 0 inside.
+static inline double box_distance(struct box box, struct vec3 point)
+{
+    struct vec3 below = vec3_sub(box.low, point), beyond = vec3_sub(point, box.high);
+    return vec3_length((struct vec3){fmax(fmax(below.x, beyond.x), 0),
+                                     fmax(fmax(below.y, beyond.y), 0),
+                                     fmax(fmax(below.z, beyond.z), 0)});
+}
+
 // Bits 0, 1 and 2 of `index` say whether x, y and z are high.
 static inline struct vec3 box_corner(struct box box, int index)
 {

@@ -61,6 +61,15 @@ static inline void bvh_begin(struct bvh_walk *walk, const struct bvh *bvh, const
     walk->pending = bvh->nodes.count > 0;
 }
 
+// Keeps the entries from `base` up in order, the nearest on top.
+static inline void bvh_push(struct bvh_entry *stack, int base, int top, struct bvh_entry entry)
+{
+    for (; top > base && stack[top - 1].range < entry.range; top--) {
+        stack[top] = stack[top - 1];
+    }
+    stack[top] = entry;
+}
+
 // Pushes the children that the ray meets between two ranges, the nearest last.
 static inline void bvh_open(struct bvh_walk *walk, const struct bvh_node *node, float from,
                             float to)
@@ -89,11 +98,9 @@ static inline void bvh_open(struct bvh_walk *walk, const struct bvh_node *node, 
     int base = walk->pending, top = base;
     for (unsigned met = lanes_bits((enter <= leave) & ((first | count) != 0)); met;
          met &= met - 1) {
-        int lane = __builtin_ctz(met), place = top++;
-        for (; place > base && walk->stack[place - 1].range < enter[lane]; place--) {
-            walk->stack[place] = walk->stack[place - 1];
-        }
-        walk->stack[place] = (struct bvh_entry){node->first[lane], node->count[lane], enter[lane]};
+        int lane = __builtin_ctz(met);
+        bvh_push(walk->stack, base, top++,
+                 (struct bvh_entry){node->first[lane], node->count[lane], enter[lane]});
     }
     walk->pending = top;
 }

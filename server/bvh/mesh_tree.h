@@ -19,6 +19,16 @@ void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint3
                      size_t count);
 void mesh_tree_finish(struct mesh_tree *tree);
 
+struct mesh_nearest {
+    double distance, barycentrics[3];
+    uint32_t triangle;
+};
+
+// Replaces `nearest`, and returns true, if the transformed mesh comes nearer to the point than
+// that.
+bool mesh_tree_nearest(const struct mesh_tree *tree, const struct affine *transform,
+                       struct vec3 point, struct mesh_nearest *nearest);
+
 // Shears space so that a ray is the line (0, 0, z).
 struct mesh_sieve {
     int axes[3];

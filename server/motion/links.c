@@ -25,6 +25,14 @@ static struct affine joint_motion(const struct model_link *link, double value)
                              (struct vec3){1, 1, 1});
 }
 
+void links_start(const struct model *model, double *values)
+{
+    const struct model_link *links = model_items(model, model_links(model));
+    for (size_t i = 0; i < model_links(model).count; i++) {
+        values[i] = links[i].leader == MODEL_NONE ? 0 : links[i].offset;
+    }
+}
+
 void links_place(const struct model *model, const double *values, struct affine *frames)
 {
     const struct model_link *links = model_items(model, model_links(model));

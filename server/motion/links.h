@@ -12,6 +12,9 @@ struct joint_row {
 // MODEL_NONE if it has no such link.
 uint32_t links_find(const struct model *model, const char *name);
 
+// The values that a robot's joints start with: 0, or a mimic joint's offset.
+void links_start(const struct model *model, double *values);
+
 // `values` has one number for each link, and `frames` gets its pose in the file's frame.
 void links_place(const struct model *model, const double *values, struct affine *frames);
 

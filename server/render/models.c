@@ -24,6 +24,7 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
         loaded->offset = offset;
         loaded->model = model;
         loaded->mesh_count = model->meshes.count;
+        loaded->part_count = model->parts.count;
         loaded->texture_count = model->images.count;
         loaded->meshes = memory_zeroed(model->meshes.count, sizeof *loaded->meshes);
         loaded->textures = memory_zeroed(model->images.count, sizeof *loaded->textures);
@@ -120,6 +121,11 @@ static void unload(struct models *models, struct loaded_model *loaded)
         mesh_finish(&loaded->meshes[i]);
     }
     glDeleteTextures((GLsizei)loaded->texture_count, loaded->textures);
+    for (size_t i = 0; loaded->rest && i < loaded->part_count; i++) {
+        mesh_tree_finish(&loaded->rest[i].tree);
+        free(loaded->rest[i].positions);
+    }
+    free(loaded->rest);
     free(loaded->meshes);
     free(loaded->textures);
     free(loaded);

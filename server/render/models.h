@@ -4,12 +4,20 @@
 
 #include "render/mesh.h"
 
+// A part as it is at rest.
+struct rest_part {
+    struct affine transform;
+    float *positions; // NULL unless it deforms, as is the tree empty.
+    struct mesh_tree tree;
+};
+
 struct loaded_model {
     uint64_t offset;
     const struct model *model;
     struct mesh *meshes;
-    unsigned *textures; // For each image; 0 until it is uploaded.
-    size_t mesh_count, texture_count;
+    unsigned *textures;     // For each image; 0 until it is uploaded.
+    struct rest_part *rest; // For each part; NULL until a keypoint follows one.
+    size_t mesh_count, texture_count, part_count;
     bool deforms; // Some part is skinned or morphed.
     bool used;    // Since the last sweep.
     UT_hash_handle hh;

@@ -59,9 +59,11 @@ struct record {
 };
 
 struct keypoint {
-    uint32_t id; // Of its object; 0 in an unused row.
+    uint32_t id;   // Of its object; 0 in an unused row.
+    uint32_t slot; // Of that object's body.
     uint32_t order;
-    struct vec3 point; // Before the object's scale.
+    uint32_t link;     // From 1; 0 if it names none.
+    struct vec3 point; // In that link's frame, or else the object's at rest. Before its scale.
     char name[LIMIT_KEYPOINT_NAME_BYTES + 1];
 };
 

@@ -1,6 +1,7 @@
 #include "truth/landmarks.h"
 
 #include "render/ties.h"
+#include "truth/anchors.h"
 
 // A keypoint is seen if its own object is met no more than this many pixels' width before it.
 #define OWN_SURFACE_PIXELS 2.0
@@ -120,13 +121,13 @@ void landmarks_describe(struct json_writer *json, struct tracer *tracer,
     }
     json_close_list(json);
 
-    struct affine scaling = affine_scaling(record->scale),
-                  to_camera = affine_multiply(&pose, &scaling);
     json_open_list(json, "keypoints");
     for (; *next < keypoints->count && keypoints->items[*next]->id <= record->id; ++*next) {
         const struct keypoint *keypoint = keypoints->items[*next];
         if (keypoint->id == record->id) {
-            struct vec3 point = affine_point(&to_camera, keypoint->point);
+            struct anchor anchor = anchors_place(tracer->stage, keypoint);
+            struct affine to_camera = camera_relative(camera, &unturn, anchor.to_world);
+            struct vec3 point = affine_point(&to_camera, anchor.point);
             json_open_object(json, NULL);
             json_put_text(json, "name", keypoint->name);
             json_put_vector(json, "position", point);

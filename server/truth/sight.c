@@ -68,10 +68,5 @@ bool sight_spot(const struct sight *sight, int column, int row, struct spot *spo
 
 void spot_shares(const struct spot *spot, double shares[3])
 {
-    const struct vec3 *p = spot->corners;
-    struct vec3 turned = vec3_cross(spot->normal, vec3_sub(spot->point, p[0]));
-    double area = vec3_dot(spot->normal, spot->normal), factor = area > 0 ? 1 / area : 0;
-    shares[1] = vec3_dot(turned, vec3_sub(p[2], p[0])) * factor;
-    shares[2] = -vec3_dot(turned, vec3_sub(p[1], p[0])) * factor;
-    shares[0] = 1 - shares[1] - shares[2];
+    triangle_barycentrics(spot->corners, spot->normal, spot->point, shares);
 }

@@ -19,6 +19,7 @@ void keypoints_set(struct world *world, struct object *object, const struct keyp
         struct keypoint *row = table_write(&world->keypoints, object->keypoint_rows[i]);
         *row = keypoints[i];
         row->id = object->id;
+        row->slot = object->slot;
         row->order = i;
     }
 }

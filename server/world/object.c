@@ -11,6 +11,7 @@
 void object_spec_finish(struct object_spec *spec)
 {
     free(spec->keypoints);
+    free(spec->keypoint_links);
     free(spec->joints.items);
     surface_destroy(spec->surface);
     scatter_destroy(spec->scatter);
@@ -138,10 +139,24 @@ static bool check_uv(const struct model *model, struct error *err)
                       "a 'texture' needs a mesh with texture coordinates (uv), and it has none");
 }
 
+static bool find_links(const struct model *model, struct object_spec *spec, struct error *err)
+{
+    for (uint32_t i = 0; i < spec->keypoint_count; i++) {
+        const char *link = spec->keypoint_links[i];
+        if (link && !robot_check_link(model, link, err)) {
+            error_prefix(err, "keypoint '%s'", spec->keypoints[i].name);
+            return false;
+        }
+        spec->keypoints[i].link = link ? links_find(model, link) + 1 : 0;
+    }
+    return true;
+}
+
 bool object_fit(const struct body *body, struct object_spec *spec, struct error *err)
 {
     const struct model *model = body->model.asset->model;
     bool ok = object_check_size(body, spec, err) && find_clip(model, spec, err) &&
+              find_links(model, spec, err) &&
               robot_fit(model, spec->joints.items, spec->joints.count, err) &&
               (!spec->look.texture.given || check_uv(model, err));
     if (ok && body->particles.emitter.count > 0 &&

@@ -74,6 +74,7 @@ struct object_spec {
     struct look look;
     struct asset_ref groom;
     struct keypoint *keypoints;
+    const char **keypoint_links; // For each: the name that object_fit finds its link by, or NULL.
     uint32_t keypoint_count;
     ARRAY(struct joint_change) joints;
     const void *surface_keys; // Its JSON, which is read once the surface that it changes is known.
@@ -134,7 +135,7 @@ bool object_check_outdoors(const struct object_spec *spec, bool terrain, struct 
 
 bool object_check_size(const struct body *body, const struct object_spec *spec, struct error *err);
 
-// Checks that `spec` suits the body that it is for, and finds its clip and joints there.
+// Checks that `spec` suits the body that it is for, and finds its clip, joints and links there.
 bool object_fit(const struct body *body, struct object_spec *spec, struct error *err);
 
 // Takes every given field but the label, the texture, the keypoints, the joints and the surface.

@@ -143,7 +143,6 @@ void robot_set(struct world *world, struct object *object, const struct joint_ch
 void robot_add(struct world *world, struct object *object, const struct object_spec *spec)
 {
     const struct model *model = object->body.model.asset->model;
-    const struct model_link *links = model_items(model, model_links(model));
     struct robot *robot = object->robot = memory_zeroed(1, robot_bytes(model));
     ledger_charge(world->ledger, robot_bytes(model));
     for (size_t i = 0; i < robot_rows(model); i++) {
@@ -154,9 +153,7 @@ void robot_add(struct world *world, struct object *object, const struct object_s
         row->next = robot->first_row;
         robot->first_row = index + 1;
     }
-    for (size_t i = 0; i < model_links(model).count; i++) {
-        robot->values[i] = links[i].leader == MODEL_NONE ? 0 : links[i].offset;
-    }
+    links_start(model, robot->values);
     robot_set(world, object, spec->joints.items, spec->joints.count);
 }
 
