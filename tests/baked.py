@@ -140,7 +140,7 @@ class Model:
 
 
 def program():
-    folder = Path(os.environ.get("LENSCAST_BIN_DIR", ROOT / "build" / "server"))
+    folder = Path(os.environ.get("LENSCAST_BIN_DIR", ROOT / "build" / "release" / "server"))
     for path in (folder / "lenscast-import", folder / "import" / "lenscast-import"):
         if path.is_file():
             return path

@@ -304,7 +304,7 @@ def test_nothing_outside_the_bundle_is_read(tmp_path):
     model = bake({"a.obj": files.TEXTURED_OBJ}, cwd=tmp_path)
     assert model.warnings == ["material library 'a.mtl' is missing"]
     model = bake({"a.dae": files.collada(image=tmp_path / "a.png")}, cwd=tmp_path)
-    assert model.warnings == [f"texture '{tmp_path}/a.png' is missing"]
+    assert model.warnings[0].startswith(f"texture '{tmp_path}/a.png' is missing, or lies outside")
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TGA"])

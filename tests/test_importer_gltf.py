@@ -203,6 +203,9 @@ def test_samples_match_trimesh(name):
     assert_allclose(ours, theirs, atol=1e-5)
 
 
+IGNORED = ["lights_punctual", "materials_ior", "materials_iridescence", "materials_volume"]
+
+
 @needs_assets
 @pytest.mark.parametrize(
     ("name", "triangles", "clips", "warnings"),
@@ -210,7 +213,12 @@ def test_samples_match_trimesh(name):
         ("SimpleInstancing", 1500, 0, []),
         ("Fox", 576, 3, []),
         ("InterpolationTest", 110, 9, []),
-        ("IridescenceSuzanne", 11808, 0, ["the model is drawn without KHR_materials_iridescence"]),
+        (
+            "IridescenceSuzanne",
+            11808,
+            0,
+            [f"the model is drawn without KHR_{name}" for name in IGNORED],
+        ),
     ],
 )
 def test_samples_that_other_readers_lose_parts_of(name, triangles, clips, warnings):

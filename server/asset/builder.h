@@ -67,9 +67,10 @@ void builder_add_link(struct builder *builder, const char *name, const char *joi
 // Copies a model's images and materials, and returns the index that the first material gets.
 uint32_t builder_copy_materials(struct builder *builder, const struct model *from);
 
-// Copies one of its meshes, rigid and with another material.
+// Copies one of its meshes, rigid and with another material, and perhaps without its vertex
+// colours.
 bool builder_copy_mesh(struct builder *builder, const struct model *from, uint32_t mesh,
-                       uint32_t material, uint32_t *index, struct error *err);
+                       uint32_t material, bool with_colors, uint32_t *index, struct error *err);
 
 void builder_set_morph_weights(struct builder *builder, uint32_t node, const float *weights,
                                size_t count);

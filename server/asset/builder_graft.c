@@ -54,7 +54,7 @@ uint32_t builder_copy_materials(struct builder *builder, const struct model *fro
 }
 
 bool builder_copy_mesh(struct builder *builder, const struct model *from, uint32_t mesh,
-                       uint32_t material, uint32_t *index, struct error *err)
+                       uint32_t material, bool with_colors, uint32_t *index, struct error *err)
 {
     struct model_mesh copy = ((const struct model_mesh *)model_items(from, from->meshes))[mesh];
     builder->triangle_count += copy.triangles.count;
@@ -64,6 +64,7 @@ bool builder_copy_mesh(struct builder *builder, const struct model *from, uint32
     }
     copy.material = material;
     copy.morph_count = 0;
+    copy.colors = with_colors ? copy.colors : (struct model_span){0};
     copy.joints = copy.weights = copy.morph_positions = copy.morph_normals = (struct model_span){0};
     copy_span(builder, from, &copy.positions, sizeof(float[3]));
     copy_span(builder, from, &copy.normals, sizeof(float[3]));

@@ -15,7 +15,7 @@
 // baked models, and must open in every later release. So a mere change of baking leaves
 // MODEL_LAYOUT_SINCE alone, and older blocks go on being accepted; a change of layout raises it,
 // and needs a migration from the old layout in check_block (api/model_methods.c).
-#define MODEL_VERSION 8u
+#define MODEL_VERSION 9u
 #define MODEL_LAYOUT_SINCE 6u
 
 enum { MODEL_UV_SETS = 2, MODEL_MAX_FACETS = 32, MODEL_NO_FACET = 255 };

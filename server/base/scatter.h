@@ -4,13 +4,18 @@
 
 #include "base/affine.h"
 
-// The next number of a stream, in [0, 1). This is the SplitMix64 generator.
-static inline double scatter_next(uint64_t *stream)
+// One step of the SplitMix64 generator, which also serves as a hash.
+static inline uint64_t scatter_bits(uint64_t bits)
 {
-    uint64_t bits = *stream += 0x9e3779b97f4a7c15u;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebu;
-    return (double)(int64_t)((bits ^ bits >> 31) >> 11) * 0x1p-53;
+    return bits ^ bits >> 31;
+}
+
+// The next number of a stream, in [0, 1).
+static inline double scatter_next(uint64_t *stream)
+{
+    return (double)(int64_t)(scatter_bits(*stream += 0x9e3779b97f4a7c15u) >> 11) * 0x1p-53;
 }
 
 static inline uint64_t scatter_stream(uint32_t seed, uint32_t item)

@@ -1,10 +1,8 @@
 #include "base/text.h"
 
-#include <stddef.h>
 #include <stdint.h>
 
-// The bytes in the first character, or 0 if it is malformed.
-static size_t character_size(const char *text)
+size_t text_character_size(const char *text)
 {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     uint8_t lead = (uint8_t)text[0];
@@ -29,7 +27,7 @@ static size_t character_size(const char *text)
 bool text_is_utf8(const char *text)
 {
     while (*text) {
-        size_t size = character_size(text);
+        size_t size = text_character_size(text);
         if (size == 0) {
             return false;
         }
@@ -41,7 +39,7 @@ bool text_is_utf8(const char *text)
 void text_make_printable(char *text)
 {
     while (*text) {
-        size_t size = character_size(text);
+        size_t size = text_character_size(text);
         if (size == 0 || (uint8_t)*text < ' ') {
             *text++ = size == 0 ? '?' : ' ';
         } else {

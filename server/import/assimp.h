@@ -5,7 +5,6 @@
 struct assimp_source {
     const char *extension; // In lower case, without the dot.
     struct bytes data;
-    bool ignore_normals;
     // If set, it stands in for assimp's materials. It may return NULL for plain grey.
     const struct paint *(*find_paint)(void *context, const char *name);
     void *context;

@@ -1,5 +1,6 @@
 // A scene of assimp's: its frame, its nodes and the parts that they place.
 #include <assimp/cimport.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -55,8 +56,8 @@ static void read_fbx_frame(struct assimp *assimp, struct affine *root)
 static char *part_name(const struct aiNode *node)
 {
     const char *name = node->mName.data;
-    bool made_up = strcmp(name, "defaultobject") == 0 || strncmp(name, "<STL_", 5) == 0 ||
-                   strncmp(name, "$ColladaAutoName$", 17) == 0;
+    bool made_up =
+        strcmp(name, "defaultobject") == 0 || strncmp(name, "$ColladaAutoName$", 17) == 0;
     return scan_copy(scan_from(made_up ? "" : name));
 }
 
@@ -85,10 +86,8 @@ static bool add_scene(struct assimp *assimp)
     if (!scene->mRootNode) {
         return import_fail(assimp->import, "the model has no triangles");
     }
-    for (size_t i = 0; i < scene->mNumMeshes; i++) {
-        if (!assimp_add_mesh(assimp, scene->mMeshes[i], &assimp->meshes[i])) {
-            return false;
-        }
+    if (!assimp_add_meshes(assimp)) {
+        return false;
     }
     struct affine root = affine_identity;
     if (strcmp(assimp->source->extension, "dae") == 0) {
@@ -113,20 +112,40 @@ bool assimp_read(struct import *import, const struct assimp_source *source)
     return ok;
 }
 
-// assimp cannot read a colour that starts with a space, as those of indented files do, and crashes
-// on an image without a name.
+static bool ends_with(struct bytes text, const char *end)
+{
+    return text.size >= strlen(end) && scan_is(scan_skip(text, text.size - strlen(end)), end);
+}
+
+// assimp cannot read a colour that starts with a space, as those of indented files do. It refuses,
+// or crashes on, an image that names no file; without the image it merely misses the texture.
 static void simplify_xml(struct bytes text, struct scan_buffer *plain)
 {
+    size_t image_start = 0;
+    bool named = false;
     for (text = scan_trim(text); text.size > 0;) {
-        const uint8_t *close = memchr(text.data, '>', text.size);
-        struct bytes piece = {text.data, close ? (size_t)(close + 1 - text.data) : text.size};
+        const char *end = scan_starts(text, "<!--") ? "-->" : ">";
+        const uint8_t *close = memmem(text.data, text.size, end, strlen(end));
+        struct bytes piece = {text.data,
+                              close ? (size_t)(close - text.data) + strlen(end) : text.size};
         text = scan_trim(scan_skip(text, piece.size));
-        if (scan_is(piece, "<init_from/>") || scan_is(piece, "<init_from />")) {
-            piece = scan_from("<init_from>unnamed</init_from>");
-        } else if (scan_is(piece, "<init_from>") && scan_starts(text, "</")) {
-            piece = scan_from("<init_from>unnamed");
+        if (scan_starts(piece, "<!--")) {
+            continue;
         }
+        bool opens = scan_starts(piece, "<image") && piece.size > 6 &&
+                     (isspace(piece.data[6]) || piece.data[6] == '>' || piece.data[6] == '/');
+        if (opens) {
+            image_start = plain->count;
+            named = false;
+        }
+        named |=
+            scan_starts(piece, "<![CDATA[") ||
+            (piece.data[0] != '<' && (ends_with(piece, "</init_from>") ||
+                                      ends_with(piece, "</ref>") || ends_with(piece, "</hex>")));
         scan_append(plain, piece);
+        if (!named && (opens ? ends_with(piece, "/>") : scan_is(piece, "</image>"))) {
+            plain->count = image_start;
+        }
     }
 }
 

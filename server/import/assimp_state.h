@@ -21,8 +21,8 @@ const struct aiScene *assimp_load(const struct assimp_source *source, struct err
 void assimp_read_paint(const struct assimp *assimp, const struct aiMaterial *material,
                        struct paint *paint);
 
-// Gives MODEL_NONE for a mesh of points or lines.
-bool assimp_add_mesh(struct assimp *assimp, const struct aiMesh *mesh, uint32_t *index);
+// Fills `assimp->meshes`. Meshes of points or lines get MODEL_NONE.
+bool assimp_add_meshes(struct assimp *assimp);
 
 static inline struct affine assimp_affine(const struct aiMatrix4x4 *m)
 {

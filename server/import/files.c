@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "asset/model.h"
 #include "import/scan.h"
 
 // Returns the name with single forward slashes and no "./", for the caller to free().
@@ -32,11 +33,19 @@ static char *tidy(struct bytes name)
 
 bool files_init(struct files *files, struct bytes bundle, struct error *err)
 {
-    *files = (struct files){0};
+    *files = (struct files){.mesh_up_axis = -1};
     bool has_model = bundle_next(&bundle, &files->model);
     for (struct bundle_file file; has_model && bundle_next(&bundle, &file);) {
-        file.name = tidy(scan_from(file.name));
-        ARRAY_PUSH(files->others, file);
+        if (strcmp(file.name, BUNDLE_NO_TEXTURES) == 0) {
+            files->no_textures = true;
+        } else if (strcmp(file.name, BUNDLE_MESHES_Y_UP) == 0) {
+            files->mesh_up_axis = MODEL_AXIS_Y;
+        } else if (strcmp(file.name, BUNDLE_MESHES_Z_UP) == 0) {
+            files->mesh_up_axis = MODEL_AXIS_Z;
+        } else {
+            file.name = tidy(scan_from(file.name));
+            ARRAY_PUSH(files->others, file);
+        }
     }
     if (!has_model || bundle.size > 0) {
         return error_fail(err, ERROR_BAD_MODEL, "the input is not a whole bundle of files");
@@ -56,6 +65,19 @@ const char *files_base_name(const char *name)
 {
     const char *slash = strrchr(name, '/');
     return slash ? slash + 1 : name;
+}
+
+bool files_has_extension(const char *name, const char *extension)
+{
+    const char *own = strrchr(name, '.');
+    return own && strcasecmp(own, extension) == 0;
+}
+
+const char *files_absence(const char *reference)
+{
+    bool leaves = strstr(reference, "..") || strchr(reference, ':') || *reference == '/';
+    return leaves ? "is missing, or lies outside the model's folder, package and texture folders"
+                  : "is missing";
 }
 
 // Higher is better, and 0 is no match.
@@ -116,7 +138,7 @@ static void take(struct files *files, const struct bundle_file *file, size_t ski
 
 struct files files_of_side_model(const struct files *files, const struct bundle_file *model)
 {
-    struct files own = {.model = *model};
+    struct files own = {.model = *model, .no_textures = files->no_textures, .mesh_up_axis = -1};
     size_t whole = strlen(model->name),
            folder = (size_t)(files_base_name(model->name) - model->name);
     ARRAY_EACH (files->others, file) {

@@ -6,6 +6,8 @@
 struct files {
     struct bundle_file model;
     ARRAY(struct bundle_file) others; // With tidied names, which are owned.
+    bool no_textures;
+    int mesh_up_axis; // Of a robot's meshes: enum model_axis, or -1 if it was not given.
 };
 
 // Borrows `bundle`.
@@ -30,4 +32,10 @@ struct files files_of_side_model(const struct files *files, const struct bundle_
 // Undoes percent-encoding. The caller frees the result.
 char *files_decode_uri(const char *uri);
 
+// Why a reference that has no file has none, to follow its name in a message.
+const char *files_absence(const char *reference);
+
 const char *files_base_name(const char *name);
+
+// In either case. `extension` has its dot.
+bool files_has_extension(const char *name, const char *extension);

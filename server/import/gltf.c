@@ -13,8 +13,10 @@ static const char *const known_extensions[] = {
     "EXT_mesh_gpu_instancing",
     "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
+    "KHR_node_visibility",
     "KHR_texture_transform",
     NULL,
 };
@@ -22,9 +24,11 @@ static const char *const known_extensions[] = {
 // These change only how a surface is lit. Without them every label is still right.
 static const char *const cosmetic_extensions[] = {
     "KHR_lights_punctual",       "KHR_materials_anisotropy",
-    "KHR_materials_clearcoat",   "KHR_materials_ior",
+    "KHR_materials_clearcoat",   "KHR_materials_diffuse_transmission",
+    "KHR_materials_dispersion",  "KHR_materials_ior",
     "KHR_materials_iridescence", "KHR_materials_sheen",
-    "KHR_materials_specular",    NULL,
+    "KHR_materials_specular",    "KHR_materials_variants",
+    "KHR_materials_volume",      NULL,
 };
 
 static bool split_glb(struct gltf *gltf, struct bytes file, struct bytes *json)
@@ -82,22 +86,28 @@ static void check_document(struct gltf *gltf)
     if (version[0] != '2') {
         gltf_fail(gltf, "its asset.version is '%.20s'; export it as glTF 2.0", version);
     }
-    struct scan_buffer unknown = {0};
-    const cJSON *required = gltf_list(gltf, gltf->root, "extensionsRequired"), *json;
-    cJSON_ArrayForEach (json, required) {
-        const char *name = cJSON_IsString(json) ? json->valuestring : "?";
-        if (scan_is_any(scan_from(name), cosmetic_extensions)) {
-            builder_warn(gltf->import->builder, "the model is drawn without %s", name);
-        } else if (!scan_is_any(scan_from(name), known_extensions)) {
-            scan_append(&unknown, scan_from(unknown.count > 0 ? ", " : ""));
-            scan_append(&unknown, scan_from(name));
+    struct scan_buffer refused = {0};
+    for (int required = 0; required < 2; required++) {
+        const cJSON *list = gltf_list(gltf, gltf->root,
+                                      required ? "extensionsRequired" : "extensionsUsed"),
+                    *json;
+        cJSON_ArrayForEach (json, list) {
+            const char *name = cJSON_IsString(json) ? json->valuestring : "?";
+            if (scan_is_any(scan_from(name), known_extensions)) {
+                continue;
+            }
+            builder_warn(gltf->import->builder, IMPORT_WITHOUT "%s", name);
+            if (required && !scan_is_any(scan_from(name), cosmetic_extensions)) {
+                scan_append(&refused, scan_from(refused.count > 0 ? ", " : ""));
+                scan_append(&refused, scan_from(name));
+            }
         }
     }
-    if (unknown.items) {
+    if (refused.items) {
         gltf_fail(gltf, "unsupported required extension %.*s; export the model without it",
-                  (int)MIN(unknown.count, 400), unknown.items);
+                  (int)MIN(refused.count, 400), refused.items);
     }
-    free(unknown.items);
+    free(refused.items);
 }
 
 bool gltf_read(struct import *import)
@@ -126,6 +136,7 @@ bool gltf_read(struct import *import)
         free(gltf.tables[table].items);
     }
     free(gltf.meshes.items);
+    free(gltf.conversions.items);
     cJSON_Delete(root);
     return !gltf.failed;
 }

@@ -1,5 +1,6 @@
 // Buffers, their views, and the accessors that give their bytes a type.
 #include <sodium.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "import/gltf_state.h"
@@ -46,14 +47,15 @@ static struct bytes buffer_data(struct gltf *gltf, struct gltf_item *buffer)
         if (*uri) {
             load_uri(gltf, buffer, uri);
         }
-        const char *name = buffer->file_name ? buffer->file_name : "(embedded)";
-        size_t size = gltf_count(gltf, buffer->json, "byteLength", 0);
-        if (!buffer->data.data) {
-            gltf_fail(gltf, "buffer '%.200s' is missing", name);
-        } else if (buffer->data.size < size) {
-            gltf_fail(gltf, "buffer '%.200s' is cut short or damaged: it has %zu of %zu bytes",
-                      name, buffer->data.size, size);
-        }
+    }
+    // Each time, since the fault is forgiven if a texture meets it first.
+    const char *name = buffer->file_name ? buffer->file_name : "(embedded)";
+    size_t size = gltf_count(gltf, buffer->json, "byteLength", 0);
+    if (!buffer->data.data) {
+        gltf_fail(gltf, "buffer '%.200s' %s", name, files_absence(name));
+    } else if (buffer->data.size < size) {
+        gltf_fail(gltf, "buffer '%.200s' is cut short or damaged: it has %zu of %zu bytes", name,
+                  buffer->data.size, size);
     }
     return buffer->data;
 }
@@ -85,6 +87,12 @@ struct bytes gltf_image_data(struct gltf *gltf, struct gltf_item *image)
             image->data = view_data(gltf, view);
         } else {
             load_uri(gltf, image, gltf_text(image->json, "uri"));
+        }
+        if (!image->file_name || !*image->file_name) {
+            char number[32];
+            snprintf(number, sizeof number, "images[%td]", image - gltf->tables[GLTF_IMAGES].items);
+            free(image->file_name);
+            image->file_name = memory_copy_text(number);
         }
     }
     return image->data;

@@ -60,7 +60,7 @@ static void read_triangles(struct primitive *primitive, size_t mode)
     }
 }
 
-static void read_colors(struct primitive *primitive)
+static void read_colors(struct primitive *primitive, bool opaque)
 {
     struct gltf_values values = gltf_floats(primitive->gltf, primitive->attributes, "COLOR_0", 0);
     const float *given = per_vertex(primitive, values, "COLOR_0");
@@ -74,7 +74,8 @@ static void read_colors(struct primitive *primitive)
     float *colors = keep(primitive, memory_resize(NULL, values.count, sizeof(float[4])));
     for (size_t i = 0; i < values.count; i++) {
         colors[4 * i + 3] = 1;
-        memcpy(&colors[4 * i], &given[values.width * i], values.width * sizeof *given);
+        memcpy(&colors[4 * i], &given[values.width * i],
+               (opaque ? 3 : values.width) * sizeof *given);
     }
     primitive->mesh.colors = colors;
 }
@@ -153,7 +154,7 @@ static void read_attributes(struct primitive *primitive)
         snprintf(key, sizeof key, "TEXCOORD_%u", material->uv_sets[set]);
         mesh->uv[set] = read_floats(primitive, primitive->attributes, key, 2);
     }
-    read_colors(primitive);
+    read_colors(primitive, material->opaque_vertices);
     read_joints(primitive);
 
     const cJSON *targets = gltf_list(primitive->gltf, primitive->json, "targets");

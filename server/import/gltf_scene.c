@@ -4,7 +4,7 @@
 
 struct visit {
     struct gltf_item *node;
-    uint32_t parent;
+    const struct gltf_item *parent; // NULL for a root.
 };
 
 struct walk {
@@ -45,7 +45,7 @@ static uint32_t add_node(struct gltf *gltf, const cJSON *json, uint32_t parent)
 // Depth first, in the file's order, and without recursion, since chains can be long.
 static void add_tree(struct gltf *gltf, struct walk *walk, struct gltf_item *root)
 {
-    ARRAY_PUSH(walk->pending, (struct visit){root, MODEL_NONE});
+    ARRAY_PUSH(walk->pending, (struct visit){root, NULL});
     while (walk->pending.count > 0 && !gltf->failed) {
         struct visit visit = walk->pending.items[--walk->pending.count];
         if (visit.node->ready) {
@@ -54,7 +54,11 @@ static void add_tree(struct gltf *gltf, struct walk *walk, struct gltf_item *roo
             return;
         }
         visit.node->ready = true;
-        visit.node->index = add_node(gltf, visit.node->json, visit.parent);
+        visit.node->index =
+            add_node(gltf, visit.node->json, visit.parent ? visit.parent->index : MODEL_NONE);
+        const cJSON *visibility = gltf_extension(visit.node->json, "KHR_node_visibility");
+        visit.node->hidden = (visit.parent && visit.parent->hidden) ||
+                             cJSON_IsFalse(gltf_member(visibility, "visible"));
         ARRAY_PUSH(walk->order, visit.node);
 
         // cJSON links the first item back to the last.
@@ -63,7 +67,7 @@ static void add_tree(struct gltf *gltf, struct walk *walk, struct gltf_item *roo
         for (const cJSON *number = first; number;) {
             number = number->prev;
             ARRAY_PUSH(walk->pending,
-                       (struct visit){gltf_item(gltf, GLTF_NODES, number), visit.node->index});
+                       (struct visit){gltf_item(gltf, GLTF_NODES, number), visit.node});
             number = number == first ? NULL : number;
         }
     }
@@ -183,7 +187,7 @@ static void add_instances(struct gltf *gltf, const struct gltf_item *node,
 static void place_mesh(struct gltf *gltf, const struct gltf_item *node)
 {
     struct gltf_item *mesh = gltf_follow(gltf, GLTF_MESHES, node->json, "mesh");
-    if (!mesh) {
+    if (!mesh || node->hidden) {
         return;
     }
     gltf_add_mesh(gltf, mesh);

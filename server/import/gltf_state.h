@@ -4,6 +4,7 @@
 #pragma once
 #include <cJSON.h>
 
+#include "import/gltf_convert.h"
 #include "import/import.h"
 
 enum gltf_table {
@@ -25,12 +26,20 @@ enum gltf_table {
 struct gltf_item {
     const cJSON *json;
     bool ready;
+    bool hidden;                     // A node, by itself or by an ancestor.
+    bool opaque_vertices;            // A material ignores the alpha of vertex colours.
     uint32_t index;                  // A material's, node's or skin's, in the model.
     uint32_t uv_sets[MODEL_UV_SETS]; // A material's: the n of each TEXCOORD_n that is baked.
     size_t first_mesh, mesh_count;   // A mesh's place in `gltf.meshes`.
     struct bytes data;               // A buffer's or an image's.
-    char *file_name;                 // Owned. A buffer's or an image's, unless it is embedded.
+    char *file_name;                 // Owned. An image's, or a buffer's that is not embedded.
     uint8_t *decoded;                // Owns `data`, if that came from a data URI.
+};
+
+// Materials that differ only in name often share an atlas, which is then converted once.
+struct gltf_conversion {
+    struct gltf_layers layers;
+    struct model_material material;
 };
 
 struct gltf {
@@ -40,6 +49,7 @@ struct gltf {
     ARRAY(struct gltf_item) tables[GLTF_TABLES];
     struct gltf_item default_material;
     ARRAY(uint32_t) meshes; // The model's, one for each primitive.
+    ARRAY(struct gltf_conversion) conversions;
     size_t part_count;
     bool failed;
 };

@@ -1,8 +1,10 @@
 #include "import/image_decode.h"
 
 #include <errno.h>
+#include <libexif/exif-data.h>
 #include <limits.h>
 #include <stb_image.h>
+#include <string.h>
 #include <turbojpeg.h>
 
 #include "import/scan.h"
@@ -63,4 +65,61 @@ bool image_decode(struct bytes file, struct image *image, struct error *err)
         error_set(err, ERROR_BUDGET_EXCEEDED, "does not fit in memory");
     }
     return image->pixels != NULL;
+}
+
+// The contents of a PNG file's first chunk of that type; empty if it has none.
+static struct bytes png_chunk(struct bytes file, const char type[4])
+{
+    enum { SIGNATURE_BYTES = 8, FRAME_BYTES = 12 };
+    for (size_t at = SIGNATURE_BYTES, size; at + FRAME_BYTES <= file.size;
+         at += FRAME_BYTES + size) {
+        size = exif_get_long(file.data + at, EXIF_BYTE_ORDER_MOTOROLA);
+        if (memcmp(file.data + at + 4, type, 4) == 0) {
+            return (struct bytes){file.data + at + 8, MIN(size, file.size - at - FRAME_BYTES)};
+        }
+    }
+    return scan_from("");
+}
+
+static unsigned exif_orientation(struct bytes file)
+{
+    struct scan_buffer block = {0};
+    if (scan_starts(file, "\x89PNG")) { // libexif looks into JPEG files only.
+        scan_append(&block, (struct bytes){(const uint8_t *)"Exif\0", 6});
+        scan_append(&block, png_chunk(file, "eXIf"));
+        file = scan_contents(&block);
+    }
+    ExifData *exif = exif_data_new_from_data(file.data, (unsigned)file.size);
+    const ExifEntry *entry =
+        exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+    unsigned orientation = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                               ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
+                               : 1;
+    exif_data_unref(exif);
+    free(block.items);
+    return orientation;
+}
+
+void image_make_upright(struct bytes file, struct image *image)
+{
+    unsigned orientation = exif_orientation(file);
+    if (orientation < 2 || orientation > 8) {
+        return;
+    }
+    bool transposed = orientation >= 5;
+    bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
+    bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    struct image stored = *image;
+    image->width = transposed ? stored.height : stored.width;
+    image->height = transposed ? stored.width : stored.height;
+    image->pixels = memory_resize(NULL, (size_t)stored.width * stored.height, 4);
+    for (size_t row = 0; row < stored.height; row++) {
+        size_t v = from_bottom ? stored.height - 1 - row : row;
+        for (size_t column = 0; column < stored.width; column++) {
+            size_t u = from_right ? stored.width - 1 - column : column;
+            size_t place = transposed ? u * image->width + v : v * image->width + u;
+            memcpy(&image->pixels[4 * place], &stored.pixels[4 * (row * stored.width + column)], 4);
+        }
+    }
+    free(stored.pixels);
 }

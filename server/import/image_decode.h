@@ -10,3 +10,7 @@ struct image {
 
 // Fails with ERROR_BUDGET_EXCEEDED when memory, rather than the file, is at fault.
 bool image_decode(struct bytes file, struct image *image, struct error *err);
+
+// Turns a photograph as its file's EXIF data says. A model's texture stays as it is stored, since
+// that is what its coordinates refer to.
+void image_make_upright(struct bytes file, struct image *image);

@@ -3,26 +3,20 @@
 #include <string.h>
 
 #include "base/srgb.h"
+#include "import/files.h"
 
-enum { LINEAR_STEPS = 1 << 14 }; // Fine enough to tell the darkest sRGB values apart.
-
-struct curve {
-    uint16_t to_linear[256];
-    uint8_t from_linear[LINEAR_STEPS];
-};
-
-static const struct curve *curve_for(bool srgb)
+const struct images_curve *images_curve(bool srgb)
 {
-    static struct curve curves[2];
-    struct curve *curve = &curves[srgb];
+    static struct images_curve curves[2];
+    struct images_curve *curve = &curves[srgb];
     if (curve->to_linear[255] == 0) {
         for (int i = 0; i < 256; i++) {
             double value = i / 255.0;
             curve->to_linear[i] =
-                lround((srgb ? srgb_to_linear(value) : value) * (LINEAR_STEPS - 1));
+                lround((srgb ? srgb_to_linear(value) : value) * (IMAGES_STEPS - 1));
         }
-        for (int i = 0; i < LINEAR_STEPS; i++) {
-            double value = i / (LINEAR_STEPS - 1.0);
+        for (int i = 0; i < IMAGES_STEPS; i++) {
+            double value = i / (IMAGES_STEPS - 1.0);
             curve->from_linear[i] = lround((srgb ? srgb_from_linear(value) : value) * 255);
         }
     }
@@ -30,7 +24,7 @@ static const struct curve *curve_for(bool srgb)
 }
 
 static inline void average(const uint8_t *corner, size_t stride, uint32_t columns, uint32_t rows,
-                           const struct curve *curve, uint8_t *out)
+                           const struct images_curve *curve, uint8_t *out)
 {
     uint32_t red = 0, green = 0, blue = 0, alpha = 0, count = columns * rows;
     for (size_t row = 0; row < rows; row++) {
@@ -56,7 +50,7 @@ static uint32_t footprint(uint32_t side)
 }
 
 // Writes the next level straight after this one, and returns it.
-static struct image halve(struct image level, const struct curve *curve)
+static struct image halve(struct image level, const struct images_curve *curve)
 {
     size_t stride = 4 * (size_t)level.width;
     struct image next = {MAX(level.width / 2, 1), MAX(level.height / 2, 1),
@@ -89,20 +83,21 @@ static void apply_mask(struct image *image, const struct image *mask)
 {
     size_t channel = has_alpha(mask) ? 3 : 1;
     for (size_t y = 0; y < image->height; y++) {
-        size_t row = (2 * y + 1) * mask->height / (2 * (size_t)image->height);
         for (size_t x = 0; x < image->width; x++) {
-            size_t column = (2 * x + 1) * mask->width / (2 * (size_t)image->width);
             image->pixels[4 * (y * image->width + x) + 3] =
-                mask->pixels[4 * (row * mask->width + column) + channel];
+                images_nearest(mask, image, x, y)[channel];
         }
     }
 }
 
-static bool decode(struct images *images, const struct images_source *source, struct image *image)
+bool images_decode(struct images *images, const struct images_source *source, struct image *image)
 {
     struct error err;
+    if (images->skipped) {
+        return false;
+    }
     if (!source->data.data) {
-        builder_warn(images->builder, "texture '%s' is missing", source->name);
+        builder_warn(images->builder, "texture '%s' %s", source->name, files_absence(source->name));
         return false;
     }
     if (!image_decode(source->data, image, &err)) {
@@ -121,7 +116,7 @@ void images_store(struct images *images, const struct image *image, struct image
                                      entry->has_alpha, &entry->index);
     memcpy(level.pixels, image->pixels, 4 * (size_t)image->width * image->height);
     while (level.width > 1 || level.height > 1) {
-        level = halve(level, curve_for(entry->srgb));
+        level = halve(level, images_curve(entry->srgb));
     }
 }
 
@@ -142,8 +137,8 @@ struct images_entry images_add(struct images *images, const struct images_source
         }
     }
     struct image image, alpha;
-    if (decode(images, source, &image)) {
-        if (mask && decode(images, mask, &alpha)) {
+    if (images_decode(images, source, &image)) {
+        if (mask && images_decode(images, mask, &alpha)) {
             apply_mask(&image, &alpha);
             free(alpha.pixels);
         }

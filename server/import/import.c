@@ -1,8 +1,5 @@
 #include "import/import.h"
 
-#include <string.h>
-#include <strings.h>
-
 #include "import/assimp.h"
 #include "import/gltf.h"
 #include "import/obj.h"
@@ -49,10 +46,11 @@ static bool read_model(struct import *import)
     if (scan_starts(file->data, "version https://git-lfs")) {
         return import_fail(import, "this is a Git LFS pointer; run `git lfs pull` for the model");
     }
-    const char *extension = strrchr(files_base_name(file->name), '.');
-    for (size_t i = 0; extension && i < COUNT_OF(formats); i++) {
-        if (strcasecmp(extension, formats[i].extension) == 0) {
-            return formats[i].read(import);
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (files_has_extension(file->name, formats[i].extension)) {
+            return import->files.mesh_up_axis < 0 || formats[i].read == urdf_read
+                       ? formats[i].read(import)
+                       : import_fail(import, "'mesh_up_axis' is for a URDF; use 'up_axis'");
         }
     }
     return import_fail(import, "unknown format; the supported formats are " SUPPORTED);
@@ -61,7 +59,7 @@ static bool read_model(struct import *import)
 struct model *import_files(struct files files, struct error *err)
 {
     struct import import = {.files = files, .builder = builder_create(), .err = err};
-    import.images.builder = import.builder;
+    import.images = (struct images){.builder = import.builder, .skipped = files.no_textures};
     struct model *model = NULL;
     if (read_model(&import) && images_fitted(&import.images, err)) {
         model = builder_finish(import.builder, err);

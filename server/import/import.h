@@ -12,6 +12,9 @@ struct import {
     struct error *err;
 };
 
+// Starts a warning about a feature of the format that is ignored.
+#define IMPORT_WITHOUT "the model is drawn without "
+
 // Says what is wrong with the model, as an expression that is false.
 #define import_fail(import, ...) error_fail((import)->err, ERROR_BAD_MODEL, __VA_ARGS__)
 

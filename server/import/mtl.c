@@ -10,6 +10,8 @@ static const struct {
     enum paint_use use;
 } map_keywords[] = {
     {"map_Kd", PAINT_COLOR},
+    {"map_Ka", PAINT_COLOR}, // Some scanners write their photograph there
+                             // alone.
     {"map_d", PAINT_OPACITY},
     {"map_Ke", PAINT_EMISSIVE},
     {"norm", PAINT_NORMAL},
@@ -64,9 +66,10 @@ static struct bytes read_map_options(struct bytes line, struct paint_map *map)
     }
 }
 
-// Statements that count only beside others: d outranks Tr, and Pr outranks Ns, Ks and illum.
+// Statements that count only beside others: d outranks Tr, map_Kd outranks map_Ka, and Pr outranks
+// Ns, Ks and illum.
 struct seen {
-    bool dissolve, roughness, has_specular, no_highlights;
+    bool dissolve, roughness, has_specular, no_highlights, diffuse_map;
     double exponent;
     float specular[3];
 };
@@ -113,13 +116,20 @@ static void read_factor(struct bytes keyword, double value, struct paint *paint,
 }
 
 static void read_map(const struct import *import, const struct bundle_file *library,
-                     struct bytes keyword, struct bytes line, struct paint *paint)
+                     struct bytes keyword, struct bytes line, struct paint *paint,
+                     struct seen *seen)
 {
+    if (seen->diffuse_map && scan_is(keyword, "map_Ka")) {
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(map_keywords); i++) {
         if (scan_is(keyword, map_keywords[i].keyword)) {
             enum paint_use use = map_keywords[i].use;
-            struct bytes name = read_map_options(line, &paint->maps[use]);
+            struct paint_map map = {.sampling = builder_default_material().textures[0]};
+            struct bytes name = read_map_options(line, &map);
             if (name.size > 0) {
+                seen->diffuse_map |= scan_is(keyword, "map_Kd");
+                paint->maps[use].sampling = map.sampling;
                 paint_set_map(paint, use, name, files_find(&import->files, library, name));
             }
         }
@@ -152,24 +162,31 @@ static void read_library(struct mtl *mtl, struct import *import, const struct bu
     for (struct bytes rest = scan_decode(library->data, &storage), line; scan_line(&rest, &line);) {
         struct bytes keyword = scan_word(&line);
         double value;
-        if (scan_is(keyword, "newmtl")) {
-            ARRAY_PUSH(mtl->materials, (struct mtl_material){.name = scan_copy(scan_trim(line))});
+        // Some scanners write one material, and no `newmtl`.
+        bool named = scan_is(keyword, "newmtl");
+        if (named || (!paint && (scan_is(keyword, "Kd") || scan_starts(keyword, "map_K")))) {
+            char *name = scan_copy(named ? scan_trim(line) : scan_from(""));
+            ARRAY_PUSH(mtl->materials, (struct mtl_material){.name = name});
             paint = &mtl->materials.items[mtl->materials.count - 1].paint;
             paint_init(paint);
             seen = (struct seen){0};
-        } else if (paint && scan_is(keyword, "Kd")) {
+        }
+        if (!paint) {
+            continue;
+        }
+        if (scan_is(keyword, "Kd")) {
             paint->has_color = read_color(line, paint->color);
-        } else if (paint && scan_is(keyword, "Ke")) {
+        } else if (scan_is(keyword, "Ke")) {
             read_color(line, paint->emissive);
-        } else if (paint && scan_is(keyword, "Ks")) {
+        } else if (scan_is(keyword, "Ks")) {
             seen.has_specular = read_color(line, seen.specular);
-        } else if (paint) {
-            read_map(import, library, keyword, without_comment(line), paint);
+        } else {
+            read_map(import, library, keyword, without_comment(line), paint, &seen);
             if (take_numbers(&line, &value, 1) > 0) {
                 read_factor(keyword, value, paint, &seen);
             }
         }
-        if (paint && !seen.roughness) {
+        if (!seen.roughness) {
             paint->roughness = phong_roughness(&seen);
         }
     }
@@ -197,7 +214,7 @@ void mtl_read(struct mtl *mtl, struct import *import, struct bytes names)
             read_library(mtl, import, library);
         } else {
             char *text = scan_copy(name);
-            builder_warn(import->builder, "material library '%s' is missing", text);
+            builder_warn(import->builder, "material library '%s' %s", text, files_absence(text));
             free(text);
             mtl->incomplete = true;
         }

@@ -313,10 +313,14 @@ static const struct paint *find_paint(void *context, const char *number)
 {
     struct obj *obj = context;
     size_t index = strtoul(number, NULL, 10);
+    // Some scanners write one material, and never select it or never name it.
+    const struct mtl_material *only =
+        obj->mtl.materials.count == 1 ? obj->mtl.materials.items : NULL;
+    if (only && (obj->material_names.count == 1 || !*only->name)) {
+        return &only->paint;
+    }
     if (index == 0 || index >= obj->material_names.count) {
-        // Some scanners write one material and never select it.
-        bool implied = obj->material_names.count == 1 && obj->mtl.materials.count == 1;
-        return implied ? &obj->mtl.materials.items[0].paint : NULL;
+        return NULL;
     }
     const char *name = obj->material_names.items[index]->text;
     const struct paint *paint = mtl_find(&obj->mtl, name);

@@ -41,6 +41,11 @@ float paint_roughness(double phong_exponent)
     return pow(2 / (fmax(phong_exponent, 0) + 2), 0.25);
 }
 
+bool paint_is_neutral(const float color[3])
+{
+    return fabsf(color[0] - color[1]) < 0.005f && fabsf(color[0] - color[2]) < 0.005f;
+}
+
 // NaN becomes 0.
 static float unit_range(float value)
 {
@@ -101,8 +106,11 @@ static uint32_t add_material(struct import *import, const struct paint *paint,
     }
     mesh->colors = textured ? NULL : mesh->colors; // Scanners write the same picture to both.
 
-    // Some exporters write black where a map takes the colour's place.
-    bool tinted = paint->has_color && !(paint->maps[PAINT_COLOR].name && is_black(paint->color));
+    // Where a picture takes the colour's place, each exporter writes a grey of its own, or black.
+    bool placeholder = textured || mesh->colors
+                           ? paint_is_neutral(paint->color)
+                           : paint->maps[PAINT_COLOR].name && is_black(paint->color);
+    bool tinted = paint->has_color && !placeholder;
     for (size_t i = 0; i < 3; i++) {
         if (tinted) {
             material.color[i] = srgb_to_linear(unit_range(paint->color[i]));
@@ -120,6 +128,7 @@ static uint32_t add_material(struct import *import, const struct paint *paint,
         material.color[3] = paint->opacity;
         material.alpha = MODEL_ALPHA_BLEND;
     }
+    material.double_sided = !paint->one_sided;
     material.roughness = unit_range(paint->roughness);
     material.metalness = unit_range(paint->metalness);
     return builder_share_material(import->builder, &material);

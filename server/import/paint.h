@@ -2,6 +2,8 @@
 #pragma once
 #include "import/import.h"
 
+#define PAINT_GREY 0.735f // The sRGB value of builder_grey_material.
+
 enum paint_use { PAINT_COLOR, PAINT_OPACITY, PAINT_EMISSIVE, PAINT_NORMAL, PAINT_USES };
 
 struct paint_map {
@@ -12,7 +14,7 @@ struct paint_map {
 
 // Colours are sRGB.
 struct paint {
-    bool has_color;
+    bool has_color, one_sided;
     float color[3], emissive[3];
     float opacity, roughness, metalness;
     struct paint_map maps[PAINT_USES];
@@ -29,6 +31,9 @@ void paint_set_map(struct paint *paint, enum paint_use use, struct bytes name,
 void paint_set_tiling(struct paint_map *map, const double scale[2], const double offset[2]);
 
 float paint_roughness(double phong_exponent);
+
+// Black, white or grey.
+bool paint_is_neutral(const float color[3]);
 
 // Adds a mesh of positions, normals, texture coordinates and sRGB colours with this paint. Its
 // indices must be in range. Vertices that are equal bit for bit are joined.

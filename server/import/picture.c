@@ -73,6 +73,7 @@ static bool decode(struct bytes file, struct samples *samples, struct error *err
         struct error reason = *err;
         return error_fail(err, reason.code, "the image %s", reason.message);
     }
+    image_make_upright(file, &image);
     *samples = (struct samples){image.width, image.height, image.pixels, NULL};
     return true;
 }

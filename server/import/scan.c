@@ -171,17 +171,21 @@ char *scan_copy(struct bytes text)
 {
     char *copy = memory_zeroed(2 * text.size + 1, 1);
     if (text.size > 0) {
-        memcpy(copy, text.data, text.size);
+        memcpy(copy + text.size, text.data, text.size); // The result never overtakes it.
     }
-    if (!text_is_utf8(copy)) {
-        uint8_t *end = (uint8_t *)copy;
-        for (size_t i = 0; i < text.size; i++) {
-            if (text.data[i] >= 0x80) {
-                *end++ = 0xc0 | text.data[i] >> 6;
-            }
-            *end++ = text.data[i] >= 0x80 ? text.data[i] & 0xbf : text.data[i];
+    char *end = copy;
+    for (const char *at = copy + text.size; *at;) {
+        size_t size = text_character_size(at);
+        if (size == 0) {
+            uint8_t stray = *at++;
+            *end++ = (char)(0xc0 | stray >> 6);
+            *end++ = (char)(stray & 0xbf);
+        }
+        for (; size > 0; size--) {
+            *end++ = *at++;
         }
     }
+    *end = '\0';
     return copy;
 }
 

@@ -34,7 +34,7 @@ bool scan_is_undefined(struct bytes word);
 // Drops a byte order mark, and converts UTF-16 to UTF-8 in `storage`, which the caller frees.
 struct bytes scan_decode(struct bytes file, struct scan_buffer *storage);
 
-// Returns UTF-8 for the caller to free(). Text that is not UTF-8 already is taken for Latin-1.
+// Returns UTF-8 for the caller to free(). A stray byte becomes the character of that number.
 char *scan_copy(struct bytes text);
 
 void scan_append(struct scan_buffer *buffer, struct bytes text);

@@ -1,48 +1,70 @@
-// assimp takes a text file that is cut short for a whole one, and refuses a binary one with bytes
-// to spare. Both kinds are measured here first.
+// STL, as text or binary. Its normals are flat at best, and often zero or wrong, so they are
+// ignored.
 #include "import/stl.h"
 
 #include <string.h>
 
-#include "import/assimp.h"
+#include "import/paint.h"
 #include "import/scan.h"
 
-enum { TITLE_BYTES = 80, HEADER_BYTES = 84, FACE_BYTES = 50 };
+enum {
+    TITLE_BYTES = 80,
+    HEADER_BYTES = 84,
+    FACE_BYTES = 50,
+    NORMAL_BYTES = 12,
+    COLOR_FLAG = 1 << 15
+};
 
-static const struct paint *no_paint(void *context, const char *name)
+// Triangles that share no corners.
+struct solid {
+    char *name;
+    ARRAY(float) positions;
+    float *colors; // RGBA for each corner, or NULL.
+    struct paint paint;
+};
+
+static bool add_solid(struct import *import, const struct solid *solid)
 {
-    (void)context;
-    (void)name;
-    return NULL;
+    size_t corners = solid->positions.count / 3;
+    if (corners == 0) {
+        return true;
+    }
+    uint32_t *triangles = memory_resize(NULL, corners, sizeof *triangles), index;
+    for (size_t i = 0; i < corners; i++) {
+        triangles[i] = i;
+    }
+    struct builder_mesh mesh = {.vertex_count = corners,
+                                .triangle_count = corners / 3,
+                                .positions = solid->positions.items,
+                                .colors = solid->colors,
+                                .triangles = triangles};
+    bool ok = paint_add_mesh(import, &solid->paint, &mesh, &index);
+    if (ok) {
+        uint32_t node = builder_add_node(import->builder, MODEL_NONE, &affine_identity);
+        builder_add_part(import->builder, solid->name, index, node, MODEL_NONE);
+    }
+    free(triangles);
+    return ok;
 }
 
-// The normals of an STL are flat at best, and often zero or wrong.
-static bool hand_on(struct import *import, struct bytes data)
+static bool read_vertex(struct import *import, struct bytes *rest, struct solid *solid)
 {
-    struct assimp_source source = {
-        .extension = "stl", .data = data, .find_paint = no_paint, .ignore_normals = true};
-    return assimp_read(import, &source);
-}
-
-static bool copy_vertex(struct import *import, struct bytes *rest, struct scan_buffer *plain)
-{
-    scan_append(plain, scan_from("vertex"));
     for (int axis = 0; axis < 3; axis++) {
         struct bytes word = scan_word(rest);
-        if (!scan_is_number(word)) {
-            return import_fail(import, "'%.*s' is not a finite number", SCAN_QUOTE(word));
+        double value;
+        if (!scan_number(word, &value)) {
+            return rest->size == 0
+                       ? import_fail(import, "the file is cut short")
+                       : import_fail(import, "'%.*s' is not a finite number", SCAN_QUOTE(word));
         }
-        scan_append(plain, scan_from(" "));
-        scan_append(plain, word);
+        ARRAY_PUSH(solid->positions, (float)value);
     }
-    scan_append(plain, scan_from("\n"));
     return true;
 }
 
-// Copies what follows the word "facet".
-static bool copy_facet(struct import *import, struct bytes *rest, struct scan_buffer *plain)
+// Reads what follows the word "facet".
+static bool read_facet(struct import *import, struct bytes *rest, struct solid *solid)
 {
-    scan_append(plain, scan_from("facet normal 0 0 0\nouter loop\n"));
     size_t corners = 0;
     for (struct bytes word; !scan_is(word = scan_word(rest), "endfacet");) {
         if (word.size == 0) {
@@ -50,45 +72,86 @@ static bool copy_facet(struct import *import, struct bytes *rest, struct scan_bu
         }
         if (scan_is(word, "vertex")) {
             corners++;
-            if (!copy_vertex(import, rest, plain)) {
-                return rest->size == 0 ? import_fail(import, "the file is cut short") : false;
+            if (!read_vertex(import, rest, solid)) {
+                return false;
             }
         }
     }
-    scan_append(plain, scan_from("endloop\nendfacet\n"));
     return corners == 3 || import_fail(import, "it has %zu vertices instead of 3", corners);
 }
 
-static bool copy_text(struct import *import, struct bytes rest, struct scan_buffer *plain)
+static bool read_text(struct import *import, struct bytes rest, struct solid *solid)
 {
     bool inside = false;
     size_t facets = 0;
-    for (struct bytes word, title; (word = scan_word(&rest)).size > 0;) {
+    for (struct bytes word; (word = scan_word(&rest)).size > 0;) {
         if (inside && scan_is(word, "facet")) {
             facets++;
-            if (!copy_facet(import, &rest, plain)) {
+            if (!read_facet(import, &rest, solid)) {
                 error_prefix(import->err, "facet %zu", facets);
                 return false;
             }
         } else if (scan_starts(word, inside ? "end" : "solid")) {
-            scan_append(plain, scan_from(inside ? "endsolid\n" : "solid "));
-            if (scan_line(&rest, &title) && !inside) {
-                scan_append(plain, scan_word(&title));
+            if (!add_solid(import, solid)) {
+                return false;
             }
-            scan_append(plain, scan_from("\n"));
+            struct bytes title = rest;
+            scan_line(&rest, &title);
+            free(solid->name);
+            solid->name = scan_copy(scan_word(&title));
+            solid->positions.count = 0;
             inside = !inside;
         } else if (inside || scan_is(word, "facet")) {
             return import_fail(import, "cut short or damaged after facet %zu, at '%.*s'", facets,
                                SCAN_QUOTE(word));
         }
     }
-    if (inside) {
-        return import_fail(import, "the file is cut short: no 'endsolid' after facet %zu", facets);
-    }
-    return facets > 0 || import_fail(import, "the model has no triangles");
+    return !inside ||
+           import_fail(import, "the file is cut short: no 'endsolid' after facet %zu", facets);
 }
 
-static bool read_binary(struct import *import, struct bytes file)
+static uint16_t attribute_of(struct bytes file, size_t face)
+{
+    uint16_t attribute;
+    memcpy(&attribute, file.data + HEADER_BYTES + (face + 1) * FACE_BYTES - 2, sizeof attribute);
+    return attribute;
+}
+
+// A face's two spare bytes hold a flag and five bits for each channel. In VisCAM's scheme blue
+// comes first, and the flag says that the colour is valid. In Materialise's, which puts a colour
+// into the title, red comes first, and the flag says to use the title's.
+static void read_colors(struct bytes file, size_t count, struct solid *solid)
+{
+    const uint8_t *title = memmem(file.data, TITLE_BYTES - 3, "COLOR=", 6);
+    // MeshLab writes Materialise's order, but VisCAM's flag.
+    bool flag_is_own = !title || scan_starts(file, "COLOR=\x7f\x7f\x7f MATERIAL=");
+    uint16_t any = 0;
+    size_t own_count = 0;
+    for (size_t face = 0; face < count; face++) {
+        any |= attribute_of(file, face);
+        own_count += (attribute_of(file, face) >= COLOR_FLAG) == flag_is_own;
+    }
+    float common[3] = {PAINT_GREY, PAINT_GREY, PAINT_GREY};
+    for (int i = 0; title && i < 3; i++) {
+        common[i] = title[6 + i] / 255.0f;
+    }
+    // Writers that know nothing of colours leave all their bits at zero.
+    if (own_count == 0 || any % COLOR_FLAG == 0) {
+        solid->paint.has_color = title && (any || !paint_is_neutral(common));
+        memcpy(solid->paint.color, common, sizeof common);
+        return;
+    }
+    float *color = solid->colors = memory_zeroed(3 * count, sizeof(float[4]));
+    for (size_t corner = 0; corner < 3 * count; corner++, color += 4) {
+        uint16_t attribute = attribute_of(file, corner / 3);
+        bool own = (attribute >= COLOR_FLAG) == flag_is_own;
+        for (int i = 0; i < 3; i++) {
+            color[i] = own ? (attribute >> 5 * (title ? i : 2 - i) & 31) / 31.0f : common[i];
+        }
+    }
+}
+
+static bool read_binary(struct import *import, struct bytes file, struct solid *solid)
 {
     if (file.size < HEADER_BYTES) {
         return import_fail(import, "the file is cut short, or not an STL");
@@ -102,18 +165,27 @@ static bool read_binary(struct import *import, struct bytes file)
                            "triangles and has room for %zu",
                            count, room);
     }
-    return hand_on(import, (struct bytes){file.data, HEADER_BYTES + room * FACE_BYTES});
+    ARRAY_RESIZE(solid->positions, 9 * room);
+    for (size_t face = 0; face < room; face++) {
+        memcpy(&solid->positions.items[9 * face],
+               file.data + HEADER_BYTES + face * FACE_BYTES + NORMAL_BYTES, sizeof(float[9]));
+    }
+    read_colors(file, room, solid);
+    return add_solid(import, solid);
 }
 
 bool stl_read(struct import *import)
 {
-    struct scan_buffer storage = {0}, plain = {0};
+    struct scan_buffer storage = {0};
+    struct solid solid = {0};
+    paint_init(&solid.paint);
     struct bytes file = import->files.model.data, text = scan_trim(scan_decode(file, &storage));
     // The title of a binary file may start with "solid" too, but its count holds a zero byte.
     bool binary = !scan_starts(text, "solid") || memchr(text.data, 0, MIN(text.size, 512));
-    bool ok = binary ? read_binary(import, file)
-                     : copy_text(import, text, &plain) && hand_on(import, scan_contents(&plain));
+    bool ok = binary ? read_binary(import, file, &solid) : read_text(import, text, &solid);
     free(storage.items);
-    free(plain.items);
+    free(solid.name);
+    free(solid.positions.items);
+    free(solid.colors);
     return ok;
 }

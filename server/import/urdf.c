@@ -8,8 +8,8 @@
 
 struct link {
     const char *name;
-    const struct xml_element *element;
-    const struct xml_element *joint; // The one that it is the child of; NULL for the root.
+    const struct xml_element *element; // NULL if only a joint names it.
+    const struct xml_element *joint;   // The one that it is the child of; NULL for the root.
     struct link *parent, *leader;
     uint32_t index; // In the model; MODEL_NONE until it has a place there.
     struct affine origin;
@@ -20,6 +20,7 @@ struct robot {
     struct import *import;
     ARRAY(struct link) links; // In the file's order.
     ARRAY(struct link *) placed;
+    struct error stale; // Why the first link that only a joint names is not defined.
 };
 
 bool urdf_refuse_xacro(struct import *import)
@@ -30,11 +31,11 @@ bool urdf_refuse_xacro(struct import *import)
 }
 
 // The first element with one. Expanded files keep them in plugins' settings, which are no concern
-// of ours.
+// of ours, and in a texture's name one costs only that texture.
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth.
 static const struct xml_element *find_macro(const struct xml_element *element)
 {
-    if (words_find("gazebo ros2_control transmission", element->name) >= 0) {
+    if (words_find("gazebo ros2_control transmission texture", element->name) >= 0) {
         return NULL;
     }
     const struct xml_element *found = strncmp(element->name, "xacro:", 6) == 0 ? element : NULL;
@@ -48,7 +49,8 @@ static const struct xml_element *find_macro(const struct xml_element *element)
 }
 
 // As in ROS, so that the robot stands as it does there: quaternions came with version 1.1.
-static bool read_quaternion(struct import *import, const struct xml_element *origin, double xyzw[4])
+static bool read_quaternion(const struct xml_element *origin, struct builder *builder,
+                            double xyzw[4], struct error *err)
 {
     const struct xml_element *robot = origin;
     while (robot->parent) {
@@ -56,46 +58,53 @@ static bool read_quaternion(struct import *import, const struct xml_element *ori
     }
     const char *version = xml_attribute(robot, "version");
     if (!version || strcmp(version, "1.0") == 0) {
-        builder_warn(import->builder,
+        builder_warn(builder,
                      "line %lu: 'quat_xyzw' is left out, as it needs <robot version=\"1.1\">",
                      origin->line);
         return true;
     }
     if (xml_attribute(origin, "rpy")) {
-        return xml_fail(origin, import->err, "an <origin> takes 'rpy' or 'quat_xyzw', not both");
+        return xml_fail(origin, err, "an <origin> takes 'rpy' or 'quat_xyzw', not both");
     }
-    return xml_numbers(origin, "quat_xyzw", 4, LIMIT_COORDINATE, xyzw, import->err) &&
+    return xml_numbers(origin, "quat_xyzw", 4, LIMIT_COORDINATE, xyzw, err) &&
            (hypot(vec3_length(vec3_from_doubles(xyzw)), xyzw[3]) > 1e-9 ||
-            xml_fail(origin, import->err, "the 'quat_xyzw' of <origin> is zero"));
+            xml_fail(origin, err, "the 'quat_xyzw' of <origin> is zero"));
 }
 
-bool urdf_origin(struct import *import, const struct xml_element *element, struct affine *pose)
+bool urdf_origin(const struct xml_element *element, struct builder *builder, struct affine *pose,
+                 struct error *err)
 {
     const struct xml_element *origin = xml_child(element, "origin");
     double xyz[3] = {0}, rpy[3] = {0}, xyzw[4];
-    if (!xml_numbers(origin, "xyz", 3, LIMIT_COORDINATE, xyz, import->err) ||
-        !xml_numbers(origin, "rpy", 3, LIMIT_COORDINATE, rpy, import->err)) {
+    if (!xml_numbers(origin, "xyz", 3, LIMIT_COORDINATE, xyz, err) ||
+        !xml_numbers(origin, "rpy", 3, LIMIT_COORDINATE, rpy, err)) {
         return false;
     }
     quaternion_from_rpy(vec3_from_doubles(rpy), xyzw);
-    if (origin && xml_attribute(origin, "quat_xyzw") && !read_quaternion(import, origin, xyzw)) {
+    if (origin && xml_attribute(origin, "quat_xyzw") &&
+        !read_quaternion(origin, builder, xyzw, err)) {
         return false;
     }
     *pose = affine_from_parts(vec3_from_doubles(xyz), xyzw, (struct vec3){1, 1, 1});
     return true;
 }
 
-static const char *name_of(const struct xml_element *element, struct error *err)
+// NULL unless it is fit to be a name.
+static const char *name_of(const struct xml_element *element, const char *attribute)
 {
-    const char *name = xml_attribute(element, "name");
+    const char *name = xml_attribute(element, attribute);
     bool ok = name && *name && strlen(name) <= LIMIT_NAME_BYTES;
     for (const char *at = name; ok && *at; at++) {
         ok = (uint8_t)*at >= ' ' && *at != 0x7f;
     }
-    return ok || xml_fail(element, err, "a <%s> needs a 'name' of 1 to %d printable bytes",
-                          element->name, LIMIT_NAME_BYTES)
-               ? name
-               : NULL;
+    return ok ? name : NULL;
+}
+
+static bool check_name(const struct xml_element *element, struct error *err)
+{
+    return name_of(element, "name") ||
+           xml_fail(element, err, "a <%s> needs a 'name' of 1 to %d printable bytes", element->name,
+                    LIMIT_NAME_BYTES);
 }
 
 static struct link *find_link(const struct robot *robot, const char *name)
@@ -118,38 +127,62 @@ static struct link *find_joint(const struct robot *robot, const char *name)
     return NULL;
 }
 
+static bool add_link(struct robot *robot, const char *name, const struct xml_element *element)
+{
+    ARRAY_PUSH(robot->links,
+               (struct link){name, element, .index = MODEL_NONE, .origin = affine_identity,
+                             .baked = {.axis = {1, 0, 0}, .multiplier = 1}});
+    return robot->links.count <= LIMIT_LINKS ||
+           error_fail(robot->import->err, ERROR_LIMIT_EXCEEDED, "a robot has at most %d links",
+                      LIMIT_LINKS);
+}
+
+// A joint may name a link that was deleted, or a `world` that was never written. An empty one in
+// its place changes no geometry, so long as the robot still holds together.
+static bool check_end(struct robot *robot, const struct xml_element *joint, const char *end)
+{
+    const char *name = name_of(xml_child(joint, end), "link");
+    if (!name) {
+        return xml_fail(joint, robot->import->err, "joint '%s' needs a <%s> that names a link",
+                        xml_attribute(joint, "name"), end);
+    }
+    if (find_link(robot, name)) {
+        return true;
+    }
+    struct error stale;
+    error_set(&stale, ERROR_BAD_MODEL,
+              "line %lu: the %s of joint '%s', '%s', is not a link of the robot", joint->line, end,
+              xml_attribute(joint, "name"), name);
+    builder_warn(robot->import->builder, "%s, so an empty one is added", stale.message);
+    robot->stale = *robot->stale.message ? robot->stale : stale;
+    return add_link(robot, name, NULL);
+}
+
 static bool read_links(struct robot *robot, const struct xml_element *root)
 {
     struct error *err = robot->import->err;
     XML_EACH (root, "link", element) {
-        const char *name = name_of(element, err);
-        if (!name) {
+        if (!check_name(element, err)) {
             return false;
         }
-        if (robot->links.count == LIMIT_LINKS) {
-            return error_fail(err, ERROR_LIMIT_EXCEEDED, "a robot has at most %d links",
-                              LIMIT_LINKS);
-        }
+        const char *name = xml_attribute(element, "name");
         if (find_link(robot, name)) {
             return xml_fail(element, err, "there is a second link '%s'", name);
         }
-        ARRAY_PUSH(robot->links,
-                   (struct link){name, element, .index = MODEL_NONE, .origin = affine_identity,
-                                 .baked = {.axis = {1, 0, 0}, .multiplier = 1}});
+        if (!add_link(robot, name, element)) {
+            return false;
+        }
     }
-    return robot->links.count > 0 || xml_fail(root, err, "the robot has no <link>");
-}
-
-static struct link *end_of(struct robot *robot, const struct xml_element *joint, const char *end)
-{
-    const char *name = xml_attribute(xml_child(joint, end), "link");
-    struct link *link = name ? find_link(robot, name) : NULL;
-    if (!link) {
-        error_set(robot->import->err, ERROR_BAD_MODEL,
-                  "line %lu: the %s of joint '%s', '%.255s', is not a link of the robot",
-                  joint->line, end, xml_attribute(joint, "name"), name ? name : "");
+    if (robot->links.count == 0) {
+        return xml_fail(root, err, "the robot has no <link>");
     }
-    return link;
+    XML_EACH (root, "joint", joint) {
+        if (!check_name(joint, err) || !check_end(robot, joint, "parent") ||
+            !check_end(robot, joint, "child")) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_motion(struct import *import, const struct xml_element *joint,
@@ -188,12 +221,9 @@ static bool read_joints(struct robot *robot, const struct xml_element *root)
 {
     struct error *err = robot->import->err;
     XML_EACH (root, "joint", joint) {
-        const char *name = name_of(joint, err);
-        struct link *parent = name ? end_of(robot, joint, "parent") : NULL;
-        struct link *child = parent ? end_of(robot, joint, "child") : NULL;
-        if (!child) {
-            return false;
-        }
+        const char *name = xml_attribute(joint, "name");
+        struct link *parent = find_link(robot, xml_attribute(xml_child(joint, "parent"), "link"));
+        struct link *child = find_link(robot, xml_attribute(xml_child(joint, "child"), "link"));
         if (find_joint(robot, name)) {
             return xml_fail(joint, err, "there is a second joint '%s'", name);
         }
@@ -203,7 +233,7 @@ static bool read_joints(struct robot *robot, const struct xml_element *root)
         }
         child->joint = joint;
         child->parent = parent;
-        if (!urdf_origin(robot->import, joint, &child->origin) ||
+        if (!urdf_origin(joint, robot->import->builder, &child->origin, err) ||
             !read_motion(robot->import, joint, &child->baked)) {
             return false;
         }
@@ -221,8 +251,11 @@ static bool read_mimic(struct robot *robot, struct link *link)
     const char *name = xml_attribute(mimic, "joint");
     link->leader = name ? find_joint(robot, name) : NULL;
     if (!link->leader) {
-        return xml_fail(mimic, err, "joint '%s' mimics '%.255s', which is not a joint of the robot",
-                        xml_attribute(link->joint, "name"), name ? name : "");
+        builder_warn(robot->import->builder,
+                     "line %lu: joint '%.150s' mimics '%.150s', which is not a joint of the robot, "
+                     "so it moves on its own",
+                     mimic->line, xml_attribute(link->joint, "name"), name ? name : "");
+        return true;
     }
     return xml_numbers(mimic, "multiplier", 1, LIMIT_COORDINATE, &link->baked.multiplier, err) &&
            xml_numbers(mimic, "offset", 1, LIMIT_COORDINATE, &link->baked.offset, err);
@@ -254,7 +287,7 @@ static bool place_links(struct robot *robot)
         size_t first = robot->placed.count, count = 0;
         for (struct link *up = link; up && up->index == MODEL_NONE; up = up->parent) {
             if (++count > robot->links.count) {
-                return xml_fail(up->element, robot->import->err,
+                return xml_fail(up->joint, robot->import->err,
                                 "the joints form a loop through link '%s'", up->name);
             }
         }
@@ -262,6 +295,10 @@ static bool place_links(struct robot *robot)
         for (struct link *up = link; up && count > 0; up = up->parent) {
             up->index = (uint32_t)(first + --count);
             robot->placed.items[up->index] = up;
+            if (!up->parent && up->index > 0 && *robot->stale.message) {
+                *robot->import->err = robot->stale;
+                return false;
+            }
             if (!up->parent && up->index > 0) {
                 return xml_fail(up->element, robot->import->err,
                                 "no joint connects the links '%s' and '%s'",

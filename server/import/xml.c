@@ -1,6 +1,8 @@
 #include "import/xml.h"
 
+#include <ctype.h>
 #include <expat.h>
+#include <iconv.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -71,37 +73,76 @@ static void on_doctype(void *context, const char *name, const char *system, cons
     }
 }
 
+// expat knows UTF-8, UTF-16 and Latin-1 itself. This adds the other declared encodings of one byte
+// a character, such as windows-1252.
+static int on_encoding(void *context, const char *name, XML_Encoding *encoding)
+{
+    (void)context;
+    iconv_t converter = iconv_open("WCHAR_T", name);
+    if ((intptr_t)converter == -1) {
+        return XML_STATUS_ERROR;
+    }
+    for (int code = 0; code < 256; code++) {
+        char byte = (char)code, *from = &byte;
+        wchar_t character = 0;
+        char *to = (char *)&character;
+        bool known = iconv(converter, &from, &(size_t){1}, &to, &(size_t){sizeof character}) == 0;
+        encoding->map[code] = known ? character : -1;
+    }
+    iconv_close(converter);
+    return XML_STATUS_OK;
+}
+
+// Programs in C may write a string's closing NUL too.
+static bool is_padded(const struct reader *reader, struct bytes text)
+{
+    size_t at = (size_t)XML_GetCurrentByteIndex(reader->parser);
+    return reader->root && !reader->open && at < text.size && text.data[at] == 0 &&
+           XML_GetErrorCode(reader->parser) == XML_ERROR_INVALID_TOKEN;
+}
+
+static void describe_fault(const struct reader *reader, struct bytes text, struct error *err)
+{
+    enum XML_Error code = XML_GetErrorCode(reader->parser);
+    size_t at = (size_t)XML_GetCurrentByteIndex(reader->parser);
+    if (reader->refusal) {
+        error_set(err, ERROR_BAD_MODEL, "%s", reader->refusal);
+    } else if (code == XML_ERROR_UNKNOWN_ENCODING || code == XML_ERROR_INCORRECT_ENCODING ||
+               (code == XML_ERROR_INVALID_TOKEN && at < text.size && text.data[at] >= 0x80)) {
+        error_set(
+            err, ERROR_BAD_MODEL,
+            "the text is not in the encoding that it declares, which by default is UTF-8; save it "
+            "as UTF-8, and declare no other");
+    } else {
+        error_set(err, ERROR_BAD_MODEL, "it is not XML, or is cut short: %s",
+                  XML_ErrorString(code));
+    }
+    error_prefix(err, "line %lu", reader->skipped_lines + XML_GetCurrentLineNumber(reader->parser));
+}
+
 struct xml_element *xml_parse(struct bytes file, struct error *err)
 {
-    struct scan_buffer storage = {0};
-    char *text = scan_copy(scan_decode(file, &storage));
-    free(storage.items);
-    struct reader reader = {.parser = XML_ParserCreate("UTF-8")};
+    struct reader reader = {.parser = XML_ParserCreate(NULL)};
     if (!reader.parser) {
-        free(text);
         error_set(err, ERROR_LIMIT_EXCEEDED, "no memory is left for reading XML");
         return NULL;
     }
     // A blank line before the declaration breaks XML's rules, but other readers let it pass.
-    size_t blank = strspn(text, " \t\r\n");
-    for (size_t i = 0; i < blank; i++) {
-        reader.skipped_lines += text[i] == '\n';
+    for (; file.size > 0 && isspace(file.data[0]); file = scan_skip(file, 1)) {
+        reader.skipped_lines += file.data[0] == '\n';
     }
     XML_SetUserData(reader.parser, &reader);
     XML_SetElementHandler(reader.parser, on_start, on_end);
     XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
-    int size = (int)MIN(strlen(text + blank), INT_MAX);
-    if (XML_Parse(reader.parser, text + blank, size, XML_TRUE) != XML_STATUS_OK) {
-        error_set(err, ERROR_BAD_MODEL, "line %lu: %s%s",
-                  reader.skipped_lines + XML_GetCurrentLineNumber(reader.parser),
-                  reader.refusal ? "" : "it is not XML, or is cut short: ",
-                  reader.refusal ? reader.refusal
-                                 : XML_ErrorString(XML_GetErrorCode(reader.parser)));
+    XML_SetUnknownEncodingHandler(reader.parser, on_encoding, NULL);
+    int size = (int)MIN(file.size, INT_MAX);
+    if (XML_Parse(reader.parser, (const char *)file.data, size, XML_TRUE) != XML_STATUS_OK &&
+        !is_padded(&reader, file)) {
+        describe_fault(&reader, file, err);
         xml_destroy(reader.root);
         reader.root = NULL;
     }
     XML_ParserFree(reader.parser);
-    free(text);
     return reader.root;
 }
 

@@ -10,7 +10,7 @@ struct xml_element {
     struct xml_element *parent, *child, *last_child, *next;
 };
 
-// Takes UTF-8, UTF-16 or Latin-1, whatever the file declares. Returns the root, or NULL.
+// Returns the root, or NULL.
 struct xml_element *xml_parse(struct bytes file, struct error *err);
 void xml_destroy(struct xml_element *root);
 
