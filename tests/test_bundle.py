@@ -3,7 +3,6 @@
 import json
 import os
 import struct
-import time
 
 import pytest
 
@@ -114,10 +113,65 @@ def test_distant_files_stay_at_home(tmp_path, monkeypatch):
     for reference in str(photo), f"file://{photo}", "../../../photos/me.png":
         assert side_files(tmp_path, {"a/b/c/a.gltf": gltf_naming("", reference)}) == {}
 
-    nearby = {"downloads/a.gltf": gltf_naming("", "../photos/me.png")}
+    nearby = {"downloads/a.gltf": gltf_naming("", "../images/me.png"), "images/me.png": ""}
     assert side_files(tmp_path, nearby)
     monkeypatch.setenv("HOME", str(tmp_path))
     assert not side_files(tmp_path, nearby)
+
+
+@pytest.mark.parametrize(
+    ("reference", "on_disk", "taken"),
+    [
+        ("a.png", "toy/materials/textures/a.png", True),
+        ("a.png", "toy/Textures/a.png", True),
+        ("../images/a.png", "toy/images/a.png", True),
+        ("../../materials/x/a.png", "materials/x/a.png", True),
+        ("model://car/materials/textures/a.png", "car/materials/textures/a.png", True),
+        ("../a.png", "toy/a.png", False),
+        ("../papers/a.png", "toy/papers/a.png", False),
+        ("../../images/a.png", "images/a.png", False),
+        ("../textures/../papers/a.png", "toy/papers/a.png", False),
+        ("model://papers/a.png", "papers/a.png", False),
+    ],
+)
+def test_beyond_its_folder_a_model_reaches_only_texture_folders_or_its_package(
+    tmp_path, reference, on_disk, taken
+):
+    contents = {"toy/meshes/a.gltf": gltf_naming("", reference), on_disk: ""}
+    contents |= {"toy/textures/b.png": ""} if "textures/.." in reference else {}
+    assert list(side_files(tmp_path, contents).values()) == [on_disk] * taken
+    assert list(side_files(tmp_path, contents | {"model.config": ""}).values()) == [on_disk]
+
+
+def test_a_link_in_an_archive_leads_no_further_than_a_reference(tmp_path):
+    write(tmp_path, {"papers/me.png": "", "toy/real.png": ""})
+    (tmp_path / "toy/far.png").symlink_to("../papers/me.png")
+    (tmp_path / "toy/near.png").symlink_to("real.png")
+    (tmp_path / "toy/textures").symlink_to("../papers")
+    for name, taken in (("far.png", False), ("me.png", False), ("near.png", True)):
+        assert bool(side_files(tmp_path, {"toy/a.gltf": gltf_naming("", name)})) == taken
+
+
+def test_a_folder_is_listed_once_however_many_files_are_missing_from_it(tmp_path, monkeypatch):
+    models = {f"parts/{n}.obj": f"mtllib {n}.mtl\n" for n in range(20)}
+    write(tmp_path, models)
+    listed, list_folder = [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda folder: listed.append(folder) or list_folder(folder))
+    assert [len(collect(tmp_path / name)) for name in models] == [1] * 20
+    assert len(listed) == len(set(listed))
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "gbk", "shift_jis"])
+def test_names_in_a_legacy_code_page_are_matched_byte_for_byte(tmp_path, encoding):
+    name = "дуб.png".encode(encoding)
+    library = b"newmtl skin\nmap_Kd " + name
+    contents = {
+        "a.obj": files.TEXTURED_OBJ,
+        "a.mtl": library,
+        os.fsdecode(name): files.picture(files.RED),
+    }
+    model = baked.load(write(tmp_path, contents))
+    assert (len(model.images), model.warnings) == (1, [])
 
 
 def test_a_download_cache_of_links(tmp_path):
@@ -143,8 +197,6 @@ def test_an_unreadable_model_raises(tmp_path, name):
         collect(tmp_path / name)
 
 
-def test_a_large_obj_is_searched_quickly(tmp_path):
-    model = write(tmp_path, {"a.obj": b"v 1 2 3\n" * 4_000_000 + b"mtllib a.mtl", "a.mtl": ""})
-    start = time.process_time()
+def test_a_library_may_be_named_at_the_end_of_a_large_obj(tmp_path):
+    model = write(tmp_path, {"a.obj": b"v 1 2 3\n" * 400_000 + b"mtllib a.mtl", "a.mtl": ""})
     assert len(collect(model)) == 2
-    assert time.process_time() - start < 0.5

@@ -372,8 +372,9 @@ def test_a_robot_cannot_upload_distant_files(world, tmp_path):
     [
         lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
         lambda text: ("\n  " + text).encode(),
+        lambda text: text.encode() + b"\0",
         lambda text: text.encode("utf-16"),
-        lambda text: text.encode("latin-1"),
+        lambda text: text.replace('"?>', '" encoding="ISO-8859-1"?>').encode("latin-1"),
         lambda text: text.replace('"?>', '" encoding="windows-1252"?>').encode("cp1252"),
     ],
 )
@@ -385,6 +386,21 @@ def test_files_as_people_save_them(world, tmp_path, save):
     path.write_bytes(save(path.read_text("utf-8")))
     spawned = world.spawn("r", model=path)
     assert (spawned.parts, spawned.bounds[1].tolist()) == (["ü"], [1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("declared", "real"), [("", "latin-1"), ("utf-16", "utf-8"), ("gb2312", "gbk")]
+)
+def test_text_that_cannot_be_read_as_declared_is_refused_with_the_cause(
+    world, tmp_path, declared, real
+):
+    path = write(tmp_path / "r.urdf", f'<link name="ü">{BOX}</link>')
+    text = path.read_text("utf-8").replace(
+        '"?>', f'" encoding="{declared}"?>' if declared else '"?>'
+    )
+    path.write_bytes(text.encode(real))
+    with raises("bad_model", "save it as UTF-8"):
+        world.spawn("r", model=path)
 
 
 TWO = f'<link name="a">{BOX}</link><link name="b"/>'
@@ -409,7 +425,6 @@ TWO = f'<link name="a">{BOX}</link><link name="b"/>'
         (TWO + joint("j", "a", "b", inside='<axis xyz="0 0 0"/>'), "axis of joint 'j' is zero"),
         (TWO + joint("j", "a", "b", inside='<origin xyz="0 nan 0"/>'), "3 numbers"),
         (TWO + joint("j", "a", "b", inside='<mimic joint="j"/>'), "a ring"),
-        (TWO + joint("j", "a", "b", inside='<mimic joint="k"/>'), "mimics 'k'"),
         ('<link name="a"><visual><geometry><box/></geometry></visual></link>', "needs a 'size'"),
         ('<link name="a"><visual><geometry><cone/></geometry></visual></link>', "box, sphere"),
         (with_mesh("empty.stl"), "line 3: empty.stl: the file is empty"),

@@ -16,7 +16,8 @@ from ._relief import heights_array, layer_array
 from ._wire import Json, attach
 
 _ATTEMPTS = 3
-_UPLOADED_KEYS = frozenset({"model", "mesh", "texture", "groom", "terrain", "package_paths"})
+_ROBOT_KEYS = ("package_paths", "mesh_up_axis")
+_UPLOADED_KEYS = frozenset({"model", "mesh", "texture", "groom", "terrain", *_ROBOT_KEYS})
 _BODY_KEYS = ("shape", "model", "unit", "up_axis", "size", "scale")
 
 
@@ -86,12 +87,16 @@ class Resolver:
         model, mesh = entry.pop("model", None), entry.pop("mesh", None)
         if model is not None and mesh is not None:
             raise InvalidArgumentError("give model or mesh, not both")
-        packages = entry.pop("package_paths", None)
+        robot = {key: entry.pop(key, None) for key in _ROBOT_KEYS}
         is_robot = isinstance(model, (str, os.PathLike)) and Path(model).suffix.lower() == ".urdf"
-        if packages is not None and not is_robot:
-            raise InvalidArgumentError("package_paths needs a model that is a URDF")
+        for key, value in robot.items():
+            if value is not None and not is_robot:
+                raise InvalidArgumentError(f"{key} needs a model that is a URDF")
         if is_robot:
-            entry["model"] = self._file("model", os.fspath(model), self._folders(packages))
+            packages, axis = self._folders(robot["package_paths"]), robot["mesh_up_axis"]
+            if axis not in (None, "y", "z"):
+                raise InvalidArgumentError(f"mesh_up_axis must be y or z, not {axis!r}")
+            entry["model"] = self._file("model", os.fspath(model), packages, axis)
         elif mesh is not None:
             entry["model"] = self._once(("mesh", id(mesh)), lambda: self._models.upload_mesh(mesh))
         elif model is not None:
@@ -166,10 +171,18 @@ class Resolver:
             raise InvalidArgumentError(f"package_paths must be a list of folders, not {given!r}")
         return tuple(_find("package_paths", os.fspath(each), self._folder) for each in listed)
 
-    def _file(self, key: str, written: str, packages: tuple[Path, ...] = ()) -> str:
+    def _file(
+        self,
+        key: str,
+        written: str,
+        packages: tuple[Path, ...] = (),
+        mesh_up_axis: str | None = None,
+    ) -> str:
         return self._once(
-            (written, packages),
-            lambda: self._models.upload_file(key, _find(key, written, self._folder), packages),
+            (written, packages, mesh_up_axis),
+            lambda: self._models.upload_file(
+                key, _find(key, written, self._folder), packages, mesh_up_axis=mesh_up_axis
+            ),
         )
 
     def _once(self, identity: object, upload: Callable[[], str]) -> str:
