@@ -36,8 +36,7 @@ size_t png_file_add_text(uint8_t *file, size_t size, const char *key, const char
     size_t added = CHUNK_BYTES + key_size + text_size;
     uint8_t *chunk = file + PIXELS_AT;
     memmove(chunk + added, chunk, size - PIXELS_AT);
-    memcpy(mempcpy(chunk + CHUNK_HEAD, key, key_size), text,
-           text_size + 1); // The CRC replaces its 0.
+    stpcpy(stpcpy((char *)chunk + CHUNK_HEAD, key) + 1, text); // The CRC replaces the last NUL.
     close_chunk(chunk, "tEXt", key_size + text_size);
     return size + added;
 }

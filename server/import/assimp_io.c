@@ -97,9 +97,7 @@ const struct aiScene *assimp_load(const struct assimp_source *source, struct err
     confine_mute(false);
     assimp_library.aiReleasePropertyStore(settings);
 
-    if (!scene && strstr(assimp_library.aiGetErrorString(), "bad_alloc")) {
-        error_set(err, ERROR_BUDGET_EXCEEDED, "out of memory; the model is too large, or damaged");
-    } else if (!scene) {
+    if (!scene) {
         error_set(err, ERROR_BAD_MODEL, "the file is cut short, damaged or of another format (%s)",
                   assimp_library.aiGetErrorString());
     }

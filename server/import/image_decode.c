@@ -1,6 +1,5 @@
 #include "import/image_decode.h"
 
-#include <errno.h>
 #include <libexif/exif-data.h>
 #include <limits.h>
 #include <stb_image.h>
@@ -48,7 +47,6 @@ bool image_decode(struct bytes file, struct image *image, struct error *err)
                           width, height, LIMIT_TEXTURE_SIDE);
     }
     *image = (struct image){width, height, NULL};
-    errno = 0;
     bool jpeg = scan_starts(file, "\xff\xd8");
     if (jpeg && decode_jpeg(file, image, err)) {
         return true;
@@ -60,9 +58,6 @@ bool image_decode(struct bytes file, struct image *image, struct error *err)
             stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 4);
         *image = (struct image){width, height, image->pixels};
         error_set(err, ERROR_BAD_MODEL, "is damaged");
-    }
-    if (!image->pixels && errno == ENOMEM) {
-        error_set(err, ERROR_BUDGET_EXCEEDED, "does not fit in memory");
     }
     return image->pixels != NULL;
 }

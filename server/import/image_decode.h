@@ -8,7 +8,6 @@ struct image {
     uint8_t *pixels; // RGBA, top row first, for the caller to free().
 };
 
-// Fails with ERROR_BUDGET_EXCEEDED when memory, rather than the file, is at fault.
 bool image_decode(struct bytes file, struct image *image, struct error *err);
 
 // Turns a photograph as its file's EXIF data says. A model's texture stays as it is stored, since

@@ -102,7 +102,6 @@ bool images_decode(struct images *images, const struct images_source *source, st
     }
     if (!image_decode(source->data, image, &err)) {
         builder_warn(images->builder, "texture '%s' %s", source->name, err.message);
-        images->out_of_memory |= err.code == ERROR_BUDGET_EXCEEDED;
         return false;
     }
     return true;
@@ -147,12 +146,6 @@ struct images_entry images_add(struct images *images, const struct images_source
     }
     ARRAY_PUSH(images->entries, entry);
     return entry;
-}
-
-bool images_fitted(const struct images *images, struct error *err)
-{
-    return !images->out_of_memory ||
-           error_fail(err, ERROR_BUDGET_EXCEEDED, "out of memory while decoding its textures");
 }
 
 void images_finish(struct images *images)

@@ -20,7 +20,6 @@ struct images {
     struct builder *builder;
     ARRAY(struct images_entry) entries;
     bool skipped; // Every texture is left out, without a warning.
-    bool out_of_memory;
 };
 
 void images_finish(struct images *images);
@@ -35,9 +34,6 @@ bool images_decode(struct images *images, const struct images_source *source, st
 
 // Stores decoded pixels as `entry->srgb` says, and sets the entry's `index` and `has_alpha`.
 void images_store(struct images *images, const struct image *image, struct images_entry *entry);
-
-// Fails if a texture was left out for want of memory, which would make the result vary.
-bool images_fitted(const struct images *images, struct error *err);
 
 enum { IMAGES_STEPS = 1 << 14 }; // Of linear light: enough to tell the darkest sRGB values apart.
 

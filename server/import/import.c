@@ -61,7 +61,7 @@ struct model *import_files(struct files files, struct error *err)
     struct import import = {.files = files, .builder = builder_create(), .err = err};
     import.images = (struct images){.builder = import.builder, .skipped = files.no_textures};
     struct model *model = NULL;
-    if (read_model(&import) && images_fitted(&import.images, err)) {
+    if (read_model(&import)) {
         model = builder_finish(import.builder, err);
     }
     if (!model) {
