@@ -16,6 +16,8 @@ _SYSTEM_FONTS = ("DejaVuSans.ttf", "NotoSans-Regular.ttf", "Arial Unicode.ttf", 
 
 def legible(name: str, size: int) -> tuple[str, Font]:
     """A name and a font for it. On a system without fonts, it loses its accents."""
+    # Text layout fails on what separates lines or paragraphs.
+    name = "".join(c if c.isprintable() or unicodedata.category(c) == "Cf" else " " for c in name)
     if not name.isascii() and (font := _system_font(size)):
         return unicodedata.normalize("NFC", name), font
     letters = unicodedata.normalize("NFKD", name.replace("ß", "ss"))
