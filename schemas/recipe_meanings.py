@@ -12,6 +12,8 @@ MEANINGS: Json = {
         "bop_id": "Its id in BOP.",
         "unit": "Overrides what the file declares.",
         "up_axis": "Overrides what the file declares.",
+        "mesh_up_axis": "How the mesh files of a URDF are meant.",
+        "package_paths": "Folders in which to look for the packages of a URDF.",
         "symmetries": {
             "": "As in BOP's models_info.json, in millimetres.",
             "symmetries_discrete": "4x4 matrices, in rows.",
@@ -92,6 +94,7 @@ MEANINGS: Json = {
         "grazing_deg": "Depth drops out on surfaces seen at more than this from their normal.",
         "edge_step": "The relative step in depth that makes an edge.",
         "edge_dropout": "The chance that depth drops out at an edge.",
+        "range_noise": "The deviation of an error in each reading, in metres.",
     },
     "mirrors": {
         "": "Mirrors beyond the objects. True takes the defaults.",

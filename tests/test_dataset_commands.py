@@ -17,7 +17,7 @@ import pytest
 from PIL import Image
 
 from lenscast import dataset
-from sets import CLASSES, read_json
+from sets import CLASSES, PARTS, read_json, write_boxes
 from support import ROOT, command, raises, run_command
 
 pytest_plugins = ["sets"]
@@ -53,17 +53,19 @@ def test_the_shipped_models_from_shards_to_a_checked_set(address, tmp_path):
     assert (done.returncode, done.stdout) == (1, "coco/train/000000.png: missing\n")
 
 
-def test_a_terminal_gets_a_bar_and_an_implausible_model_a_hint(recipe, address, tmp_path):
+def test_a_terminal_gets_a_bar_and_an_implausible_model_a_hint(address, tmp_path):
+    write_boxes(model := tmp_path / "ledge.obj", PARTS["ledge.obj"], 100)
+    out = tmp_path / "set"
     ours, theirs = pty.openpty()
-    words = ("--models", recipe["models"][0], "--size=32x32", "--count=12", "--server", address)
+    words = ("--models", model, "--size=32x32", "--count=12", "--server", address)
     shown = b""
-    with subprocess.Popen(command("generate", "--out", tmp_path, *words), stderr=theirs):
+    with subprocess.Popen(command("generate", "--out", out, *words), stderr=theirs):
         os.close(theirs)
         with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
             while piece := terminal.read(4096):
                 shown += piece
     assert re.search(rb"100%.* 12/12 \[.*<00:00, .* images", shown), shown
-    assert shown.count(b"--unit mm") == shown.count(b"so delete %b first" % bytes(tmp_path)) == 1
+    assert shown.count(b"--unit mm") == shown.count(b"so delete %b first" % bytes(out)) == 1
 
 
 def test_a_preview_shows_the_sets_first_images(recipe, reference, address, tmp_path):

@@ -114,9 +114,15 @@ def test_bop_is_in_millimetres_whatever_the_models_unit(squares, server, tmp_pat
         assert camera["cam_K"] == [500, 0, 319.5, 0, 500, 239.5, 0, 0, 1]
 
 
-def test_depth_reaches_far_objects_and_never_wraps(squares):
+def test_depth_reaches_everything_however_far(squares):
     assert depth_mm(squares, 5)[240, 320] == 300_000
-    assert np.unique(depth_mm(squares, 6)).tolist() == [0, 70_000]
+    assert np.unique(depth_mm(squares, 6)).tolist() == [70_000, 1_000_000]
+
+
+def test_what_is_near_keeps_a_depth_beside_what_is_very_far(server, tmp_path):
+    far = {"shape": "plane", "size": (1e5, 1e5), "position": (0, 0, 9000)}
+    out = generate(server, tmp_path / "set", [({"position": (0.2, 0, 0.4)}, far)])
+    assert np.unique(depth_mm(out, 0)).tolist() == [1000, 9_000_000]
 
 
 def test_bop_refuses_what_the_users_function_adds(server, tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import multiprocessing
+import pickle
 import sys
 import types
 from abc import ABC
@@ -57,6 +58,19 @@ def test_a_sample_depends_only_on_the_recipe_the_seed_and_its_number(client, lau
     assert [sample.index for sample in samples] == shuffled
     assert [pixels(sample) for sample in samples] == [in_order[index] for index in shuffled]
     assert pixels(next(Sampler(recipe, 8, client).samples([0], passes))) != in_order[0]
+
+
+def test_a_lens_that_scans_gets_a_scanners_noise_unless_it_has_a_baseline(client, blocks):
+    def errors(noise):
+        camera = {"calibration": {"lens": "orthographic", "width": 80, "view_width": 0.3}}
+        recipes = (quick(blocks, {"camera": camera, "noise": n}, size=None) for n in (noise, False))
+        noisy, exact = (next(Sampler(r, 0, client).samples([0], ["depth"])) for r in recipes)
+        found = noisy.frame["depth_noisy"]
+        return (found - exact.frame["depth"])[found > 0]
+
+    assert errors(True).std() == pytest.approx(0.015, rel=0.1)
+    assert errors({"range_noise": 0.002}).std() == pytest.approx(0.002, rel=0.1)
+    assert errors({"baseline": 1, "disparity_step": 0}).std() < 1e-6
 
 
 def test_the_default_shows_about_ten_varied_objects(client):
@@ -252,6 +266,44 @@ def test_forked_workers_and_shards_divide_the_samples(server, blocks, loader):
             worker.join()
         assert sorted(drawn) == expected[1:7]
         assert next(half) == expected[1]
+
+
+def loop_as_worker(samples, number, count, results):
+    worker = types.SimpleNamespace(id=number, num_workers=count)
+    sys.modules["torch.utils.data"].get_worker_info = lambda: worker
+    # A persistent worker loops again without being made anew.
+    results.put([index for _ in range(2) for index, _ in itertools.islice(samples, 2)])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_each_loop_gives_new_images_and_the_seed_repeats_them(server, blocks, loader):
+    context = multiprocessing.get_context("fork")
+
+    def loop(samples, count):
+        if not count:
+            return [index for index, _ in itertools.islice(samples, 2)]
+        results = context.Queue()
+        tasks = [(samples, number, count, results) for number in range(count)]
+        workers = [context.Process(target=loop_as_worker, args=task) for task in tasks]
+        for worker in workers:
+            worker.start()
+        drawn = [index for _ in workers for index in results.get(timeout=60)]
+        for worker in workers:
+            worker.join()
+        return sorted(drawn)
+
+    def run(shard):
+        options = {"passes": ["instance"], "server": server.address, "transform": index_and_mask}
+        with Samples(quick(blocks), shard=(shard, 2), **options) as samples:
+            drawn = [index for count in (0, 2, 2, 3, 0, 0, 1) for index in loop(samples, count)]
+            stored = pickle.dumps(samples)
+            samples.start = 0
+            assert loop(samples, 0) == drawn[:2]
+        with pickle.loads(stored) as resumed:
+            return drawn + loop(resumed, 1)
+
+    first, other = run(0), run(1)
+    assert len({*first, *other}) == len(first + other) == 84 and run(0) == first
 
 
 def test_endless_samples_start_and_stop_a_server_of_their_own(blocks, monkeypatch):

@@ -81,9 +81,9 @@ static inline bool pass_has_png(enum pass pass)
     return pass_forms[pass].type != VALUE_FLOAT32 || pass_is_in(PASSES_IN_METRES, pass);
 }
 
-// A length as a 16-bit PNG holds it: 0, as where nothing was hit, if it does not fit.
+// A length as a 16-bit PNG holds it: 0, as where nothing was hit, if it is too long or negative.
 static inline uint32_t pass_length_steps(float metres, double unit)
 {
     double steps = metres / unit + 0.5;
-    return steps >= 1 && steps < UINT16_MAX + 1 ? (uint32_t)steps : 0;
+    return metres > 0 && steps < UINT16_MAX + 1 ? (uint32_t)(steps < 1 ? 1 : steps) : 0;
 }

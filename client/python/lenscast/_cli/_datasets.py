@@ -139,14 +139,12 @@ def preview(
     out: Path, models: tuple[Path, ...], server: str | None, token_file: Path | None, **options: Any
 ) -> None:
     """Draw a recipe's first images, with their labels, on one sheet."""
-    from .. import dataset
+    from .._dataset.preview import write_preview
 
     _add_calibration_keys(options)
     servers = _openers((server,) if server else (), token_file)
-    sheet = dataset.preview(models=models or None, servers=servers, **options)
     file = out if out.suffix.lower() in _PICTURES else out / "preview.png"
-    file.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(file, compress_level=3, quality=90)
+    write_preview(file, models=models or None, servers=servers, **options)
     click.echo(file)
 
 

@@ -21,7 +21,7 @@ from .store import MODELS, File, Store
 _MODEL_FOLDERS = ("bop/models", "bop/models_eval")
 _LEAST_SCORED = 0.1
 _NO_BOX = [-1, -1, -1, -1]
-_RESHAPING = ("animation", "groom", "size", "mesh", "shape", "particles")
+_RESHAPING = ("animation", "groom", "size", "mesh", "shape", "particles", "joints")
 
 
 def refuse_inexpressible(plain_pinhole: bool, scaled: bool) -> None:

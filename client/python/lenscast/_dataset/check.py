@@ -18,6 +18,7 @@ from .._truth import decode_rle
 from .._wire import Json
 from .finish import missing_in_words
 from .folder import Folder, chunks_of, fingerprint
+from .keeping import is_whole
 from .manifest import MANIFEST, Manifest
 from .store import MODELS, Store, is_piece
 
@@ -99,7 +100,7 @@ def _file_faults(
     try:
         status = os.stat(folder.root / path)
         identity = (status.st_dev, status.st_ino)
-        if status.st_size < entry["size"]:
+        if status.st_size < entry["size"] and not is_whole(folder.root / path):
             yield f"{path}: cut short, to {status.st_size} of {entry['size']} bytes"
         elif (
             identity in read

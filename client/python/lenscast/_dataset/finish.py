@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
-import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from .._wire import Json
 from .folder import Folder, chunks_of, fingerprint
 from .formats import FORMATS
 from .image import Summary
+from .keeping import make_way
 from .manifest import Manifest
 from .report import REPORT, Survey, report_page
 from .store import Store
@@ -39,7 +39,7 @@ def refuse_to_change(store: Store, count: int, shared: bool) -> Manifest | None:
     """The folder's manifest, if it has one and `count` images of the store's plan suit it."""
     stored = Manifest.find(store.folder)
     if stored:
-        stored.plan.must_equal(store.plan, store.folder)
+        stored.must_suit(store.plan, store.folder)
         # A count that was too high may be put right, unless other shards may be working to it.
         if count < stored.count and (shared or any(n >= count for n, _ in store.listing())):
             raise InvalidArgumentError(
@@ -49,12 +49,17 @@ def refuse_to_change(store: Store, count: int, shared: bool) -> Manifest | None:
     return stored
 
 
-def claim(store: Store, count: int, shared: bool, changing: bool) -> Manifest:
+def claim(store: Store, wanted: Manifest, shared: bool, changing: bool) -> Manifest:
     with store.folder.turn():
-        stored = refuse_to_change(store, count, shared)
-        manifest = stored or Manifest(store.plan, count)
-        if not stored or stored.count != count or (changing and stored.finished):
-            manifest.count, manifest.finished = count, False
+        stored = refuse_to_change(store, wanted.count, shared)
+        manifest = stored or wanted
+        is_migrated = bool(wanted.hashed_by and not manifest.hashed_by)
+        if is_migrated:
+            manifest.plan, manifest.hashed_by = wanted.plan, wanted.hashed_by
+        if not stored or stored.count != wanted.count or (changing and stored.finished):
+            manifest.count, manifest.finished = wanted.count, False
+            manifest.save(store.folder)
+        elif is_migrated:
             manifest.save(store.folder)
         return manifest
 
@@ -65,6 +70,7 @@ def finish(store: Store, manifest: Manifest) -> Manifest:
     for record in store.records():
         survey.add(record)
     manifest.splits, manifest.devices = survey.splits(), survey.devices()
+    manifest.versions = survey.versions()
     for path, chunks in _summaries(store, manifest, survey):
         manifest.files[path] = _write_summary(store.folder, path, chunks, manifest.files.get(path))
     manifest.files, manifest.finished = dict(sorted(manifest.files.items())), True
@@ -73,30 +79,14 @@ def finish(store: Store, manifest: Manifest) -> Manifest:
 
 
 def _write_summary(folder: Folder, path: str, chunks: Iterable[bytes], known: Json | None) -> Json:
-    """Returns the fingerprint of what it should be. Nothing that the user has edited is lost."""
-    file, draft = folder.root / path, folder.drafts / "summary"
-    may_be_edited = known is not None and not path.endswith(".tar") and file.is_file()
-    if not may_be_edited or fingerprint(chunks_of(file)) == known:
-        folder.write(path, chunks)
-        return fingerprint(chunks_of(file))
-    folder.write(draft.relative_to(folder.root).as_posix(), chunks)
-    fresh = fingerprint(chunks_of(draft))
-    if _begins_with(draft, file):  # It was cut short.
-        draft.replace(file)
-    elif fresh == known:
-        warnings.warn(f"{file} keeps your changes; delete it to have it made again", stacklevel=2)
-        draft.unlink()
-    else:
-        names = (f"{path}.edited{number or ''}" for number in itertools.count())
-        folder.link(file, kept := next(name for name in names if folder.size_of(name) is None))
-        draft.replace(file)
-        warnings.warn(f"{file} is made again; your changed one is now {kept}", stacklevel=2)
+    """Returns the fingerprint of what it should be."""
+    with folder.draft(path) as draft:
+        with open(draft, "wb") as file:
+            file.writelines(chunks)
+        fresh = fingerprint(chunks_of(draft))
+        if make_way(folder, path, known, partial(chunks_of, draft)):
+            folder.place(draft, path)
     return fresh
-
-
-def _begins_with(whole: Path, part: Path) -> bool:
-    pairs = itertools.zip_longest(chunks_of(whole), chunks_of(part), fillvalue=b"")
-    return all(ours.startswith(theirs) for ours, theirs in pairs)
 
 
 def _summaries(store: Store, manifest: Manifest, survey: Survey) -> Iterator[Summary]:

@@ -29,8 +29,8 @@ def fingerprint(chunks: Iterable[bytes]) -> Json:
     return {"size": size, "sha256": digest.hexdigest()}
 
 
-def chunks_of(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
+def chunks_of(path: Path | str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
         while chunk := file.read(CHUNK):
             yield chunk
 
@@ -79,19 +79,22 @@ class Folder:
             yield
 
     def write(self, path: str, chunks: Iterable[bytes], durable: bool = False) -> None:
-        with self._drafting(path) as draft, open(draft, "wb") as file:
-            file.writelines(chunks)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        with self.draft(path) as draft:
+            with open(draft, "wb") as file:
+                file.writelines(chunks)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            self.place(draft, path)
 
     def link(self, source: Path, path: str) -> None:
         """Make `path` a hard link to `source`, or a copy where that fails."""
-        with self._drafting(path) as draft:
+        with self.draft(path) as draft:
             try:
                 os.link(source, draft)
             except OSError:
                 shutil.copyfile(source, draft)
+            self.place(draft, path)
 
     def can_link(self) -> bool:
         probe = self.drafts / uuid.uuid4().hex
@@ -103,20 +106,24 @@ class Folder:
         return True
 
     @contextmanager
-    def _drafting(self, path: str) -> Iterator[str]:
-        draft, target = os.path.join(self.drafts, uuid.uuid4().hex), os.path.join(self.root, path)
+    def draft(self, path: str) -> Iterator[str]:
+        """A name under which to make what `place` may then move to `path`."""
+        draft = os.path.join(self.drafts, uuid.uuid4().hex)
         try:
             yield draft
-            try:
-                os.replace(draft, target)
-            except FileNotFoundError:
-                os.makedirs(os.path.dirname(target), exist_ok=True)
-                os.replace(draft, target)
         except OSError as error:
-            raise OSError(error.errno, error.strerror, target) from None
+            raise OSError(error.errno, error.strerror, os.path.join(self.root, path)) from None
         finally:
             with suppress(FileNotFoundError):  # Renaming a link onto its twin leaves both.
                 os.unlink(draft)
+
+    def place(self, draft: str, path: str) -> None:
+        target = os.path.join(self.root, path)
+        try:
+            os.replace(draft, target)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.replace(draft, target)
 
     def _lock(self, file: IO[bytes], shared: bool, wait: bool) -> bool:
         """False where there are no locks. Runs then write the same bytes over each other's."""

@@ -11,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Union
 
+from .. import __version__
 from .._captures import without_none
 from .._errors import InvalidArgumentError
 from .._recipes import Recipe
@@ -19,8 +20,9 @@ from .._text import PathLike
 from .finish import Dataset, claim, finish, refuse_to_change
 from .folder import Folder
 from .formats import chosen_formats
+from .keeping import warn_of_edits
 from .maker import Job
-from .manifest import Manifest, Plan
+from .manifest import FIRST_VERSION, Manifest, Plan
 from .places import Places, Server
 from .progress import Progress
 from .store import Parcel, Store
@@ -82,7 +84,8 @@ def generate(
     places = Places(servers, dask, workers=workers, device=device)
     folder = Folder(Path(out).expanduser())
     stored = Manifest.find(folder)
-    job = Job.of(as_recipe(recipe, overrides), seed, formats, suffix, float(min_visible))
+    loaded = as_recipe(recipe, overrides, bool(stored and stored.version == FIRST_VERSION))
+    job = Job.of(loaded, seed, formats, suffix, float(min_visible), is_new=not stored)
     store, shared = Store(folder, job.plan), part.of > 1
 
     with ExitStack() as stack:
@@ -91,7 +94,9 @@ def generate(
             stack.enter_context(folder.opened(shared))
             refuse_to_change(store, count, shared)
             for record in store.whole_records(lambda n: n < count and part.owns(job.plan, n)):
-                done[record["index"]] = True
+                # The first version's models_eval was not sampled evenly.
+                done[record["index"]] = record["index"] >= 0 or "version" in record
+            warn_of_edits(store.edited)
         tally = Counter(done[image] for image in part.images(job.plan, count))
         bar = Progress(tally[0] + tally[1], tally[1], progress, folder.root)
         stack.enter_context(closing(bar)).name_classes(job.plan.classes)
@@ -107,7 +112,8 @@ def generate(
         trial = list(islice(parcels, _TRIAL_IMAGES + _TRIAL_MODELS))
         if not stored:
             stack.enter_context(folder.opened(shared))
-        manifest = claim(store, count, shared, changing=bool(trial))
+        wanted = Manifest(job.plan, count, hashed_by=__version__)
+        manifest = claim(store, wanted, shared, changing=bool(trial))
         if tally[0]:
             bar.estimate_disk(folder, trial, len(models), len(formats))
         while trial:
@@ -119,12 +125,13 @@ def generate(
         return Dataset.of(folder, manifest if shared else finish(store, manifest))
 
 
-def as_recipe(recipe: RecipeLike, overrides: Mapping[str, Any]) -> Recipe:
+def as_recipe(recipe: RecipeLike, overrides: Mapping[str, Any], as_first: bool = False) -> Recipe:
+    """`as_first` keeps a set that the first version began to the files and classes that it had."""
     if not isinstance(recipe, Recipe):
-        return Recipe.load(recipe, **overrides)
+        return Recipe._load(recipe, as_first, **overrides)
     for key in without_none(**overrides):
         raise InvalidArgumentError(f"give {key} to Recipe.load; this recipe is already loaded")
-    return recipe
+    return recipe._searched_as_first() if as_first else recipe
 
 
 def whole(key: str, value: Any, least: int, most: int) -> int:

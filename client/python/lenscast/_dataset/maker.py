@@ -12,6 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
+from .. import __version__
 from .._client import Client
 from .._errors import (
     ConnectionFailedError,
@@ -33,7 +34,6 @@ LOST = (ConnectionFailedError, ConnectionLostError, RequestTimeoutError)
 
 _DEPTH_SCALES_MM = [float(f"1e{power}") for power in range(-3, 10)]
 _ROOM_FOR_GROUND = 3
-_ROOM_FOR_NOISE = 1.1
 _WIDE = ("fisheye", "equirectangular")  # They can see behind them, where depth is negative.
 
 
@@ -41,10 +41,16 @@ _WIDE = ("fisheye", "equirectangular")  # They can see behind them, where depth 
 class Job:
     recipe: Recipe
     plan: Plan
+    is_new: bool  # The models of a set that has been begun have been tried already.
 
     @staticmethod
     def of(
-        recipe: Recipe, seed: int, formats: list[str], image_format: str, min_visible: float
+        recipe: Recipe,
+        seed: int,
+        formats: list[str],
+        image_format: str,
+        min_visible: float,
+        is_new: bool,
     ) -> Job:
         if "bop" in formats:
             plain = recipe.lens == "pinhole" and not recipe.has_distortion
@@ -53,7 +59,9 @@ class Job:
         names = [model.name for model in recipe.models]
         options = (seed, formats, image_format, min_visible)
         return Job(
-            recipe, Plan(*options, keys, recipe.assets(), recipe.classes, names, recipe.views)
+            recipe,
+            Plan(*options, keys, recipe.assets(), recipe.classes, names, recipe.views),
+            is_new,
         )
 
     def check_assets(self) -> None:
@@ -68,7 +76,9 @@ class Maker:
     def __init__(self, job: Job, client: Client) -> None:
         self._recipe, self._plan = job.recipe, job.plan
         self._sampler = Sampler(job.recipe, job.plan.seed, client)
-        self._hints = self._sampler.warnings  # This finds a damaged model before any image.
+        self._hints = self._sampler.warnings if job.is_new else []
+        if job.is_new:
+            self._sampler.refuse_unknown_units()
         self._formats = [FORMATS[name] for name in job.plan.formats]
         self._has_depth = any(chosen.depth for chosen in self._formats)
         self._lengths = ["depth", "distance"] if job.recipe.lens in _WIDE else ["depth"]
@@ -92,13 +102,15 @@ class Maker:
                 "bop_id": model.bop_id,
                 "info": exported.info,
             }
-            yield pack(record, bop.model_files(model.bop_id, exported))
+            yield pack({**record, "version": __version__}, bop.model_files(model.bop_id, exported))
 
     @cached_property
     def _usual_depth_scale(self) -> float:
         """What suits image 0, so that every worker and shard comes to the same."""
-        with closing(self._sampler.samples([0], [], **TRUTH)) as samples:
-            return _depth_scale(next(samples), _ROOM_FOR_GROUND) or 1.0
+        options = {**TRUTH, "encoding": dict.fromkeys(self._lengths, "png"), "depth_unit": 1}
+        with closing(self._sampler.samples([0], self._lengths, **options)) as samples:
+            sample = next(samples)
+        return _depth_scale(max(_ROOM_FOR_GROUND * _objects_reach(sample), _longest(sample))) or 1.0
 
     def _images(self, indices: Iterable[int], scale: float | None = None) -> Iterator[Parcel]:
         if self._has_depth and scale is None:
@@ -107,7 +119,7 @@ class Maker:
         passes = ["rgb", *self._lengths] if scale else ["rgb"]
         with closing(self._sampler.samples(indices, passes, **self._options(scale))) as samples:
             for sample in samples:
-                if scale and (needed := _depth_scale(sample, _ROOM_FOR_NOISE)) > scale:
+                if scale and (needed := _depth_scale(_longest(sample))) > scale:
                     too_deep[needed].append(sample.index)
                 else:
                     yield self._parcel(sample, scale)
@@ -135,6 +147,7 @@ class Maker:
         record = {
             "index": sample.index,
             **sample.place._asdict(),
+            "version": __version__,
             "device": self._device,
             "camera": {key: camera[key] for key in camera if key not in ("near", "far")},
             "depth_scale": scale,
@@ -151,11 +164,20 @@ class Maker:
         return pack(record, files, self._hints)
 
 
-def _depth_scale(sample: Sample, room: float) -> float:
-    """The finest at which 16 bits reach `room` times as far as the objects; 0 without any."""
+def _objects_reach(sample: Sample) -> float:
     corners = np.array([truth.box_3d for truth in sample.frame.objects.values()]).reshape(-1, 3)
     wide = sample.frame.camera.lens in _WIDE
     reaches = np.sqrt((corners**2).sum(axis=1)) if wide else corners[:, 2]
-    reach_mm = 1000 * room * reaches.max(initial=0)
-    fitting = (scale for scale in _DEPTH_SCALES_MM if reach_mm <= 65535 * scale)
-    return next(fitting, _DEPTH_SCALES_MM[-1]) if reach_mm > 0 else 0
+    return float(reaches.max(initial=0))
+
+
+def _longest(sample: Sample) -> float:
+    """The greatest true length in its PNGs of lengths."""
+    names = (name for name in (sample.depth_pass, "distance") if name in sample.frame)
+    return max(float(sample.frame._describe(name)["longest"]) for name in names)
+
+
+def _depth_scale(metres: float) -> float:
+    """The finest at which 16 bits reach so far; 0 for no length at all."""
+    fitting = (scale for scale in _DEPTH_SCALES_MM if 1000 * metres <= 65535 * scale)
+    return next(fitting, _DEPTH_SCALES_MM[-1]) if metres > 0 else 0

@@ -27,9 +27,12 @@ def merge(*shards: PathLike, out: PathLike | None = None) -> Dataset:
     if Manifest.find(target) or not folders:
         folders.insert(0, target)
     manifests = [Manifest.load(folder) for folder in folders]
-    manifest = max(manifests, key=lambda one: one.count)
+    # The first version hashed fewer files, so a later one's plan is the one to compare with.
+    fullest = max(manifests, key=lambda one: bool(one.hashed_by))
+    count = max(one.count for one in manifests)
+    manifest = Manifest(fullest.plan, count, fullest.version, hashed_by=fullest.hashed_by)
     for folder, other in zip(folders, manifests):
-        other.plan.must_equal(manifest.plan, folder)
+        other.must_suit(manifest.plan, folder)
     stores = [Store(folder, manifest.plan) for folder in folders]
     done = bytearray(len(manifest.items()))
     for _ in _gather(done, stores, manifest):
@@ -39,7 +42,7 @@ def merge(*shards: PathLike, out: PathLike | None = None) -> Dataset:
 
     with target.opened(shared=False):
         whole = Store(target, manifest.plan)
-        manifest = claim(whole, manifest.count, shared=False, changing=True)
+        manifest = claim(whole, manifest, shared=False, changing=True)
         if folders != [target]:
             for source, record in _gather(bytearray(len(done)), stores, manifest):
                 if source.folder is not target:

@@ -11,6 +11,7 @@ from .._captures import without_none
 from .._client import connect
 from .._errors import InvalidArgumentError
 from .._launch import launch
+from .._recipes._geometry import WHOLE_SERVER_MB
 from .cluster import make_on_cluster
 from .maker import Job
 from .servers import Opener, make_on_servers
@@ -33,6 +34,7 @@ class Places:
             raise InvalidArgumentError("give servers or a Dask cluster, not both")
         for flag in self._flags if self.openers else ():
             raise InvalidArgumentError(f"a running server's {flag} cannot be chosen here")
+        self._flags["session_memory_mb"] = WHOLE_SERVER_MB
         self.openers = self.openers or [lambda: launch(**self._flags)]
 
     def make(

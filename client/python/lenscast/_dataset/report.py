@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
+from .._errors import InvalidArgumentError
 from .._recipes._schema import SPLITS
 from .._wire import Json
 from .image import is_labelled, reflections_of
-from .manifest import Manifest, Plan
+from .manifest import FIRST_VERSION, Manifest, Plan
 from .overlay import class_color, draw_labels
 from .store import Store, is_piece
 from .webdataset import picture_in
@@ -44,6 +45,7 @@ class Survey:
         self._shown = {n * count // _SAMPLES for n in range(_SAMPLES)}
         self._devices: set[tuple[tuple[str, str], ...]] = set()
         self._images: Counter[str] = Counter()
+        self._runs: dict[str, list[list[int]]] = {}
         self.samples: list[Json] = []
         self.labels: Counter[tuple[str, str]] = Counter()
         self.crowds: Counter[int] = Counter()
@@ -54,6 +56,11 @@ class Survey:
     def add(self, record: Json) -> None:
         self._images[record["split"]] += 1
         self._devices.add(tuple(record["device"].items()))
+        runs = self._runs.setdefault(record.get("version", FIRST_VERSION), [])
+        if runs and runs[-1][1] == record["index"] - 1:
+            runs[-1][1] += 1
+        else:
+            runs.append([record["index"]] * 2)
         if record["index"] in self._shown:
             self.samples.append(record)
         labelled = [entry for entry in record["objects"] if is_labelled(self._plan, entry)]
@@ -74,6 +81,14 @@ class Survey:
     def splits(self) -> dict[str, int]:
         return {name: self._images[name] for name in SPLITS if name in self._images}
 
+    def versions(self) -> dict[str, str]:
+        return {
+            version: ",".join(
+                f"{first}-{last}" if first < last else f"{first}" for first, last in runs
+            )
+            for version, runs in sorted(self._runs.items())
+        }
+
     def devices(self) -> list[Json]:
         return [dict(device) for device in sorted(self._devices)]
 
@@ -81,10 +96,10 @@ class Survey:
 def report_page(store: Store, manifest: Manifest, survey: Survey) -> str:
     plan, total = manifest.plan, sum(survey.labels.values())
     splits = ", ".join(f"{count:,} {name}" for name, count in manifest.splits.items())
-    devices = "; ".join(device["name"] for device in manifest.devices)
+    devices = "; ".join(dict.fromkeys(device["name"] for device in manifest.devices))
     facts = (
         f"{splits}. {survey.crowds[0]:,} without labels. Formats: {', '.join(plan.formats)}. "
-        f"Seed {plan.seed}, drawn on {devices}."
+        f"Seed {plan.seed}, drawn on {devices} by Lenscast {' and '.join(manifest.versions)}."
     )
     notes = (
         f"{survey.cut_off:,} labelled objects reach beyond the image. {survey.left_out:,} more are "
@@ -121,7 +136,7 @@ def report_page(store: Store, manifest: Manifest, survey: Survey) -> str:
 
 
 def _warnings(manifest: Manifest, survey: Survey) -> Iterable[str]:
-    if len(manifest.devices) > 1:
+    if manifest.mixed_devices:
         yield "Kinds of device were mixed, so another run may not give the same bytes."
     found = {label for label, _ in survey.labels}
     if absent := [label for label in manifest.plan.classes if label not in found]:
@@ -130,7 +145,10 @@ def _warnings(manifest: Manifest, survey: Survey) -> Iterable[str]:
 
 def _figure(store: Store, record: Json) -> str:
     entry = record["files"][0]  # Every format lists the picture first.
-    data = store.read(record, entry)
+    try:
+        data = store.read(record, entry)
+    except InvalidArgumentError:  # The user has edited it.
+        return ""
     encoded = picture_in(data, store.plan) if is_piece(entry["paths"][0]) else data
     objects = [entry for entry in record["objects"] if is_labelled(store.plan, entry)]
     jpeg = io.BytesIO()

@@ -5,22 +5,26 @@ An item is an image, numbered from 0, or an exported model, numbered from -1 dow
 
 from __future__ import annotations
 
+import filecmp
 import hashlib
 import heapq
 import json
 import re
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from operator import itemgetter
+from pathlib import Path
 from typing import Callable, NamedTuple
 
 from .._errors import InvalidArgumentError
 from .._recipes._schema import SPLITS
 from .._wire import Json
-from .folder import Folder, fingerprint
+from .folder import Folder, chunks_of, fingerprint
 from .json_stream import compact
+from .keeping import Contents, is_whole, make_way
 from .manifest import Plan
 
 RECORDS = "records"
@@ -64,6 +68,14 @@ def is_piece(path: str) -> bool:
     return path.startswith(RECORDS)
 
 
+def _fingerprints(record: Json) -> dict[str, Json]:
+    return {
+        path: {"size": entry["size"], "sha256": entry["sha256"]}
+        for entry in record["files"]
+        for path in entry["paths"]
+    }
+
+
 def _sealed(body: bytes) -> bytes:
     return b'{"sha256":"%s","record":%s}\n' % (hashlib.sha256(body).hexdigest().encode(), body)
 
@@ -75,25 +87,36 @@ class Store:
     def __init__(self, folder: Folder, plan: Plan) -> None:
         self.folder = folder
         self.plan = plan
+        self.edited: list[Path] = []  # Those that `whole_records` noticed.
         self._tar = ""
         self._offsets: dict[str, int] = {}
 
     def put(self, parcel: Parcel) -> None:
-        # The record goes first, so that no file of ours is ever unlisted.
-        self._put_record(parcel.record)
+        contents: dict[str, Contents] = {}
         for entry, data in zip(parcel.record["files"], parcel.contents):
-            self.folder.write(entry["paths"][0], [data])
-            self._link_twins(entry)
+            contents.update(dict.fromkeys(entry["paths"], partial(list, [data])))
+        free = self._replace_record(parcel.record, contents)
+        for entry, data in zip(parcel.record["files"], parcel.contents):
+            paths = [path for path in entry["paths"] if path in free]
+            for first in paths[:1]:
+                self.folder.write(first, [data])
+            for twin in paths[1:]:
+                self.folder.link(self.folder.root / paths[0], twin)
 
     def adopt(self, other: Store, record: Json) -> None:
-        self._put_record(record)
+        """With whatever the user has made of its files."""
+        sources = {path: other.folder.root / path for path in _fingerprints(record)}
+        contents = {path: partial(chunks_of, source) for path, source in sources.items()}
+        free = self._replace_record(record, contents)
         for entry in record["files"]:
-            first = entry["paths"][0]
-            if is_piece(first):
-                self.folder.write(first, [other.read(record, entry)])
-            else:
-                self.folder.link(other.folder.root / first, first)
-            self._link_twins(entry)
+            paths = [path for path in entry["paths"] if path in free]
+            for path in paths:
+                if is_piece(path):
+                    self.folder.write(path, [other.read(record, entry)])
+                elif path != paths[0] and filecmp.cmp(sources[path], sources[paths[0]], False):
+                    self.folder.link(self.folder.root / paths[0], path)
+                else:
+                    self.folder.link(sources[path], path)
 
     def blocks(self, split: str) -> list[int]:
         return self._numbers(f"{RECORDS}/{split}")
@@ -131,7 +154,7 @@ class Store:
             yield record
 
     def whole_records(self, wanted: Callable[[int], bool]) -> Iterator[Json]:
-        """Of the wanted models and images whose files are all there, at their full size."""
+        """Of the wanted models and images whose files are all there, and not cut short."""
         for item, path in chain(self.listing(MODELS), self.listing()):
             record = self.load(path) if wanted(item) else None
             if record and all(self._holds(record, entry) for entry in record["files"]):
@@ -171,21 +194,39 @@ class Store:
     def _holds(self, record: Json, entry: Json) -> bool:
         for listed in entry["paths"]:
             path, offset = self.locate(record, listed)
-            size = self.folder.size_of(path)
-            if size != entry["size"] if offset is None else (size or 0) < offset + entry["size"]:
+            if (size := self.folder.size_of(path)) is None:
                 return False
+            if offset is not None:
+                if size < offset + entry["size"]:
+                    return False
+            elif size != entry["size"]:
+                file = self.folder.root / path
+                if is_piece(path) or not (size > entry["size"] or is_whole(file)):
+                    return False
+                self.edited.append(file)
         return True
 
     def _path_of(self, record: Json) -> str:
         return record_stem(self.plan, record.get("split", MODELS), record["index"]) + ".json"
 
-    def _put_record(self, record: Json) -> None:
-        self.folder.write(self._path_of(record), [_sealed(compact(record))])
+    def _replace_record(self, record: Json, contents: Mapping[str, Contents]) -> set[str]:
+        """Returns the paths that are to be written.
 
-    def _link_twins(self, entry: Json) -> None:
-        first, *twins = entry["paths"]
-        for twin in twins:
-            self.folder.link(self.folder.root / first, twin)
+        An earlier record's files go first and the new ones come last. So wherever a run is killed,
+        no file of ours is unlisted, and no label is left beside another version's image.
+        """
+        place = self._path_of(record)
+        earlier = self.load(place) if self.folder.size_of(place) is not None else None
+        known = _fingerprints(earlier) if earlier else {}
+        fresh, free = _fingerprints(record), set()
+        for path in {**known, **fresh} if record["index"] >= 0 else fresh:
+            ours = known.get(path)
+            if is_piece(path) or make_way(self.folder, path, ours, contents.get(path)):
+                free.add(path)
+                if ours not in (None, fresh.get(path)):
+                    (self.folder.root / path).unlink(missing_ok=True)
+        self.folder.write(place, [_sealed(compact(record))])
+        return free
 
     def _numbers(self, path: str) -> list[int]:
         matches = map(_NUMBERED.fullmatch, self.folder.names_in(path))

@@ -7,6 +7,7 @@ import importlib.util
 import itertools
 import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,13 @@ from .._client import Client, connect
 from .._errors import InvalidArgumentError
 from .._launch import launch
 from .._text import PathLike
+from ._geometry import WHOLE_SERVER_MB
+from ._loops import Loops
 from ._recipe import Recipe
 from ._sampler import Sample, Sampler
 
 _ROWS_OUTDOORS = 2048
+_LOOP_ARRANGEMENTS = 10**9
 
 
 def _torch_data() -> Any:
@@ -26,11 +30,19 @@ def _torch_data() -> Any:
     return importlib.util.find_spec("torch") and importlib.import_module("torch.utils.data")
 
 
+def _worker() -> tuple[int, int]:
+    """This process's number among a DataLoader's workers, and their count; 0 if it is none."""
+    data = _torch_data()
+    info = data and data.get_worker_info()
+    return (info.id, info.num_workers) if info else (0, 0)
+
+
 class Samples:
     """An endless iterator over a recipe's images, which is also a dataset for a DataLoader.
 
     Each process that draws from it gets a server of its own, or a session on `server`. The
-    workers of a DataLoader, and the `shard`s, divide the arrangements between them.
+    workers of a DataLoader, and the `shard`s, divide the arrangements between them. Each loop
+    with workers has a range of numbers to itself, so what they drew ahead makes no difference.
 
     Args:
         split: Only this split's arrangements are drawn; with None, all are.
@@ -65,15 +77,34 @@ class Samples:
             raise InvalidArgumentError(f"shard is (I, N) with I from 0 to N - 1, not {shard}")
         if server is not None and (isinstance(server, str) or len(server) != 2):
             raise InvalidArgumentError(f"server is (host, port), not {server!r}")
-        self.start, self._rows = start, rows
         self._seed, self._split, self._shard = seed, split, shard
         self._passes = [passes] if isinstance(passes, str) else list(passes)
         self._server, self._options, self._transform = server, options, transform
         self._running: tuple[int, Generator[Sample, None, None]] | None = None
+        self._is_stale = False  # What is being drawn belongs to an earlier loop.
+        self.start, self._rows = start, rows
         if data := _torch_data():
             data.IterableDataset.register(type(self))
 
+    @property
+    def start(self) -> int:
+        """The number of the next image to consider. Setting it begins the loops anew."""
+        return self._next
+
+    @start.setter
+    def start(self, number: int) -> None:
+        self.close()
+        self._origin = self._next = number
+        self._loops, self._own_loop = Loops(), -1
+
     def __iter__(self) -> Samples:
+        worker, workers = _worker()
+        # Without workers, loops carry on from each other, unless workers have gone ahead.
+        if workers or self._loops.begun() > self._own_loop + 1:
+            self._own_loop = self._loops.join(worker, workers)
+            first = self._origin + self._own_loop * _LOOP_ARRANGEMENTS * self.recipe.views
+            self._next = max(self._next, first)
+            self._is_stale = True
         return self
 
     def __next__(self) -> Any:
@@ -84,7 +115,7 @@ class Samples:
         except BaseException:
             self._running = None  # The next call starts anew, where this one failed.
             raise
-        self.start = sample.index + 1
+        self._next = sample.index + 1
         return self._transform(sample) if self._transform else self._arrays(sample)
 
     def close(self) -> None:
@@ -103,19 +134,22 @@ class Samples:
         return {**vars(self), "_running": None}
 
     def _draw(self) -> Generator[Sample, None, None]:
-        data = _torch_data()
-        worker = data.get_worker_info() if data else None
-        with self._open(worker is not None) as client:
-            indices = self._indices((worker.id, worker.num_workers) if worker else (0, 1))
+        worker, workers = _worker()
+        with self._open(workers > 0) as client:
             sampler = Sampler(self.recipe, self._seed, client)
-            yield from sampler.samples(
-                indices, self._passes, object_info="visible", only_labelled=True
-            )
+            while True:
+                self._is_stale = False
+                indices = self._indices((worker, workers or 1))
+                truth = {"object_info": "visible", "only_labelled": True}
+                with closing(sampler.samples(indices, self._passes, **truth)) as samples:
+                    while not self._is_stale:
+                        yield next(samples)
 
     def _open(self, is_worker: bool) -> Client:
         if self._server:
             return connect(*self._server, **self._options)
-        return launch(**{"workers": 1, **self._options} if is_worker else self._options)
+        flags: dict[str, Any] = {"session_memory_mb": WHOLE_SERVER_MB}
+        return launch(**{**flags, **({"workers": 1} if is_worker else {}), **self._options})
 
     def _indices(self, worker: tuple[int, int]) -> Iterator[int]:
         recipe, start = self.recipe, self.start

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,38 +11,66 @@ import numpy as np
 
 from .._client import Client
 from .._errors import Error
+from .._models import Models
 from .._resolver import Resolver, send
 from .._wire import Json, Message
 from .._world import World
 from ._library import Model
 from ._uploads import KnownFiles, Uploads
 
+WHOLE_SERVER_MB = 1 << 20  # The share of a session that has a server to itself.
 _SINGLE_EVICTIONS = 32
+_REMEMBERED = 1024  # A round model's measures take 100 kB.
 
 
 class Geometry:
-    """Uploads and measures each model once."""
+    """Uploads and measures models, and lets the server evict those that no world needs."""
 
     def __init__(self, client: Client, size: tuple[int, int]) -> None:
         self._client, self._connection = client, client._connection
         self._uploads = Uploads(self._connection, size)
         self._measures: dict[Model, Json] = {}
+        self._bytes: dict[Path, int] = {}
 
     def measure(self, model: Model) -> Json:
         if model not in self._measures:
-            measures = self._about(model, "model.measure").header["result"]
+            measures = self._about(self._uploads, model, "model.measure").header["result"]
             # As arrays these take a quarter of the memory, which counts with thousands of models.
             measures["collider"] = np.array(measures["collider"])
             for rest in measures["rests"]:
                 rest["pose"], rest["reach"] = np.array(rest["pose"]), np.array(rest["reach"])
-            self._measures[model] = measures
+            if len(self._measures) == _REMEMBERED:
+                del self._measures[next(iter(self._measures))]
+            self._measures[model], self._bytes[model.path] = measures, measures["bytes"]
         return self._measures[model]
+
+    def diameter(self, model: Model) -> float:
+        """Reads none of its textures, and leaves nothing in the server."""
+        if model in self._measures:
+            return float(self._measures[model]["diameter"])
+        bare = Models(self._connection, textures=False)
+        result = self._about(bare, model, "model.measure").header["result"]
+        self.release()
+        return float(result["diameter"])
+
+    def bytes_of(self, scenes: Iterable[Mapping[str, Json]]) -> int:
+        """What the measured models among these objects take in the server together."""
+        files = {keys.get("model") for objects in scenes for keys in objects.values()}
+        return sum(self._bytes.get(file, 0) for file in files if file)
+
+    def release(self) -> None:
+        """Loading a world lets the server evict what has been uploaded."""
+        with self.trial({}):
+            pass
 
     def export(
         self, model: Model, texture_name: str
     ) -> tuple[bytes, bytes, bytes | None, list[str]]:
         """The PLY, the one for evaluation, the PNG and the warnings."""
-        header, attachments = self._about(model, "model.export", texture_name=texture_name)
+        header, attachments = self._about(
+            self._uploads, model, "model.export", texture_name=texture_name
+        )
+        self.release()
         result = header["result"]
         ply, eval_ply, texture = (
             file and attachments[file["attachment"]].tobytes()
@@ -52,8 +80,7 @@ class Geometry:
 
     def try_picture(self, file: Path) -> None:
         self._uploads.upload_file("image", file)
-        with self.trial({}):  # Loading a world lets the server evict the upload.
-            pass
+        self.release()
 
     @contextmanager
     def trial(self, objects: Mapping[str, Json]) -> Iterator[World]:
@@ -84,7 +111,7 @@ class Geometry:
                 self._uploads.forget_one(error)
         send(self._uploads, Path(), request)
 
-    def _about(self, model: Model, method: str, **params: Any) -> Message:
+    def _about(self, uploads: Models, model: Model, method: str, **params: Any) -> Message:
         connection = self._connection
 
         def request(resolve: Resolver) -> Json:
@@ -94,5 +121,5 @@ class Geometry:
             except Error as error:
                 raise error.within(model.path) from None
 
-        reply: Message = send(self._uploads, Path(), request)["reply"]
+        reply: Message = send(uploads, Path(), request)["reply"]
         return reply

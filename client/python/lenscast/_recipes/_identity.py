@@ -11,17 +11,19 @@ import os
 import posixpath
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from numbers import Number
 from pathlib import Path, PurePath
 from types import CodeType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bundle import collect
+from .._errors import InvalidArgumentError
 from .._text import unreadable
+from .._urdf import collect_any
 
 _INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
@@ -29,18 +31,57 @@ _INSTALLED = (
 )
 
 
-def file_hashes(name: str, file: Path) -> Iterator[tuple[str, str]]:
-    """Of a file and its side files."""
-    try:
-        for index, (_, path) in enumerate(collect(file)):
-            digest = hashlib.sha256()
+class Source(NamedTuple):
+    file: Path
+    package_paths: tuple[Path, ...] = ()
+
+
+def asset_hashes(named: Mapping[str, Source]) -> dict[str, str]:
+    """Of these files and their side files, each under a name of its own."""
+    digests: dict[tuple[int, int], str] = {}
+
+    def digest(path: Path) -> str:
+        status = path.stat()
+        if not status.st_ino or (status.st_dev, status.st_ino) not in digests:
+            hasher = hashlib.sha256()
             with path.open("rb") as opened:
                 while block := opened.read(1 << 20):
-                    digest.update(block)
+                    hasher.update(block)
+            digests[status.st_dev, status.st_ino] = found = hasher.hexdigest()
+            return found
+        return digests[status.st_dev, status.st_ino]
+
+    def bundle(source: Source) -> dict[Path, str]:
+        try:
+            return {path: digest(path) for _, path in collect_any(*source)}
+        except OSError as error:
+            raise unreadable(source.file, error) from None
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        bundles = dict(zip(named, pool.map(bundle, named.values())))
+    _refuse_copies(named, bundles)
+    owners = {name: source.file for name, source in named.items()}
+    hashes = {name: bundles[name][file] for name, file in owners.items()}
+    for name, (file, _) in named.items():
+        for path, found in list(bundles[name].items())[1:]:
             relative = Path(os.path.relpath(path, os.path.realpath(file.parent))).as_posix()
-            yield posixpath.normpath(f"{name}/../{relative}") if index else name, digest.hexdigest()
-    except OSError as error:
-        raise unreadable(file, error) from None
+            key = posixpath.normpath(f"{name}/../{relative}")
+            # The files of a pattern have no folders in their names to keep their side files apart.
+            if owners.setdefault(key, path) != path:
+                key = f"{name}/{relative}"
+            hashes[key] = found
+    return hashes
+
+
+def _refuse_copies(named: Mapping[str, Source], bundles: Mapping[str, dict[Path, str]]) -> None:
+    contents = {name: tuple(hashes.values()) for name, hashes in bundles.items()}
+    models = {contents[name]: name for name in named if name.startswith("models/")}
+    for name, source in named.items():
+        if name.startswith("distractors/") and (model := models.get(contents[name])):
+            raise InvalidArgumentError(
+                f"the distractor {source.file} is a copy of the model {named[model].file}, "
+                "which would be drawn both with its label and without; remove one"
+            )
 
 
 def function_hash(function: Any) -> str:

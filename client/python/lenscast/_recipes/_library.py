@@ -1,45 +1,34 @@
-"""The files that a recipe names: finding them, and the classes and ids of its models."""
+"""The classes and ids of a recipe's models."""
 
 from __future__ import annotations
 
-import glob
 import itertools
-import os
 import re
-import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from .._errors import Error, InvalidArgumentError, NotFoundError
+from .._errors import Error, InvalidArgumentError
 from .._scene import read_scene
 from .._wire import Json
+from ._packages import NONDESCRIPT, PACKAGING
 from ._schema import symmetries
-
-MODELS = (".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".fbx")
-IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tga")
-PANORAMAS = (".hdr", *IMAGES)
+from ._search import MODELS, find_all, listed, portable
 
 _HERE = Path(__file__).resolve().parent
 # An installed package carries a copy of what a checkout has in datasets/.
 SHIPPED = _HERE / "data" if (_HERE / "data").is_dir() else _HERE.parents[3] / "datasets"
 
+_LONGEST_LABEL = 255  # Bytes; the server's limit.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WITHOUT_UNIT = (".obj", ".ply", ".stl")
 _MILLIMETRES = {"mm": 1, "cm": 10, "m": 1000}
 _BOP_NAME = re.compile(r"obj_(\d{1,6})", re.I)
-# Collections put each model in a folder of one of these names, inside the folder that names it.
-_PACKAGING = re.compile(r"mesh(es)?|models?|visual|source|gltf(-\w+)?|google_\d+k", re.I)
-# File names that say nothing of the object.
-_NONDESCRIPT = re.compile(
-    r"((non|un)?textured|model|mesh|object|scene|collision|visual|untitled)"
-    r"([_ -]?(simple|normalized|mesh))?",
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -59,77 +48,19 @@ class Model:
     unit: str | None = None
     up_axis: str | None = None
     symmetries: Json = field(default_factory=dict, compare=False)
+    mesh_up_axis: str | None = None
+    package_paths: tuple[Path, ...] = ()
+
+    @property
+    def has_unit(self) -> bool:
+        """Its file or the recipe says what its numbers mean."""
+        return bool(self.unit) or self.path.suffix.lower() not in _WITHOUT_UNIT
 
     def body(self) -> Json:
         """The keys of `spawn` that name its geometry."""
-        given = {"model": self.path, "unit": self.unit, "up_axis": self.up_axis}
+        given: Json = {"model": self.path, "unit": self.unit, "up_axis": self.up_axis}
+        given.update(mesh_up_axis=self.mesh_up_axis, package_paths=self.package_paths)
         return {key: value for key, value in given.items() if value}
-
-
-def locate(written: str, folder: Path) -> Path:
-    path = folder / os.path.expanduser(written)
-    if not os.path.exists(path):
-        path = folder / os.path.expanduser(written.replace("\\", "/"))
-    if not os.path.exists(path):
-        raise NotFoundError(f"there is no file or folder {path}")
-    return Path(os.path.abspath(path))
-
-
-def locate_all(written: str, folder: Path) -> list[Path]:
-    """Also takes a pattern, such as `scans/*/textured.obj`."""
-    if re.search(r"[*?]", written) and not os.path.exists(folder / written):
-        pattern = os.path.expanduser(written.replace("\\", "/"))
-        if found := sorted(glob.glob(os.path.join(glob.escape(str(folder)), pattern))):
-            return [Path(os.path.abspath(path)) for path in found]
-    return [locate(written, folder)]
-
-
-def _is_output(path: Path) -> bool:
-    """A set or a preview, which may have been written among the files that it is made from."""
-    if not path.is_dir():
-        return path.name == "preview.png"
-    is_copy = os.path.isfile(path / "manifest.json") and os.path.isdir(path / "records")
-    return is_copy or os.path.isdir(path / ".lenscast")
-
-
-def _files_under(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
-    real = os.path.realpath(folder)
-    if real in above:  # A link that leads in a circle.
-        return
-    try:
-        entries = [e for e in os.scandir(folder) if not e.name.startswith((".", "__MACOSX"))]
-    except OSError as error:
-        raise InvalidArgumentError(f"cannot read {folder}: {error.strerror}") from None
-    for entry in entries:
-        if not _is_output(path := Path(entry.path)):
-            yield from _files_under(path, above | {real}) if entry.is_dir() else [path]
-
-
-def _portable(name: str) -> str:
-    """One spelling on every file system."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
-
-
-def find(root: Path, suffixes: Sequence[str]) -> dict[str, Path]:
-    """The file itself, or those of these kinds at any depth in the folder, by sorted name."""
-    if not root.is_dir():
-        return {_portable(root.name): root}
-    files = (file for file in _files_under(root) if file.suffix.lower() in suffixes)
-    found = {_portable(file.relative_to(root).as_posix()): file for file in files}
-    if not found:
-        raise NotFoundError(f"{root} holds no {', '.join(suffixes)} file")
-    return dict(sorted(found.items()))
-
-
-def find_all(roots: Sequence[Path], suffixes: Sequence[str]) -> list[dict[str, Path]]:
-    """`find` for each root. A name that an earlier root has gets its root's number in front."""
-    taken: set[str] = set()
-    groups = []
-    for number, root in enumerate(roots, 1):
-        found = find(root, suffixes)
-        groups.append({f"{number}:{n}" if n in taken else n: file for n, file in found.items()})
-        taken.update(found)
-    return groups
 
 
 def _labels(root: Path, files: Sequence[Path]) -> list[str]:
@@ -141,16 +72,40 @@ def _labels(root: Path, files: Sequence[Path]) -> list[str]:
         folder = name.parent
         alone = folder.name and beside[folder] == 1
         while (
-            _PACKAGING.fullmatch(folder.name) and folder.parent.name and within[folder.parent] == 1
+            PACKAGING.fullmatch(folder.name) and folder.parent.name and within[folder.parent] == 1
         ):
             folder = folder.parent
-        says_less = _PACKAGING.fullmatch(folder.name) and not _NONDESCRIPT.fullmatch(name.stem)
-        labels.append(_portable(folder.name if alone and not says_less else name.stem))
-    return labels or [_portable(root.stem)]
+        says_less = PACKAGING.fullmatch(folder.name) and not NONDESCRIPT.fullmatch(name.stem)
+        labels.append(folder.name if alone and not says_less else name.stem)
+    return labels or [root.stem]
 
 
 def _folders_name(file: Path) -> str:
-    return _portable(next(f.name for f in file.parents if not _PACKAGING.fullmatch(f.name)))
+    return _spelt(next(f.name for f in file.parents if not PACKAGING.fullmatch(f.name)))
+
+
+def _spelt(name: str) -> str:
+    return portable(name, "surrogateescape")
+
+
+def _as_class(model: Model, as_first: bool) -> str:
+    """Its label as every format and the server can hold it."""
+    label = _CONTROL.sub(lambda found: repr(found[0])[1:-1], model.label)
+    try:
+        size = len(label.encode())
+    except UnicodeEncodeError:
+        if as_first:
+            return portable(label, "replace")
+        raise InvalidArgumentError(
+            f"the class of {listed([model.path])} would be a name that is not UTF-8. Convert the "
+            "names, for example with convmv, or give it a 'label' in a recipe"
+        ) from None
+    if size > _LONGEST_LABEL:
+        raise InvalidArgumentError(
+            f"the class of {model.path} would have {size} bytes, of at most {_LONGEST_LABEL}; "
+            "give it a shorter name or 'label'"
+        )
+    return label
 
 
 def _tell_apart(labels: dict[Path, str], single: set[Path]) -> None:
@@ -167,11 +122,11 @@ def _tell_apart(labels: dict[Path, str], single: set[Path]) -> None:
 
     clashes = shared()
     for file in single.intersection(labels):
-        if labels[file] in clashes or _NONDESCRIPT.fullmatch(labels[file]):
+        if labels[file] in clashes or NONDESCRIPT.fullmatch(labels[file]):
             labels[file] = _folders_name(file) or labels[file]
     clashes = shared()
     for label, files in sorted(clashes.items(), reverse=True):  # `textured` before `nontextured`.
-        if _NONDESCRIPT.fullmatch(label) or _PACKAGING.fullmatch(label):
+        if NONDESCRIPT.fullmatch(label) or PACKAGING.fullmatch(label):
             pattern = Path(*(a if a == b else "*" for a, b in zip(files[0].parts, files[1].parts)))
             raise InvalidArgumentError(
                 f"{files[0]} and {files[1]} would both have the class '{label}'. Name one file of "
@@ -236,6 +191,9 @@ def _describe(name: str, file: Path, label: str, entry: Json, infos: _InfoFiles)
     model = Model(
         name, file, entry["label"] or label, bop_id, entry["unit"] or implied, entry["up_axis"]
     )
+    if file.suffix.lower() == ".urdf":
+        packages = tuple(entry["package_paths"] or ())
+        model = replace(model, mesh_up_axis=entry["mesh_up_axis"], package_paths=packages)
     known = entry["symmetries"]
     if known is None:
         known = _listed_symmetries(model, *info) if info else {}
@@ -244,7 +202,9 @@ def _describe(name: str, file: Path, label: str, entry: Json, infos: _InfoFiles)
     )
 
 
-def find_models(entries: Sequence[Json], is_wanted: Callable[[Path, Path], bool]) -> list[Model]:
+def find_models(
+    entries: Sequence[Json], is_wanted: Callable[[Path, Path], bool], as_first: bool
+) -> list[Model]:
     """The models of a recipe's entries, whose paths have been located, sorted by class.
 
     Of two entries that reach one file the later counts, so one model of a folder can be amended.
@@ -254,9 +214,15 @@ def find_models(entries: Sequence[Json], is_wanted: Callable[[Path, Path], bool]
     by_file: dict[Path, Model] = {}
     labelled: set[Path] = set()
     single: set[Path] = set()
-    for entry, found in zip(entries, find_all([entry["path"] for entry in entries], MODELS)):
-        files = {name: file for name, file in found.items() if is_wanted(entry["path"], file)}
-        for (name, file), label in zip(files.items(), _labels(entry["path"], list(files.values()))):
+    groups = find_all([entry["path"] for entry in entries], MODELS, as_first)
+    for entry, found in zip(entries, groups):
+        files = {name: one for name, one in found.items() if is_wanted(entry["path"], one.file)}
+        has_robot = any(one.file.suffix.lower() == ".urdf" for one in found.values())
+        for key in ("mesh_up_axis", "package_paths"):
+            if entry[key] and not has_robot:
+                raise InvalidArgumentError(f"'{key}' needs a URDF, and {entry['path']} has none")
+        names = map(_spelt, _labels(entry["path"], [one.namer for one in files.values()]))
+        for (name, (file, _)), label in zip(files.items(), names):
             if earlier := by_file.get(file):
                 name, label = earlier.name, earlier.label
                 entry_here = {**entry, "unit": entry["unit"] or earlier.unit}
@@ -271,7 +237,8 @@ def find_models(entries: Sequence[Json], is_wanted: Callable[[Path, Path], bool]
     labels = {file: model.label for file, model in by_file.items() if file not in labelled}
     _tell_apart(labels, single)
     by_file.update((file, replace(by_file[file], label=label)) for file, label in labels.items())
-    models = sorted(by_file.values(), key=lambda model: (model.label, model.name))
+    models = [replace(model, label=_as_class(model, as_first)) for model in by_file.values()]
+    models.sort(key=lambda model: (model.label, model.name))
     owners: dict[int, Model] = {}
     for model in models:
         if model.bop_id >= 0 and (owner := owners.setdefault(model.bop_id, model)) is not model:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import json
 import os
 import re
@@ -21,20 +22,11 @@ from .._json import KeyPath, dumps, spell
 from .._scene import Scene, _line_at, _walk, read_scene
 from .._text import PathLike
 from .._wire import Json
-from ._identity import file_hashes, function_hash
-from ._library import (
-    IMAGES,
-    MODELS,
-    PANORAMAS,
-    SHIPPED,
-    Model,
-    find_all,
-    find_models,
-    locate,
-    locate_all,
-)
+from ._identity import Source, asset_hashes, function_hash
+from ._library import SHIPPED, Model, find_models
 from ._schedule import Place, Schedule
 from ._schema import FORMAT, KeyFault, fault, read_keys, text
+from ._search import IMAGES, MODELS, PANORAMAS, Kind, find_all, locate, locate_all
 from ._terrain_keys import check_terrain, refuse_indoor_keys
 
 if TYPE_CHECKING:
@@ -45,7 +37,7 @@ Customise = Callable[["Arrangement", "Draws"], None]
 Paths = Union[PathLike, Sequence[PathLike]]
 
 # For each kind of file besides the models: its key, its extensions and the shipped folder.
-_COLLECTIONS: dict[str, tuple[Any, Sequence[str], str]] = {
+_COLLECTIONS: dict[str, tuple[Any, Kind, str]] = {
     "distractors": (("distractors", "models"), MODELS, "distractors"),
     "textures": (("ground", "textures"), IMAGES, "surfaces"),
     "backgrounds": (("backgrounds",), IMAGES, "backdrops"),
@@ -54,6 +46,13 @@ _COLLECTIONS: dict[str, tuple[Any, Sequence[str], str]] = {
 MIRROR = "mirror"
 _ADDED = ("mirrors", "terrain")
 _INTRINSICS = {"width": 640, "height": 480, "fov_x_deg": [45.0, 70.0], "centre_shift": 0.02}
+_SCANNING_LENSES = ("equirectangular", "orthographic")
+_STEREO_NOISE = {
+    "baseline": [0.05, 0.05],
+    "disparity_step": [0.125, 0.125],
+    "grazing_deg": [78.0, 86.0],
+    "edge_dropout": [0.2, 0.7],
+}
 _PLACING = {"pose", "position", "eye", "parent", "quat_xyzw", "quat_wxyz", "rpy_deg"}
 _ONLY_IN_MODE = {
     ("placement", "upright_share"): ("resting", 0.4),
@@ -78,18 +77,23 @@ class Recipe:
         noisy: Colour and depth have sensor noise.
     """
 
-    def __init__(self, keys: Json, folders: Mapping[str, Path], customise: Customise | None):
+    def __init__(
+        self, keys: Json, folders: Mapping[str, Path], customise: Customise | None, as_first: bool
+    ):
+        self._written, self._as_first = copy.deepcopy(keys), as_first
         self.keys = keys
         self.customise = customise
         # Now, because a process that unpickles the function may not find its source.
         self._function = {"customise": function_hash(customise)} if customise else {}
-        self._folders = folders
+        self._folders = {key: folder.absolute() for key, folder in folders.items()}
         self._assets: dict[str, str] | None = None
         self._collections = {**_COLLECTIONS, **_layer_collections(keys["terrain"])}
         if keys["terrain"]:
             refuse_indoor_keys(keys)
         self._settle_camera()
         self._settle_defaults()
+        if keys["noise"]:
+            self._settle_noise()
         self.files = {kind: self._find_files(kind) for kind in self._collections}
         self.models = self._find_models()
         self._keep_distractors_apart()
@@ -130,10 +134,33 @@ class Recipe:
         The keywords replace what it says. `customise(arrangement, random)` may change each
         arrangement before it is drawn.
         """
-        scene = _read(source)
-        overrides = without_none(
-            models=models, unit=unit, up_axis=up_axis, backgrounds=backgrounds, split=split
+        return Recipe._load(
+            source,
+            False,
+            models=models,
+            unit=unit,
+            up_axis=up_axis,
+            size=size,
+            calibration=calibration,
+            backgrounds=backgrounds,
+            split=split,
+            customise=customise,
         )
+
+    @staticmethod
+    def _load(
+        source: PathLike | Mapping[str, Any] | None,
+        as_first: bool,
+        *,
+        size: Any = None,
+        calibration: Any = None,
+        customise: Customise | None = None,
+        **replacing: Any,
+    ) -> Recipe:
+        """`as_first` finds the files that 0.1.0 did, for a set that it began."""
+        inspect.signature(Recipe.load).bind(**replacing)
+        scene = _read(source)
+        overrides = without_none(**replacing)
         if customise is not None and not callable(customise):
             raise InvalidArgumentError(f"customise must be a function, not {customise!r}")
         content = {**scene.content, **overrides}
@@ -147,12 +174,17 @@ class Recipe:
             content["camera"], folders["camera"] = {**written, **camera}, Path()
             replaced += [("camera", key) for key in camera]
         try:
-            return Recipe(read_keys(content, ()), folders, customise)
+            return Recipe(read_keys(content, ()), folders, customise, as_first)
         except KeyFault as error:
             cause = error.__cause__ if isinstance(error.__cause__, Error) else error
             if any(error.path[: len(path)] == path for path in replaced):
                 scene = Scene({})
             raise _blame(scene, error.path, type(cause)(str(error))) from None
+
+    def _searched_as_first(self) -> Recipe:
+        recipe = Recipe(copy.deepcopy(self._written), self._folders, None, True)
+        recipe.customise, recipe._function = self.customise, self._function
+        return recipe
 
     def place_of(self, seed: int, index: int) -> Place:
         """The arrangement, view and split of an image. The splits are the same for every seed."""
@@ -169,6 +201,7 @@ class Recipe:
                 "path": f"models/{model.name}",
                 **{key: getattr(model, key) for key in ("label", "bop_id", "unit", "up_axis")},
                 "symmetries": copy.deepcopy(model.symmetries),
+                **without_none(mesh_up_axis=model.mesh_up_axis),
             }
             for model in self.models
         ]
@@ -181,14 +214,10 @@ class Recipe:
     def assets(self) -> dict[str, str]:
         """The SHA-256 of each file that can affect an image, and of the user's function."""
         if self._assets is None:
-            named = {f"models/{model.name}": model.path for model in self.models}
+            named = {f"models/{m.name}": Source(m.path, m.package_paths) for m in self.models}
             for kind, files in self.files.items():
-                named.update((f"{kind}/{name}", file) for name, file in files.items())
-            bundles = {name: dict(file_hashes(name, file)) for name, file in named.items()}
-            _refuse_copies(named, bundles)
-            hashes = dict(pair for bundle in bundles.values() for pair in bundle.items())
-            hashes.update(self._function)
-            self._assets = dict(sorted(hashes.items()))
+                named.update((f"{kind}/{name}", Source(file)) for name, file in files.items())
+            self._assets = dict(sorted({**asset_hashes(named), **self._function}.items()))
         return dict(self._assets)
 
     def own_pictures(self) -> list[Path]:
@@ -220,6 +249,9 @@ class Recipe:
             with _about(("models", index) if len(entries) > 1 else ("models",)):
                 defaults = {key: entry[key] or value for key, value in shared.items()}
                 paths = locate_all(entry["path"], self._folders.get("models", Path()))
+                if entry["package_paths"]:
+                    folder = self._folders["models"]
+                    defaults["package_paths"] = [locate(p, folder) for p in entry["package_paths"]]
                 located += [{**entry, **defaults, "path": path} for path in paths]
         distractors = {file.resolve() for file in self.files["distractors"].values()}
         claims = {root.resolve() for root in self._roots("distractors")}
@@ -233,7 +265,7 @@ class Recipe:
             return claims.isdisjoint(above[: next(named, len(above))])
 
         with _about(("models",)):
-            return find_models(located, is_wanted)
+            return find_models(located, is_wanted, self._as_first)
 
     def _keep_distractors_apart(self) -> None:
         """No object may be drawn both with a label and without."""
@@ -251,9 +283,10 @@ class Recipe:
             self.files["distractors"] = self._find_files("distractors")
 
     def _find_files(self, kind: str) -> dict[str, Path]:
-        (path, suffixes, _), roots = self._collections[kind], self._roots(kind)
+        (path, sought, _), roots = self._collections[kind], self._roots(kind)
         with _about(path):
-            return dict(pair for group in find_all(roots, suffixes) for pair in group.items())
+            groups = find_all(roots, sought, self._as_first)
+        return {name: found.file for group in groups for name, found in group.items()}
 
     def _settle_camera(self) -> None:
         camera = self.keys["camera"]
@@ -283,6 +316,13 @@ class Recipe:
             keys = {key: value for key, value in lens.to_dict().items() if key not in unwanted}
             camera["calibration"] = json.loads(dumps(keys))
 
+    def _settle_noise(self) -> None:
+        """What is left out for a lens that scans is the server's to choose."""
+        noise, lens = self.keys["noise"], (self.keys["camera"]["calibration"] or {}).get("lens")
+        is_stereo = lens not in _SCANNING_LENSES or noise["baseline"] or noise["disparity_step"]
+        defaults = copy.deepcopy(_STEREO_NOISE) if is_stereo or self._as_first else {}
+        self.keys["noise"] = without_none(**{k: v or defaults.get(k) for k, v in noise.items()})
+
     def _settle_defaults(self) -> None:
         """Fills in the defaults that depend on other keys, and refuses keys without effect."""
         mode, ground = self.keys["placement"]["mode"], self.keys["ground"]
@@ -304,7 +344,7 @@ def layer_kind(place: int) -> str:
     return f"layer_{place + 1}"
 
 
-def _layer_collections(terrain: Json | None) -> dict[str, tuple[Any, Sequence[str], str]]:
+def _layer_collections(terrain: Json | None) -> dict[str, tuple[Any, Kind, str]]:
     places = range(len(terrain["layers"]) if terrain else 0)
     return {layer_kind(n): (("terrain", "layers", n, "textures"), IMAGES, "soil") for n in places}
 
@@ -357,14 +397,3 @@ def _sides(size: Any) -> Json:
     except (TypeError, ValueError):
         raise InvalidArgumentError(f"a size is like 640x480 or (640, 480), not {size!r}") from None
     return {"width": width, "height": height}
-
-
-def _refuse_copies(files: Mapping[str, Path], bundles: Mapping[str, dict[str, str]]) -> None:
-    contents = {name: tuple(hashes.values()) for name, hashes in bundles.items()}
-    models = {contents[name]: name for name in files if name.startswith("models/")}
-    for name in files:
-        if name.startswith("distractors/") and (model := models.get(contents[name])):
-            raise InvalidArgumentError(
-                f"the distractor {files[name]} is a copy of the model {files[model]}, "
-                "which would be drawn both with its label and without; remove one"
-            )

@@ -23,11 +23,14 @@ from ._arrangement import Arrangement
 from ._composer import Composer
 from ._draws import stream
 from ._geometry import Geometry
-from ._library import IMAGES, Model
+from ._library import Model
 from ._recipe import Recipe
 from ._schedule import Place
+from ._uploads import is_photograph
 
 _PLAUSIBLE_METRES = (0.002, 3)
+_MOST_METRES_WITHOUT_UNIT = 20
+_MODEL_BYTES_AHEAD = 1 << 30  # Beyond this, no further image is begun until one is finished.
 _FLOW_PASSES = ("flow", "flow_visible")
 
 
@@ -71,13 +74,28 @@ class Sampler:
         self._geometry = Geometry(client, recipe.size)
         self._composer = Composer(recipe, self._seed, self._geometry)
         self._by_file = {str(model.path): model for model in recipe.models}
+        self._diameters: dict[Model, float] = {}
 
     @cached_property
     def warnings(self) -> list[str]:
-        """Hints about the models. Reading this loads them all, so it also finds a damaged one."""
+        """Hints about the models. This reads all their meshes, so it also finds a damaged one."""
         self._try_other_files()
-        low, high = _PLAUSIBLE_METRES
-        sizes = {model: self._geometry.measure(model)["diameter"] for model in self._recipe.models}
+        return self.hints_on(self._recipe.models)
+
+    def refuse_unknown_units(self) -> None:
+        """A part in millimetres would otherwise get poses and depths 1,000 times too large."""
+        sizes = self._sizes(model for model in self._recipe.models if not model.has_unit)
+        if huge := [model for model, size in sizes.items() if size > _MOST_METRES_WITHOUT_UNIT]:
+            more = f", and {len(huge) - 1} more are over {_MOST_METRES_WITHOUT_UNIT} m"
+            raise InvalidArgumentError(
+                f"{huge[0].path} declares no unit, and would be {sizes[huge[0]]:.3g} m across"
+                f"{more * (len(huge) > 1)}. Pass --unit mm, cm or m for all models, or give it a "
+                '"unit" in its own entry of a recipe\'s "models"'
+            )
+
+    def hints_on(self, models: Iterable[Model]) -> list[str]:
+        """About those whose sizes are implausible."""
+        (low, high), sizes = _PLAUSIBLE_METRES, self._sizes(models)
         large = [model for model, size in sizes.items() if size > high and model.unit != "m"]
         small = [model for model, size in sizes.items() if size < low and model.unit != "m"]
         remedy = (
@@ -99,7 +117,9 @@ class Sampler:
 
     def arrangement(self, index: int) -> Arrangement:
         """What the images of this arrangement show."""
-        return self._composer.compose(index)
+        arrangement = self._composer.compose(index)
+        self._geometry.release()
+        return arrangement
 
     def samples(
         self, indices: Iterable[int], passes: Iterable[str], **capture_options: Any
@@ -132,11 +152,15 @@ class Sampler:
             return Sample(index, place, frame, instances, renamed["rgb"], renamed["depth"], objects)
 
         try:
-            arrangement = None
+            arrangement: Arrangement | None = None
             for index in map(operator.index, indices):
                 place = recipe.place_of(self._seed, index)
                 if arrangement is None or arrangement.index != place.arrangement:
-                    arrangement = self.arrangement(place.arrangement)
+                    while self._are_heavy(objects for *_, objects in begun):
+                        yield finish()
+                    if arrangement and self._are_heavy([arrangement.objects]):
+                        self._geometry.load(world, {})
+                    arrangement = self._composer.compose(place.arrangement)
                     instances = self._load(world, arrangement)
                 started = self._start(world, arrangement, place, params)
                 begun.append((started, index, place, dict(instances), arrangement.objects))
@@ -162,12 +186,21 @@ class Sampler:
             info.update({f"min_{axis}": 1000 * low, f"size_{axis}": 1000 * (high - low)})
         return ExportedModel(ply, texture, {**info, **model.symmetries}, eval_ply)
 
+    def _are_heavy(self, scenes: Iterable[Mapping[str, Json]]) -> bool:
+        return self._geometry.bytes_of(scenes) > _MODEL_BYTES_AHEAD
+
+    def _sizes(self, models: Iterable[Model]) -> dict[Model, float]:
+        sizes, known = {}, self._diameters
+        for model in models:
+            sizes[model] = known[model] = known.get(model) or self._geometry.diameter(model)
+        return sizes
+
     def _try_other_files(self) -> None:
         """The distractors, and the pictures that only the server can read."""
-        for named in self._recipe.files["distractors"].items():
-            self._geometry.measure(Model(*named))
+        if self._recipe.keys["distractors"]["models"]:
+            self._sizes(Model(*named) for named in self._recipe.files["distractors"].items())
         for file in self._recipe.own_pictures():
-            if file.suffix.lower() not in IMAGES:
+            if not is_photograph(file):
                 self._geometry.try_picture(file)
 
     def _load(self, world: World, arrangement: Arrangement) -> dict[str, Instance]:
@@ -181,7 +214,7 @@ class Sampler:
                         f"customise gave '{name}' the label {keys['label']!r}, but only the "
                         "recipe's models have labels, each its own; use arrangement.add"
                     )
-                for key in ("unit", "up_axis"):
+                for key in ("unit", "up_axis", "mesh_up_axis"):
                     if keys.get(key) != getattr(model, key):
                         raise InvalidArgumentError(
                             f"customise gave '{name}' the {key} {keys.get(key)!r}, but its model "

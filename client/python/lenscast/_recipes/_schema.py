@@ -197,6 +197,8 @@ _MODEL = section(
     bop_id=Key(number(0, 999_999, int)),
     unit=Key(_UNIT),
     up_axis=Key(_UP_AXIS),
+    mesh_up_axis=Key(_UP_AXIS),
+    package_paths=Key(_PATHS),
     symmetries=Key(Check(symmetries, _SYMMETRIES.schema)),
 )
 
@@ -353,13 +355,14 @@ read_keys = section(
                 shot=Key(span(0, 1), (0.002, 0.03)),
                 read=Key(span(0, 1), (0, 0.004)),
                 vignetting=Key(span(0, 1), (0, 0.35)),
-                baseline=Key(span(1e-6, 1e3), 0.05),
-                disparity_step=Key(span(0, 100), 0.125),
+                baseline=Key(span(1e-6, 1e3)),
+                disparity_step=Key(span(0, 100)),
                 min_depth=Key(span(0, 1e9), 0),
                 max_depth=Key(span(0, 1e9), 10000),
-                grazing_deg=Key(span(0, 90), (78, 86)),
+                grazing_deg=Key(span(0, 90)),
                 edge_step=Key(span(0, 1), 0.05),
-                edge_dropout=Key(span(0, 1), (0.2, 0.7)),
+                edge_dropout=Key(span(0, 1)),
+                range_noise=Key(span(0, 1e3)),
             )
         )
     ),

@@ -16,11 +16,10 @@ from .._connection import Connection
 from .._errors import BadModelError, Error, LimitExceededError
 from .._models import Models
 from .._resolver import Resolver
-from ._library import IMAGES
+from ._search import IMAGES, listed
 
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 _LONGEST_SIDE = 4096
-_MOST_NAMED = 20
 
 
 class Uploads(Models):
@@ -77,7 +76,12 @@ class KnownFiles(Resolver):
         mesh_up_axis: str | None = None,
     ) -> str:
         known = self._hashes.get((key, written, packages, mesh_up_axis))
-        return known or super()._file(key, written, packages)
+        return known or super()._file(key, written, packages, mesh_up_axis)
+
+
+def is_photograph(path: Path) -> bool:
+    """Whether Pillow is the one to tell if it is sound."""
+    return path.suffix.lower() in IMAGES.read and path.suffix.lower() != ".hdr"
 
 
 def refuse_damaged(pictures: Sequence[Path]) -> None:
@@ -92,21 +96,25 @@ def refuse_damaged(pictures: Sequence[Path]) -> None:
             return True
         return False
 
-    pictures = [path for path in pictures if path.suffix.lower() in IMAGES]
+    pictures = [path for path in pictures if is_photograph(path)]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         damaged = list(compress(pictures, pool.map(is_damaged, pictures)))
     if damaged:
-        more = f" and {len(damaged) - _MOST_NAMED} more" * (len(damaged) > _MOST_NAMED)
-        names = ", ".join(map(str, damaged[:_MOST_NAMED]))
-        raise BadModelError(f"these images are damaged or too large; remove them: {names}{more}")
+        raise BadModelError(
+            f"Pillow cannot read these images; convert or remove them: {listed(damaged)}"
+        )
 
 
 def _converted(path: Path) -> Any:
     """For what the server cannot take, such as a WebP file that is named as a JPEG."""
     try:
         with Image.open(path) as image:
-            image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-            return np.asarray(ImageOps.exif_transpose(image.convert("RGB")))
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I"):  # 16 bits, which converting would clip.
+                upright = upright.convert("I").point(lambda value: value * (1 / 257))
+            upright = upright.convert("RGB")
+            upright.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+            return np.asarray(upright)
     except _UNREADABLE:
         return None
 
