@@ -26,6 +26,8 @@ GOAL = 0.35
 SCANS = ASSETS / "ycb"
 LONG_RUN = 10_000
 PHOTOS = 400
+LIBRARIES = (50, 5000)
+LIBRARY_IMAGES = 10
 _LOOK_S = 0.5  # Reading a process's memory is not free.
 
 
@@ -59,13 +61,14 @@ def memory_mb(pids: list[int]) -> tuple[float, float]:
     return sizes["Pss:"] / 1024, (sizes["Pss:"] - sizes["Pss_File:"]) / 1024
 
 
-def generate(count: int, *options: object) -> Run:
+def generate(count: int, *options: object, formats: str = "coco,bop,yolo", cache: str = "") -> Run:
     with tempfile.TemporaryDirectory() as out:
-        words = ("generate", "--out", out, "--count", count, "--format", "coco,bop,yolo", *options)
+        words = ("generate", "--out", out, "--count", count, "--format", formats, *options)
         start, first_file, peaks = time.time(), None, (0.0, 0.0)
         command = [sys.executable, "-m", "lenscast", *map(str, words)]
         with tempfile.TemporaryFile() as log:
-            process = subprocess.Popen(command, stdout=log, stderr=log)
+            environment = {**os.environ, "XDG_CACHE_HOME": cache} if cache else None
+            process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
             while process.poll() is None:
                 total, data = memory_mb(family(process.pid))
                 peaks = (max(peaks[0], total), max(peaks[1], data))
@@ -119,6 +122,30 @@ def many_photos() -> None:
     print(f"peak with {PHOTOS} background photographs: {peak:.0f} MB (goal 1,000)")
 
 
+def write_library(folder: Path, count: int) -> None:
+    """Different models whose 4K textures are links to one file, to spare the disk."""
+    blots = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+    Image.fromarray(blots).resize((4096, 4096)).save(folder / "texture.jpg")
+    for number in range(count):
+        (own := folder / f"{number:04d}").mkdir()
+        corners = f"v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nv 0 0 {0.05 + number / 1e5}\n"
+        faces = "".join(f"f {a}/1 {b}/2 {c}/3\n" for a, b, c in ("132", "124", "234", "314"))
+        head = "mtllib model.mtl\nusemtl paint\nvt 0 0\nvt 1 0\nvt 0 1\n"
+        (own / "model.obj").write_text(head + corners + faces)
+        (own / "model.mtl").write_text("newmtl paint\nmap_Kd texture.jpg\n")
+        os.link(folder / "texture.jpg", own / "texture.jpg")
+
+
+def large_libraries() -> None:
+    print(f"{LIBRARY_IMAGES} COCO images of about ten models with a 4096x4096 texture each")
+    print_row("models", "seconds", "peak MB")
+    for count in LIBRARIES:
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
+            write_library(Path(folder), count)
+            run = generate(LIBRARY_IMAGES, "--models", folder, formats="coco", cache=cache)
+        print_row(str(count), f"{run.seconds:.0f}", f"{run.peak_mb:.0f}")
+
+
 def leaks() -> None:
     scene, times, sizes = WORKLOADS["blocks"].scene, [], []
     scene["objects"] = scene["objects"][:20]
@@ -144,4 +171,5 @@ def run(seconds: float, peers_python: Path | None, count: int) -> None:
     print()
     long_set()
     many_photos()
+    large_libraries()
     leaks()

@@ -272,7 +272,8 @@ def loop_as_worker(samples, number, count, results):
     worker = types.SimpleNamespace(id=number, num_workers=count)
     sys.modules["torch.utils.data"].get_worker_info = lambda: worker
     # A persistent worker loops again without being made anew.
-    results.put([index for _ in range(2) for index, _ in itertools.islice(samples, 2)])
+    first = [next(samples), next(samples)] if count == 2 else list(itertools.islice(samples, 2))
+    results.put([index for index, _ in (*first, *itertools.islice(samples, 2))])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -95,13 +95,13 @@ class Samples:
     def start(self, number: int) -> None:
         self.close()
         self._origin = self._next = number
-        self._loops, self._own_loop = Loops(), -1
+        self._loops, self._own_loop, self._joined_in = Loops(), -1, 0
 
     def __iter__(self) -> Samples:
         worker, workers = _worker()
         # Without workers, loops carry on from each other, unless workers have gone ahead.
         if workers or self._loops.begun() > self._own_loop + 1:
-            self._own_loop = self._loops.join(worker, workers)
+            self._own_loop, self._joined_in = self._loops.join(worker, workers), os.getpid()
             first = self._origin + self._own_loop * _LOOP_ARRANGEMENTS * self.recipe.views
             self._next = max(self._next, first)
             self._is_stale = True
@@ -109,6 +109,8 @@ class Samples:
 
     def __next__(self) -> Any:
         if self._running is None or self._running[0] != os.getpid():
+            if self._joined_in != os.getpid() and _worker()[1]:  # A wrapper called only `next`.
+                iter(self)
             self._running = os.getpid(), self._draw()
         try:
             sample = next(self._running[1])
