@@ -1,6 +1,6 @@
 #include "arrange/place.h"
 
-#include "base/scatter.h"
+#include "base/random.h"
 
 enum { TRIES = 24 }; // Between two steps of growth.
 #define GROWTH 1.04
@@ -67,13 +67,13 @@ static bool outline_is_clear(const struct outline *outlines, size_t index)
 
 static struct vec3 random_heading(uint64_t *stream)
 {
-    double angle = 2 * M_PI * scatter_next(stream);
+    double angle = 2 * M_PI * random_next(stream);
     return (struct vec3){cos(angle), sin(angle), 0};
 }
 
 void place_resting(struct resting_item *items, size_t count, uint32_t seed, double density)
 {
-    uint64_t stream = scatter_stream(seed, 0);
+    uint64_t stream = random_stream(seed, 0);
     struct outline *outlines = memory_zeroed(count, sizeof *outlines);
     double area = 0, largest = 1e-30;
     for (size_t i = 0; i < count; i++) {
@@ -87,7 +87,7 @@ void place_resting(struct resting_item *items, size_t count, uint32_t seed, doub
         int tries = 0;
         do {
             radius *= ++tries % TRIES == 0 ? GROWTH : 1;
-            double out = items[i].spread * radius * sqrt(scatter_next(&stream));
+            double out = items[i].spread * radius * sqrt(random_next(&stream));
             outline->at = vec3_scale(random_heading(&stream), out);
         } while (!outline_is_clear(outlines, i));
         struct vec3 x = outline->sides[0], at = outline->at;
@@ -100,7 +100,7 @@ void place_resting(struct resting_item *items, size_t count, uint32_t seed, doub
 // Shoemake's method: every rotation is equally likely.
 static struct affine random_rotation(uint64_t *stream)
 {
-    double share = scatter_next(stream);
+    double share = random_next(stream);
     struct vec3 a = vec3_scale(random_heading(stream), sqrt(share));
     struct vec3 b = vec3_scale(random_heading(stream), sqrt(1 - share));
     return affine_from_parts((struct vec3){0}, (double[]){a.x, a.y, b.x, b.y},
@@ -123,7 +123,7 @@ static bool path_is_clear(const struct flying_item *items, size_t index)
 
 void place_flying(struct flying_item *items, size_t count, uint32_t seed, struct vec3 half_size)
 {
-    uint64_t stream = scatter_stream(seed, 0);
+    uint64_t stream = random_stream(seed, 0);
     double height = 2 * half_size.z;
     for (size_t i = 0; i < count; i++) {
         struct flying_item *item = &items[i];
@@ -134,9 +134,9 @@ void place_flying(struct flying_item *items, size_t count, uint32_t seed, struct
         do {
             height = ++tries % TRIES == 0 ? GROWTH * height + item->radius / 8 : height;
             struct vec3 middle;
-            middle.x = (2 * scatter_next(&stream) - 1) * half_size.x;
-            middle.y = (2 * scatter_next(&stream) - 1) * half_size.y;
-            middle.z = scatter_next(&stream) * height - half_size.z;
+            middle.x = (2 * random_next(&stream) - 1) * half_size.x;
+            middle.y = (2 * random_next(&stream) - 1) * half_size.y;
+            middle.z = random_next(&stream) * height - half_size.z;
             item->start = vec3_sub(middle, vec3_scale(item->path, 0.5));
         } while (!path_is_clear(items, i));
         affine_set_column(&item->pose, 3,

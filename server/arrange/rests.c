@@ -3,7 +3,7 @@
 // are settled from the lowest up.
 #include "arrange/rests.h"
 
-#include "base/scatter.h"
+#include "base/basis.h"
 
 // A pose does not count if tilting the ground by this angle makes the object fall by this share.
 #define NUDGE (3 * M_PI / 180)
@@ -62,7 +62,7 @@ static uint32_t face_towards(const struct hull *hull, uint32_t index, struct vec
 static uint32_t after_nudges(const struct hull *hull, const uint32_t *ends, uint32_t index)
 {
     const struct hull_face *faces = hull->faces.items;
-    struct vec3 down = faces[index].normal, across = scatter_across(down);
+    struct vec3 down = faces[index].normal, across = basis_across(down);
     for (size_t i = 0; i < faces[index].neighbour_count; i++) {
         uint32_t next = hull->neighbours.items[faces[index].first_neighbour + i];
         struct ranked own = {faces[index].height, index}, other = {faces[next].height, next};
@@ -71,7 +71,7 @@ static uint32_t after_nudges(const struct hull *hull, const uint32_t *ends, uint
         }
     }
     for (int i = 0; i < NUDGES; i++) {
-        struct vec3 aside = scatter_turn(down, across, 2 * M_PI * i / NUDGES);
+        struct vec3 aside = basis_turn(down, across, 2 * M_PI * i / NUDGES);
         uint32_t tipped = face_towards(hull, index, vec3_add(down, vec3_scale(aside, tan(NUDGE))));
         for (uint32_t next; (next = rolls_onto(hull, tipped)) != tipped;) {
             tipped = next;
@@ -130,7 +130,7 @@ static void describe(const struct hull *hull, struct vec3 down, struct rest *res
 {
     // One of the object's own axes stays square to the outline's sides, so a box's outline is
     // exact.
-    struct vec3 up = vec3_scale(down, -1), x = scatter_across(up), y = vec3_cross(up, x);
+    struct vec3 up = vec3_scale(down, -1), x = basis_across(up), y = vec3_cross(up, x);
     rest->pose = (struct affine){{{x.x, x.y, x.z, -vec3_dot(x, hull->centre)},
                                   {y.x, y.y, y.z, -vec3_dot(y, hull->centre)},
                                   {up.x, up.y, up.z, 0}}};

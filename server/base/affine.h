@@ -23,6 +23,13 @@ static inline struct vec3 vec3_from_doubles(const double *v)
     return (struct vec3){v[0], v[1], v[2]};
 }
 
+static inline void vec3_store(float *out, struct vec3 v)
+{
+    out[0] = (float)v.x;
+    out[1] = (float)v.y;
+    out[2] = (float)v.z;
+}
+
 static inline struct vec3 vec3_add(struct vec3 a, struct vec3 b)
 {
     return (struct vec3){a.x + b.x, a.y + b.y, a.z + b.z};

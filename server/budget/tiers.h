@@ -3,21 +3,10 @@
 #include <stdbool.h>
 
 #include "base/memory.h"
-#include "budget/quality.h"
-
-enum tier { TIER_OFF, TIER_LOW, TIER_MEDIUM, TIER_HIGH, TIER_HERO, TIER_COUNT };
-#define TIER_NAMES "off low medium high hero"
-
-enum { TIER_NOT_FORCED = -1 };
+#include "budget/tier.h"
 
 enum tier_preset { PRESET_HIGH_END, PRESET_MID_RANGE, PRESET_CONSOLE, PRESET_LOW_END };
 #define TIER_PRESET_NAMES "high-end mid-range console low-end"
-
-struct tier_profile {
-    int longest_side;
-    double least_interval; // Seconds.
-    unsigned effects;      // A bit for each enum effect that it allows.
-};
 
 struct tier_settings {
     int cap;              // enum tier.

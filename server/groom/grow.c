@@ -2,7 +2,7 @@
 // share of that line. Every part and triangle so gets its due.
 #include "groom/grow.h"
 
-#include "base/scatter.h"
+#include "base/random.h"
 #include "groom/tubes.h"
 #include "motion/pose.h"
 
@@ -138,7 +138,7 @@ static void bind(const struct grower *grower, const uint32_t *triangle, const do
 
 static struct vec3 random_direction(uint64_t *stream)
 {
-    double z = 2 * scatter_next(stream) - 1, angle = 2 * M_PI * scatter_next(stream);
+    double z = 2 * random_next(stream) - 1, angle = 2 * M_PI * random_next(stream);
     double radius = sqrt(1 - z * z);
     return (struct vec3){radius * cos(angle), radius * sin(angle), z};
 }
@@ -164,13 +164,13 @@ static void trace(struct grower *grower, struct vec3 root, struct vec3 normal)
 static void grow_strand(struct grower *grower, const uint32_t *triangle, struct groom_strand strand)
 {
     const struct surface *surface = &grower->surface;
-    double out = sqrt(scatter_next(&grower->stream)), aside = scatter_next(&grower->stream);
+    double out = sqrt(random_next(&grower->stream)), aside = random_next(&grower->stream);
     const double shares[3] = {1 - out, out * (1 - aside), out * aside};
     struct vec3 root = interpolate(surface->positions.items, triangle, shares);
     struct vec3 normal =
         affine_direction(&surface->turn, interpolate(surface->normals.items, triangle, shares));
     strand.surface = vec3_unit(vec3_length(normal) > 0 ? normal : area_vector(surface, triangle));
-    strand.roll = 2 * M_PI * scatter_next(&grower->stream);
+    strand.roll = 2 * M_PI * random_next(&grower->stream);
     if (strand.skinned) {
         bind(grower, triangle, shares, &strand);
     }
@@ -180,8 +180,8 @@ static void grow_strand(struct grower *grower, const uint32_t *triangle, struct 
 
 static void choose_place(struct grower *grower)
 {
-    grower->stream = scatter_stream(grower->groom->seed, grower->grown);
-    double share = (grower->grown + scatter_next(&grower->stream)) / grower->groom->count;
+    grower->stream = random_stream(grower->groom->seed, grower->grown);
+    double share = (grower->grown + random_next(&grower->stream)) / grower->groom->count;
     grower->place = MIN(share, 1 - 1e-12) * grower->total_area; // Rounding must lose no strand.
 }
 

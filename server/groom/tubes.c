@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/scatter.h"
+#include "base/basis.h"
 
 // Tubes are thinner than pixels, so their own normals alone would sparkle and hide the shape below.
 #define SURFACE_SHARE 0.7
@@ -33,23 +33,23 @@ static void add_rings(struct groom_tubes *tubes, const struct groom *groom,
     struct vec3 axis =
         unit_or(vec3_unit(vec3_sub(points[last], points[0])), (struct vec3){0, 0, 1});
     axis = tangent_at(points, 0, last, axis);
-    struct vec3 across = scatter_turn(axis, scatter_across(axis), strand->roll);
+    struct vec3 across = basis_turn(axis, basis_across(axis), strand->roll);
     for (size_t i = 0; i <= last; i++) {
         // Carrying one spoke along keeps the tube from twisting.
         axis = tangent_at(points, i, last, axis);
-        across = unit_or(vec3_sub(across, vec3_scale(axis, vec3_dot(across, axis))),
-                         scatter_across(axis));
+        across =
+            unit_or(vec3_sub(across, vec3_scale(axis, vec3_dot(across, axis))), basis_across(axis));
         double width = strand->widths
                            ? strand->widths[i]
                            : groom->width + (groom->tip_width - groom->width) * i / groom->segments;
         struct vec3 spokes[3];
-        scatter_spokes(axis, across, spokes);
+        basis_spokes(axis, across, spokes);
         for (size_t side = 0; side < 3; side++) {
             struct vec3 position = vec3_add(points[i], vec3_scale(spokes[side], width / 2));
             struct vec3 normal = vec3_add(vec3_scale(spokes[side], 1 - SURFACE_SHARE),
                                           vec3_scale(strand->surface, SURFACE_SHARE));
-            scatter_store(EXTEND(tubes->positions, 3), affine_point(&strand->to_mesh, position));
-            scatter_store(EXTEND(tubes->normals, 3), vec3_unit(affine_direction(&turn, normal)));
+            vec3_store(EXTEND(tubes->positions, 3), affine_point(&strand->to_mesh, position));
+            vec3_store(EXTEND(tubes->normals, 3), vec3_unit(affine_direction(&turn, normal)));
             if (strand->skinned) {
                 memcpy(EXTEND(tubes->joints, 4), strand->joints, sizeof strand->joints);
                 memcpy(EXTEND(tubes->weights, 4), strand->weights, sizeof strand->weights);

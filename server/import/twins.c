@@ -4,7 +4,7 @@
 
 #include "asset/weld.h"
 #include "base/memory.h"
-#include "base/scatter.h"
+#include "base/random.h"
 
 // Solids that touch share a few faces too, which nobody can see. Those meshes are left as they are.
 #define LEAST_PAIRED_SHARE 0.25
@@ -17,7 +17,7 @@ static uint64_t hash_floats(uint64_t hash, const float *values, size_t count)
         float value = values[i] + 0.0f; // -0 becomes 0.
         uint32_t bits;
         memcpy(&bits, &value, sizeof bits);
-        hash = scatter_bits(hash + bits);
+        hash = random_mix(hash + bits);
     }
     return hash;
 }
@@ -51,8 +51,8 @@ static uint8_t hash_face(const struct aiMesh *mesh, const struct aiFace *face, u
         const float *position =
             (const float *)&mesh->mVertices[face->mIndices[i % face->mNumIndices]];
         uint64_t corner = hash_floats(placement, position, 3);
-        forwards += i > 0 ? scatter_bits(3 * previous + corner) : 0;
-        backwards += i > 0 ? scatter_bits(3 * corner + previous) : 0;
+        forwards += i > 0 ? random_mix(3 * previous + corner) : 0;
+        backwards += i > 0 ? random_mix(3 * corner + previous) : 0;
         previous = corner;
     }
     *key = MIN(forwards, backwards);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/scatter.h"
+#include "base/random.h"
 #include "proto/limits.h"
 
 // The slopes at the corners of one square of gradient noise.
@@ -18,8 +18,8 @@ static void enter_square(struct noise_square *square, uint64_t salt, int64_t x, 
     for (int i = 0; i < 4; i++) {
         uint64_t stream = salt + (uint64_t)(x + i % 2) * 0x632be59bd9b4e019u +
                           (uint64_t)(y + i / 2) * 0xd1b54a32d192ed03u;
-        square->slopes[i][0] = scatter_next(&stream) - 0.5;
-        square->slopes[i][1] = scatter_next(&stream) - 0.5;
+        square->slopes[i][0] = random_next(&stream) - 0.5;
+        square->slopes[i][1] = random_next(&stream) - 0.5;
     }
 }
 
@@ -35,12 +35,12 @@ static void fill_noise(const struct relief *relief, const struct grid *grid, int
     double share = 0.5 / (1 - ldexp(1, -relief->octaves));
     memset(heights, 0, (size_t)grid->samples[0] * sizeof *heights);
     for (int octave = 0; octave < relief->octaves; octave++) {
-        uint64_t salt = scatter_stream(relief->seed, (uint32_t)octave), stream = salt;
+        uint64_t salt = random_stream(relief->seed, (uint32_t)octave), stream = salt;
         double frequency = ldexp(1.5, octave) / relief->scale,
                strength = relief->height * ldexp(share, -octave);
-        double start = scatter_next(&stream);
-        double y = (row - (grid->samples[1] - 1) / 2.0) * grid->step[1] * frequency +
-                   scatter_next(&stream);
+        double start = random_next(&stream);
+        double y =
+            (row - (grid->samples[1] - 1) / 2.0) * grid->step[1] * frequency + random_next(&stream);
         double v = y - floor(y), up = fade(v);
         struct noise_square square = {.x = INT64_MIN};
         for (int column = 0; column < grid->samples[0]; column++) {

@@ -1,6 +1,6 @@
 #include "land/sowing.h"
 
-#include "base/scatter.h"
+#include "base/random.h"
 
 enum { DEFAULT_PER_CELL = 16 };
 
@@ -84,19 +84,19 @@ struct rect sowing_rect(const struct sowing *sowing, struct patch sites)
 
 static double draw_between(const double range[2], uint64_t *stream)
 {
-    return range[0] + (range[1] - range[0]) * scatter_next(stream);
+    return range[0] + (range[1] - range[0]) * random_next(stream);
 }
 
 struct candidate sowing_candidate(const struct sowing *sowing, int x, int y)
 {
     const struct sowing_rule *rule = &sowing->rule;
     uint64_t stream =
-        scatter_stream(rule->seed, (uint32_t)y * (uint32_t)sowing->sites[0] + (uint32_t)x);
+        random_stream(rule->seed, (uint32_t)y * (uint32_t)sowing->sites[0] + (uint32_t)x);
     struct candidate candidate = {0};
     candidate.position.x = rule->region.low[0] + (x + 0.5) * sowing->pitch[0] +
-                           (scatter_next(&stream) - 0.5) * sowing->stray[0];
+                           (random_next(&stream) - 0.5) * sowing->stray[0];
     candidate.position.y = rule->region.low[1] + (y + 0.5) * sowing->pitch[1] +
-                           (scatter_next(&stream) - 0.5) * sowing->stray[1];
+                           (random_next(&stream) - 0.5) * sowing->stray[1];
     candidate.yaw_deg = draw_between(rule->yaw_deg, &stream);
     candidate.scale = draw_between(rule->scale, &stream);
     return candidate;

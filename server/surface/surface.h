@@ -1,6 +1,7 @@
 // Mirrors, portals and monitors as a snapshot holds them; docs/surfaces.md explains each key.
 #pragma once
-#include "budget/tiers.h"
+#include "base/memory.h"
+#include "budget/tier.h"
 #include "lens/camera.h"
 
 enum surface_mode {

@@ -1,5 +1,6 @@
 // The score and the tier of each surface, for one camera of an exact capture.
 #pragma once
+#include "budget/tiers.h"
 #include "surface/surface.h"
 
 struct verdict {

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "base/memory.h"
-#include "base/scatter.h"
+#include "base/random.h"
 #include "base/srgb.h"
 
 enum { GAUSSIAN_BITS = 12, GAUSSIAN_SIZE = 1 << GAUSSIAN_BITS };
@@ -68,7 +68,7 @@ static void need_tables(void)
 
 static uint64_t next_bits(uint64_t *stream)
 {
-    return (uint64_t)(int64_t)(scatter_next(stream) * 0x1p53);
+    return (uint64_t)(int64_t)(random_next(stream) * 0x1p53);
 }
 
 // Every pixel takes one number of this stream, whatever it shows.
@@ -169,7 +169,7 @@ void noise_add_to_depth(const struct noise *noise, const struct noise_depth *cle
     size_t i = 0;
     for (int y = 0; y < clean->height; y++) {
         for (int x = 0; x < clean->width; x++, i++) {
-            double luck = scatter_next(&stream), range = clean->range[i];
+            double luck = random_next(&stream), range = clean->range[i];
             double deviate =
                 noise->range_noise > 0 ? tables.gaussian[next_bits(&errors) % GAUSSIAN_SIZE] : 0;
             noisy[i] = 0;
