@@ -1,4 +1,4 @@
-"""The keys of a scene file. The server's readers (server/api/read_*.c) are the authority."""
+"""The keys of a scene file. The server's readers (server/daemon/schema) are the authority."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs lenscast-import and reads the baked model, whose layout is in server/asset/model.h."""
+"""Runs lenscast-import and reads the baked model, whose layout is in server/common/model/model.h."""
 
 import os
 import struct
@@ -141,10 +141,7 @@ class Model:
 
 def program():
     folder = Path(os.environ.get("LENSCAST_BIN_DIR", ROOT / "build" / "release" / "server"))
-    for path in (folder / "lenscast-import", folder / "import" / "lenscast-import"):
-        if path.is_file():
-            return path
-    raise FileNotFoundError(f"no lenscast-import in {folder}; set LENSCAST_BIN_DIR")
+    return folder / "lenscast-import"
 
 
 def pack(files):

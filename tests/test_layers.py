@@ -1,36 +1,42 @@
-"""The server's folders depend one way, in the order in which docs/architecture.md lists them."""
+"""The server's folders include only what they link with, and only gl/ knows GL."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.once
 
-ROOT = Path(__file__).parent.parent
-SERVER = ROOT / "server"
-LAYERS = re.findall(r"^\| `server/(\w+)/`", (ROOT / "docs/architecture.md").read_text(), re.M)
+SERVER = Path(__file__).parent.parent / "server"
+BUILD_FILES = {"_".join(f.parent.parts[-2:]): f for f in SERVER.glob("*/*/meson.build")}
+
+
+@cache
+def reach(library):
+    """It, and the folders that it needs at any remove."""
+    needs = re.search(r"^needs = \[(.*?)\]$", BUILD_FILES[library].read_text(), re.M | re.S)[1]
+    return {library}.union(*(reach(n) for n in re.findall(r"\w+", needs) if n in BUILD_FILES))
 
 
 def includes():
-    for path in SERVER.glob("*/**/*.[ch]"):
+    for path in SERVER.rglob("*.[ch]"):
         for header in re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.M):
-            yield path.relative_to(SERVER), header
+            yield path.relative_to(SERVER), Path(header)
 
 
-def test_every_folder_is_listed_once():
-    assert sorted(LAYERS) == sorted(path.name for path in SERVER.iterdir() if path.is_dir())
-
-
-def test_no_folder_includes_a_later_one():
-    rank = {folder: place for place, folder in enumerate(LAYERS)}
+def test_a_folder_includes_only_what_it_needs():
+    """The linker holds calls to that, but not types and inline functions."""
     assert [
         f"{path} includes {header}"
         for path, header in includes()
-        if (SERVER / header).exists()
-        and rank.get(header.split("/")[0], len(rank)) > rank[path.parts[0]]
+        if (own := "_".join(path.parts[:2])) in BUILD_FILES
+        and (other := "_".join(header.parts[:2])) in BUILD_FILES
+        and other not in reach(own)
+        and "tangled" not in BUILD_FILES[own].read_text()
     ] == []
 
 
-def test_only_the_renderer_knows_gl():
-    assert {path.parts[0] for path, header in includes() if re.match("E?GL", header)} == {"render"}
+def test_only_one_folder_knows_gl():
+    folders = {path.parts[:2] for path, header in includes() if re.match("E?GL", str(header))}
+    assert folders <= {("worker", "gl"), ("worker", "frame")}

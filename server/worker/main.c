@@ -11,11 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/words.h"
-#include "render/device_choice.h"
-#include "worker/shader_cache.h"
-#include "worker/workshop.h"
+#include "core/base/clock.h"
+#include "core/base/words.h"
+#include "worker/gl/device_choice.h"
+#include "worker/gl/shader_cache.h"
+#include "worker/jobs/job_runner.h"
 
 enum { SWEEP_S = 30, BACKGROUND_NICENESS = 5 };
 #define GLANCE_S 200e-6 // A fence and a socket cannot be waited for together, so they take turns.

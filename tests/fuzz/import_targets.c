@@ -1,6 +1,6 @@
 // The importer's readers. Each piece is a file: a line with its name, then its bytes.
-#include "import/assimp.h"
-#include "import/import.h"
+#include "importer/bake/import.h"
+#include "importer/formats/assimp/assimp.h"
 #include "pieces.h"
 #include "targets.h"
 

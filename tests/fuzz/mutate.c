@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/words.h"
+#include "core/base/words.h"
 
 #define ODD_NUMBERS                                                                               \
     "0 0 1 1 -1 2 3 7 16 17 64 65 255 256 257 4097 65535 65536 2147483647 2147483648 4294967295 " \

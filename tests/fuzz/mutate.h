@@ -1,6 +1,6 @@
 // Mutations that mostly leave JSON, XML and lines of text well formed, and so get past the syntax.
 #pragma once
-#include "base/memory.h"
+#include "core/base/memory.h"
 
 typedef ARRAY(struct bytes) input_list;
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "core/base/memory.h"
 
 // Takes the next piece off the front of `rest`. False at the end.
 static inline bool pieces_next(struct bytes *rest, struct bytes *piece)

@@ -10,10 +10,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "api/session.h"
-#include "api/worlds.h"
-#include "base/log.h"
-#include "json/parse.h"
+#include "core/base/log.h"
+#include "core/json/parse.h"
+#include "daemon/rpc/worlds.h"
+#include "daemon/session/session.h"
 
 struct rig rig;
 static struct tier_settings first_tiers;

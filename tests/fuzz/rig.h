@@ -2,8 +2,8 @@
 #pragma once
 #include <stdio.h>
 
-#include "api/service.h"
-#include "net/connection.h"
+#include "daemon/net/connection.h"
+#include "daemon/session/service.h"
 
 typedef ARRAY(struct frame_span) span_list;
 

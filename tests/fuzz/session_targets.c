@@ -1,11 +1,11 @@
 // The native protocol, and what arrives by it.
 #include <sodium.h>
 
-#include "api/upload.h"
+#include "core/json/parse.h"
+#include "daemon/rpc/upload.h"
 #include "pieces.h"
 #include "rig.h"
 #include "targets.h"
-#include "json/parse.h"
 
 static bool upload_baked(struct frame_span block)
 {

@@ -1,12 +1,12 @@
 // The server's helpers, in its own process, where the fuzzer sees what they do.
 #include <sanitizer/asan_interface.h>
 
-#include "asset/importer.h"
-#include "encode/encode.h"
-#include "import/import.h"
+#include "daemon/assets/importer.h"
+#include "daemon/schedule/process.h"
+#include "importer/bake/import.h"
 #include "rig.h"
-#include "worker/frame_maker.h"
-#include "worker/process.h"
+#include "worker/encode/encode.h"
+#include "worker/jobs/capture_pipeline.h"
 
 enum { MOST_PIXELS = 64 * 64 };
 

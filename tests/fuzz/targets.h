@@ -1,6 +1,6 @@
 // Each takes any bytes, and aborts if a promise is broken. README.md says what they are read as.
 #pragma once
-#include "base/memory.h"
+#include "core/base/memory.h"
 
 typedef void fuzz_target(struct bytes input);
 

@@ -1,9 +1,9 @@
 // The UnrealCV port. Each piece is a command, or if it begins with the magic number, raw bytes.
+#include "daemon/unrealcv/peer.h"
+#include "daemon/unrealcv/wire.h"
 #include "pieces.h"
 #include "rig.h"
 #include "targets.h"
-#include "unrealcv/peer.h"
-#include "unrealcv/wire.h"
 
 #define SMALL "\"width\":8,\"height\":6"
 

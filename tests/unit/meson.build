@@ -1,12 +1,22 @@
 cmocka = dependency('cmocka')
-foreach name : ['arena', 'cgroup', 'fair_queue', 'frame', 'journal', 'listener', 'palette', 'tiers']
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [logic, cmocka]))
+unit_tests = {
+  'arena': core_base,
+  'arrange': daemon_arrange,
+  'bvh': worker_bvh,
+  'cgroup': core_base,
+  'environment_map': worker_frame,
+  'fair_queue': daemon_schedule,
+  'groom': daemon_groom,
+  'journal': daemon_journal,
+  'listener': daemon_journal,
+  'mask': [worker_encode, dependency('libpng')],
+  'noise': [worker_labels, daemon_schema],
+  'palette': common_scene,
+  'particles': common_animation,
+  'pose': common_animation,
+  'tiers': daemon_schedule,
+  'wire': [wire, core_base],
+}
+foreach name, needs : unit_tests
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [needs, cmocka]))
 endforeach
-foreach name : ['groom', 'particles', 'pose', 'surroundings']
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [model, cmocka]))
-endforeach
-test('arrange', executable('test_arrange', 'test_arrange.c', dependencies: [arrange, cmocka]))
-test('bvh', executable('test_bvh', 'test_bvh.c', dependencies: [truth, cmocka]))
-test('mask', executable('test_mask', 'test_mask.c', dependencies: [truth, cmocka, dependency('libpng')]))
-test('noise', executable('test_noise', 'test_noise.c', '../../server/api/read_noise.c',
-                         '../../server/json/read.c', dependencies: [truth, cjson, cmocka]))

@@ -1,7 +1,7 @@
 // Small models for the tests of poses and grooms.
 #pragma once
-#include "asset/builder.h"
-#include "motion/pose.h"
+#include "common/animation/pose.h"
+#include "common/model/builder.h"
 #include "unit.h"
 
 #define assert_near(actual, expected, margin) \

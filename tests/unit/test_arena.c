@@ -1,7 +1,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/arena.h"
+#include "core/base/arena.h"
 #include "unit.h"
 
 enum { ARENA_BYTES = 1 << 22, BLOCKS = 64 };

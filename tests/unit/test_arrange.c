@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "arrange/place.h"
+#include "daemon/arrange/place.h"
 
 static struct vec3 random_point(uint64_t *seed)
 {

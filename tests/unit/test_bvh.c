@@ -2,8 +2,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "bvh/bvh.h"
 #include "unit.h"
+#include "worker/bvh/bvh.h"
 
 enum { MOST_BOXES = 40 };
 

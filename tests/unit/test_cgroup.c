@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/cgroup.h"
+#include "core/base/cgroup.h"
 #include "unit.h"
 
 // The limits here are lower than any real ones, which count too.

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "budget/fair_queue.h"
+#include "daemon/schedule/fair_queue.h"
 #include "unit.h"
 
 enum { MOST_CLIENTS = 8 };

@@ -1,4 +1,4 @@
-#include "groom/groom.h"
+#include "daemon/groom/groom.h"
 #include "rigs.h"
 
 static const struct vec3 origin = {0, 0, 0}, same = {1, 1, 1};

@@ -1,7 +1,7 @@
 // The journal against a log that forgets nothing.
 #include <stdlib.h>
 
-#include "land/journal.h"
+#include "daemon/journal/journal.h"
 #include "unit.h"
 
 static void add(struct journal *journal, enum cause cause)

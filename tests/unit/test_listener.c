@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "land/listener.h"
+#include "daemon/journal/listener.h"
 #include "unit.h"
 
 enum { SIDE = 32, TERRAIN = 7, CELLS_GENERATED = 5 };

@@ -5,9 +5,9 @@
 #include <turbojpeg.h>
 #include <zstd.h>
 
-#include "encode/encode.h"
-#include "encode/mask.h"
 #include "unit.h"
+#include "worker/encode/encode.h"
+#include "worker/encode/mask.h"
 
 struct drawing {
     int width, height;

@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "api/read_noise.h"
-#include "base/memory.h"
-#include "base/srgb.h"
-#include "truth/noise.h"
+#include "core/base/memory.h"
+#include "core/base/srgb.h"
+#include "daemon/schema/read_noise.h"
 #include "unit.h"
+#include "worker/labels/noise.h"
 
 enum { WIDTH = 300, HEIGHT = 200, PIXELS = WIDTH * HEIGHT };
 

@@ -1,4 +1,4 @@
-#include "scene/palette.h"
+#include "common/scene/palette.h"
 #include "unit.h"
 
 TEST(the_first_colours_are_those_of_unrealcv)

@@ -1,4 +1,4 @@
-#include "motion/particles.h"
+#include "common/animation/particles.h"
 #include "rigs.h"
 
 enum { COUNT = 2000 };

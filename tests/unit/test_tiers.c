@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "budget/tiers.h"
+#include "daemon/schedule/tiers.h"
 #include "unit.h"
 
 enum { MOST_VIEWS = 24 };

@@ -1,7 +1,0 @@
-// Sensor noise from its keys; see docs/labels.md. Safe on any thread.
-#pragma once
-#include "job/noise.h"
-#include "json/read.h"
-
-// Reads the key "noise" of `params`. Whatever is not given is as in `noise_defaults`.
-bool read_noise(const cJSON *params, struct noise *noise, struct error *err);

@@ -1,9 +1,0 @@
-// An emitter from its keys; see docs/animation.md. Safe on any thread.
-#pragma once
-#include "world/object.h"
-#include "json/read.h"
-
-#define PARTICLE_NAMES "rain snow dust"
-
-// Sets spec->body.particles.
-bool read_particles(const cJSON *json, struct object_spec *spec, struct error *err);

@@ -1,7 +1,0 @@
-// Effects from their keys; see docs/rendering.md. Safe on any thread.
-#pragma once
-#include "budget/quality.h"
-#include "json/read.h"
-
-// Reads the key "quality" of `json`. If it is absent, the change is none.
-bool read_quality(const cJSON *json, struct quality_change *change, struct error *err);

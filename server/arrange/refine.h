@@ -1,8 +1,0 @@
-// Cutting a mesh into small triangles. Safe on any thread.
-#pragma once
-#include "arrange/surface.h"
-
-// Joins the vertices that are in one place, and cuts every edge into pieces of at most `step`.
-// Neighbours share their new vertices. The work grows with area and edge length alone, however
-// thin the triangles are. `out` has no model or normals; call surface_finish on it.
-void refine(const struct surface *surface, double step, struct surface *out);

@@ -1,0 +1,3 @@
+# Clips, skins, robots' joints and particles.
+needs = [common_model]
+sources = files('keyframes.c', 'links.c', 'particles.c', 'pose.c')

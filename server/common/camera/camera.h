@@ -1,0 +1,82 @@
+// A camera with OpenCV's axes. Whole pixel coordinates are pixel centres.
+#pragma once
+#include <stdbool.h>
+
+#include "core/base/affine.h"
+#include "proto/limits.h"
+
+enum lens_kind { LENS_PINHOLE, LENS_FISHEYE, LENS_ORTHOGRAPHIC, LENS_EQUIRECTANGULAR, LENS_LIDAR };
+#define LENS_NAMES "pinhole fisheye orthographic equirectangular lidar"
+
+// Zero is a plain pinhole. common/camera/lens.h does the arithmetic.
+struct lens {
+    int kind; // enum lens_kind.
+    int coefficient_count;
+    double coefficients[12];
+    double max_angle_deg; // 0 if there is none.
+    double reach;         // Set by lens_prepare: the undistorted radius up to which it holds.
+    double elevations_deg[LIMIT_BEAMS];
+};
+
+// It has no padding, so two can be compared byte by byte.
+struct camera {
+    int width, height;
+    double fx, fy, cx, cy, skew;
+    double near, far;
+    struct affine pose; // Camera to world; rigid.
+    double baseline;    // 0 unless it is one of a stereo pair.
+    struct lens lens;
+};
+
+// A camera as it was given: with a parent, its pose is in that object's frame, or its link's.
+struct mounted_camera {
+    struct camera camera;
+    char parent[LIMIT_NAME_BYTES + 1]; // Empty for none, as is the next.
+    char link[LIMIT_NAME_BYTES + 1];
+};
+
+static inline bool camera_is_orthographic(const struct camera *camera)
+{
+    return camera->lens.kind == LENS_ORTHOGRAPHIC;
+}
+
+// The same field of view on another grid of pixels.
+static inline void camera_resize(struct camera *camera, int width, int height)
+{
+    if (width != camera->width || height != camera->height) {
+        double across = (double)width / camera->width, down = (double)height / camera->height;
+        camera->fx *= across;
+        camera->skew *= across;
+        camera->cx = (camera->cx + 0.5) * across - 0.5;
+        camera->fy *= down;
+        camera->cy = (camera->cy + 0.5) * down - 0.5;
+        camera->width = width;
+        camera->height = height;
+    }
+}
+
+// Shrinks it, if need be, until its longer side is `longest`.
+static inline void camera_fit(struct camera *camera, int longest)
+{
+    double scale = fmin(1, longest / fmax(camera->width, camera->height));
+    camera_resize(camera, (int)fmax(1, round(camera->width * scale)),
+                  (int)fmax(1, round(camera->height * scale)));
+}
+
+// From any frame that `to_world` places, to the camera's. The camera's position goes first, while
+// both it and the other are still exact.
+static inline struct affine camera_relative(const struct camera *camera,
+                                            const struct affine *unturn, struct affine to_world)
+{
+    affine_set_column(&to_world, 3,
+                      vec3_sub(affine_column(&to_world, 3), affine_column(&camera->pose, 3)));
+    return affine_multiply(unturn, &to_world);
+}
+
+// The `unturn` of camera_relative: from the world's axes to the camera's.
+static inline struct affine camera_unturn(const struct camera *camera)
+{
+    struct affine rotation = camera->pose;
+    affine_set_column(&rotation, 3, (struct vec3){0});
+    return affine_inverse(&rotation);
+}

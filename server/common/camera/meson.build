@@ -1,0 +1,3 @@
+# Lenses: between pixels and rays.
+needs = [core_base]
+sources = files('faces.c', 'lens.c', 'rays.c', 'region.c')

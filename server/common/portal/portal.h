@@ -1,0 +1,96 @@
+// Mirrors, portals and monitors as a snapshot holds them; docs/surfaces.md explains each key.
+#pragma once
+#include "common/camera/camera.h"
+#include "common/quality/tier.h"
+#include "core/base/memory.h"
+
+enum surface_mode {
+    SURFACE_MIRROR,
+    SURFACE_PORTAL,
+    SURFACE_MONITOR,
+    SURFACE_FAKE_WINDOW,
+    SURFACE_HORROR_MIRROR,
+    SURFACE_HORROR_PORTAL
+};
+#define SURFACE_MODE_NAMES "mirror portal monitor fake_window horror_mirror horror_portal"
+
+enum { CONTROL_REFLECTIVITY, SURFACE_CONTROLS = 10 };
+#define SURFACE_CONTROL_NAMES \
+    "reflectivity tint blur dirt steam cracks ripple darkness scan_lines static"
+
+// What lies this near the plane, such as the wall that a mirror is flush with, is not beyond it.
+#define SURFACE_SKIN_M 1e-5
+
+struct surface_style {
+    int mode; // enum surface_mode.
+    int tier; // enum tier, or TIER_NOT_FORCED.
+    int delay_frames;
+    bool running, active, clip_plane;
+    bool clips[TIER_COUNT]; // Beside the profiles.
+    double view_distance, priority, fov_deg;
+    struct tier_profile profiles[TIER_COUNT];
+    float controls[SURFACE_CONTROLS];
+    float tint_color[3]; // sRGB.
+};
+
+// Rising ids in the world arena.
+struct id_list {
+    uint64_t offset;
+    uint32_t count;
+};
+
+struct surface_row {
+    char name[LIMIT_NAME_BYTES + 1];
+    uint32_t id, slot;
+    struct surface_style style;
+    bool linked, live; // A live one is linked, running, enabled and visible.
+    uint64_t nudges;   // Rises when its picture is to be drawn afresh.
+
+    // The rectangle around it: from x and y in -1..1, rightwards and upwards, to the world. The
+    // column for z is the unit normal of its front.
+    struct affine frame;
+    double fill; // The share of that rectangle that it covers.
+
+    struct affine carry; // From the world behind it to the world that it shows.
+    uint64_t camera;     // A monitor's, in the world arena.
+    uint64_t past;       // The snapshot that it shows, or 0 for its own.
+    uint32_t left_out;   // The id of what its rays come out of.
+    uint32_t stand_in;   // An id, while it is active.
+    bool shows_all;      // It has no show-only list.
+    struct id_list show_only, hidden;
+};
+
+static inline bool surface_is_horror(const struct surface_style *style)
+{
+    return style->mode == SURFACE_HORROR_MIRROR || style->mode == SURFACE_HORROR_PORTAL;
+}
+
+static inline bool surface_is_mirror(const struct surface_style *style)
+{
+    return style->mode == SURFACE_MIRROR || style->mode == SURFACE_HORROR_MIRROR;
+}
+
+void id_list_sort(uint8_t *arena, struct id_list list);
+bool id_list_has(const uint8_t *arena, struct id_list list, uint32_t id);
+
+// Whether an object is in the view through a surface, or with NULL in a camera's own view.
+// A `phantom` is some surface's stand-in.
+static inline bool surface_shows(const struct surface_row *row, const uint8_t *arena, uint32_t id,
+                                 bool phantom)
+{
+    if (!row || phantom) {
+        return row ? id == row->stand_in : !phantom;
+    }
+    return id != row->left_out && !id_list_has(arena, row->hidden, id) &&
+           (row->shows_all || id_list_has(arena, row->show_only, id));
+}
+
+// The camera from which a linked surface's picture is taken. A mirror's pose is a reflection.
+void surface_camera(const struct surface_row *row, const uint8_t *arena,
+                    const struct camera *viewer, struct camera *camera);
+
+// From a point to the nearest one of its rectangle.
+double surface_distance(const struct affine *frame, struct vec3 point);
+
+// The reflection in the plane through a frame's origin, whose normal is its z.
+struct affine surface_reflection(const struct affine *frame);

@@ -1,0 +1,3 @@
+# The effects and tiers of a picture.
+needs = [core_base]
+sources = files('quality.c')

@@ -1,0 +1,114 @@
+#include "common/quality/quality.h"
+
+#include <stddef.h>
+#include <string.h>
+
+const struct quality quality_plain = {
+    .shadow_size = 1024,
+    .dynamic_lights = true,
+    .fog = {.density = 0.05, .color = {0.55f, 0.6f, 0.65f}},
+    .bloom = {.strength = 0.3, .threshold = 1},
+    .occlusion = {.radius = 0.2, .strength = 1},
+    .indirect = {.radius = 1, .strength = 1},
+    .blur = {.samples = 8, .shutter = 0.02},
+    .reflections = 2,
+    .reflection_percent = 100,
+};
+
+struct quality_change quality_preset(enum quality_preset preset)
+{
+    int keys = preset == QUALITY_PLAIN ? QUALITY_REFLECTIONS : QUALITY_DYNAMIC_LIGHTS;
+    struct quality values = quality_plain;
+    if (preset >= QUALITY_FAST) {
+        values.shadows = SHADOWS_UNLESS_REFUSED;
+        values.antialias = ANTIALIAS_FXAA;
+    }
+    if (preset >= QUALITY_HIGH) {
+        values.antialias = ANTIALIAS_MSAA;
+        values.tone_mapping = TONE_NEUTRAL;
+        values.occlusion.on = true;
+    }
+    if (preset == QUALITY_BEST) {
+        values.shadow_size = 2048;
+        values.bloom.on = values.indirect.on = true;
+    }
+    return (struct quality_change){(1u << keys) - 1, values};
+}
+
+#define FIELD(name) offsetof(struct quality, name), sizeof quality_plain.name
+
+static void overlay(struct quality *quality, const struct quality_change *change)
+{
+    static const struct {
+        size_t offset, size;
+    } fields[QUALITY_KEY_COUNT] = {
+        {FIELD(shadows)},
+        {FIELD(shadow_size)},
+        {FIELD(antialias)},
+        {FIELD(tone_mapping)},
+        {FIELD(bloom)},
+        {FIELD(occlusion)},
+        {FIELD(indirect)},
+        {FIELD(dynamic_lights)},
+        {FIELD(exposure)},
+        {FIELD(fog)},
+        {FIELD(blur)},
+        {FIELD(reflections)},
+        {FIELD(reflection_percent)},
+        {FIELD(surface_tier)},
+    };
+    for (int key = 0; key < QUALITY_KEY_COUNT; key++) {
+        if (change->given >> key & 1) {
+            memcpy((char *)quality + fields[key].offset,
+                   (const char *)&change->values + fields[key].offset, fields[key].size);
+        }
+    }
+}
+
+static bool has(unsigned effects, enum effect effect)
+{
+    return effects >> effect & 1;
+}
+
+void quality_limit(struct quality *quality, unsigned allowed)
+{
+    if (!has(allowed, EFFECT_POST)) {
+        quality->exposure = 0;
+        quality->tone_mapping = TONE_NONE;
+    }
+    if (!has(allowed, EFFECT_SHADOWS)) {
+        quality->shadows = SHADOWS_NONE;
+    }
+    if (quality->antialias == ANTIALIAS_MSAA && !has(allowed, EFFECT_MSAA)) {
+        quality->antialias = ANTIALIAS_FXAA;
+    }
+    if (quality->antialias == ANTIALIAS_FXAA && !has(allowed, EFFECT_FXAA)) {
+        quality->antialias = ANTIALIAS_NONE;
+    }
+    quality->dynamic_lights &= has(allowed, EFFECT_DYNAMIC_LIGHTS);
+    quality->fog.on &= has(allowed, EFFECT_FOG);
+    quality->bloom.on &= has(allowed, EFFECT_BLOOM);
+    quality->occlusion.on &= has(allowed, EFFECT_AMBIENT_OCCLUSION);
+    quality->indirect.on &= has(allowed, EFFECT_INDIRECT_LIGHT);
+    quality->blur.on &= has(allowed, EFFECT_MOTION_BLUR);
+}
+
+struct quality quality_combine(const struct quality_change *world,
+                               const struct quality_change *request, unsigned allowed)
+{
+    struct quality quality = quality_plain;
+    overlay(&quality, world);
+    overlay(&quality, request);
+    if (request->given >> QUALITY_SHADOWS & 1) {
+        quality.shadows = quality.shadows == SHADOWS_UNLESS_REFUSED ? SHADOWS_ALL : SHADOWS_NONE;
+    }
+    quality_limit(&quality, allowed);
+    return quality;
+}
+
+double quality_cost(const struct quality *quality)
+{
+    double cost = 1 + 3 * (quality->antialias == ANTIALIAS_MSAA) +
+                  2 * (quality->occlusion.on || quality->indirect.on) + quality->bloom.on;
+    return cost * (quality->blur.on ? quality->blur.samples : 1);
+}

@@ -1,0 +1,155 @@
+// What passes between the server and a worker. A worker finds its socket on descriptor 3, the world
+// arena on 4 and the frame arena on 5. It sends a greeting, then for each render order a report
+// and the object truth that it announces. Between jobs it may send a report that is `unasked`.
+#pragma once
+#include <stdint.h>
+#include <string.h>
+
+#include "common/camera/camera.h"
+#include "common/camera/lens.h"
+#include "common/portal/portal.h"
+#include "common/portal/reflector.h"
+#include "common/quality/quality.h"
+#include "common/scene/noise.h"
+#include "common/scene/pass.h"
+#include "core/base/box.h"
+#include "core/base/error.h"
+
+enum { WORKER_SOCKET_FD = 3, WORKER_WORLDS_FD, WORKER_FRAMES_FD };
+
+enum encoding { ENCODING_RAW, ENCODING_PNG, ENCODING_JPEG, ENCODING_ZSTD };
+#define ENCODING_NAMES "raw png jpeg zstd"
+
+enum culling { CULLING_AUTO, CULLING_ON, CULLING_PORTABLE, CULLING_OFF };
+#define CULLING_NAMES "auto on portable off"
+
+enum object_info { OBJECTS_NONE = -1, OBJECTS_VISIBLE, OBJECTS_AMODAL };
+#define OBJECT_INFO_NAMES "visible amodal"
+
+enum mask_form { MASK_PNG = 1 << 0, MASK_POLYGON = 1 << 1 };
+#define MASK_FORM_NAMES "png polygon"
+
+struct output_format {
+    unsigned passes; // A bit for each enum pass.
+    int encodings[PASS_COUNT];
+    int jpeg_quality;
+    double depth_unit; // 0 leaves it to each picture.
+    double simplify_px;
+    int object_info;     // enum object_info.
+    unsigned mask_forms; // enum mask_form.
+    bool only_labelled;
+    struct noise noise;
+};
+
+// Its labels take more than the rasteriser gives.
+static inline bool output_needs_truth(const struct output_format *format,
+                                      const struct camera *camera)
+{
+    return (format->passes & ~(unsigned)PASSES_RASTERISED) || format->object_info != OBJECTS_NONE ||
+           !lens_is_plain(camera);
+}
+
+// The room that one pass needs, however badly it compresses. JPEG can expand noise.
+static inline uint64_t output_capacity(const struct output_format *format, enum pass pass,
+                                       const struct camera *camera)
+{
+    uint64_t width = (uint64_t)camera->width, height = (uint64_t)camera->height;
+    uint64_t raw = width * height * pass_pixel_bytes(pass);
+    if (!pass_is_in(format->passes, pass)) {
+        return 0;
+    }
+    if (format->encodings[pass] == ENCODING_JPEG) {
+        return (width + 16) * (height + 16) * 6 + 2048;
+    }
+    return format->encodings[pass] == ENCODING_RAW ? raw : raw + raw / 64 + 2 * height + 1024;
+}
+
+// The sides of a surface's picture are multiples of PANE_STEP, with a rim for filtering.
+enum { JOB_TARGETS = 64, PANE_STEP = 16, PANE_RIM = 1 };
+
+// Where an adaptive stream keeps a surface's picture.
+struct job_target {
+    uint32_t id; // Of the surface; 0 for none.
+    bool reuse;  // The picture that is there is to be shown again.
+    uint64_t offset,
+        room; // In the frame arena: a struct stored_pane, then this many bytes for RGBA.
+};
+
+struct stored_pane {
+    int width, height; // 0 until a picture is there.
+    struct affine to_texture;
+};
+
+// Memory that a session shares with its client, by its descriptor in the server.
+struct job_memory {
+    uint64_t session; // 0 for none.
+    uint64_t size;
+    int fd;
+};
+
+struct job {
+    uint64_t snapshot, flow_snapshot; // In the world arena.
+    struct camera camera, flow_camera;
+    struct quality quality;
+    struct output_format format;
+    uint64_t outputs[PASS_COUNT]; // In `memory`, or else in the frame arena.
+    struct job_memory memory;
+    uint64_t most_truth_bytes, terrain_bytes;
+
+    bool has_surfaces;
+    uint8_t surface_tiers[LIMIT_SURFACES]; // For each of the snapshot's.
+    uint32_t shown_surface;                // From 1: `rgb` is to be this one's picture.
+    struct job_target targets[JOB_TARGETS];
+    struct reflection reflection;
+};
+
+struct order {
+    enum { ORDER_RENDER, ORDER_FORGET_MODEL } kind;
+    uint64_t model;
+    struct job job;
+};
+
+// How a pass was written.
+struct written_pass {
+    uint64_t size;
+    int encoding;               // As was asked for, but raw for lengths that a PNG would spoil.
+    double depth_unit, longest; // For a PNG of lengths; otherwise 0.
+};
+
+struct report {
+    uint64_t gl_objects;
+    bool unasked;       // It is about no job, and holds nothing but that count.
+    struct error error; // ERROR_NONE on success.
+    struct written_pass passes[PASS_COUNT];
+    // Object truth has no size that is known beforehand, so it follows the report: JSON, then
+    // files.
+    uint64_t objects_size, files_size;
+    const uint8_t *truth; // Set by the server, for as long as it handles the report.
+    float target_seconds[JOB_TARGETS];
+    uint64_t tiles_loaded, terrain_bytes; // The second is what it keeps of them.
+    struct box loaded_box;
+    uint64_t shadow_maps; // That it had to draw.
+    double seconds;       // That the job took.
+    bool cold;            // It paid for uploads or shaders, so the same job would now be quicker.
+    bool retiring;        // The context is no longer sound: give the job to another worker.
+};
+
+enum { MOST_CHOSEN_DEVICES = 64 };
+
+struct device_info {
+    int index; // -1 for Mesa's surfaceless platform.
+    bool software;
+    bool as_gpu; // It is driven as a GPU is: it is one, or was chosen as cpu-as-gpu.
+    int longest_side;
+    char name[200], version[120];
+
+    int count;                             // Of the devices that were chosen, this one first.
+    char choices[MOST_CHOSEN_DEVICES][12]; // For each, the word that opens just that one.
+};
+
+// Whether they draw the same bytes.
+static inline bool devices_are_alike(const struct device_info *a, const struct device_info *b)
+{
+    return strcmp(a->name, b->name) == 0 && strcmp(a->version, b->version) == 0 &&
+           a->as_gpu == b->as_gpu;
+}

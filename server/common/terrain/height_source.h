@@ -1,0 +1,15 @@
+// Makes a terrain's first tiles, from arrays or from noise. Safe on any thread.
+#pragma once
+#include "common/terrain/ground.h"
+#include "core/base/error.h"
+
+struct relief {
+    struct bytes heights, layers; // Row by row; either may be empty. They need not be aligned.
+    uint32_t seed;                // This and the rest are for noise, which stands in for `heights`.
+    int octaves;
+    double height, scale;
+};
+
+// Returns them row by row, for the caller to free(). NULL if a value is out of range.
+struct tile *relief_build(const struct relief *relief, const struct grid *grid, int layer_count,
+                          struct error *err);

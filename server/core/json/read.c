@@ -1,0 +1,311 @@
+#include "core/json/read.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/words.h"
+#include "proto/limits.h"
+
+struct phrase {
+    char text[128];
+};
+
+static struct phrase describe(const cJSON *value)
+{
+    struct phrase phrase;
+    if (cJSON_IsNumber(value)) {
+        snprintf(phrase.text, sizeof phrase.text, "%.15g", value->valuedouble);
+    } else if (cJSON_IsString(value)) {
+        snprintf(phrase.text, sizeof phrase.text, "'%.80s'", value->valuestring);
+    } else if (cJSON_IsArray(value)) {
+        snprintf(phrase.text, sizeof phrase.text, "a list of %d", cJSON_GetArraySize(value));
+    } else {
+        snprintf(phrase.text, sizeof phrase.text, "%s",
+                 cJSON_IsObject(value)  ? "an object"
+                 : cJSON_IsTrue(value)  ? "true"
+                 : cJSON_IsFalse(value) ? "false"
+                                        : "null");
+    }
+    return phrase;
+}
+
+static const cJSON *member_of(const cJSON *object, const char *key)
+{
+    const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    while (member && (member->string[0] != key[0] || strcmp(member->string, key) != 0)) {
+        member = member->next;
+    }
+    return member;
+}
+
+const cJSON *json_get(const cJSON *object, const char *key)
+{
+    const cJSON *value = member_of(object, key);
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+bool json_mentions(const cJSON *object, const char *key)
+{
+    return member_of(object, key) != NULL;
+}
+
+bool json_expected(const cJSON *value, const char *key, const char *expected, struct error *err)
+{
+    return json_invalid(err, "'%s' must be %s, not %s", key, expected, describe(value).text);
+}
+
+bool json_keys(const cJSON *object, const char *known, struct error *err)
+{
+    if (!cJSON_IsObject(object)) {
+        return json_invalid(err, "expected an object with keys, not %s", describe(object).text);
+    }
+    const cJSON *member;
+    cJSON_ArrayForEach (member, object) {
+        const char *key = member->string;
+        if (words_find(known, key) >= 0) {
+            continue;
+        }
+        if (!*known) {
+            return json_invalid(err, "unknown key '%.80s'; this takes none", key);
+        }
+        if (strcmp(key, "rotation") == 0 && words_find(known, "rpy_deg") >= 0) {
+            return json_invalid(err, "unknown key 'rotation'; say which kind it is: 'quat_xyzw', "
+                                     "'quat_wxyz' or 'rpy_deg'");
+        }
+        return json_invalid(err, "unknown key '%.80s'; the nearest known one is '%s'", key,
+                            words_nearest(known, key).text);
+    }
+    return true;
+}
+
+bool json_require(const cJSON *object, const char *keys, struct error *err)
+{
+    struct word key;
+    for (int i = 0; key = words_at(keys, i), key.text[0]; i++) {
+        if (!json_get(object, key.text)) {
+            return json_invalid(err, "'%s' is required", key.text);
+        }
+    }
+    return true;
+}
+
+bool json_exclusive(const cJSON *object, const char *keys, struct error *err)
+{
+    const char *first = NULL;
+    const cJSON *member;
+    cJSON_ArrayForEach (member, object) {
+        if (cJSON_IsNull(member) || words_find(keys, member->string) < 0) {
+            continue;
+        }
+        if (first) {
+            return json_invalid(err, "give '%s' or '%s', not both", first, member->string);
+        }
+        first = member->string;
+    }
+    return true;
+}
+
+bool json_bool(const cJSON *object, const char *key, bool *out, struct error *err)
+{
+    const cJSON *value = json_get(object, key);
+    if (value && !cJSON_IsBool(value)) {
+        return json_expected(value, key, "true or false", err);
+    }
+    *out = value ? cJSON_IsTrue(value) : *out;
+    return true;
+}
+
+static bool read_number(const cJSON *value, const char *key, const char *kind, bool whole,
+                        const double range[2], double *out, struct error *err)
+{
+    if (!value) {
+        return true;
+    }
+    double number = value->valuedouble;
+    if (!cJSON_IsNumber(value) || number < range[0] || number > range[1] ||
+        (whole && number != floor(number))) {
+        return json_invalid(err, "'%s' must be %s from %.10g to %.10g, not %s", key, kind, range[0],
+                            range[1], describe(value).text);
+    }
+    *out = number;
+    return true;
+}
+
+bool json_number(const cJSON *object, const char *key, double low, double high, double *out,
+                 struct error *err)
+{
+    return read_number(json_get(object, key), key, "a number", false, (double[]){low, high}, out,
+                       err);
+}
+
+bool json_int(const cJSON *object, const char *key, int low, int high, int *out, struct error *err)
+{
+    double number = *out;
+    bool ok = read_number(json_get(object, key), key, "a whole number", true, (double[]){low, high},
+                          &number, err);
+    *out = (int)number;
+    return ok;
+}
+
+bool json_serial(const cJSON *object, const char *key, uint64_t *out, struct error *err)
+{
+    double number = (double)*out;
+    bool ok = read_number(json_get(object, key), key, "a whole number", true,
+                          (double[]){0, JSON_MAX_WHOLE}, &number, err);
+    *out = (uint64_t)number;
+    return ok;
+}
+
+static bool read_numbers(const cJSON *list, const char *key, int count, const double range[2],
+                         double *out, struct error *err)
+{
+    if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) != count) {
+        return json_invalid(err, "'%s' must be a list of %d numbers, not %s", key, count,
+                            describe(list).text);
+    }
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        if (!read_number(item, key, "numbers", false, range, out++, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool json_numbers(const cJSON *object, const char *key, int count, double low, double high,
+                  double *out, struct error *err)
+{
+    const cJSON *list = json_get(object, key);
+    return !list || read_numbers(list, key, count, (double[]){low, high}, out, err);
+}
+
+bool json_numbers_value(const cJSON *value, const char *key, int count, double low, double high,
+                        double *out, struct error *err)
+{
+    return read_numbers(value, key, count, (double[]){low, high}, out, err);
+}
+
+bool json_matrix(const cJSON *object, const char *key, int side, double *out, struct error *err)
+{
+    const cJSON *rows = json_get(object, key), *row;
+    bool square = !rows || (cJSON_IsArray(rows) && cJSON_GetArraySize(rows) == side);
+    cJSON_ArrayForEach (row, rows) {
+        square = square && cJSON_IsArray(row) && cJSON_GetArraySize(row) == side;
+    }
+    if (!square) {
+        return json_invalid(err, "'%s' must be %d rows of %d numbers", key, side, side);
+    }
+    const double range[] = {-LIMIT_COORDINATE, LIMIT_COORDINATE};
+    cJSON_ArrayForEach (row, rows) {
+        if (!read_numbers(row, key, side, range, out, err)) {
+            return false;
+        }
+        out += side;
+    }
+    return true;
+}
+
+bool json_check_name(const char *name, const char *key, struct error *err)
+{
+    size_t length = strlen(name);
+    if (length == 0 || length > LIMIT_NAME_BYTES) {
+        return json_invalid(err, "'%s' must be 1 to %d bytes long, not %zu", key, LIMIT_NAME_BYTES,
+                            length);
+    }
+    for (const char *c = name; *c; c++) {
+        if ((uint8_t)*c < ' ' || *c == 127) {
+            return json_invalid(err, "'%s' must not hold control characters, as '%s' does", key,
+                                name);
+        }
+    }
+    return true;
+}
+
+bool json_name_value(const cJSON *value, const char *key, const char **out, struct error *err)
+{
+    if (!cJSON_IsString(value)) {
+        return json_expected(value, key, "text", err);
+    }
+    *out = value->valuestring;
+    return json_check_name(*out, key, err);
+}
+
+bool json_name(const cJSON *object, const char *key, const char **out, struct error *err)
+{
+    const cJSON *value = json_get(object, key);
+    return !value || json_name_value(value, key, out, err);
+}
+
+bool json_choice_value(const cJSON *value, const char *key, const char *choices, int *out,
+                       struct error *err)
+{
+    int index = cJSON_IsString(value) ? words_find(choices, value->valuestring) : -1;
+    if (index < 0) {
+        return json_expected(value, key, words_as_choice(choices).text, err);
+    }
+    *out = index;
+    return true;
+}
+
+bool json_choice(const cJSON *object, const char *key, const char *choices, int *out,
+                 struct error *err)
+{
+    const cJSON *value = json_get(object, key);
+    return !value || json_choice_value(value, key, choices, out, err);
+}
+
+bool json_choice_set(const cJSON *object, const char *key, const char *choices, unsigned *out,
+                     struct error *err)
+{
+    const cJSON *list = NULL, *item;
+    if (!json_list(object, key, 256, &list, err)) {
+        return false;
+    }
+    *out = list ? 0 : *out;
+    cJSON_ArrayForEach (item, list) {
+        int index = 0;
+        if (!json_choice_value(item, key, choices, &index, err)) {
+            return false;
+        }
+        *out |= 1u << index;
+    }
+    return true;
+}
+
+static bool check_count(const cJSON *value, const char *key, int most, struct error *err)
+{
+    int count = cJSON_GetArraySize(value);
+    return count <= most || error_fail(err, ERROR_LIMIT_EXCEEDED,
+                                       "'%s' has %d entries; the limit is %d", key, count, most);
+}
+
+bool json_list(const cJSON *object, const char *key, int most, const cJSON **out, struct error *err)
+{
+    const cJSON *value = json_get(object, key);
+    if (!value) {
+        return true;
+    }
+    *out = value;
+    return cJSON_IsArray(value) ? check_count(value, key, most, err)
+                                : json_expected(value, key, "a list", err);
+}
+
+bool json_map(const cJSON *object, const char *key, int most, const cJSON **out, struct error *err)
+{
+    const cJSON *value = json_get(object, key), *member;
+    if (!value) {
+        return true;
+    }
+    if (!cJSON_IsObject(value)) {
+        return json_expected(value, key, "an object keyed by name", err);
+    }
+    cJSON_ArrayForEach (member, value) {
+        if (!json_check_name(member->string, "name", err)) {
+            error_prefix(err, "%s", key);
+            return false;
+        }
+    }
+    *out = value;
+    return check_count(value, key, most, err);
+}

@@ -1,0 +1,20 @@
+// Runs lenscast-import on a bundle and waits for it. It blocks, so keep it off the loop thread.
+#pragma once
+#include <stdatomic.h>
+
+#include "core/base/error.h"
+#include "core/base/memory.h"
+
+struct importer {
+    const char *program;
+    const char *cache_dir; // Or NULL.
+    int memory_mb;
+    double seconds;
+};
+
+// `hash` is the bundle's, in hexadecimal. On success `model` has passed model_check. Setting
+// `abandoned` ends the child early.
+bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
+                  const atomic_bool *abandoned, struct bytes *model, struct error *err);
+
+void importer_release(struct bytes model);

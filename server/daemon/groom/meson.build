@@ -1,0 +1,3 @@
+# Hair and fur, grown into a model.
+needs = [common_animation]
+sources = files('groom.c', 'grow.c', 'tubes.c')

@@ -1,0 +1,104 @@
+// Requests about streams.
+#include "daemon/capture/stream.h"
+#include "daemon/rpc/methods.h"
+#include "daemon/rpc/worlds.h"
+#include "daemon/schema/read_camera.h"
+#include "daemon/schema/read_format.h"
+#include "daemon/schema/read_quality.h"
+
+enum { WIDEST_WINDOW = 16 };
+
+static bool read_inputs(const cJSON *json, struct tier_inputs *inputs, struct error *err)
+{
+    return json_number(json, "priority", 0, 1, &inputs->priority, err) &&
+           json_number(json, "coverage", 0, 1, &inputs->coverage, err) &&
+           json_number(json, "facing", 0, 1, &inputs->facing, err) &&
+           json_number(json, "distance", 0, LIMIT_COORDINATE, &inputs->distance, err);
+}
+
+// A parent that is missing is better reported now than with the first frame.
+static bool read_subject(const cJSON *json, struct world *world, struct mounted_camera *mounted,
+                         struct error *err)
+{
+    struct state present = {.world = world};
+    struct placed_camera placed;
+    return read_camera_or_name(json, &present, mounted, err) &&
+           state_place_camera(&present, mounted, &placed, err);
+}
+
+bool handle_stream_open(struct request *request)
+{
+    const cJSON *params = request->params, *camera = json_get(params, "camera");
+    struct error *err = &request->error;
+    struct stream wanted = {.world = request->world_number,
+                            .camera_name = cJSON_GetStringValue(camera),
+                            .window = 2,
+                            .view.inputs = {.coverage = 1, .facing = 1}};
+    double fps = 30;
+    if (!read_subject(camera, request->world, &wanted.camera, err) ||
+        !read_format(params, &wanted.format, err) || !read_quality(params, &wanted.quality, err) ||
+        !json_number(params, "fps", 0.01, 1000, &fps, err) ||
+        !json_bool(params, "adaptive", &wanted.adaptive, err) ||
+        !json_bool(params, "on_change", &wanted.on_change, err) ||
+        !json_int(params, "window", 1, WIDEST_WINDOW, &wanted.window, err) ||
+        !read_inputs(params, &wanted.view.inputs, err)) {
+        return false;
+    }
+    if (wanted.format.passes & PASSES_FLOW) {
+        return json_invalid(err, "a stream has no flow; capture it between two held states");
+    }
+    if (!capture_check_lens(&wanted.format, &wanted.camera.camera, wanted.adaptive, err)) {
+        return false;
+    }
+    wanted.interval = 1 / fps;
+    return stream_open(request, &wanted);
+}
+
+static struct stream *named_stream(struct request *request)
+{
+    uint64_t number = 0;
+    if (!json_serial(request->params, "stream", &number, &request->error)) {
+        return NULL;
+    }
+    struct stream *stream = stream_find(request->session, number);
+    if (!stream) {
+        error_set(&request->error, ERROR_NOT_FOUND, "there is no such stream; it may have ended");
+    }
+    return stream;
+}
+
+bool handle_stream_update(struct request *request)
+{
+    struct error *err = &request->error;
+    struct stream *stream = named_stream(request);
+    struct world *world = stream ? worlds_find(request->session, stream->world, err) : NULL;
+    if (!world) {
+        return false;
+    }
+    const cJSON *given = json_get(request->params, "camera");
+    struct mounted_camera camera;
+    struct tier_inputs inputs = stream->view.inputs;
+    return (!given ||
+            (read_subject(given, world, &camera, err) &&
+             capture_check_lens(&stream->format, &camera.camera, stream->adaptive, err))) &&
+           read_inputs(request->params, &inputs, err) &&
+           stream_change(stream, given ? &camera : NULL, cJSON_GetStringValue(given), &inputs, err);
+}
+
+bool handle_stream_ack(struct request *request)
+{
+    struct stream *stream = named_stream(request);
+    if (stream) {
+        stream_acknowledge(stream);
+    }
+    return stream != NULL;
+}
+
+bool handle_stream_close(struct request *request)
+{
+    struct stream *stream = named_stream(request);
+    if (stream) {
+        stream_end(stream, NULL);
+    }
+    return stream != NULL;
+}

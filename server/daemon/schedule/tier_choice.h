@@ -1,0 +1,28 @@
+// The score and the tier of each surface, for one camera of an exact capture.
+#pragma once
+#include "common/portal/portal.h"
+#include "daemon/schedule/tiers.h"
+
+struct verdict {
+    bool in_view; // Live, and facing the camera in its image.
+    struct tier_inputs inputs;
+    double nearness, score;
+    enum tier tier;
+    bool captured; // Its picture is drawn for this frame.
+};
+
+// The tiers that a request and a world fix, or TIER_NOT_FORCED.
+struct fixed_tiers {
+    int request, world;
+};
+
+// Fills one verdict for each row.
+void verdicts_reach(const struct surface_row *rows, size_t count, const struct camera *camera,
+                    struct fixed_tiers fixed, struct verdict *verdicts);
+
+static inline int verdict_fixed_tier(const struct surface_row *row, struct fixed_tiers fixed)
+{
+    return fixed.request != TIER_NOT_FORCED     ? fixed.request
+           : row->style.tier != TIER_NOT_FORCED ? row->style.tier
+                                                : fixed.world;
+}

@@ -1,0 +1,33 @@
+// Writes a copy of a world as the scene that `world.load` makes it anew from; see proto/saving.md.
+// Safe on any thread.
+#pragma once
+#include "daemon/session/message.h"
+#include "daemon/world/copy.h"
+
+struct exported_asset {
+    const struct asset *asset;
+    char name[2 * sizeof(struct asset_hash) + 1];
+};
+
+struct exporter {
+    const struct world_copy *copy;
+    struct message *reply;
+    struct json_writer *json;            // The reply's.
+    ARRAY(struct exported_asset) assets; // In order of address.
+    uint8_t *room;                       // For the next array, in what the reply owns.
+};
+
+// export_object.c
+const char *export_asset_name(const struct exporter *exporter, const struct asset *asset);
+void export_asset(struct exporter *exporter, const char *key, const struct asset *asset);
+void export_color(struct json_writer *json, const float linear[3]);
+void export_object(struct exporter *exporter, const struct object_copy *copy);
+void export_object_state(struct exporter *exporter, const struct object *object);
+
+// export_outdoors.c. These write keys into an object that is open.
+void export_terrain(struct exporter *exporter, const struct object *object);
+void export_scatter(struct exporter *exporter, const struct scatter *scatter);
+void export_outdoor_state(struct exporter *exporter, const struct object *object);
+
+// The `room` that those take for an object.
+size_t export_room(const struct world_copy *copy, const struct object *object);

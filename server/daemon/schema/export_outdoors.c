@@ -1,0 +1,203 @@
+// The keys and arrays of terrains and scatters. Their tiles and cells are the held revision's.
+#include "daemon/schema/export.h"
+
+#include "common/terrain/rows.h"
+#include "daemon/schema/describe.h"
+#include "daemon/world/scatter.h"
+#include "daemon/world/terrain.h"
+
+enum { TILE_SAMPLES = TILE_SIDE * TILE_SIDE, SAMPLE_BYTES = sizeof(float) + 1, ALIGNMENT = 4 };
+
+static const uint8_t *arena_of(const struct world_copy *copy)
+{
+    return copy->revision->params.store->arena->base;
+}
+
+static const struct snapshot *snapshot_of(const struct world_copy *copy)
+{
+    return (const void *)(arena_of(copy) + copy->revision->snapshot);
+}
+
+static void *take_room(struct exporter *exporter, size_t bytes)
+{
+    uint8_t *room = exporter->room;
+    exporter->room += round_up(bytes, ALIGNMENT);
+    return room;
+}
+
+static void put_layer(struct exporter *exporter, const struct terrain_layer *layer)
+{
+    struct json_writer *json = exporter->json;
+    json_open_object(json, NULL);
+    json_put_text(json, "name", layer->name);
+    if (layer->label[0]) {
+        json_put_text(json, "label", layer->label);
+    }
+    export_color(json, layer->finish.color);
+    if (layer->finish.roughness >= 0) {
+        describe_floats(json, "roughness", &layer->finish.roughness, 1);
+    }
+    if (layer->texture.asset) {
+        export_asset(exporter, "texture", layer->texture.asset);
+        json_put_number(json, "texture_size", layer->texture_size);
+    }
+    json_close_object(json);
+}
+
+void export_terrain(struct exporter *exporter, const struct object *object)
+{
+    const struct terrain *terrain = object->terrain;
+    const uint8_t *arena = arena_of(exporter->copy);
+    struct json_writer *json = exporter->json;
+    json_open_object(json, "terrain");
+    json_put_numbers(json, "size", terrain->size, 2);
+    json_open_list(json, "layers");
+    for (int i = 0; i < terrain->layer_count; i++) {
+        put_layer(exporter, &terrain->layers[i]);
+    }
+    json_close_list(json);
+    struct ground ground = terrain_row_ground(
+        arena, snapshot_find_terrain(arena, snapshot_of(exporter->copy), object->id));
+    size_t columns = (size_t)terrain->grid.samples[0], rows = (size_t)terrain->grid.samples[1];
+    float *heights = take_room(exporter, rows * columns * SAMPLE_BYTES);
+    uint8_t *layers = (uint8_t *)(heights + rows * columns);
+    ground_read(&ground, &(struct samples){grid_samples(&terrain->grid), heights, layers});
+    message_put_array(exporter->reply, "heights", "float32", heights, sizeof(float), rows, columns);
+    message_put_array(exporter->reply, "layer_map", "uint8", layers, 1, rows, columns);
+    json_close_object(json);
+}
+
+static void put_pattern(struct json_writer *json, const struct sowing_rule *rule)
+{
+    if (rule->density > 0) {
+        json_put_number(json, "density", rule->density);
+        json_put_number(json, "spacing", rule->spacing);
+    } else {
+        json_put_numbers(json, "grid", rule->grid, 2);
+        json_put_number(json, "jitter", rule->jitter);
+    }
+    if (rule->has_region) {
+        const double *low = rule->region.low, *high = rule->region.high;
+        json_put_numbers(json, "region", (double[]){low[0], low[1], high[0], high[1]}, 4);
+    }
+    if (rule->cell_size > 0) {
+        json_put_number(json, "cell_size", rule->cell_size);
+    }
+    if (rule->radius > 0) {
+        json_put_number(json, "radius", rule->radius);
+    }
+}
+
+void export_scatter(struct exporter *exporter, const struct scatter *scatter)
+{
+    const struct sowing_rule *rule = &scatter->rule;
+    struct json_writer *json = exporter->json;
+    json_open_object(json, "scatter");
+    json_put_text(json, "terrain", scatter->terrain);
+    put_pattern(json, rule);
+    json_put_number(json, "seed", rule->seed);
+    json_put_numbers(json, "slope_deg", rule->slope_deg, 2);
+    json_put_numbers(json, "height", rule->height, 2);
+    json_put_numbers(json, "scale_range", rule->scale, 2);
+    json_put_numbers(json, "yaw_deg", rule->yaw_deg, 2);
+    describe_names(json, "layers", &scatter->layers);
+    json_put_bool(json, "refresh", scatter->refresh.refresh);
+    json_put_bool(json, "on_paint", scatter->refresh.on_paint);
+    json_put_bool(json, "after_stroke", scatter->refresh.after_stroke);
+    json_put_number(json, "margin", scatter->refresh.margin);
+    json_put_number(json, "throttle_s", scatter->refresh.throttle);
+    json_close_object(json);
+}
+
+// The row of a scatter that may not be what its rule and the ground now give; otherwise NULL.
+static const struct scatter_row *stale_row(const struct world_copy *copy,
+                                           const struct object *object)
+{
+    const struct scatter *scatter = object->scatter;
+    return scatter && (!scatter->refresh.refresh ||
+                       (!scatter->refresh.on_paint && scatter->layers.count > 0))
+               ? snapshot_find_scatter(arena_of(copy), snapshot_of(copy), object->id)
+               : NULL;
+}
+
+// The runtime scatter's tile at that place, unless it is the terrain's own.
+static const struct tile *old_tile(const struct world_copy *copy, const struct scatter_row *row,
+                                   uint32_t place)
+{
+    const uint8_t *arena = arena_of(copy);
+    const uint64_t *own = (const void *)(arena + row->tiles);
+    const uint64_t *present =
+        (const void *)(arena + snapshot_terrains(arena, snapshot_of(copy))[row->terrain].tiles);
+    return own[place] != present[place] ? (const void *)(arena + own[place]) : NULL;
+}
+
+static size_t count_old_tiles(const struct world_copy *copy, const struct scatter_row *row)
+{
+    size_t count = 0;
+    for (uint32_t place = 0; place < row->cells.count; place++) {
+        count += old_tile(copy, row, place) != NULL;
+    }
+    return count;
+}
+
+static size_t stale_bytes(const struct world_copy *copy, const struct scatter_row *row)
+{
+    return sowing_kind(&row->sowing.rule) == SOWING_RUNTIME
+               ? count_old_tiles(copy, row) *
+                     (sizeof(uint32_t) + (size_t)TILE_SAMPLES * SAMPLE_BYTES)
+               : row->reserved * sizeof(float);
+}
+
+size_t export_room(const struct world_copy *copy, const struct object *object)
+{
+    const struct scatter_row *row = stale_row(copy, object);
+    size_t samples = object->terrain ? patch_count(grid_samples(&object->terrain->grid)) : 0;
+    return round_up(row ? stale_bytes(copy, row) : samples * SAMPLE_BYTES, ALIGNMENT);
+}
+
+static void put_old_tiles(struct exporter *exporter, const struct scatter_row *row, void *room)
+{
+    size_t count = count_old_tiles(exporter->copy, row), next = 0;
+    uint32_t *places = room;
+    float *heights = (float *)(places + count);
+    uint8_t *layers = (uint8_t *)(heights + count * TILE_SAMPLES);
+    for (uint32_t place = 0; place < row->cells.count; place++) {
+        const struct tile *tile = old_tile(exporter->copy, row, place);
+        if (tile) {
+            memcpy(heights + next * TILE_SAMPLES, tile->heights, sizeof tile->heights);
+            memcpy(layers + next * TILE_SAMPLES, tile->layers, sizeof tile->layers);
+            places[next++] = place;
+        }
+    }
+    if (count > 0) {
+        struct message *reply = exporter->reply;
+        message_put_array(reply, "tiles", "uint32", places, sizeof *places, count, 1);
+        message_put_array(reply, "tile_heights", "float32", heights, sizeof *heights, count,
+                          TILE_SAMPLES);
+        message_put_array(reply, "tile_layers", "uint8", layers, 1, count, TILE_SAMPLES);
+    }
+}
+
+static void put_cells(struct exporter *exporter, const struct scatter_row *row, float *heights)
+{
+    uint32_t per_cell = sowing_per_cell(&row->sowing), bytes = per_cell * sizeof *heights;
+    for (uint32_t cell = 0; cell < row->cells.count; cell++) {
+        memcpy(heights + (size_t)cell * per_cell,
+               snapshot_row(arena_of(exporter->copy), &row->cells, cell, bytes), bytes);
+    }
+    message_put_array(exporter->reply, "cells", "float32", heights, sizeof *heights,
+                      row->cells.count, per_cell);
+}
+
+void export_outdoor_state(struct exporter *exporter, const struct object *object)
+{
+    struct box bounds = object->terrain ? object->terrain->bounds : object->scatter->bounds;
+    json_put_numbers(exporter->json, "heights_seen", (double[]){bounds.low.z, bounds.high.z}, 2);
+    const struct scatter_row *row = stale_row(exporter->copy, object);
+    void *room = row ? take_room(exporter, stale_bytes(exporter->copy, row)) : NULL;
+    if (row && sowing_kind(&row->sowing.rule) == SOWING_RUNTIME) {
+        put_old_tiles(exporter, row, room);
+    } else if (row) {
+        put_cells(exporter, row, room);
+    }
+}

@@ -1,0 +1,214 @@
+#include "daemon/schema/read_step.h"
+
+#include "daemon/schema/read_object.h"
+#include "daemon/schema/read_pose.h"
+
+static bool read_lines(struct request *request, const cJSON *json, struct steps *steps)
+{
+    struct error *err = &request->error;
+    struct bytes lines;
+    if (!json_keys(json, "attachment", err) || !request_attachment(request, json, &lines)) {
+        return false;
+    }
+    if (memchr(lines.data, 0, lines.size)) {
+        return json_invalid(err, "a name holds a control character");
+    }
+    steps->text = memcpy(memory_resize(NULL, lines.size + 1, 1), lines.data, lines.size);
+    steps->text[lines.size] = '\0';
+    for (char *rest = steps->text; rest && *rest;) {
+        if (steps->names.count == LIMIT_OBJECTS) {
+            return error_fail(err, ERROR_LIMIT_EXCEEDED, "there are more than %d", LIMIT_OBJECTS);
+        }
+        ARRAY_PUSH(steps->names, strsep(&rest, "\n"));
+        if (!json_check_name(steps->names.items[steps->names.count - 1], "names", err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_step_names(struct request *request, struct steps *steps)
+{
+    const cJSON *list = json_get(request->params, "names"), *item;
+    if (cJSON_IsObject(list)) {
+        return read_lines(request, list, steps);
+    }
+    if (!json_list(request->params, "names", LIMIT_OBJECTS, &list, &request->error)) {
+        return false;
+    }
+    cJSON_ArrayForEach (item, list) {
+        const char *name = NULL;
+        if (!json_name_value(item, "names", &name, &request->error)) {
+            return false;
+        }
+        ARRAY_PUSH(steps->names, name);
+    }
+    return true;
+}
+
+static bool has_shape(const cJSON *json, const double *wanted, int sides)
+{
+    const cJSON *shape = json_get(json, "shape");
+    bool same = cJSON_IsArray(shape) && cJSON_GetArraySize(shape) == sides;
+    for (int i = 0; same && i < sides; i++) {
+        same = cJSON_GetNumberValue(cJSON_GetArrayItem(shape, i)) == wanted[i];
+    }
+    return same;
+}
+
+static void load_matrix(const uint8_t *data, bool wide, double m[16])
+{
+    float narrow[16];
+    memcpy(wide ? (void *)m : narrow, data, wide ? sizeof(double[16]) : sizeof narrow);
+    for (int i = 0; !wide && i < 16; i++) {
+        m[i] = narrow[i];
+    }
+}
+
+static bool read_poses(struct request *request, size_t worlds, struct steps *steps)
+{
+    struct error *err = &request->error;
+    const cJSON *json = json_get(request->params, "poses");
+    size_t names = steps->names.count, count = steps->count * names;
+    struct bytes data;
+    int wide = 0;
+    if (!json) {
+        return names == 0 || json_invalid(err, "'names' and 'poses' go together");
+    }
+    if (!json_keys(json, "attachment dtype shape", err) || !json_require(json, "dtype", err) ||
+        !request_attachment(request, json, &data) ||
+        !json_choice(json, "dtype", "float32 float64", &wide, err)) {
+        error_prefix(err, "'poses'");
+        return false;
+    }
+    const double shape[] = {(double)worlds, (double)names, 4, 4};
+    size_t size = wide ? sizeof(double[16]) : sizeof(float[16]);
+    if (!has_shape(json, shape + (worlds == 0), 3 + (worlds > 0)) || data.size != count * size) {
+        return worlds > 0 ? json_invalid(err,
+                                         "'poses' must have the shape (%zu, %zu, 4, 4): for each "
+                                         "world, a matrix for each of 'names'",
+                                         worlds, names)
+                          : json_invalid(err,
+                                         "'poses' must have the shape (%zu, 4, 4): a matrix "
+                                         "for each of 'names'",
+                                         names);
+    }
+    steps->poses = memory_resize(NULL, count + 1, sizeof *steps->poses);
+    steps->objects = memory_resize(NULL, count + 1, sizeof(struct object *));
+    for (size_t i = 0; i < count; i++) {
+        double m[16];
+        load_matrix(data.data + i * size, wide, m);
+        if (!read_rigid(m, &steps->poses[i], err)) {
+            error_prefix(err, "object '%s'", steps->names.items[i % names]);
+            if (worlds > 0) {
+                error_prefix(err, "worlds[%zu]", i / names);
+            }
+            return false;
+        }
+    }
+    return true;
+}
+
+// One number for all the worlds, or a list with one for each.
+static bool read_for_each(const cJSON *object, const char *key, size_t worlds, double most,
+                          double *values, struct error *err)
+{
+    if (worlds > 0 && cJSON_IsArray(json_get(object, key))) {
+        return json_numbers(object, key, (int)worlds, -most, most, values, err);
+    }
+    bool ok = json_number(object, key, -most, most, values, err);
+    for (size_t i = 1; i < worlds; i++) {
+        values[i] = values[0];
+    }
+    return ok;
+}
+
+static bool read_robot(const cJSON *json, size_t worlds, struct steps *steps, size_t index,
+                       double *values, struct error *err)
+{
+    const cJSON *joint;
+    size_t robots = steps->robots.count / steps->count, at = 0;
+    if (!cJSON_IsObject(json)) {
+        return json_expected(json, json->string, "an object of joints' names and values", err);
+    }
+    size_t count = (size_t)cJSON_GetArraySize(json);
+    for (size_t world = 0; world < steps->count; world++) {
+        steps->robots.items[world * robots + index] = (struct robot_change){
+            json->string, NULL, memory_zeroed(count + 1, sizeof(struct joint_change)), count};
+    }
+    cJSON_ArrayForEach (joint, json) {
+        bool stacked = worlds > 0 && cJSON_IsArray(joint);
+        if (!(stacked ? json_numbers_value(joint, joint->string, (int)worlds, -LIMIT_COORDINATE,
+                                           LIMIT_COORDINATE, values, err)
+                      : read_joint_value(joint, values, err))) {
+            error_prefix(err, "object '%s'", json->string);
+            return false;
+        }
+        for (size_t world = 0; world < steps->count; world++) {
+            steps->robots.items[world * robots + index].joints[at] =
+                (struct joint_change){joint->string, values[stacked ? world : 0], 0};
+        }
+        at++;
+    }
+    return true;
+}
+
+static bool read_robots(struct request *request, size_t worlds, struct steps *steps, double *values)
+{
+    struct error *err = &request->error;
+    const cJSON *robots = NULL, *robot;
+    if (!json_map(request->params, "joints", LIMIT_OBJECTS, &robots, err)) {
+        return false;
+    }
+    size_t total = 0, index = 0;
+    cJSON_ArrayForEach (robot, robots) {
+        total += steps->count * (1 + (size_t)cJSON_GetArraySize(robot));
+    }
+    if (total > LIMIT_STEP_JOINTS) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED, "a step sets at most %d joints",
+                          LIMIT_STEP_JOINTS);
+    }
+    steps->robots.count = steps->count * (size_t)cJSON_GetArraySize(robots);
+    steps->robots.items = memory_zeroed(steps->robots.count + 1, sizeof *steps->robots.items);
+    cJSON_ArrayForEach (robot, robots) {
+        if (!read_robot(robot, worlds, steps, index++, values, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool read_steps(struct request *request, size_t worlds, struct steps *steps)
+{
+    steps->count = MAX(worlds, 1);
+    steps->each = memory_zeroed(steps->count, sizeof *steps->each);
+    double *values = memory_zeroed(steps->count, sizeof *values);
+    bool ok = read_step_names(request, steps) && read_poses(request, worlds, steps) &&
+              read_robots(request, worlds, steps, values);
+    values[0] = NAN;
+    ok = ok && read_for_each(request->params, "time", worlds, LIMIT_TIME, values, &request->error);
+    size_t names = steps->names.count, robots = steps->robots.count / steps->count;
+    for (size_t i = 0; ok && i < steps->count; i++) {
+        steps->each[i] = (struct step){names,
+                                       steps->names.items,
+                                       names > 0 ? steps->objects + i * names : NULL,
+                                       names > 0 ? steps->poses + i * names : NULL,
+                                       steps->robots.items + i * robots,
+                                       robots,
+                                       values[i]};
+    }
+    free(values);
+    return ok;
+}
+
+void steps_finish(struct steps *steps)
+{
+    ARRAY_EACH (steps->robots, robot) {
+        free(robot->joints);
+    }
+    void *blocks[] = {steps->each,  steps->text,        steps->objects,
+                      steps->poses, steps->names.items, steps->robots.items};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        free(blocks[i]);
+    }
+}

@@ -1,0 +1,22 @@
+// The poses, joints and time of a step, for one world or for many. Safe on any thread.
+#pragma once
+#include "daemon/rpc/request.h"
+#include "daemon/world/step.h"
+
+#define STEP_KEYS "names poses joints time"
+
+struct steps {
+    struct step *each; // For each world.
+    size_t count;
+
+    char *text; // These are what the steps borrow.
+    ARRAY(const char *) names;
+    struct object **objects;
+    struct affine *poses;
+    ARRAY(struct robot_change) robots;
+};
+
+// `worlds` is how many the values are stacked for, or 0 if they are one world's. Finish `steps`
+// even after a failure.
+bool read_steps(struct request *request, size_t worlds, struct steps *steps);
+void steps_finish(struct steps *steps);

@@ -1,0 +1,117 @@
+#include "daemon/session/message.h"
+
+#include "core/base/text.h"
+#include "daemon/capture/capture.h"
+#include "daemon/capture/stream.h"
+#include "daemon/world/revision.h"
+
+enum { OVERHEAD_BYTES = 512 };
+
+struct message *message_create(void)
+{
+    struct message *message = memory_zeroed(1, sizeof *message);
+    json_open_object(&message->json, NULL);
+    return message;
+}
+
+void message_destroy(struct message *message)
+{
+    if (message) {
+        capture_release(message->capture);
+        revision_release(message->revision);
+        free(message->owned);
+        free(message->json.text.items);
+        free(message->attachments.items);
+        free(message);
+    }
+}
+
+struct message *message_with_result(const char *key, uint64_t number)
+{
+    struct message *message = message_create();
+    json_put_number(&message->json, key, (double)number);
+    json_open_object(&message->json, "result");
+    return message;
+}
+
+void message_attach(struct message *message, const void *data, size_t size)
+{
+    json_put_number(&message->json, "attachment", (double)message->attachments.count);
+    ARRAY_PUSH(message->attachments, (struct frame_span){data, size});
+}
+
+void *message_own(struct message *message, size_t size)
+{
+    message->charge = size;
+    return message->owned = memory_resize(NULL, size + 1, 1);
+}
+
+void message_put_array(struct message *message, const char *key, const char *dtype,
+                       const void *data, size_t value_bytes, size_t rows, size_t columns)
+{
+    json_open_object(&message->json, key);
+    message_attach(message, data, value_bytes * rows * MAX(columns, 1));
+    json_put_text(&message->json, "dtype", dtype);
+    json_put_numbers(&message->json, "shape", (double[]){(double)rows, (double)columns},
+                     columns > 0 ? 2 : 1);
+    json_close_object(&message->json);
+}
+
+static void put_error(struct message *message, const struct error *err)
+{
+    struct error printable = *err;
+    text_make_printable(printable.message);
+    json_open_object(&message->json, "error");
+    json_put_text(&message->json, "code", error_code_name(err->code));
+    json_put_text(&message->json, "message", printable.message);
+    json_close_object(&message->json);
+}
+
+static void on_sent(void *context)
+{
+    struct message *message = context;
+    struct session *session = message->session;
+    ledger_refund(&session->replies, message->charge);
+    session->unsent--;
+    message_destroy(message);
+    streams_proceed(session);
+    scheduler_dispatch(&session->service->scheduler);
+    session_advance(session);
+    session_release(session);
+}
+
+void message_send(struct session *session, struct message *message)
+{
+    if (!session->connection) {
+        message_destroy(message);
+        return;
+    }
+    json_close_object(&message->json);
+    message->session = session_hold(session);
+    message->charge += message->json.text.capacity + OVERHEAD_BYTES;
+    ledger_charge(&session->replies, message->charge);
+    session->unsent++;
+    struct frame_span header = {(uint8_t *)message->json.text.items, message->json.text.count};
+    connection_send(session->connection, header, message->attachments.items,
+                    (uint32_t)message->attachments.count, on_sent, message);
+}
+
+void message_send_error(struct session *session, const char *key, uint64_t number,
+                        const struct error *err)
+{
+    struct message *message = message_create();
+    json_put_number(&message->json, key, (double)number);
+    put_error(message, err);
+    message_send(session, message);
+}
+
+void message_send_complaint(struct session *session, const struct error *err, bool fatal)
+{
+    struct message *message = message_create();
+    json_put_null(&message->json, "id");
+    put_error(message, err);
+    if (fatal) {
+        json_put_bool(&message->json, "fatal", true);
+    }
+    message_send(session, message);
+}

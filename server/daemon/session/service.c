@@ -1,0 +1,186 @@
+#include "daemon/session/service.h"
+
+#include <string.h>
+#include <utlist.h>
+
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/machine.h"
+#include "daemon/capture/stream.h"
+#include "daemon/rpc/worlds.h"
+#include "daemon/session/session.h"
+#include "daemon/session/shared_buffers.h"
+
+#define STALLED_S 5.0
+enum { LEAST_FILE_MB = 4 };
+
+static size_t megabytes(double count)
+{
+    return (size_t)(count * (1 << 20));
+}
+
+// For the caller to free(), or NULL for no cache.
+static char *choose_cache_dir(const char *given)
+{
+    if (given) {
+        return strcmp(given, "none") == 0 ? NULL : memory_copy_text(given);
+    }
+    const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    char *path = NULL;
+    if (caches && caches[0] == '/') {
+        return asprintf(&path, "%s/lenscast", caches) < 0 ? NULL : path;
+    }
+    return !home || !*home || asprintf(&path, "%s/.cache/lenscast", home) < 0 ? NULL : path;
+}
+
+static void on_evict(void *context, uint64_t model)
+{
+    struct service *service = context;
+    pool_forget_model(&service->scheduler.pool, model);
+}
+
+// The arenas are larger than their limits, since free space comes in pieces.
+static bool init_memory(struct service *service, struct error *err)
+{
+    const struct options *options = service->options;
+    if (machine_file_size() < megabytes(LEAST_FILE_MB)) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                          "the limit on file size (ulimit -f) is %zu bytes; it also bounds shared "
+                          "memory, which needs at least %d MB",
+                          machine_file_size(), LEAST_FILE_MB);
+    }
+    service->memory =
+        (struct ledger){.limit = megabytes(options->memory_mb), .flag = options->memory_name.text};
+    service->replies =
+        (struct ledger){.limit = megabytes(options->reply_mb), .flag = options->reply_name.text};
+    service->lent = (struct ledger){.limit = service->replies.limit / 2};
+    service->pool_ceiling = megabytes(fmax(options->pool_mb, options->reply_mb));
+    if (!arena_init(&service->world_arena, "lenscast-worlds",
+                    3 * service->memory.limit + MIN(megabytes(256), machine_address_space() / 32),
+                    err) ||
+        !arena_init(&service->frame_arena, "lenscast-frames",
+                    2 * service->replies.limit + service->pool_ceiling +
+                        megabytes(options->capture_mb),
+                    err)) {
+        return false;
+    }
+    service->store = (struct store){.arena = &service->world_arena,
+                                    .ledger = &service->memory,
+                                    .unused_limit = megabytes(options->model_cache_mb),
+                                    .on_evict = on_evict,
+                                    .context = service};
+    store_init(&service->store);
+    return true;
+}
+
+bool service_start(struct service *service, const char *worker_program,
+                   void (*started)(void *context, const char *failure), struct error *err)
+{
+    const struct options *options = service->options;
+    if ((options->token_file && !token_read(&service->token, options->token_file, err)) ||
+        (options->operator_token_file &&
+         !token_read(&service->operator_token, options->operator_token_file, err)) ||
+        !init_memory(service, err)) {
+        return false;
+    }
+    service->started_at = clock_now();
+    service->grower.loop = service->loop;
+    uv_timer_init(service->loop, &service->refresh_timer);
+    service->refresh_timer.data = service;
+    service->cores = machine_cores();
+    service->importer = (struct importer){machine_find_program("lenscast-import"),
+                                          choose_cache_dir(options->cache_dir), options->import_mb,
+                                          options->import_s};
+    service->tiers = (struct tier_manager){
+        .settings = tier_defaults, .notify = streams_notice, .context = service};
+    service->tiers.settings.pool_bytes = megabytes(options->pool_mb);
+    tier_apply_preset(&service->tiers.settings, options->preset);
+    uv_timer_init(service->loop, &service->tier_timer);
+    service->tier_timer.data = service;
+
+    service->scheduler = (struct scheduler){
+        .pool = {.params = {.loop = service->loop,
+                            .program = worker_program,
+                            .device = options->device,
+                            .culling = options->culling,
+                            .worlds_fd = service->world_arena.fd,
+                            .frames_fd = service->frame_arena.fd},
+                 .general = options->workers},
+        .render_limit = options->render_s,
+        .started = started,
+        .context = service->context,
+    };
+    scheduler_start(&service->scheduler);
+    return true;
+}
+
+void service_tend(struct service *service)
+{
+    double now = clock_now();
+    struct session *session, *next, *worst = NULL;
+    DL_FOREACH_SAFE (service->sessions, session, next) {
+        if (connection_is_dead(session->connection, service->options->keepalive_s)) {
+            log_line(LOG_INFO, "session %s has vanished", session->label);
+            session_close(session, NULL);
+        }
+    }
+    DL_FOREACH (service->sessions, session) {
+        loans_tend(session->loans);
+        if (connection_stalled_for(session->connection, now) > STALLED_S &&
+            (!worst || session->replies.used > worst->replies.used)) {
+            worst = session;
+        }
+    }
+    // A client may stop reading for as long as it likes, until its replies hold up other clients.
+    if (worst && service->short_of_replies) {
+        log_line(LOG_WARNING, "dropping session %s, which is not reading while --reply-mb is full",
+                 worst->label);
+        session_close(worst, NULL);
+    }
+    service->short_of_replies = false;
+    scheduler_tend(&service->scheduler, now);
+    store_trim(&service->store);
+    arena_trim(&service->world_arena);
+    arena_trim(&service->frame_arena);
+}
+
+static void close_sessions(struct service *service, bool all)
+{
+    struct error err;
+    error_set(&err, ERROR_SHUTTING_DOWN, "the server is stopping");
+    struct session *session, *next;
+    DL_FOREACH_SAFE (service->sessions, session, next) {
+        streams_end_all(session, &err);
+        if (all || session_is_idle(session)) {
+            session_close(session, &err);
+        }
+    }
+}
+
+bool service_drain(struct service *service)
+{
+    close_sessions(service, false);
+    return !service->sessions;
+}
+
+void service_stop(struct service *service)
+{
+    close_sessions(service, true);
+    scheduler_stop(&service->scheduler);
+    uv_close((uv_handle_t *)&service->tier_timer, NULL);
+    uv_close((uv_handle_t *)&service->refresh_timer, NULL);
+}
+
+void service_finish(struct service *service)
+{
+    worlds_delete_all(service, NULL);
+    if (service->store.arena) {
+        store_finish(&service->store);
+    }
+    pool_finish(&service->scheduler.pool);
+    tiers_finish(&service->tiers);
+    arena_finish(&service->world_arena);
+    arena_finish(&service->frame_arena);
+    free((char *)service->importer.program);
+    free((char *)service->importer.cache_dir);
+}

@@ -1,0 +1,276 @@
+#include "daemon/world/object.h"
+
+#include <stdio.h>
+
+#include "core/base/words.h"
+#include "daemon/world/robot.h"
+#include "daemon/world/saved.h"
+#include "daemon/world/scatter.h"
+#include "daemon/world/terrain.h"
+
+void object_spec_finish(struct object_spec *spec)
+{
+    free(spec->keypoints);
+    free(spec->keypoint_links);
+    free(spec->joints.items);
+    surface_destroy(spec->surface);
+    scatter_destroy(spec->scatter);
+    saved_object_destroy(spec->saved);
+    free(spec->terrain ? spec->terrain->built : NULL);
+    free(spec->terrain);
+}
+
+void body_place(const struct body *body, struct record *record)
+{
+    const struct model *model = body->model.asset->model;
+    struct vec3 size = body->size;
+    record->stretch = 0;
+    if (body->shape == SHAPE_NONE) {
+        double unit = body->unit > 0 ? body->unit : model->unit;
+        size = (struct vec3){unit, unit, unit};
+    } else if (body->shape == SHAPE_CAPSULE) {
+        size.z = fmin(size.z, fmin(size.x, size.y));
+        record->stretch = (float)(body->size.z / size.z / 2 - 1);
+    }
+    struct affine scaling = affine_scaling(
+        (struct vec3){size.x * body->scale.x, size.y * body->scale.y, size.z * body->scale.z});
+    struct affine local = affine_multiply(
+        &scaling, &model_uprights[body->up_axis >= 0 ? (uint32_t)body->up_axis : model->up_axis]);
+    record->transform = affine_multiply(&body->pose, &local);
+}
+
+struct box body_bounds(const struct body *body)
+{
+    struct record record;
+    body_place(body, &record);
+    struct box bounds = body->model.asset->bounds;
+    if (body->particles.emitter.count > 0) {
+        struct vec3 half = vec3_scale(vec3_from_floats(body->particles.emitter.size), 0.5);
+        bounds = (struct box){vec3_scale(half, -1), half};
+    }
+    bounds.low.z -= record.stretch;
+    bounds.high.z += record.stretch;
+    return box_transformed(bounds, &record.transform);
+}
+
+struct box object_bounds(const struct object *object)
+{
+    if (object->robot && !object->scatter) {
+        struct record record;
+        body_place(&object->body, &record);
+        return box_transformed(object->robot->bounds, &record.transform);
+    }
+    return object->terrain   ? object->terrain->bounds
+           : object->scatter ? scatter_bounds(object)
+                             : body_bounds(&object->body);
+}
+
+bool object_check_outdoors(const struct object_spec *spec, bool terrain, struct error *err)
+{
+    if (spec->given & (FIELD_KEYPOINTS | FIELD_SURFACE | FIELD_VELOCITY | FIELD_SPIN) ||
+        spec->joints.count > 0) {
+        return error_fail(err, ERROR_INVALID_ARGUMENT,
+                          "a %s takes no keypoints, surface, joints or velocity",
+                          terrain ? "terrain" : "scatter");
+    }
+    return !terrain || !(spec->given & (FIELD_ROTATION | FIELD_SCALE | FIELD_SIZE)) ||
+           error_fail(err, ERROR_INVALID_ARGUMENT,
+                      "a terrain has a 'position' and a 'size' of its own, and is not turned, "
+                      "scaled or resized");
+}
+
+bool object_check_size(const struct body *body, const struct object_spec *spec, struct error *err)
+{
+    if (!(spec->given & FIELD_SIZE)) {
+        return true;
+    }
+    if (body->shape == SHAPE_NONE || body->particles.emitter.count > 0) {
+        return error_fail(err, ERROR_INVALID_ARGUMENT, "only shapes have a 'size'; use 'scale'");
+    }
+    bool flat = body->shape == SHAPE_PLANE;
+    return flat == !!(spec->given & FIELD_FLAT_SIZE) ||
+           error_fail(err, ERROR_INVALID_ARGUMENT, "the 'size' of a %s is %s numbers",
+                      words_at(SHAPE_NAMES, body->shape).text, flat ? "two" : "three");
+}
+
+static bool find_clip(const struct model *model, struct object_spec *spec, struct error *err)
+{
+    const struct model_clip *clips = model_items(model, model->clips);
+    uint32_t *clip = &spec->look.playback.clip;
+    if (!spec->clip_name && (*clip == POSE_REST || *clip < model->clips.count)) {
+        return true;
+    }
+    char names[400] = "";
+    size_t used = 0;
+    for (uint32_t i = 0; i < model->clips.count; i++) {
+        const char *name = model_text(model, clips[i].name);
+        if (spec->clip_name && strcmp(name, spec->clip_name) == 0) {
+            *clip = i;
+            return true;
+        }
+        if (used < sizeof names) {
+            used += (size_t)snprintf(names + used, sizeof names - used, "%s %u '%s'",
+                                     i > 0 ? "," : "", i, name);
+        }
+    }
+    if (spec->clip_name && strcmp(spec->clip_name, "all") == 0 && model->clips.count > 0) {
+        *clip = POSE_ALL_CLIPS;
+        return true;
+    }
+    char wanted[96];
+    if (spec->clip_name) {
+        snprintf(wanted, sizeof wanted, "'%.80s'", spec->clip_name);
+    } else {
+        snprintf(wanted, sizeof wanted, "%u", *clip);
+    }
+    return error_fail(err, ERROR_NOT_FOUND, "there is no animation clip %s; the clips are%s",
+                      wanted, used > 0 ? names : " none");
+}
+
+static bool check_uv(const struct model *model, struct error *err)
+{
+    const struct model_mesh *meshes = model_items(model, model->meshes);
+    for (size_t i = 0; i < model->meshes.count; i++) {
+        if (meshes[i].uv[0].count > 0) {
+            return true;
+        }
+    }
+    return error_fail(err, ERROR_INVALID_ARGUMENT,
+                      "a 'texture' needs a mesh with texture coordinates (uv), and it has none");
+}
+
+static bool find_links(const struct model *model, struct object_spec *spec, struct error *err)
+{
+    for (uint32_t i = 0; i < spec->keypoint_count; i++) {
+        const char *link = spec->keypoint_links[i];
+        if (link && !robot_check_link(model, link, err)) {
+            error_prefix(err, "keypoint '%s'", spec->keypoints[i].name);
+            return false;
+        }
+        spec->keypoints[i].link = link ? links_find(model, link) + 1 : 0;
+    }
+    return true;
+}
+
+bool object_fit(const struct body *body, struct object_spec *spec, struct error *err)
+{
+    const struct model *model = body->model.asset->model;
+    bool ok = object_check_size(body, spec, err) && find_clip(model, spec, err) &&
+              find_links(model, spec, err) &&
+              robot_fit(model, spec->joints.items, spec->joints.count, err) &&
+              (!spec->look.texture.given || check_uv(model, err));
+    if (ok && body->particles.emitter.count > 0 &&
+        (spec->look.texture.given || spec->groom.given)) {
+        ok = error_fail(err, ERROR_INVALID_ARGUMENT, "particles take no 'texture' or 'groom'");
+    }
+    if (!ok) {
+        error_prefix(err, "object '%s'", spec->name);
+    }
+    return ok;
+}
+
+#define LOOK(member) offsetof(struct look, member), sizeof((struct look){0}).member
+
+static void change_look(struct look *look, const struct object_spec *change)
+{
+    static const struct {
+        enum object_field field;
+        size_t offset, size;
+    } members[] = {
+        {FIELD_COLOR, LOOK(finish.color)},
+        {FIELD_VISIBLE, LOOK(visible)},
+        {FIELD_SIDES, LOOK(sides)},
+        {FIELD_REPEAT, LOOK(finish.repeat)},
+        {FIELD_ROUGHNESS, LOOK(finish.roughness)},
+        {FIELD_METALNESS, LOOK(finish.metalness)},
+        {FIELD_EMISSIVE, LOOK(finish.emissive)},
+        {FIELD_OPACITY, LOOK(finish.opacity)},
+        {FIELD_GLASS, LOOK(see_through)},
+        {FIELD_ANIMATION, LOOK(playback)},
+        {FIELD_VELOCITY, LOOK(motion.velocity)},
+        {FIELD_SPIN, LOOK(motion.spin)},
+    };
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        if (change->given & members[i].field) {
+            memcpy((char *)look + members[i].offset,
+                   (const char *)&change->look + members[i].offset, members[i].size);
+        }
+    }
+}
+
+void object_change(struct object *object, const struct object_spec *change)
+{
+    struct body *body = &object->body;
+    for (int column = 0; column < 4; column++) {
+        if (change->given & (column == 3 ? FIELD_POSITION : FIELD_ROTATION)) {
+            affine_set_column(&body->pose, column, affine_column(&change->body.pose, column));
+        }
+    }
+    if (change->given & FIELD_SCALE) {
+        body->scale = change->body.scale;
+    }
+    if (change->given & FIELD_SIZE) {
+        body->size = change->body.size;
+    }
+    change_look(&object->look, change);
+}
+
+static void describe_particles(const struct particles *particles, struct record *record)
+{
+    struct finish *finish = &record->finish;
+    record->emitter = particles->emitter;
+    record->flags |= RECORD_ONE_SIDED | (particles->labelled ? 0 : RECORD_UNLABELLED);
+    finish->opacity = finish->opacity < 0 ? particles->opacity : finish->opacity;
+    if (finish->color[0] < 0) {
+        memcpy(finish->color, particles->color, sizeof finish->color);
+    }
+}
+
+void object_describe(const struct object *object, enum object_aspect aspect, struct record *record)
+{
+    const struct look *look = &object->look;
+    const struct body *body = aspect == ASPECT_STAND_IN ? &object->stand_in->body : &object->body;
+    *record = (struct record){
+        .model = record->model,
+        .texture = record->texture,
+        .id = object->id,
+        .flags = (look->visible ? RECORD_VISIBLE : 0) |
+                 (object->terrain || object->scatter ? RECORD_LENDS : 0),
+        .annotation = object->annotation == ANNOTATION_NONE ? 0 : object->annotation,
+        .finish = finish_none,
+        .playback = look->playback,
+        .motion = look->motion,
+        .pose = object->body.pose,
+        .scale = object->body.scale,
+        .label = object->label_place,
+        .hair_part = aspect == ASPECT_GROOM ? body_meshes(&object->body) + 1 : 0,
+    };
+    body_place(body, record);
+    bool convex = body->shape != SHAPE_NONE && body->shape != SHAPE_PLANE;
+    if (aspect == ASPECT_STAND_IN) {
+        record->transform = affine_multiply(&object->body.pose, &record->transform);
+        record->flags |= RECORD_STAND_IN | (convex ? RECORD_CONVEX : 0);
+        record->playback.clip = POSE_REST;
+    } else if (aspect == ASPECT_GROOM) {
+        // It needs no proxy to carry the object's colour, but a stand-in takes its place too.
+        record->flags |= object->stand_in && object->proxy_count > 0 ? RECORD_PROXIED : 0;
+        record->flags |= RECORD_HAIR | (look->see_through ? RECORD_SEE_THROUGH : 0);
+        record->finish.opacity = look->finish.opacity;
+        struct affine lengthening = affine_scaling(
+            (struct vec3){1, 1, (1.0 + record->stretch) / (1.0 + object->groom_stretch)});
+        record->transform = affine_multiply(&record->transform, &lengthening);
+        record->stretch = 0;
+    } else {
+        record->finish = look->finish;
+        record->joints = object->robot ? object->robot->first_row : 0;
+        record->flags |= (object->proxy_count > 0 ? RECORD_PROXIED : 0) |
+                         (look->see_through ? RECORD_SEE_THROUGH : 0) |
+                         (look->sides == SIDES_ONE ? RECORD_ONE_SIDED : 0) |
+                         (look->sides == SIDES_TWO ? RECORD_TWO_SIDED : 0);
+        if (body->particles.emitter.count > 0) {
+            describe_particles(&body->particles, record);
+        } else if (convex) {
+            record->flags |= RECORD_CONVEX;
+        }
+    }
+}

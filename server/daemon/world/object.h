@@ -1,0 +1,147 @@
+// What an object is, and how that becomes the record that workers draw.
+#pragma once
+#include "common/scene/snapshot.h"
+#include "daemon/assets/store.h"
+#include "daemon/world/portal_spec.h"
+
+enum sides { SIDES_DEFAULT, SIDES_ONE, SIDES_TWO };
+
+struct particles {
+    struct emitter emitter; // Its count is 0 for a body that is not one.
+    int type;               // A place in PARTICLE_NAMES.
+    bool labelled;
+    float color[3], opacity; // Unless the object gives its own.
+};
+
+// Geometry, placed.
+struct body {
+    enum shape shape;       // SHAPE_NONE for a model.
+    struct asset_ref model; // A shape has an asset too, and so do particles.
+    struct vec3 size;       // Of a shape. A plane's z is 1.
+    double unit;            // Metres; 0 for what the model declares.
+    int up_axis;            // enum model_axis; -1 for what the model declares.
+    struct particles particles;
+    struct affine pose;
+    struct vec3 scale;
+};
+
+struct look {
+    bool visible, see_through;
+    enum sides sides;
+    struct finish finish;
+    struct asset_ref texture;
+    struct playback playback;
+    struct motion motion;
+};
+
+// From FIELD_COLOR on, these are in the order of LOOK_KEYS.
+enum object_field {
+    FIELD_POSITION = 1 << 0,
+    FIELD_ROTATION = 1 << 1,
+    FIELD_SCALE = 1 << 2,
+    FIELD_SIZE = 1 << 3,
+    FIELD_FLAT_SIZE = 1 << 4, // With FIELD_SIZE: it had two numbers.
+    FIELD_COLOR = 1 << 5,
+    FIELD_LABEL = 1 << 6,
+    FIELD_VISIBLE = 1 << 7,
+    FIELD_SIDES = 1 << 8,
+    FIELD_TEXTURE = 1 << 9,
+    FIELD_REPEAT = 1 << 10,
+    FIELD_ROUGHNESS = 1 << 11,
+    FIELD_METALNESS = 1 << 12,
+    FIELD_EMISSIVE = 1 << 13,
+    FIELD_OPACITY = 1 << 14,
+    FIELD_GLASS = 1 << 15,
+    FIELD_ANIMATION = 1 << 16,
+    FIELD_VELOCITY = 1 << 17,
+    FIELD_SPIN = 1 << 18,
+    FIELD_KEYPOINTS = 1 << 19,
+    FIELD_SURFACE = 1 << 20,
+};
+
+struct joint_change {
+    const char *name;
+    double value;
+    uint32_t link; // Found by robot_fit.
+};
+
+// A new object, or the `given` fields of a change to one. The text is borrowed.
+struct object_spec {
+    const char *name, *label;
+    const char *clip_name; // Stands for look.playback.clip until object_fit.
+    unsigned given;        // enum object_field.
+    struct body body;
+    struct look look;
+    struct asset_ref groom;
+    struct keypoint *keypoints;
+    const char **keypoint_links; // For each: the name that object_fit finds its link by, or NULL.
+    uint32_t keypoint_count;
+    ARRAY(struct joint_change) joints;
+    const void *surface_keys; // Its JSON, which is read once the surface that it changes is known.
+    struct surface_spec *surface;
+    const void *terrain_keys; // Its JSON, which names attachments.
+    struct terrain *terrain;
+    struct scatter *scatter;
+    struct saved_object *saved; // NULL unless it is of a saved world.
+};
+
+// Frees what it points to, but for the text and the JSON.
+void object_spec_finish(struct object_spec *spec);
+
+#define ANNOTATION_NONE UINT32_MAX
+
+struct stand_in {
+    struct body body; // Placed relative to its object's pose.
+    uint32_t slot;
+};
+
+struct object {
+    char *name, *label;
+    uint32_t id, slot, label_place;
+    struct body body;
+    struct look look;
+    struct asset *groom; // Or NULL.
+    uint32_t groom_slot;
+    float groom_stretch; // That of the capsule which the hair was grown on.
+
+    uint32_t annotation;        // 0xRRGGBB, or ANNOTATION_NONE.
+    uint32_t *part_annotations; // NULL, or for each mesh its own colour or ANNOTATION_NONE.
+    struct stand_in *stand_in;
+    struct surface_spec *surface; // Or NULL, as are the next three.
+    struct robot *robot;
+    struct terrain *terrain;
+    struct scatter *scatter;
+    uint32_t first_proxy, proxy_count;
+    uint32_t *keypoint_rows, keypoint_count;
+    uint64_t last_step; // That named it.
+    UT_hash_handle hh;
+};
+
+static inline uint32_t body_meshes(const struct body *body)
+{
+    return (uint32_t)body->model.asset->model->parts.count;
+}
+
+// Fills in the record's transform and stretch.
+void body_place(const struct body *body, struct record *record);
+
+struct box body_bounds(const struct body *body);
+
+// The same for all of an object, be it a terrain or a scatter.
+struct box object_bounds(const struct object *object);
+
+// Refuses the keys that a terrain, or else a scatter, has no use for.
+bool object_check_outdoors(const struct object_spec *spec, bool terrain, struct error *err);
+
+bool object_check_size(const struct body *body, const struct object_spec *spec, struct error *err);
+
+// Checks that `spec` suits the body that it is for, and finds its clip, joints and links there.
+bool object_fit(const struct body *body, struct object_spec *spec, struct error *err);
+
+// Takes every given field but the label, the texture, the keypoints, the joints and the surface.
+void object_change(struct object *object, const struct object_spec *change);
+
+enum object_aspect { ASPECT_BODY, ASPECT_STAND_IN, ASPECT_GROOM };
+
+// Fills in all of one of the object's records but its models.
+void object_describe(const struct object *object, enum object_aspect aspect, struct record *record);

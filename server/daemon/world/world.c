@@ -1,0 +1,424 @@
+#include "daemon/world/internal.h"
+
+#include <assert.h>
+
+#include "common/scene/palette.h"
+#include "daemon/world/annotation.h"
+#include "daemon/world/generation.h"
+#include "daemon/world/refresh.h"
+#include "daemon/world/revision.h"
+#include "daemon/world/robot.h"
+#include "daemon/world/scatter.h"
+#include "daemon/world/terrain.h"
+
+enum { CHUNK_RECORDS = 128, CHUNK_KEYPOINTS = 128, CHUNK_JOINTS = 32, ROSTER_SLACK = 1024 };
+
+size_t world_heap_bytes(const char *name, const char *label)
+{
+    return sizeof(struct object) + 128 + 3 * strlen(name) + (label ? strlen(label) : 0);
+}
+
+static void start_afresh(struct world *world)
+{
+    world->roster = roster_create();
+    world->last_id = 0;
+    world->edit_revision = 0;
+    world->loads++;
+    world->annotating = true;
+}
+
+struct world *world_create(struct store *store, struct store_scope *scope, struct ledger *ledger,
+                           struct world_host host)
+{
+    struct world world = {
+        .host = host,
+        .journal.capacity = JOURNAL_CAPACITY,
+        .store = store,
+        .scope = scope,
+        .ledger = ledger,
+        .records.params = {store, ledger, sizeof(struct record), CHUNK_RECORDS, RECORD_ASSETS},
+        .proxies.params = {store, ledger, sizeof(struct proxy), ANNOTATION_DEFAULT_BATCH, 0},
+        .keypoints.params = {store, ledger, sizeof(struct keypoint), CHUNK_KEYPOINTS, 0},
+        .joints.params = {store, ledger, sizeof(struct joint_row), CHUNK_JOINTS, 0},
+        .skinned_proxies = true,
+    };
+    settings_reset(&world);
+    start_afresh(&world);
+    struct world *made = memory_copy(&world, sizeof world);
+    made->listener = (struct listener){scatter_regenerate, .context = made};
+    return made;
+}
+
+void world_touch(struct world *world)
+{
+    // Letting go first spares the copy of every chunk that no capture still needs.
+    revision_release(world->current);
+    world->current = NULL;
+}
+
+struct journal_entry *world_advance(struct world *world)
+{
+    world_touch(world);
+    if (world->scatters.count > 0) {
+        world->host.wake(world->host.context);
+    }
+    return journal_add(&world->journal, (struct journal_entry){++world->revision, box_everywhere,
+                                                               .changed = CHANGED_OBJECTS});
+}
+
+void world_note_streaming(struct world *world, uint64_t tiles, struct box box)
+{
+    world->tiles_streamed += tiles;
+    journal_add(&world->journal, (struct journal_entry){world->revision, box, CHANGED_RESIDENCY,
+                                                        .cause = CAUSE_STREAMING});
+    world->host.wake(world->host.context);
+}
+
+struct box world_reach_of(const struct object *object)
+{
+    const struct motion *motion = &object->look.motion;
+    bool moves = object->look.playback.clip != POSE_REST ||
+                 object->body.model.asset->model->skins.count > 0 ||
+                 object->body.particles.emitter.count > 0 ||
+                 vec3_length(vec3_from_floats(motion->velocity)) +
+                         vec3_length(vec3_from_floats(motion->spin)) >
+                     0;
+    return moves || object->groom || object->stand_in ? box_everywhere : object_bounds(object);
+}
+
+void world_use(struct world *world, struct asset *asset, int change)
+{
+    if (asset && !asset->built_in) {
+        store_use(world->store, world->scope, asset, change);
+    }
+}
+
+// What objects add to a world.
+struct demand {
+    size_t records, meshes, particles, keypoints, joints, bytes;
+    struct surface_tally surfaces;
+    struct outdoor_tally outdoors;
+};
+
+void world_use_spec(struct world *world, const struct object_spec *spec, int change)
+{
+    world_use(world, spec->body.model.asset, change);
+    world_use(world, spec->look.texture.asset, change);
+    world_use(world, spec->groom.asset, change);
+    world_use(world, spec->saved ? spec->saved->stand_in.model.asset : NULL, change);
+    for (int i = 0; spec->terrain && i < spec->terrain->layer_count; i++) {
+        world_use(world, spec->terrain->layers[i].texture.asset, change);
+    }
+}
+
+static void add_demand(struct demand *demand, const struct object_spec *spec)
+{
+    const struct asset *groom = spec->groom.asset;
+    demand->records += (groom ? 2 : 1) + (spec->terrain ? LIMIT_TERRAIN_LAYERS : 0);
+    outdoors_count(&demand->outdoors, spec);
+    demand->meshes += body_meshes(&spec->body) + (groom ? groom->model->parts.count : 0);
+    demand->particles += spec->body.particles.emitter.count;
+    demand->keypoints += spec->keypoint_count;
+    demand->joints += robot_rows(spec->body.model.asset->model);
+    demand->bytes += world_heap_bytes(spec->name, spec->label) + labels_cost(spec->label) +
+                     surface_bytes(spec->surface) + robot_bytes(spec->body.model.asset->model);
+    surfaces_count(&demand->surfaces, spec->surface, 1);
+    if (spec->saved) {
+        demand->bytes += saved_cost(spec->saved);
+        demand->records += spec->saved->has_stand_in;
+        demand->meshes += spec->saved->has_stand_in ? body_meshes(&spec->saved->stand_in) : 0;
+    }
+}
+
+bool world_admit(struct world *world, size_t bytes, struct error *err)
+{
+    return store_make_room(world->store, world->ledger, bytes, err);
+}
+
+// `replaces` if what the world holds now is about to go.
+static bool admit_demand(struct world *world, struct demand demand, bool replaces,
+                         struct error *err)
+{
+    size_t meshes = demand.meshes + (replaces ? 0 : world->meshes);
+    size_t particles = demand.particles + (replaces ? 0 : world->particles);
+    if (meshes > LIMIT_WORLD_MESHES || particles > LIMIT_WORLD_PARTICLES) {
+        return error_fail(
+            err, ERROR_LIMIT_EXCEEDED,
+            "the world would have %zu meshes and %zu particles; the limits are %d and %d", meshes,
+            particles, LIMIT_WORLD_MESHES, LIMIT_WORLD_PARTICLES);
+    }
+    size_t bytes =
+        demand.bytes + demand.outdoors.bytes + table_cost(&world->records.params, demand.records) +
+        table_cost(&world->keypoints.params, demand.keypoints) +
+        table_cost(&world->joints.params, demand.joints) + proxies_cost(world, demand.meshes);
+    // An empty scene must always load, since it is how memory is freed.
+    return outdoors_admit(world, demand.outdoors, replaces, err) &&
+           (bytes == 0 || world_admit(world, bytes, err));
+}
+
+bool world_admit_body(struct world *world, const struct body *body, size_t bytes, struct error *err)
+{
+    world_use(world, body->model.asset, 1);
+    if (!admit_demand(world, (struct demand){1, body_meshes(body), .bytes = bytes}, false, err)) {
+        world_use(world, body->model.asset, -1);
+        return false;
+    }
+    return true;
+}
+
+uint32_t world_take_slot(struct world *world, struct asset *model)
+{
+    uint32_t slot = world->free_slots.count > 0 ? world->free_slots.items[--world->free_slots.count]
+                                                : table_append(&world->records);
+    table_set_model(&world->records, slot, RECORD_MODEL, model);
+    world->meshes += model->model->parts.count;
+    return slot;
+}
+
+void world_give_slot(struct world *world, uint32_t slot, struct asset *model)
+{
+    world->meshes -= model->model->parts.count;
+    table_set_model(&world->records, slot, RECORD_MODEL, NULL);
+    ARRAY_PUSH(world->free_slots, slot);
+    world_use(world, model, -1);
+}
+
+void world_publish(struct world *world, const struct object *object)
+{
+    struct table *records = &world->records;
+    object_describe(object, ASPECT_BODY, table_write(records, object->slot));
+    if (object->stand_in) {
+        object_describe(object, ASPECT_STAND_IN, table_write(records, object->stand_in->slot));
+    }
+    if (object->groom) {
+        object_describe(object, ASPECT_GROOM, table_write(records, object->groom_slot));
+    }
+    if (object->terrain) {
+        terrain_publish(world, object);
+    }
+}
+
+void world_set_texture(struct world *world, struct object *object, struct asset *texture)
+{
+    table_set_model(&world->records, object->slot, RECORD_TEXTURE, texture);
+    world_use(world, object->look.texture.asset, -1);
+    object->look.texture.asset = texture;
+}
+
+static struct object *add_object(struct world *world, const struct object_spec *spec)
+{
+    struct object *object = memory_zeroed(1, sizeof *object);
+    object->name = memory_copy_text(spec->name);
+    object->label = memory_copy_text(spec->label);
+    object->id = world->last_id = spec->saved ? spec->saved->id : world->last_id + 1;
+    object->label_place = settings_place_label(world, spec->label);
+    keypoints_set(world, object, spec->keypoints, spec->keypoint_count);
+    object->body = spec->body;
+    object->look = spec->look;
+    object->slot = world_take_slot(world, object->body.model.asset);
+    table_set_model(&world->records, object->slot, RECORD_TEXTURE, object->look.texture.asset);
+    object->groom = spec->groom.asset;
+    if (object->groom) {
+        struct record placed;
+        body_place(&object->body, &placed);
+        object->groom_stretch = placed.stretch;
+        object->groom_slot = world_take_slot(world, object->groom);
+    }
+    if (object->body.model.asset->model->robot) {
+        robot_add(world, object, spec);
+    }
+    world->particles += object->body.particles.emitter.count;
+    object->annotation = world->annotating ? palette_color_of_id(object->id) : ANNOTATION_NONE;
+    HASH_ADD_KEYPTR(hh, world->objects, object->name, strlen(object->name), object);
+    ledger_charge(world->ledger, world_heap_bytes(object->name, object->label));
+    surfaces_set(world, object, spec->surface);
+    if (spec->terrain) {
+        terrain_add(world, object, spec->terrain);
+    } else if (spec->scatter) {
+        scatter_add(world, object, spec);
+    }
+    if (spec->saved) {
+        saved_restore(world, object, spec->saved);
+    }
+    roster_add(world->roster, object->name, object->id);
+    proxies_sync(world, object);
+    return object;
+}
+
+static void drop_object(struct world *world, struct object *object)
+{
+    assert(world->objects);
+    annotation_forget_object(world, object);
+    keypoints_set(world, object, NULL, 0);
+    surfaces_set(world, object, NULL);
+    if (object->robot) {
+        robot_drop(world, object);
+    }
+    if (object->terrain) {
+        terrain_drop(world, object);
+    } else if (object->scatter) {
+        scatter_drop(world, object);
+    }
+    world_set_texture(world, object, NULL);
+    world_give_slot(world, object->slot, object->body.model.asset);
+    if (object->groom) {
+        world_give_slot(world, object->groom_slot, object->groom);
+    }
+    world->particles -= object->body.particles.emitter.count;
+    ledger_refund(world->ledger, world_heap_bytes(object->name, object->label));
+    HASH_DEL(world->objects, object);
+    free(object->name);
+    free(object->label);
+    free(object);
+}
+
+static void clear(struct world *world)
+{
+    world_touch(world);
+    journal_add(&world->journal,
+                (struct journal_entry){++world->revision, box_everywhere,
+                                       CHANGED_HEIGHT | CHANGED_PAINT | CHANGED_OBJECTS,
+                                       .cause = CAUSE_LOAD});
+    while (world->objects) {
+        drop_object(world, world->objects);
+    }
+    settings_reset(world);
+    table_clear(&world->records);
+    proxies_rebuild(world, world->proxies.params.chunk_rows);
+    table_clear(&world->keypoints);
+    table_clear(&world->joints);
+    world->free_slots.count = world->free_keypoints.count = world->free_joints.count = 0;
+    roster_release(world->roster);
+}
+
+void world_destroy(struct world *world)
+{
+    clear(world);
+    labels_release(world->labels);
+    generation_release(world->generation);
+    refresh_set_capacity(world, 1, NULL);
+    free(world->journal.ring.items);
+    free(world->listener.subscribers.items);
+    free(world->terrains.items);
+    free(world->scatters.items);
+    free(world->free_keypoints.items);
+    free(world->free_joints.items);
+    free(world->surfaces.items);
+    free(world->history.items);
+    free(world->free_slots.items);
+    free(world);
+}
+
+// The old contents count until the new ones are in, as captures may still hold them.
+bool world_load(struct world *world, const struct scene *scene, struct error *err)
+{
+    struct demand demand = {.bytes = settings_cost(scene)};
+    settings_use(world, scene, 1);
+    ARRAY_EACH (scene->objects, spec) {
+        world_use_spec(world, spec, 1);
+        add_demand(&demand, spec);
+    }
+    if (scene->has_saved && scene->saved.proxy_mode) {
+        struct table_params proxies = world->proxies.params;
+        proxies.chunk_rows = scene->saved.batch_size;
+        demand.bytes += table_cost(&proxies, demand.meshes);
+    }
+    if (!surfaces_admit(world, demand.surfaces, scene, err) ||
+        !admit_demand(world, demand, true, err)) {
+        settings_use(world, scene, -1);
+        ARRAY_EACH (scene->objects, spec) {
+            world_use_spec(world, spec, -1);
+        }
+        return false;
+    }
+    clear(world);
+    start_afresh(world);
+    settings_apply(world, scene);
+    if (scene->has_saved) {
+        world->annotating = scene->saved.annotating;
+        world->proxy_mode = scene->saved.proxy_mode;
+        world->skinned_proxies = scene->saved.skinned;
+        proxies_rebuild(world, scene->saved.batch_size);
+    }
+    ARRAY_EACH (scene->objects, spec) {
+        add_object(world, spec);
+    }
+    world->last_id = MAX(world->last_id, scene->saved.last_id);
+    return true;
+}
+
+struct object *world_find(const struct world *world, const char *name, struct error *err)
+{
+    struct object *object;
+    HASH_FIND_STR(world->objects, name, object);
+    if (!object && err) {
+        error_set(err, ERROR_NOT_FOUND, "the world has no object '%s'", name);
+    }
+    return object;
+}
+
+struct object *world_spawn(struct world *world, const struct object_spec *spec, struct error *err)
+{
+    if (world_find(world, spec->name, NULL)) {
+        error_set(err, ERROR_NAME_TAKEN, "object '%s' exists; remove it or pick another name",
+                  spec->name);
+    } else if (HASH_COUNT(world->objects) >= LIMIT_OBJECTS) {
+        error_set(err, ERROR_LIMIT_EXCEEDED, "a world holds at most %d objects", LIMIT_OBJECTS);
+    } else {
+        struct demand demand = {0};
+        add_demand(&demand, spec);
+        world_use_spec(world, spec, 1);
+        if ((!spec->surface || surfaces_admit(world, demand.surfaces, NULL, err)) &&
+            admit_demand(world, demand, false, err)) {
+            struct journal_entry *entry = world_advance(world);
+            struct object *object = add_object(world, spec);
+            entry->box = world_reach_of(object);
+            return object;
+        }
+        world_use_spec(world, spec, -1);
+    }
+    return NULL;
+}
+
+static void shorten_roster(struct world *world)
+{
+    if (world->roster->lines > 2 * HASH_COUNT(world->objects) + ROSTER_SLACK) {
+        roster_release(world->roster);
+        world->roster = roster_create();
+        for (const struct object *object = world->objects; object; object = object->hh.next) {
+            roster_add(world->roster, object->name, object->id);
+        }
+    }
+}
+
+static void remove_object(struct world *world, struct object *object, struct journal_entry *entry)
+{
+    entry->box = box_union(entry->box, world_reach_of(object));
+    roster_add(world->roster, object->name, 0);
+    drop_object(world, object);
+}
+
+bool world_remove(struct world *world, const char *const *names, size_t count, struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!world_find(world, names[i], err)) {
+            return false;
+        }
+    }
+    struct journal_entry *entry = world_advance(world);
+    entry->box = box_empty;
+    for (size_t i = 0; i < count; i++) {
+        struct object *object = world_find(world, names[i], NULL);
+        for (size_t k = object && object->terrain ? world->scatters.count : 0; k > 0; k--) {
+            if (world->scatters.items[k - 1]->scatter->on == object) {
+                remove_object(world, world->scatters.items[k - 1], entry);
+            }
+        }
+        if (object) { // Unless it was named twice, or has gone with its terrain.
+            remove_object(world, object, entry);
+        }
+    }
+    shorten_roster(world);
+    proxies_tidy(world);
+    return true;
+}

@@ -1,5 +1,0 @@
-// glTF 2.0, as JSON or as GLB.
-#pragma once
-#include "import/import.h"
-
-bool gltf_read(struct import *import);

@@ -1,0 +1,25 @@
+// Bakes a bundle, with the reader that the model's extension calls for.
+#pragma once
+#include "common/model/builder.h"
+#include "importer/bake/files.h"
+#include "importer/bake/images.h"
+
+// What every reader works with.
+struct import {
+    struct files files;
+    struct builder *builder;
+    struct images images;
+    struct error *err;
+};
+
+// Starts a warning about a feature of the format that is ignored.
+#define IMPORT_WITHOUT "the model is drawn without "
+
+// Says what is wrong with the model, as an expression that is false.
+#define import_fail(import, ...) error_fail((import)->err, ERROR_BAD_MODEL, __VA_ARGS__)
+
+// Returns the baked model, for the caller to free(), or NULL.
+struct model *import_bundle(struct bytes bundle, struct error *err);
+
+// The same for files, which it finishes.
+struct model *import_files(struct files files, struct error *err);

@@ -1,0 +1,176 @@
+#include "importer/bake/paint.h"
+
+#include <string.h>
+
+#include "common/model/weld.h"
+#include "core/base/srgb.h"
+#include "importer/bake/scan.h"
+
+void paint_init(struct paint *paint)
+{
+    *paint = (struct paint){.opacity = 1, .roughness = 1};
+    for (size_t use = 0; use < PAINT_USES; use++) {
+        paint->maps[use].sampling = builder_default_material().textures[0];
+    }
+}
+
+void paint_finish(struct paint *paint)
+{
+    for (size_t use = 0; use < PAINT_USES; use++) {
+        free(paint->maps[use].name);
+    }
+}
+
+void paint_set_map(struct paint *paint, enum paint_use use, struct bytes name,
+                   const struct bundle_file *file)
+{
+    struct paint_map *map = &paint->maps[use];
+    free(map->name);
+    map->name = scan_copy(name);
+    map->data = file ? file->data : (struct bytes){0};
+}
+
+void paint_set_tiling(struct paint_map *map, const double scale[2], const double offset[2])
+{
+    const float rows[2][3] = {{scale[0], 0, offset[0]}, {0, scale[1], 1 - scale[1] - offset[1]}};
+    memcpy(map->sampling.transform, rows, sizeof rows);
+}
+
+float paint_roughness(double phong_exponent)
+{
+    return pow(2 / (fmax(phong_exponent, 0) + 2), 0.25);
+}
+
+bool paint_is_neutral(const float color[3])
+{
+    return fabsf(color[0] - color[1]) < 0.005f && fabsf(color[0] - color[2]) < 0.005f;
+}
+
+// NaN becomes 0.
+static float unit_range(float value)
+{
+    return fminf(fmaxf(value, 0), 1);
+}
+
+// Colours may run to 1 or to 255.
+static void make_linear(float *colors, size_t vertex_count)
+{
+    float highest = 0;
+    for (size_t i = 0; i < 4 * vertex_count; i++) {
+        highest = MAX(highest, colors[i]);
+    }
+    float range = highest >= 2 ? 255 : 1;
+    for (size_t i = 0; i < 4 * vertex_count; i++) {
+        // Alpha is left out: scanners store zero, or their confidence, in it.
+        colors[i] = i % 4 == 3 ? 1 : srgb_to_linear(unit_range(colors[i] / range));
+    }
+}
+
+// Returns whether the map could be used.
+static bool add_map(struct import *import, const struct paint *paint, enum paint_use use,
+                    enum model_slot slot, struct model_material *material)
+{
+    const struct paint_map *map = &paint->maps[use], *cut = &paint->maps[PAINT_OPACITY];
+    if (!map->name) {
+        return false;
+    }
+    bool masked = use == PAINT_COLOR && cut->name;
+    struct images_source source = {map->name, map->data}, mask = {cut->name, cut->data};
+    struct images_entry image =
+        images_add(&import->images, &source, masked ? &mask : NULL, use != PAINT_NORMAL);
+    material->textures[slot] = map->sampling;
+    material->textures[slot].image = image.index;
+    if (masked && image.has_alpha) {
+        material->alpha = MODEL_ALPHA_MASK;
+    }
+    return image.index != MODEL_NONE;
+}
+
+static bool is_black(const float color[3])
+{
+    return color[0] <= 0 && color[1] <= 0 && color[2] <= 0;
+}
+
+static uint32_t add_material(struct import *import, const struct paint *paint,
+                             struct builder_mesh *mesh)
+{
+    struct model_material material = builder_grey_material();
+    bool textured = false, glowing = false;
+    if (mesh->uv[0]) {
+        textured = add_map(import, paint, PAINT_COLOR, MODEL_SLOT_COLOR, &material);
+        glowing = add_map(import, paint, PAINT_EMISSIVE, MODEL_SLOT_EMISSIVE, &material);
+        add_map(import, paint, PAINT_NORMAL, MODEL_SLOT_NORMAL, &material);
+    } else if (paint->maps[PAINT_COLOR].name) {
+        builder_warn(import->builder, "texture '%s' is on a mesh without texture coordinates",
+                     paint->maps[PAINT_COLOR].name);
+    }
+    mesh->colors = textured ? NULL : mesh->colors; // Scanners write the same picture to both.
+
+    // Where a picture takes the colour's place, each exporter writes a grey of its own, or black.
+    bool placeholder = textured || mesh->colors
+                           ? paint_is_neutral(paint->color)
+                           : paint->maps[PAINT_COLOR].name && is_black(paint->color);
+    bool tinted = paint->has_color && !placeholder;
+    for (size_t i = 0; i < 3; i++) {
+        if (tinted) {
+            material.color[i] = srgb_to_linear(unit_range(paint->color[i]));
+        } else if (textured || mesh->colors) {
+            material.color[i] = 1;
+        }
+        if (glowing && is_black(paint->emissive)) {
+            material.emissive[i] = 1;
+        } else if (glowing || !paint->maps[PAINT_EMISSIVE].name) {
+            material.emissive[i] = srgb_to_linear(unit_range(paint->emissive[i]));
+        }
+    }
+    // Exporters disagree on which end is opaque, and nobody means a surface to be invisible.
+    if (paint->opacity > 0 && paint->opacity < 1) {
+        material.color[3] = paint->opacity;
+        material.alpha = MODEL_ALPHA_BLEND;
+    }
+    material.double_sided = !paint->one_sided;
+    material.roughness = unit_range(paint->roughness);
+    material.metalness = unit_range(paint->metalness);
+    return builder_share_material(import->builder, &material);
+}
+
+bool paint_add_mesh(struct import *import, const struct paint *paint,
+                    const struct builder_mesh *mesh, uint32_t *index)
+{
+    enum { POSITIONS, NORMALS, COLORS, UV_0, UV_1, COLUMNS };
+    struct builder_mesh out = *mesh;
+    out.material = add_material(import, paint, &out);
+    const struct weld_column columns[COLUMNS] = {
+        [POSITIONS] = {out.positions, sizeof(float[3])},
+        [NORMALS] = {out.normals, sizeof(float[3])},
+        [COLORS] = {out.colors, sizeof(float[4])},
+        [UV_0] = {out.uv[0], sizeof(float[2])},
+        [UV_1] = {out.uv[1], sizeof(float[2])},
+    };
+    struct weld weld = weld_records(columns, COLUMNS, mesh->vertex_count);
+    const float **targets[COLUMNS] = {&out.positions, &out.normals, &out.colors, &out.uv[0],
+                                      &out.uv[1]};
+    float *joined[COLUMNS] = {0};
+    for (size_t i = 0; i < COLUMNS; i++) {
+        if (columns[i].items) {
+            *targets[i] = joined[i] = memory_resize(NULL, weld.count, columns[i].size);
+            weld_gather(joined[i], columns[i].items, columns[i].size, weld.firsts, weld.count);
+        }
+    }
+    if (joined[COLORS]) {
+        make_linear(joined[COLORS], weld.count);
+    }
+    uint32_t *triangles = memory_resize(NULL, mesh->triangle_count, sizeof(uint32_t[3]));
+    weld_gather(triangles, weld.numbers, sizeof *triangles, mesh->triangles,
+                3 * mesh->triangle_count);
+    out.triangles = triangles;
+    out.vertex_count = weld.count;
+    weld_finish(&weld);
+
+    bool ok = builder_add_mesh(import->builder, &out, index, import->err);
+    for (size_t i = 0; i < COLUMNS; i++) {
+        free(joined[i]);
+    }
+    free(triangles);
+    return ok;
+}

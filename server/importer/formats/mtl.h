@@ -1,0 +1,25 @@
+// OBJ's material libraries. assimp cannot tell a missing Kd from a grey one, and drops the options
+// of a map, so they are read here.
+#pragma once
+#include "importer/bake/paint.h"
+
+struct mtl_material {
+    char *name;
+    struct paint paint;
+};
+
+// Zero is empty.
+struct mtl {
+    ARRAY(struct mtl_material) materials;
+    ARRAY(const struct mtl_material *) by_name; // Made by the first search.
+    ARRAY(const struct bundle_file *) libraries;
+    bool incomplete; // A library is missing, and a warning has said so.
+};
+
+void mtl_finish(struct mtl *mtl);
+
+// Reads the libraries that follow `mtllib`.
+void mtl_read(struct mtl *mtl, struct import *import, struct bytes names);
+
+// Returns NULL for a name that no library defines. Read them all first.
+const struct paint *mtl_find(struct mtl *mtl, const char *name);

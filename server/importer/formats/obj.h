@@ -1,0 +1,5 @@
+// Wavefront OBJ.
+#pragma once
+#include "importer/bake/import.h"
+
+bool obj_read(struct import *import);

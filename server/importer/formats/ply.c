@@ -1,0 +1,313 @@
+// PLY does not go through assimp, which (as of 5.2) accepts a text file that is cut short, crashes
+// if binary data starts with a line feed, smears textures across seams and drops face colours.
+#include "importer/formats/ply.h"
+
+#include <strings.h>
+
+#include "common/model/weld.h"
+#include "importer/bake/paint.h"
+#include "importer/bake/polygon.h"
+#include "importer/formats/ply_parse.h"
+
+struct floats {
+    float *items;
+    size_t count, capacity;
+};
+
+// Each array is empty, or has an item for every vertex.
+struct vertices {
+    struct floats positions, normals, uv, colors;
+};
+
+// The triangles of one texture.
+struct sheet {
+    ARRAY(uint32_t) corners;
+    struct floats uv, colors; // For each corner, where the faces carry them.
+};
+
+struct ply {
+    struct import *import;
+    struct ply_parser parser;
+    struct vertices vertices;
+    struct sheet *sheets;
+    size_t sheet_count;
+    ARRAY(uint32_t) polygon, triangles; // Of the face that is being read.
+};
+
+// What an element's properties mean. Those that it lacks are NULL.
+struct layout {
+    const struct ply_property *position[3], *normal[3], *uv[2], *color[3];
+    const struct ply_property *indices, *corner_uv, *texture;
+};
+
+static const struct ply_property *find(const struct ply_element *element, const char *names,
+                                       bool list)
+{
+    for (struct bytes rest = scan_from(names), name; (name = scan_word(&rest)).size > 0;) {
+        for (size_t i = 0; i < element->properties.count; i++) {
+            const struct ply_property *property = &element->properties.items[i];
+            if (property->name.size == name.size &&
+                (property->length_type != PLY_NO_TYPE) == list &&
+                strncasecmp((const char *)property->name.data, (const char *)name.data,
+                            name.size) == 0) {
+                return property;
+            }
+        }
+    }
+    return NULL;
+}
+
+// Finds all of the properties, or else leaves the first NULL.
+static void find_all(const struct ply_element *element, const char *const *names, size_t count,
+                     const struct ply_property **found)
+{
+    for (size_t i = 0; i < count; i++) {
+        found[i] = find(element, names[i], false);
+        found[0] = found[i] ? found[0] : NULL;
+    }
+}
+
+static struct layout layout_of(const struct ply_element *element)
+{
+    struct layout layout = {.indices = find(element, "vertex_indices vertex_index", true),
+                            .corner_uv = find(element, "texcoord", true),
+                            .texture = find(element, "texnumber", false)};
+    find_all(element, (const char *[]){"x", "y", "z"}, 3, layout.position);
+    find_all(element, (const char *[]){"nx", "ny", "nz"}, 3, layout.normal);
+    find_all(element, (const char *[]){"texture_u s u texture_s", "texture_v t v texture_t"}, 2,
+             layout.uv);
+    find_all(element,
+             (const char *[]){"red r diffuse_red", "green g diffuse_green", "blue b diffuse_blue"},
+             3, layout.color);
+    return layout;
+}
+
+static double value_of(const struct ply *ply, const struct ply_property *property, size_t item)
+{
+    return ply->parser.values.items[property->first + item];
+}
+
+static void push_uv(struct floats *uv, float u, float v)
+{
+    ARRAY_PUSH(*uv, isfinite(u) ? u : 0);
+    ARRAY_PUSH(*uv, isfinite(v) ? 1 - v : 0);
+}
+
+static void push_color(const struct ply *ply, const struct layout *layout, struct floats *colors)
+{
+    for (size_t i = 0; layout->color[0] && i < 3; i++) {
+        enum ply_type type = layout->color[i]->type;
+        double range = type == PLY_UINT16 ? 65535 : type < PLY_FLOAT ? 255 : 1;
+        ARRAY_PUSH(*colors, value_of(ply, layout->color[i], 0) / range);
+    }
+    if (layout->color[0]) {
+        ARRAY_PUSH(*colors, 1);
+    }
+}
+
+static bool read_vertex(struct ply *ply, const struct layout *layout)
+{
+    if (!layout->position[0]) {
+        return import_fail(ply->import, "it lacks x, y or z");
+    }
+    struct vertices *vertices = &ply->vertices;
+    for (size_t axis = 0; axis < 3; axis++) {
+        ARRAY_PUSH(vertices->positions, value_of(ply, layout->position[axis], 0));
+        if (layout->normal[0]) {
+            ARRAY_PUSH(vertices->normals, value_of(ply, layout->normal[axis], 0));
+        }
+    }
+    if (layout->uv[0]) {
+        push_uv(&vertices->uv, value_of(ply, layout->uv[0], 0), value_of(ply, layout->uv[1], 0));
+    }
+    push_color(ply, layout, &vertices->colors);
+    return true;
+}
+
+static bool check_vertex(struct ply *ply, double index)
+{
+    size_t count = ply->vertices.positions.count / 3;
+    return (index >= 0 && index < count && index == floor(index)) ||
+           import_fail(ply->import, "it names vertex %.10g, but there are %zu", index, count);
+}
+
+static bool read_face(struct ply *ply, const struct layout *layout)
+{
+    size_t count = layout->indices->length;
+    if (count < 3) {
+        return import_fail(ply->import, "a face needs three corners, not %zu", count);
+    }
+    ARRAY_RESIZE(ply->polygon, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!check_vertex(ply, value_of(ply, layout->indices, i))) {
+            return false;
+        }
+        ply->polygon.items[i] = (uint32_t)value_of(ply, layout->indices, i);
+    }
+    ARRAY_RESIZE(ply->triangles, 3 * (count - 2));
+    polygon_triangulate(ply->vertices.positions.items, ply->polygon.items, count,
+                        ply->triangles.items);
+
+    double number = layout->texture ? value_of(ply, layout->texture, 0) : 0;
+    struct sheet *sheet =
+        &ply->sheets[number > 0 && number < ply->sheet_count ? (size_t)number : 0];
+    const struct ply_property *uv = layout->corner_uv;
+    ARRAY_EACH (ply->triangles, corner) {
+        ARRAY_PUSH(sheet->corners, ply->polygon.items[*corner]);
+        if (uv && uv->length == 2 * count) {
+            push_uv(&sheet->uv, value_of(ply, uv, 2 * *corner), value_of(ply, uv, 2 * *corner + 1));
+        } else if (uv) {
+            push_uv(&sheet->uv, 0, 0);
+        }
+        push_color(ply, layout, &sheet->colors);
+    }
+    return true;
+}
+
+// -1 starts another strip.
+static bool read_strips(struct ply *ply, const struct layout *layout)
+{
+    for (size_t i = 0, run = 0; i < layout->indices->length; i++) {
+        double index = value_of(ply, layout->indices, i);
+        run = index == -1 ? 0 : run + 1;
+        if (run > 0 && !check_vertex(ply, index)) {
+            return false;
+        }
+        const size_t behind[] = {1 + run % 2, 2 - run % 2, 0};
+        for (size_t corner = 0; run >= 3 && corner < 3; corner++) {
+            ARRAY_PUSH(ply->sheets[0].corners,
+                       (uint32_t)value_of(ply, layout->indices, i - behind[corner]));
+        }
+    }
+    return true;
+}
+
+static bool read_elements(struct ply *ply)
+{
+    bool has_faces = false;
+    ARRAY_EACH (ply->parser.elements, element) {
+        struct layout layout = layout_of(element);
+        bool (*use)(struct ply *, const struct layout *) = NULL;
+        if (scan_is(element->name, "vertex") && ply->vertices.positions.count == 0) {
+            use = read_vertex;
+        } else if (layout.indices && element->count > 0 && !has_faces) {
+            use = scan_is(element->name, "face")        ? read_face
+                  : scan_is(element->name, "tristrips") ? read_strips
+                                                        : NULL;
+            has_faces = use != NULL;
+        }
+        for (size_t i = 0; element->properties.count > 0 && i < element->count; i++) {
+            if (!ply_parser_next(&ply->parser, element, ply->import->err) ||
+                (use && !use(ply, &layout))) {
+                error_prefix(ply->import->err, "%.*s %zu of %zu", SCAN_QUOTE(element->name), i + 1,
+                             element->count);
+                return false;
+            }
+        }
+    }
+    if (!has_faces) {
+        return import_fail(ply->import,
+                           "the file has no faces; a point cloud must be meshed first");
+    }
+    if (scan_trim(ply->parser.rest).size > 0) {
+        builder_warn(ply->import->builder, "the file holds more data than its header declares");
+    }
+    return true;
+}
+
+// Returns an attribute for each corner, for the caller to free(), or NULL.
+static float *spread(const struct sheet *sheet, const struct floats *attribute, size_t width)
+{
+    if (attribute->count == 0) {
+        return NULL;
+    }
+    float *out = memory_resize(NULL, sheet->corners.count, width * sizeof *out);
+    weld_gather(out, attribute->items, width * sizeof *out, sheet->corners.items,
+                sheet->corners.count);
+    return out;
+}
+
+static bool add_mesh(struct ply *ply, struct sheet *sheet, const struct paint *paint,
+                     uint32_t *index)
+{
+    const struct vertices *shared = &ply->vertices;
+    struct builder_mesh mesh = {.vertex_count = shared->positions.count / 3,
+                                .triangle_count = sheet->corners.count / 3,
+                                .positions = shared->positions.items,
+                                .normals = shared->normals.items,
+                                .uv = {shared->uv.items},
+                                .colors = shared->colors.items,
+                                .triangles = sheet->corners.items};
+    bool face_colors = sheet->colors.count > 0 && shared->colors.count == 0;
+    if (sheet->uv.count == 0 && !face_colors) {
+        return paint_add_mesh(ply->import, paint, &mesh, index);
+    }
+    float *positions = spread(sheet, &shared->positions, 3), *uv = spread(sheet, &shared->uv, 2);
+    float *normals = spread(sheet, &shared->normals, 3),
+          *colors = spread(sheet, &shared->colors, 4);
+    mesh.vertex_count = sheet->corners.count;
+    mesh.positions = positions;
+    mesh.normals = normals;
+    mesh.uv[0] = sheet->uv.count > 0 ? sheet->uv.items : uv;
+    mesh.colors = face_colors ? sheet->colors.items : colors;
+    for (size_t i = 0; i < sheet->corners.count; i++) {
+        sheet->corners.items[i] = i;
+    }
+    bool ok = paint_add_mesh(ply->import, paint, &mesh, index);
+    free(positions);
+    free(normals);
+    free(uv);
+    free(colors);
+    return ok;
+}
+
+static bool add_sheets(struct ply *ply)
+{
+    struct import *import = ply->import;
+    uint32_t node = builder_add_node(import->builder, MODEL_NONE, &affine_identity), mesh;
+    bool ok = true;
+    for (size_t i = 0; ok && i < ply->sheet_count; i++) {
+        if (ply->sheets[i].corners.count == 0) {
+            continue;
+        }
+        struct paint paint;
+        paint_init(&paint);
+        if (i < ply->parser.textures.count) {
+            struct bytes name = ply->parser.textures.items[i];
+            paint_set_map(&paint, PAINT_COLOR, name, files_find(&import->files, NULL, name));
+        }
+        ok = add_mesh(ply, &ply->sheets[i], &paint, &mesh);
+        if (ok) {
+            builder_add_part(import->builder, "", mesh, node, MODEL_NONE);
+        }
+        paint_finish(&paint);
+    }
+    return ok;
+}
+
+bool ply_read(struct import *import)
+{
+    struct ply ply = {.import = import};
+    struct scan_buffer storage = {0};
+    bool ok =
+        ply_parser_init(&ply.parser, scan_decode(import->files.model.data, &storage), import->err);
+    ply.sheet_count = MAX(ply.parser.textures.count, 1);
+    ply.sheets = memory_zeroed(ply.sheet_count, sizeof *ply.sheets);
+    ok = ok && read_elements(&ply) && add_sheets(&ply);
+
+    for (size_t i = 0; i < ply.sheet_count; i++) {
+        free(ply.sheets[i].corners.items);
+        free(ply.sheets[i].uv.items);
+        free(ply.sheets[i].colors.items);
+    }
+    free(ply.sheets);
+    free(ply.vertices.positions.items);
+    free(ply.vertices.normals.items);
+    free(ply.vertices.uv.items);
+    free(ply.vertices.colors.items);
+    free(ply.polygon.items);
+    free(ply.triangles.items);
+    ply_parser_finish(&ply.parser);
+    free(storage.items);
+    return ok;
+}

@@ -1,6 +1,0 @@
-// Where each pixel's point is in another state of the world and camera.
-#pragma once
-#include "truth/sight.h"
-
-// `other` is set to that state and camera. Either image may be NULL.
-void flow_fill(const struct sight *sight, struct tracer *other, float *flow, uint8_t *visible);

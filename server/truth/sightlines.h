@@ -1,9 +1,0 @@
-// The parts of the world that a camera's rays can reach, directly and through surfaces.
-#pragma once
-#include "lens/region.h"
-#include "scene/snapshot.h"
-
-typedef ARRAY(struct region) region_list;
-
-void sightlines_add(region_list *regions, const uint8_t *arena, const struct snapshot *snapshot,
-                    const struct camera *camera, bool through_surfaces);

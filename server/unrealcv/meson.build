@@ -1,5 +1,0 @@
-unrealcv_sources = files(
-  'axes.c', 'call.c', 'camera_commands.c', 'cameras.c', 'capture_commands.c', 'command.c',
-  'folder.c', 'image.c', 'lens_commands.c', 'names.c', 'object_commands.c', 'peer.c', 'port.c',
-  'reply.c', 'server_commands.c', 'spawn_commands.c', 'vertex_commands.c', 'wire.c',
-)

@@ -1,0 +1,32 @@
+// Finds the flat faces for which interpolated depth is not good enough: those that coincide, or
+// nearly do. They take their depth from a plane equation, and faces that coincide share one, so
+// that the order of drawing alone decides between them.
+#pragma once
+#include "worker/frame/draw_list.h"
+
+#define TIES_COINCIDE_M 5e-6
+
+// Faces closer than this coincide.
+static inline double ties_tolerance(const struct item *a, const struct item *b)
+{
+    return fmin(TIES_COINCIDE_M, 1e-4 * fmin(a->radius, b->radius));
+}
+
+// Depth in the buffer is x u + y v + z at window position (u, v), and at most `most`. For an
+// orthographic camera that sum is the depth in metres.
+struct depth_plane {
+    float x, y, z, most;
+};
+
+struct face;
+struct face_key;
+
+struct ties {
+    ARRAY(struct depth_plane) planes;
+    ARRAY(struct face) faces;
+    ARRAY(struct face_key) keys;
+};
+
+// Sets `tied`, `planar` and `first_plane` of the items, and fills ties->planes.
+void ties_find(struct ties *ties, struct draw_list *list, const struct camera *camera);
+void ties_finish(struct ties *ties);

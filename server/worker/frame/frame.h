@@ -1,0 +1,70 @@
+// A snapshot at one instant: every visible mesh placed in the world, animated and deformed.
+// It is kept for further views of the same instant.
+#pragma once
+#include "common/scene/snapshot.h"
+#include "common/terrain/rows.h"
+#include "worker/frame/models.h"
+
+struct placement {
+    struct affine to_world;
+    struct mesh *mesh;
+    struct loaded_model *model, *texture; // The second is the record's own, or NULL.
+    const struct record *record;
+    uint32_t slot, part;
+    const struct surface_row *surface; // Or NULL.
+    const struct terrain_row *terrain; // For a tile; otherwise NULL.
+    const struct scatter_row *scatter; // For an instance; otherwise NULL.
+    uint32_t owner; // The id of its object, which for an instance is the scatter.
+    bool skinned, phantom, lends;
+};
+
+struct moment {
+    uint64_t serial; // Of the snapshot; 0 for none.
+    double delay;    // Seconds after its time. Always 0 if nothing in it moves.
+};
+
+#define STAGE_ABSENT UINT32_MAX
+
+// The tiles and instances that the job in hand has brought onto a stage; see outdoors.h.
+struct outdoor_part {
+    size_t first;       // Among the placements.
+    struct vec3 viewer; // For runtime scatters; 0 if there are none.
+    ARRAY(uint64_t) visits;
+    size_t visited;
+    ARRAY(struct record *) blocks;
+    size_t record_count;
+    size_t charged; // To the job, for instances.
+};
+
+struct stage {
+    const uint8_t *arena;
+    struct moment moment;
+    const struct snapshot *snapshot;
+    ARRAY(struct placement) placements;
+    ARRAY(uint32_t) first_of_slot; // A visible record's placements are side by side, by part.
+    bool moving;
+    struct outdoor_part outdoors;
+
+    ARRAY(struct mesh *) transients;
+    struct pose *pose;
+    uint64_t job; // That last used it.
+};
+
+// The stages of the job in hand, and of earlier ones while no other needs their place. Zero is
+// empty.
+struct stages {
+    ARRAY(struct stage *) all;
+    uint64_t job;
+};
+
+// It stays where it is until the next job, but a later call may move it to another delay. Runtime
+// scatters exist around `viewer`.
+struct stage *stages_get(struct stages *stages, struct models *models,
+                         const struct snapshot *snapshot, double delay, struct vec3 viewer);
+void stages_begin_job(struct stages *stages);
+
+// Frees them. Call it before any model is forgotten.
+void stages_clear(struct stages *stages);
+
+// Carries what is at `pivot` along for `delay` seconds. `spin` is in radians a second.
+struct affine stage_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay);

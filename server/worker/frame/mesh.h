@@ -1,0 +1,77 @@
+// A mesh in the driver's buffers. Its vertices are laid out so that triangle n ends on vertex n,
+// which lets a pixel name its triangle without a geometry shader.
+#pragma once
+#include "common/model/model.h"
+#include "core/base/box.h"
+#include "worker/bvh/mesh_tree.h"
+#include "worker/gl/attributes.h"
+
+// As in struct model_mesh. What is absent is NULL.
+struct mesh_shape {
+    size_t vertex_count, triangle_count, facet_count;
+    const float *positions, *normals, *uv[MODEL_UV_SETS], *colors;
+    const uint32_t *triangles;
+    const struct model_facet *facets;
+    const uint8_t *triangle_facets;
+};
+
+enum { MESH_LEVELS = 9 };
+
+struct mesh {
+    struct mesh_shape shape;
+    const struct model_material *material;
+    float *owned; // The arrays of a mesh that was made for one instant; otherwise NULL.
+    float centre[3];
+    struct vec3 half; // Around `centre`, it holds the mesh.
+
+    struct mesh *levels[MESH_LEVELS]; // See simplify.h. Each may be NULL, or the mesh itself.
+    uint32_t *own_triangles;          // Those of such a level.
+
+    struct mesh_tree tree;       // Empty until a ray is cast at it.
+    struct fine_tree *fine_tree; // NULL until it is first drawn that way.
+
+    // These are 0 until it is uploaded.
+    struct vec3 longest_edge; // Along each axis.
+    bool faceted;             // Every normal is that of its triangle.
+    unsigned vertex_buffer, extras_buffer, index_buffer;
+    uint32_t *indices;     // The same as in the buffer.
+    uint8_t *last_corners; // The corner on which each triangle ends there.
+};
+
+void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);
+
+void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3]);
+
+// Finds the bounds of a mesh that is not a model's.
+void mesh_measure(struct mesh *mesh);
+
+void mesh_upload(struct mesh *mesh);
+void mesh_finish(struct mesh *mesh);
+
+// These three move its points `stretch` away from z = 0, as struct record says.
+static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex, float stretch)
+{
+    struct vec3 position = vec3_from_floats(&mesh->shape.positions[3 * vertex]);
+    position.z += copysign(1, position.z) * stretch;
+    return position;
+}
+
+static inline void mesh_corners(const struct mesh *mesh, uint32_t triangle, float stretch,
+                                struct vec3 corners[3])
+{
+    for (size_t i = 0; i < 3; i++) {
+        corners[i] = mesh_position(mesh, mesh->shape.triangles[3 * (size_t)triangle + i], stretch);
+    }
+}
+
+static inline struct box mesh_bounds(const struct mesh *mesh, float stretch)
+{
+    struct vec3 centre = vec3_from_floats(mesh->centre), half = mesh->half;
+    half.z += stretch;
+    return (struct box){vec3_sub(centre, half), vec3_add(centre, half)};
+}
+
+// One of the shape's vertices, without a face.
+struct vertex mesh_vertex(const struct mesh *mesh, size_t index);
+struct vertex_extras mesh_extras(const struct mesh *mesh, size_t index);
+uint32_t mesh_face(const struct mesh *mesh, size_t triangle);

@@ -1,0 +1,19 @@
+// Gives the shaders a view's light, in the camera's frame.
+#pragma once
+#include "worker/gl/environment.h"
+#include "worker/gl/shadows.h"
+
+struct lighting_params {
+    const struct camera *camera;
+    const struct scope *scope;
+    const struct lighting *lighting;
+    const struct quality *quality;
+    const struct light_shadows *maps;
+    const struct prepared_surround *surround; // Or NULL.
+};
+
+// Fills the uniform buffer that is bound, and returns the shaders' variant for this light.
+struct variant lighting_upload(const struct lighting_params *params);
+
+// Gives that buffer its size. A driver may count the block as used in a pass that has no light.
+void lighting_reserve(void);

@@ -1,0 +1,183 @@
+#include "worker/gl/programs.h"
+
+#include <GLES3/gl31.h>
+#include <stdio.h>
+#include <uthash.h>
+
+#include "common/portal/reflector.h"
+#include "core/base/memory.h"
+#include "core/base/words.h"
+#include "shaders/fine.vert.h"
+#include "shaders/frame.glsl.h"
+#include "shaders/mesh.frag.h"
+#include "shaders/mesh.vert.h"
+#include "shaders/pane.glsl.h"
+#include "shaders/screen.frag.h"
+#include "shaders/screen.vert.h"
+#include "shaders/shading.glsl.h"
+#include "shaders/varyings.glsl.h"
+#include "worker/frame/environment_map.h"
+#include "worker/gl/attributes.h"
+#include "worker/gl/fine/raster.h"
+
+enum { MOST_PROGRAMS = 256 };
+
+struct program {
+    struct variant variant;
+    GLuint name;
+    uint64_t uniforms; // A bit for each location that is in use.
+    UT_hash_handle hh;
+};
+
+static uint64_t current_uniforms; // One for the process, as its context is.
+
+// For the caller to free().
+static char *write_preamble(const struct variant *variant, bool clip_control)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) {
+        return memory_copy_text("#error out of memory\n");
+    }
+    fputs("#version 310 es\nprecision highp float;\nprecision highp int;\n", out);
+#define X(name) fprintf(out, "#define " #name " %d\n", !!(variant->features & FEATURE_##name));
+    FEATURES(X)
+#undef X
+    fprintf(out, "#define REFLECTOR_BAND %f\n#define FINE_TILE %d\n", REFLECTOR_BAND_M, FINE_TILE);
+    for (int step = 0; step <= STEP_FXAA; step++) {
+        fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
+    }
+    fprintf(out,
+            "#define STEP %d\n#define TONE %d\n#define CLIP_CONTROL %d\n#define MOST_LIGHTS %d\n"
+            "#define SURROUND_LEVELS %d\n#define FACE_FACET %du\n#define FACE_INVERTED %du\n"
+            "#define FACE_NUMBER_SHIFT %d\n#define PLANE_COLUMNS %du\n#define EACH_LIGHT",
+            variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS, SURROUNDINGS_LEVELS,
+            FACE_FACET, FACE_INVERTED, FACE_NUMBER_SHIFT, PLANE_COLUMNS);
+    for (int i = 0; i < variant->light_count; i++) {
+        const struct light_variant *light = &variant->lights[i];
+        fprintf(out, " ADD_LIGHT(%d, %d, %d, %s)", i, light->type, light->maps,
+                light->soft ? "true" : "false");
+    }
+    fputs("\n", out);
+    fclose(out);
+    return text;
+}
+
+// GL asks about a shader and about a program in the same way.
+static bool succeeded(GLuint name, GLenum status, PFNGLGETSHADERIVPROC query,
+                      PFNGLGETSHADERINFOLOGPROC read_log, const char *failure, struct error *err)
+{
+    GLint done = GL_FALSE;
+    query(name, status, &done);
+    if (!done) {
+        char log[512] = "";
+        read_log(name, sizeof log, NULL, log);
+        error_set(err, ERROR_RENDER_FAILED, "the driver %s a shader: %s", failure, log);
+    }
+    return done;
+}
+
+static bool attach(GLuint program, GLenum stage, const char *preamble,
+                   const struct variant *variant, struct error *err)
+{
+    bool vertex = stage == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
+    const char *for_screen[] = {preamble, shader_frame_glsl,
+                                vertex ? shader_screen_vert : shader_screen_frag};
+    const char *for_mesh[] = {preamble,
+                              vertex ? "#define VARYING out\n" : "#define VARYING in\n",
+                              shader_frame_glsl,
+                              shader_pane_glsl,
+                              shader_shading_glsl,
+                              shader_varyings_glsl,
+                              !vertex                            ? shader_mesh_frag
+                              : variant->features & FEATURE_FINE ? shader_fine_vert
+                                                                 : shader_mesh_vert};
+    GLuint shader = glCreateShader(stage);
+    glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),
+                   screen ? for_screen : for_mesh, NULL);
+    glCompileShader(shader);
+    bool compiled =
+        succeeded(shader, GL_COMPILE_STATUS, glGetShaderiv, glGetShaderInfoLog, "rejects", err);
+    glAttachShader(program, shader);
+    glDeleteShader(shader);
+    return compiled;
+}
+
+static bool link_program(GLuint program, struct error *err)
+{
+    glLinkProgram(program);
+    return succeeded(program, GL_LINK_STATUS, glGetProgramiv, glGetProgramInfoLog, "cannot link",
+                     err);
+}
+
+static GLuint build(struct programs *programs, const struct variant *variant)
+{
+    char *preamble = write_preamble(variant, programs->clip_control);
+    GLuint name = glCreateProgram();
+    if (!attach(name, GL_VERTEX_SHADER, preamble, variant, &programs->failure) ||
+        !attach(name, GL_FRAGMENT_SHADER, preamble, variant, &programs->failure) ||
+        !link_program(name, &programs->failure)) {
+        glDeleteProgram(name);
+        name = 0;
+    }
+    free(preamble);
+    programs->compiled++;
+    return name;
+}
+
+static uint64_t find_uniforms(GLuint program)
+{
+    GLint count = 0;
+    uint64_t found = 0;
+    glGetProgramInterfaceiv(program, GL_UNIFORM, GL_ACTIVE_RESOURCES, &count);
+    for (GLint i = 0; i < count; i++) {
+        GLint location = -1;
+        glGetProgramResourceiv(program, GL_UNIFORM, (GLuint)i, 1, (GLenum[]){GL_LOCATION}, 1, NULL,
+                               &location);
+        found |= location >= 0 && location < 64 ? (uint64_t)1 << location : 0;
+    }
+    return found;
+}
+
+int programs_uniform(int location)
+{
+    return current_uniforms >> location & 1 ? location : -1;
+}
+
+bool programs_use(struct programs *programs, const struct variant *variant)
+{
+    if (programs->failure.code != ERROR_NONE) {
+        return false;
+    }
+    struct program *program;
+    HASH_FIND(hh, programs->linked, variant, sizeof *variant, program);
+    if (!program) {
+        if (HASH_COUNT(programs->linked) >= MOST_PROGRAMS) {
+            programs_clear(programs);
+        }
+        program = memory_zeroed(1, sizeof *program);
+        program->variant = *variant;
+        program->name = build(programs, variant);
+        program->uniforms = program->name ? find_uniforms(program->name) : 0;
+        HASH_ADD(hh, programs->linked, variant, sizeof *variant, program);
+    }
+    if (programs->current != program->name) {
+        glUseProgram(programs->current = program->name);
+    }
+    current_uniforms = program->uniforms;
+    return program->name != 0;
+}
+
+void programs_clear(struct programs *programs)
+{
+    glUseProgram(programs->current = 0);
+    struct program *program = programs->linked;
+    HASH_CLEAR(hh, programs->linked);
+    while (program) {
+        struct program *next = program->hh.next;
+        glDeleteProgram(program->name);
+        free(program);
+        program = next;
+    }
+}

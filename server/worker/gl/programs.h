@@ -1,0 +1,82 @@
+// The variants of the shaders, each compiled when it is first needed.
+#pragma once
+#include <stdint.h>
+
+#include "core/base/error.h"
+#include "proto/limits.h"
+
+// Each becomes a macro of the same name in the shaders. With EVEN_ALPHA a blended surface has its
+// object's opacity all over, and its texture's alpha can only cut it.
+// clang-format off
+#define FEATURES(X)                                                                           \
+    X(LABELS) X(COLOR) X(LIT) X(FLAT) X(GLOSSY) X(EMISSIVE) X(VERTEX_COLORS) X(SECOND_UV)     \
+    X(TEXTURED) X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT)   \
+    X(BLENDED) X(EVEN_ALPHA) X(PLANES) X(SINGLE) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG)     \
+    X(SURROUND) X(ORTHOGRAPHIC) X(RANGED) X(PANE) X(PANE_EFFECTS) X(PLANAR) X(GROUND)  \
+    X(FINE)
+
+enum feature_bit {
+#define X(name) FEATURE_BIT_##name,
+    FEATURES(X)
+#undef X
+};
+
+enum feature {
+#define X(name) FEATURE_##name = 1 << FEATURE_BIT_##name,
+    FEATURES(X)
+#undef X
+};
+// clang-format on
+
+// The passes of screen.frag. Those up to STEP_SKY draw the background.
+enum screen_step {
+    STEP_NONE, // A mesh is drawn instead.
+    STEP_COLOR,
+    STEP_PHOTO,
+    STEP_PANORAMA,
+    STEP_SKY,
+    STEP_GATHER,
+    STEP_AVERAGE,
+    STEP_COMPOSE,
+    STEP_COPY,
+    STEP_SPREAD,
+    STEP_FINISH,
+    STEP_FINISH_WITH_BLOOM,
+    STEP_FXAA,
+};
+#define STEP_NAMES                                                                               \
+    "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY SPREAD FINISH FINISH_WITH_BLOOM " \
+    "FXAA"
+
+struct light_variant {
+    uint8_t type, maps, soft;
+};
+
+// Compared byte by byte, so it has no padding.
+struct variant {
+    uint32_t features;
+    uint8_t step, tone_mapping;
+    uint16_t light_count;
+    struct light_variant lights[LIMIT_LIGHTS];
+};
+
+struct program;
+
+// Zero it, and set `clip_control`.
+struct programs {
+    bool clip_control;
+    struct program *linked;
+    unsigned current;
+    uint64_t compiled;
+    struct error failure; // The first, which leaves the context unsound.
+};
+
+// Makes the program current. False if it cannot be built; nothing may be drawn then.
+bool programs_use(struct programs *programs, const struct variant *variant);
+
+// `location` if the current program reads that uniform, or else -1, which GL ignores. A driver may
+// drop a uniform that has no effect, and only Mesa forgives setting it then.
+int programs_uniform(int location);
+
+// Frees them all. They can still be used.
+void programs_clear(struct programs *programs);

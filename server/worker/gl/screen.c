@@ -1,0 +1,228 @@
+#include "worker/gl/screen.h"
+
+#include <GLES3/gl31.h>
+
+#include "core/base/srgb.h"
+#include "worker/gl/environment.h"
+
+enum { UNIFORM_DEPTH, UNIFORM_VALUES, BLOOM_LEVELS = 6 };
+#define SUN_DISC_BRIGHTNESS 20 // Far below the truth, but enough to bloom.
+
+struct values {
+    float first[4], second[4];
+};
+
+static void cover(const struct screen *screen, struct variant variant, float depth,
+                  struct values values)
+{
+    struct drawer *drawer = &screen->painter->drawer;
+    if (programs_use(&drawer->programs, &variant)) {
+        glUniform1f(programs_uniform(UNIFORM_DEPTH), depth);
+        glUniform4fv(programs_uniform(UNIFORM_VALUES), 2, values.first);
+        glDisable(GL_CULL_FACE);
+        glBindVertexArray(0);
+        glDrawArrays(GL_TRIANGLES, 0, 3);
+        glBindVertexArray(drawer->vertex_array);
+    }
+}
+
+static enum screen_step background_step(const struct screen *screen)
+{
+    const struct snapshot *snapshot = screen->painter->stage->snapshot;
+    const struct surround *surround = &snapshot->lighting.surround;
+    if (surround->kind != SURROUND_NONE && surround->shown && !screen->no_surround) {
+        return surround->kind == SURROUND_SKY ? STEP_SKY : STEP_PANORAMA;
+    }
+    return snapshot->background.photo ? STEP_PHOTO : STEP_COLOR;
+}
+
+bool screen_plain_background(const struct screen *screen, bool hdr, float color[4])
+{
+    const struct snapshot *snapshot = screen->painter->stage->snapshot;
+    const struct quality *quality = screen->quality;
+    for (int i = 0; i < 3; i++) {
+        double exposed = fmin(snapshot->background.color[i] * exp2(quality->exposure), 6e4);
+        color[i] = (float)(hdr ? exposed : srgb_from_linear(fmin(exposed, 1)));
+    }
+    color[3] = 0;
+    return background_step(screen) == STEP_COLOR && !quality->fog.on &&
+           (hdr || quality->tone_mapping == TONE_NONE);
+}
+
+static const struct model_image *bind_image(const struct screen *screen, uint64_t offset,
+                                            enum model_wrap across)
+{
+    struct models *models = &screen->painter->models;
+    struct loaded_model *loaded = models_get(models, offset);
+    struct model_texture texture = {.wrap_u = across, .wrap_v = MODEL_WRAP_CLAMP};
+    screen->painter->drawer.uploads += models_bind_texture(models, loaded, &texture, 0);
+    return model_items(loaded->model, loaded->model->images);
+}
+
+static struct values prepare_background(const struct screen *screen, enum screen_step step)
+{
+    const struct snapshot *snapshot = screen->painter->stage->snapshot;
+    const struct camera *camera = screen->camera;
+    const struct light *sun = lighting_sun(&snapshot->lighting);
+    struct values values = {.second[3] = (float)camera->far};
+    if (step == STEP_PHOTO) {
+        const struct model_image *image =
+            bind_image(screen, snapshot->background.photo, MODEL_WRAP_CLAMP);
+        double texels =
+            fmin((double)image->width / camera->width, (double)image->height / camera->height);
+        values.first[0] = (float)(texels / image->width);
+        values.first[1] = (float)(texels / image->height);
+        values.first[2] = 0.5f - values.first[0] * (float)camera->width / 2;
+        values.first[3] = 0.5f - values.first[1] * (float)camera->height / 2;
+        values.second[0] = (float)log2(texels);
+    } else if (step == STEP_PANORAMA) {
+        const struct model_image *image =
+            bind_image(screen, snapshot->lighting.surround.image, MODEL_WRAP_REPEAT);
+        values.second[0] = (float)log2(image->width / (2 * M_PI * camera->fx));
+    } else if (step == STEP_COLOR) {
+        memcpy(values.first, snapshot->background.color, sizeof snapshot->background.color);
+    } else if (sun) {
+        const double towards[] = {-sun->direction.x, -sun->direction.y, -sun->direction.z};
+        for (int i = 0; i < 3; i++) {
+            values.first[i] = (float)towards[i];
+            values.second[i] = sun->intensity[i] * SUN_DISC_BRIGHTNESS;
+        }
+    }
+    return values;
+}
+
+void screen_draw_background(const struct screen *screen, const struct variant *light)
+{
+    bool hdr = light->features & FEATURE_HDR;
+    struct variant variant = {.features = light->features &
+                                          (FEATURE_HDR | FEATURE_FOG | FEATURE_ORTHOGRAPHIC),
+                              .step = background_step(screen),
+                              .tone_mapping = hdr ? TONE_NONE : light->tone_mapping};
+    // Just in front of the cleared depth, however the driver rounds it.
+    float depth = (float)fmin(screen->camera->near / screen->camera->far * 1.000001, 1);
+    glDepthMask(GL_FALSE);
+    cover(screen, variant, depth, prepare_background(screen, variant.step));
+    glDepthMask(GL_TRUE);
+}
+
+struct image {
+    enum role role;
+    int width, height;
+};
+
+static struct image image_of(const struct screen *screen, enum role role, int halvings)
+{
+    int step = 1 << halvings;
+    return (struct image){role, (screen->camera->width + step - 1) / step,
+                          (screen->camera->height + step - 1) / step};
+}
+
+// Inputs end at one with no role.
+static void run(const struct screen *screen, struct variant variant, struct image output,
+                const struct image inputs[3], struct values values)
+{
+    canvas_bind(screen->canvas,
+                &(struct layout){output.width, output.height, .roles = {output.role}});
+    for (int unit = 0; unit < 3 && inputs[unit].role != ROLE_NONE; unit++) {
+        canvas_read(screen->canvas, unit, inputs[unit].role, inputs[unit].width,
+                    inputs[unit].height);
+    }
+    cover(screen, variant, 0, values);
+}
+
+enum role screen_add_nearby_light(const struct screen *screen, enum role from)
+{
+    const struct nearby_light *occlusion = &screen->quality->occlusion,
+                              *indirect = &screen->quality->indirect;
+    const struct camera *camera = screen->camera;
+    uint32_t features = (indirect->on ? FEATURE_ALBEDO : 0) |
+                        (camera_is_orthographic(camera) ? FEATURE_ORTHOGRAPHIC : 0);
+    struct image depth = image_of(screen, ROLE_DEPTH, 0), light = image_of(screen, from, 0);
+    struct image gathered = image_of(screen, ROLE_GATHERED, 1),
+                 averaged = image_of(screen, ROLE_AVERAGED, 1);
+    const float none = 1e-12f;
+    run(screen, (struct variant){features, .step = STEP_GATHER}, gathered,
+        (struct image[3]){depth, light},
+        (struct values){.first = {(float)camera->near, (float)camera->fx,
+                                  occlusion->on ? (float)occlusion->radius : none,
+                                  indirect->on ? (float)indirect->radius : none}});
+    run(screen, (struct variant){.step = STEP_AVERAGE}, averaged,
+        (struct image[3]){depth, gathered}, (struct values){0});
+    run(screen, (struct variant){features, .step = STEP_COMPOSE},
+        image_of(screen, ROLE_COMPOSED, 0),
+        (struct image[3]){light, averaged,
+                          image_of(screen, indirect->on ? ROLE_ALBEDO : ROLE_NONE, 0)},
+        (struct values){
+            .first = {occlusion->on ? (float)occlusion->strength : 0, (float)indirect->strength}});
+    return ROLE_COMPOSED;
+}
+
+// Mixes what is drawn next into what is there, with this share.
+static void begin_mixing(float share)
+{
+    glEnable(GL_BLEND);
+    glBlendColor(0, 0, 0, share);
+    glBlendFunc(GL_CONSTANT_ALPHA, GL_ONE_MINUS_CONSTANT_ALPHA);
+}
+
+// A running mean, so that what does not move keeps its value in half floats.
+enum role screen_accumulate(const struct screen *screen, enum role from, int sample)
+{
+    if (sample > 0) {
+        begin_mixing(1.0f / (float)(sample + 1));
+    }
+    run(screen, (struct variant){.step = STEP_COPY}, image_of(screen, ROLE_ACCUMULATED, 0),
+        (struct image[3]){image_of(screen, from, 0)}, (struct values){0});
+    glDisable(GL_BLEND);
+    return ROLE_ACCUMULATED;
+}
+
+static struct values pixel_size_and(struct image image, double value)
+{
+    return (struct values){
+        .first = {1.0f / (float)image.width, 1.0f / (float)image.height, (float)value}};
+}
+
+static void spread(const struct screen *screen, struct image from, struct image to,
+                   double threshold)
+{
+    run(screen, (struct variant){.step = STEP_SPREAD}, to, (struct image[3]){from},
+        pixel_size_and(to, threshold));
+}
+
+// Down a pyramid and up again, which leaves the mean of its levels in the first.
+static struct image make_bloom(const struct screen *screen, struct image light)
+{
+    struct image levels[BLOOM_LEVELS];
+    for (int i = 0; i < BLOOM_LEVELS; i++) {
+        levels[i] = image_of(screen, ROLE_BLOOM + i, i + 1);
+        spread(screen, i == 0 ? light : levels[i - 1], levels[i],
+               i == 0 ? screen->quality->bloom.threshold : 0);
+    }
+    for (int i = BLOOM_LEVELS - 1; i > 0; i--) {
+        begin_mixing((float)(BLOOM_LEVELS - i) / (float)(BLOOM_LEVELS - i + 1));
+        spread(screen, levels[i], levels[i - 1], 0);
+    }
+    glDisable(GL_BLEND);
+    return levels[0];
+}
+
+enum role screen_finish(const struct screen *screen, enum role from)
+{
+    const struct quality *quality = screen->quality;
+    struct image light = image_of(screen, from, 0);
+    struct image bloom = quality->bloom.on ? make_bloom(screen, light) : (struct image){0};
+    struct variant variant = {.step = quality->bloom.on ? STEP_FINISH_WITH_BLOOM : STEP_FINISH,
+                              .tone_mapping = (uint8_t)quality->tone_mapping};
+    run(screen, variant, image_of(screen, ROLE_PICTURE, 0), (struct image[3]){light, bloom},
+        pixel_size_and(light, quality->bloom.strength));
+    return ROLE_PICTURE;
+}
+
+enum role screen_smooth(const struct screen *screen, enum role from)
+{
+    struct image picture = image_of(screen, from, 0);
+    run(screen, (struct variant){.step = STEP_FXAA}, image_of(screen, ROLE_SMOOTHED, 0),
+        (struct image[3]){picture}, pixel_size_and(picture, 0));
+    return ROLE_SMOOTHED;
+}

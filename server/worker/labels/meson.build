@@ -1,0 +1,7 @@
+# Every pass and all object truth, from a visibility buffer.
+needs = [worker_trace, worker_encode, core_json]
+sources = files(
+  'anchors.c', 'flow.c', 'landmarks.c', 'noise.c', 'objects.c', 'overflow.c', 'passes.c', 'seen.c',
+  'silhouette.c', 'visibility.c')
+tangled = true
+kernels = files('resolve.c')

@@ -1,0 +1,315 @@
+#include "worker/labels/objects.h"
+
+#include "common/portal/screen_area.h"
+#include "worker/labels/landmarks.h"
+#include "worker/labels/silhouette.h"
+
+struct subject {
+    uint32_t id;
+    size_t first_item, item_count, first_run, run_count;
+};
+
+struct owned_run {
+    uint32_t subject;
+    struct mask_run run;
+};
+
+typedef ARRAY(struct owned_run) owned_runs;
+
+struct survey {
+    const struct census *census;
+    struct object_truth *truth;
+    ARRAY(const struct item *) items; // By object, its body first.
+    ARRAY(struct subject) subjects;
+    mask_runs visible, amodal; // The first by subject; the second of the latest alone.
+    keypoint_list keypoints;
+    size_t next_keypoint;
+    mask_bytes text;
+    mask_ring ring;
+};
+
+static int compare_items(const void *left, const void *right)
+{
+    const struct record *a = (*(const struct item *const *)left)->record,
+                        *b = (*(const struct item *const *)right)->record;
+    return a->id != b->id ? ORDER_OF(a->id, b->id) : ORDER_OF(a->hair_part, b->hair_part);
+}
+
+static int compare_to_id(const void *id, const void *subject)
+{
+    return ORDER_OF(*(const uint32_t *)id, ((const struct subject *)subject)->id);
+}
+
+static void find_subjects(struct survey *survey)
+{
+    ARRAY_EACH (survey->census->sight->tracer->list.items, item) {
+        bool listed = tracer_label(survey->census->sight->tracer, item) != 0 ||
+                      item->placement->surface || !survey->census->job->format.only_labelled;
+        if (listed && !item->placement->phantom) {
+            ARRAY_PUSH(survey->items, item);
+        }
+    }
+    ARRAY_SORT(survey->items, compare_items);
+    for (size_t i = 0; i < survey->items.count; i++) {
+        uint32_t id = survey->items.items[i]->record->id;
+        if (i == 0 || id != survey->items.items[i - 1]->record->id) {
+            ARRAY_PUSH(survey->subjects, (struct subject){.id = id, .first_item = i});
+        }
+        survey->subjects.items[survey->subjects.count - 1].item_count++;
+    }
+}
+
+// One sweep of the picture finds the runs of all objects.
+static void find_visible(struct survey *survey)
+{
+    const struct camera *camera = survey->census->sight->camera;
+    const size_t width = (size_t)camera->width, height = (size_t)camera->height;
+    struct subject *subjects = survey->subjects.items;
+    owned_runs runs = {0};
+    for (size_t column = 0; subjects && column < width; column++) {
+        const uint32_t *ids = survey->census->ids + column;
+        for (size_t top = 0, row = 0; top < height; top = row) {
+            uint32_t id = ids[top * width];
+            while (row < height && ids[row * width] == id) {
+                row++;
+            }
+            struct subject *subject =
+                bsearch(&id, subjects, survey->subjects.count, sizeof *subjects, compare_to_id);
+            if (subject) {
+                subject->run_count++;
+                ARRAY_PUSH(runs, (struct owned_run){
+                                     (uint32_t)(subject - subjects),
+                                     {(uint16_t)column, (uint16_t)top, (uint16_t)(row - top)}});
+            }
+        }
+    }
+    size_t total = 0;
+    ARRAY_EACH (survey->subjects, subject) {
+        subject->first_run = total;
+        total += subject->run_count;
+        subject->run_count = 0;
+    }
+    ARRAY_RESERVE(survey->visible, total + 1);
+    ARRAY_EACH (runs, owned) {
+        struct subject *subject = &subjects[owned->subject];
+        survey->visible.items[subject->first_run + subject->run_count++] = owned->run;
+    }
+    free(runs.items);
+}
+
+static void put_box(struct json_writer *json, const char *key, const int box[4])
+{
+    json_put_numbers(json, key, (double[]){box[0], box[1], box[2], box[3]}, 4);
+}
+
+// `keys` are those of its count, box, RLE and file.
+static bool describe_mask(struct survey *survey, const struct mask *mask, const char *const keys[4],
+                          struct error *err)
+{
+    struct json_writer *json = &survey->truth->json;
+    mask_bytes *files = &survey->truth->files;
+    int box[4];
+    mask_box(mask, box);
+    mask_rle(mask, &survey->text);
+    json_put_number(json, keys[0], (double)mask_pixels(mask));
+    put_box(json, keys[1], box);
+    json_put_text(json, keys[2], survey->text.items);
+    if (survey->census->job->format.mask_forms & MASK_PNG) {
+        size_t start = files->count;
+        if (!mask_png(mask, files, err)) {
+            return false;
+        }
+        json_put_numbers(json, keys[3], (double[]){(double)start, (double)(files->count - start)},
+                         2);
+    }
+    return true;
+}
+
+static void describe_outline(struct survey *survey, const struct mask *mask)
+{
+    struct json_writer *json = &survey->truth->json;
+    mask_outline(mask, &survey->ring);
+    json_open_list(json, "polygon");
+    ARRAY_EACH (survey->ring, value) {
+        json_put_number(json, NULL, *value);
+    }
+    json_close_list(json);
+}
+
+static bool describe_visible(struct survey *survey, const struct mask *mask, struct error *err)
+{
+    if (survey->census->job->format.mask_forms & MASK_POLYGON) {
+        describe_outline(survey, mask);
+    }
+    return describe_mask(survey, mask, (const char *[]){"pixels", "box", "rle", "png"}, err);
+}
+
+// Here a run's `subject` is the id of what is seen.
+static int compare_runs(const void *left, const void *right)
+{
+    const struct owned_run *a = left, *b = right;
+    return a->subject != b->subject         ? ORDER_OF(a->subject, b->subject)
+           : a->run.column != b->run.column ? ORDER_OF(a->run.column, b->run.column)
+                                            : ORDER_OF(a->run.top, b->run.top);
+}
+
+static owned_runs find_reflections(const struct census *census, const struct mask *glass)
+{
+    const struct seen_images *seen = &census->seen;
+    owned_runs runs = {0};
+    for (const struct mask_run *run = glass->runs; run < glass->runs + glass->count; run++) {
+        uint32_t last = 0;
+        for (uint16_t row = run->top; row < run->top + run->length; row++) {
+            size_t pixel = (size_t)row * (size_t)glass->width + run->column;
+            bool listed = seen->bounces[pixel] > 0 &&
+                          (seen->labels[pixel] != 0 || !census->job->format.only_labelled);
+            uint32_t id = listed ? seen->instance[pixel] : 0;
+            if (runs.count > 0 && id != 0 && id == last) {
+                runs.items[runs.count - 1].run.length++;
+            } else if (id != 0) {
+                ARRAY_PUSH(runs, (struct owned_run){id, {run->column, row, 1}});
+            }
+            last = id;
+        }
+    }
+    ARRAY_SORT(runs, compare_runs);
+    return runs;
+}
+
+static bool describe_glass(struct survey *survey, const struct surface_row *row,
+                           const struct mask *glass, struct error *err)
+{
+    const struct census *census = survey->census;
+    struct json_writer *json = &survey->truth->json;
+    struct half_space behind = footprint_behind(census->sight->camera, &row->frame);
+    json_put_numbers(
+        json, "plane",
+        (double[]){-behind.normal.x, -behind.normal.y, -behind.normal.z, behind.offset}, 4);
+    json_open_list(json, "reflections");
+    owned_runs runs = find_reflections(census, glass);
+    mask_runs own = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < runs.count; i++) {
+        const struct owned_run *owned = &runs.items[i];
+        ARRAY_PUSH(own, owned->run);
+        if (i + 1 == runs.count || owned[1].subject != owned->subject) {
+            json_open_object(json, NULL);
+            json_put_number(json, "id", owned->subject);
+            json_put_number(json, "label",
+                            census->seen.labels[(size_t)owned->run.top * (size_t)glass->width +
+                                                owned->run.column]);
+            ok = describe_visible(
+                survey, &(struct mask){glass->width, glass->height, own.items, own.count}, err);
+            json_close_object(json);
+            own.count = 0;
+        }
+    }
+    json_close_list(json);
+    free(runs.items);
+    free(own.items);
+    return ok;
+}
+
+static double count_depths(const struct census *census, const struct mask *mask)
+{
+    size_t count = 0;
+    for (const struct mask_run *run = mask->runs; run < mask->runs + mask->count; run++) {
+        for (size_t row = run->top; row < (size_t)run->top + run->length; row++) {
+            float depth = census->depths[row * (size_t)mask->width + run->column];
+            count += census->depth_unit > 0 ? pass_length_steps(depth, census->depth_unit) > 0
+                                            : depth != 0;
+        }
+    }
+    return (double)count;
+}
+
+static void describe_overflow(struct json_writer *json, struct silhouette *silhouette,
+                              const struct mask *amodal)
+{
+    // Only those of a terrain's tiles that are in view are at hand.
+    bool whole = !silhouette->items[0]->placement->terrain;
+    if (!whole || !lens_is_linear(silhouette->sight->camera)) {
+        json_put_number(json, "truncation", whole ? silhouette_truncation(silhouette) : NAN);
+        json_put_null(json, "canvas_pixels");
+        json_put_null(json, "canvas_box");
+        return;
+    }
+    struct overflow overflow = silhouette_overflow(silhouette);
+    double inside = (double)mask_pixels(amodal);
+    int box[4];
+    mask_box(amodal, box);
+    struct pixel_box all = {box[0], box[1], box[0] + box[2] - 1, box[1] + box[3] - 1};
+    all = overflow.canvas_pixels > 0 ? pixel_box_union(all, overflow.canvas) : all;
+    json_put_number(json, "truncation", overflow.pixels / (overflow.pixels + inside));
+    json_put_number(json, "canvas_pixels", inside + (double)overflow.canvas_pixels);
+    put_box(json, "canvas_box",
+            (int[]){all.left, all.top, all.right - all.left + 1, all.bottom - all.top + 1});
+}
+
+static bool describe_subject(struct survey *survey, const struct subject *subject,
+                             struct error *err)
+{
+    const struct census *census = survey->census;
+    const struct camera *camera = census->sight->camera;
+    const struct item *const *items = &survey->items.items[subject->first_item];
+    struct json_writer *json = &survey->truth->json;
+    bool wants_amodal = census->job->format.object_info == OBJECTS_AMODAL;
+    struct silhouette silhouette = {0};
+    if (wants_amodal) {
+        silhouette = silhouette_of(census->sight, items, subject->item_count);
+        silhouette_mask(&silhouette, census->ids, census->ranges, &survey->amodal);
+    }
+    struct mask visible = {camera->width, camera->height,
+                           survey->visible.items + subject->first_run, subject->run_count};
+    struct mask amodal = {camera->width, camera->height, survey->amodal.items,
+                          survey->amodal.count};
+    if (visible.count + amodal.count == 0) {
+        return true;
+    }
+    json_open_object(json, NULL);
+    json_put_number(json, "id", subject->id);
+    json_put_number(json, "label", tracer_label(census->sight->tracer, items[0]));
+    landmarks_describe(json, census->sight->tracer, items, subject->item_count, &survey->keypoints,
+                       &survey->next_keypoint);
+    const struct surface_row *row = items[0]->placement->surface;
+    bool ok = describe_visible(survey, &visible, err) &&
+              (!row || row->fill == 0 || describe_glass(survey, row, &visible, err));
+    if (ok && wants_amodal && amodal.count > 0) {
+        ok = describe_mask(
+            survey, &amodal,
+            (const char *[]){"amodal_pixels", "amodal_box", "amodal_rle", "amodal_png"}, err);
+        json_put_number(json, "visible_fraction",
+                        (double)mask_pixels(&visible) / (double)mask_pixels(&amodal));
+        json_put_number(json, "depth_pixels", count_depths(census, &amodal));
+        describe_overflow(json, &silhouette, &amodal);
+    }
+    json_close_object(json);
+    return ok;
+}
+
+bool objects_describe(const struct census *census, struct object_truth *truth, struct error *err)
+{
+    struct survey survey = {census, truth,
+                            .keypoints = landmarks_gather(census->sight->tracer->stage->snapshot,
+                                                          census->sight->tracer->arena)};
+    find_subjects(&survey);
+    find_visible(&survey);
+    bool ok = true;
+    json_open_list(&truth->json, NULL);
+    for (size_t i = 0; ok && i < survey.subjects.count; i++) {
+        ok = describe_subject(&survey, &survey.subjects.items[i], err) &&
+             (truth->json.text.count + truth->files.count < census->job->most_truth_bytes ||
+              error_fail(
+                  err, ERROR_LIMIT_EXCEEDED,
+                  "the objects of one camera take more than %.1f MB to describe (--capture-mb)",
+                  (double)census->job->most_truth_bytes / (1 << 20)));
+    }
+    json_close_list(&truth->json);
+    void *arrays[] = {survey.items.items,  survey.subjects.items,  survey.visible.items,
+                      survey.amodal.items, survey.keypoints.items, survey.text.items,
+                      survey.ring.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+        free(arrays[i]);
+    }
+    return ok;
+}

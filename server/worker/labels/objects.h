@@ -1,0 +1,24 @@
+// The truth about each object of a picture, as proto/README.md lists it.
+#pragma once
+#include "common/scene/job.h"
+#include "core/json/write.h"
+#include "worker/encode/mask.h"
+#include "worker/labels/seen.h"
+
+struct object_truth {
+    struct json_writer json;
+    mask_bytes files;
+};
+
+struct census {
+    const struct sight *sight; // Its samples are not needed.
+
+    const struct job *job;
+    const uint32_t *ids;
+    const float *ranges;
+    const float *depths;     // Those that the client gets, for `depth_pixels`.
+    double depth_unit;       // Of their PNG, or 0.
+    struct seen_images seen; // All NULL in a world without surfaces.
+};
+
+bool objects_describe(const struct census *census, struct object_truth *truth, struct error *err);

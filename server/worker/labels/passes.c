@@ -1,0 +1,141 @@
+#include "worker/labels/passes.h"
+
+// A ray at right angles to the axis is given this cosine, so that its depth is not 0, and still
+// tells its distance. Clients rely on the value; see docs/labels.md.
+#define LEAST_COSINE 1e-7
+
+// What is the same for all pixels of an item.
+struct carriers {
+    const struct item *item;
+    struct affine normals, to_object;
+};
+
+static void put_vector(void *image, size_t pixel, struct vec3 v)
+{
+    memcpy((float *)image + 3 * pixel, (float[]){(float)v.x, (float)v.y, (float)v.z},
+           3 * sizeof(float));
+}
+
+static void carry(const struct camera *camera, const struct item *item, struct carriers *carriers)
+{
+    if (carriers->item != item) {
+        struct affine unturn = camera_unturn(camera);
+        struct affine pose = camera_relative(camera, &unturn, item->record->pose);
+        *carriers =
+            (struct carriers){item, affine_for_normals(&item->to_camera), affine_inverse(&pose)};
+    }
+}
+
+// Near a silhouette a smooth normal can turn from the camera; the triangle's own then serves.
+static struct vec3 seen_normal(const struct spot *spot, const struct carriers *carriers)
+{
+    const struct mesh_shape *shape = &spot->item->mesh->shape;
+    struct vec3 normals[3], flat = spot->normal;
+    double shares[3];
+    for (size_t i = 0; i < 3; i++) {
+        size_t vertex = shape->triangles[3 * (size_t)spot->sample.triangle + i];
+        normals[i] = vec3_from_floats(&shape->normals[3 * vertex]);
+    }
+    spot_shares(spot, shares);
+    struct vec3 smooth = affine_direction(&carriers->normals, mixture(normals, shares));
+    flat = vec3_scale(flat, vec3_dot(flat, spot->ray.direction) > 0 ? -1 : 1);
+    smooth = vec3_scale(smooth, vec3_dot(smooth, flat) < 0 ? -1 : 1);
+    struct vec3 chosen = vec3_dot(smooth, spot->ray.direction) < 0 ? smooth
+                         : vec3_dot(flat, flat) > 0                ? flat
+                                                    : vec3_scale(spot->ray.direction, -1);
+    return vec3_scale(chosen, 1 / vec3_length(chosen));
+}
+
+static void fill_ids(const struct item *item, size_t pixel, void *const images[PASS_COUNT])
+{
+    const struct record *record = item->record;
+    if (images[PASS_INSTANCE]) {
+        ((uint32_t *)images[PASS_INSTANCE])[pixel] = record->id;
+    }
+    for (size_t i = 0; i < 3 && images[PASS_INSTANCE_COLOR]; i++) {
+        ((uint8_t *)images[PASS_INSTANCE_COLOR])[3 * pixel + i] =
+            (uint8_t)(item->annotation >> (16 - 8 * i));
+    }
+    if (images[PASS_SEMANTIC]) {
+        ((uint16_t *)images[PASS_SEMANTIC])[pixel] = (uint16_t)record->label;
+    }
+    if (images[PASS_PART]) {
+        ((uint32_t *)images[PASS_PART])[pixel] =
+            record->hair_part ? record->hair_part
+                              : model_piece_of(item->placement->model->model, item->part) + 1;
+    }
+}
+
+static void fill_geometry(const struct camera *camera, const struct spot *spot,
+                          const struct carriers *carriers, size_t pixel,
+                          void *const images[PASS_COUNT], float *facing)
+{
+    if (images[PASS_DEPTH]) {
+        bool sideways = lens_is_wide(camera) && fabs(spot->ray.direction.z) < LEAST_COSINE;
+        ((float *)images[PASS_DEPTH])[pixel] =
+            (float)(sideways ? spot->range * LEAST_COSINE : spot->point.z);
+    }
+    if (images[PASS_DISTANCE]) {
+        ((float *)images[PASS_DISTANCE])[pixel] =
+            (float)(spot->range * vec3_length(spot->ray.direction));
+    }
+    if (images[PASS_DISPARITY]) {
+        ((float *)images[PASS_DISPARITY])[pixel] =
+            (float)(camera->fx * camera->baseline / spot->range);
+    }
+    if (images[PASS_OBJECT_COORDS]) {
+        put_vector(images[PASS_OBJECT_COORDS], pixel,
+                   affine_point(&carriers->to_object, spot->point));
+    }
+    if (images[PASS_NORMAL] || facing) {
+        struct vec3 normal = seen_normal(spot, carriers);
+        if (images[PASS_NORMAL]) {
+            put_vector(images[PASS_NORMAL], pixel, normal);
+        }
+        if (facing) {
+            facing[pixel] =
+                (float)(-vec3_dot(normal, spot->ray.direction) / vec3_length(spot->ray.direction));
+        }
+    }
+}
+
+bool passes_fill(const struct sight *sight, unsigned passes, void *const images[PASS_COUNT],
+                 float *facing, struct error *err)
+{
+    const struct camera *camera = sight->camera;
+    void *wanted[PASS_COUNT] = {0};
+    size_t pixel = 0, pixels = (size_t)camera->width * (size_t)camera->height;
+    bool any = facing, measured = facing;
+    for (int pass = 0; pass < PASS_COUNT; pass++) {
+        if (pass_is_in(passes &
+                           ~(unsigned)(PASSES_PICTURE | PASSES_FLOW | PASSES_NOISY | PASSES_SEEN),
+                       pass)) {
+            wanted[pass] = memset(images[pass], 0, pixels * pass_pixel_bytes(pass));
+            any = true;
+            measured |= pass_forms[pass].type == VALUE_FLOAT32;
+        }
+    }
+    struct spot spot = {0};
+    struct carriers carriers = {0};
+    for (int row = 0; any && row < camera->height; row++) {
+        for (int column = 0; column < camera->width; column++, pixel++) {
+            const struct item *item = sight_item(sight, sight->samples[pixel]);
+            if (!item) {
+                continue;
+            }
+            if (wanted[PASS_SEMANTIC] && item->record->label > UINT16_MAX) {
+                return error_fail(
+                    err, ERROR_LIMIT_EXCEEDED,
+                    "label number %u does not fit the 16 bits of 'semantic'; give the "
+                    "world a shorter list of 'labels'",
+                    item->record->label);
+            }
+            fill_ids(item, pixel, wanted);
+            if (measured && sight_spot(sight, column, row, &spot)) {
+                carry(camera, item, &carriers);
+                fill_geometry(camera, &spot, &carriers, pixel, wanted, facing);
+            }
+        }
+    }
+    return true;
+}

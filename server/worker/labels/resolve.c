@@ -1,0 +1,263 @@
+// A row is taken as runs of one triangle, in steps that have hardly a branch: where triangles are
+// small, guessing wrongly where a run ends would cost more than all the arithmetic.
+#include "worker/labels/resolve.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "worker/bvh/lanes.h"
+
+// Pixels are written this many at a time, past the end of their run. The next run mends that.
+enum { BLOCK = 8, MOST_RUNS = 256, LANES = 4 };
+
+typedef double doubles __attribute__((vector_size(32)));
+
+// Over a run's triangle, z at column u of its row is distance / (step u + base).
+struct slopes {
+    double distance[MOST_RUNS], step[MOST_RUNS], base[MOST_RUNS];
+    float nearest[MOST_RUNS], furthest[MOST_RUNS];
+};
+
+struct run {
+    const struct item *item; // NULL where nothing was hit.
+    const uint32_t *corners;
+    int first, end;
+};
+
+struct resolving {
+    struct item *const *items;
+    const struct camera *camera;
+    double per_fx, per_fy;
+    struct run runs[MOST_RUNS + LANES];
+    int count;
+};
+
+static inline uint64_t key_of(const uint32_t *sample)
+{
+    uint64_t key;
+    memcpy(&key, sample, sizeof key);
+    return key;
+}
+
+// A bit for each of the next `count` samples that differs from the one before it.
+static inline unsigned changes_in(const uint32_t *samples, int channels, int count)
+{
+    unsigned changes = 0;
+#ifdef __AVX2__
+    if (channels == 2 && count == BLOCK) {
+        for (int i = 0; i < BLOCK; i += 4) {
+            __m256i same =
+                _mm256_cmpeq_epi64(_mm256_loadu_si256((const void *)(samples + 2 * i)),
+                                   _mm256_loadu_si256((const void *)(samples + 2 * i - 2)));
+            changes |= (unsigned)_mm256_movemask_pd((__m256d)same) << i;
+        }
+        return ~changes & 0xff;
+    }
+#endif
+    for (int i = 0; i < count; i++, samples += channels) {
+        changes |= (unsigned)(key_of(samples) != key_of(samples - channels)) << i;
+    }
+    return changes;
+}
+
+// Lists the runs from `column` on, and returns where they end.
+static int find_runs(struct resolving *resolving, const uint32_t *row, int channels, int column)
+{
+    const int width = resolving->camera->width;
+    int starts[MOST_RUNS + 1], count = 1;
+    starts[0] = column++;
+    while (column < width && count <= MOST_RUNS - BLOCK) {
+        int here = MIN(BLOCK, width - column);
+        unsigned changes = changes_in(row + column * channels, channels, here);
+        for (int i = 0; changes && i < BLOCK; i++) {
+            starts[count] = column + i;
+            count += (int)(changes >> i & 1);
+        }
+        column += here;
+    }
+    starts[count] = column;
+    for (int i = 0; i < count; i++) {
+        const uint32_t *sample = row + starts[i] * channels;
+        const struct item *item = sample[0] ? resolving->items[sample[0] - 1] : NULL;
+        const uint32_t *corners = item ? item->mesh->shape.triangles + 3 * (size_t)sample[1] : NULL;
+        __builtin_prefetch(corners);
+        resolving->runs[i] = (struct run){item, corners, starts[i], starts[i + 1]};
+    }
+    resolving->count = count;
+    return column;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a suffix.
+#define EACH_LANE(values, member)                                                      \
+    {                                                                                  \
+        (values)[0] member, (values)[1] member, (values)[2] member, (values)[3] member \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// The corners of four runs' triangles in the camera's frame, with the sums of item_corners.
+static inline void find_corners(const struct run *runs, doubles corners[3][3])
+{
+    static const float nowhere[3];
+    const struct affine *to_camera[LANES];
+    const float *positions[3][LANES];
+    float stretches[LANES], any = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        const struct item *item = runs[lane].item;
+        to_camera[lane] = item ? &item->to_camera : &affine_identity;
+        any += fabsf(stretches[lane] = item ? item->record->stretch : 0);
+        for (int i = 0; i < 3; i++) {
+            positions[i][lane] =
+                item ? item->mesh->shape.positions + 3 * (size_t)runs[lane].corners[i] : nowhere;
+        }
+    }
+    doubles own[3][3];
+    for (int i = 0; i < 3; i++) {
+        for (int axis = 0; axis < 3; axis++) {
+            own[i][axis] = __builtin_convertvector((lanes)EACH_LANE(positions[i], [axis]), doubles);
+        }
+        for (int lane = 0; any > 0 && lane < LANES; lane++) {
+            own[i][2][lane] += copysign(1, own[i][2][lane]) * stretches[lane];
+        }
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        doubles m[4];
+        for (int i = 0; i < 4; i++) {
+            m[i] = (doubles)EACH_LANE(to_camera, ->m[axis][i]);
+        }
+        for (int i = 0; i < 3; i++) {
+            corners[i][axis] = m[0] * own[i][0] + m[1] * own[i][1] + m[2] * own[i][2] + m[3];
+        }
+    }
+}
+
+static inline void measure(const struct resolving *resolving, int first, int row,
+                           struct slopes *slopes)
+{
+    const struct camera *camera = resolving->camera;
+    doubles p[3][3], normal[3];
+    find_corners(resolving->runs + first, p);
+    for (int axis = 0; axis < 3; axis++) {
+        int a = (axis + 1) % 3, b = (axis + 2) % 3;
+        normal[axis] =
+            (p[1][a] - p[0][a]) * (p[2][b] - p[0][b]) - (p[1][b] - p[0][b]) * (p[2][a] - p[0][a]);
+    }
+    doubles distance = normal[0] * p[0][0] + normal[1] * p[0][1] + normal[2] * p[0][2];
+    doubles x = normal[0] * resolving->per_fx,
+            y = (normal[1] - x * camera->skew) * resolving->per_fy;
+    doubles base = y * row + (normal[2] - x * camera->cx - y * camera->cy);
+    memcpy(slopes->distance + first, &distance, sizeof distance);
+    memcpy(slopes->step + first, &x, sizeof x);
+    memcpy(slopes->base + first, &base, sizeof base);
+    // The driver may give a triangle a pixel centre that is just outside it.
+    const lanes near = (lanes){0} + (float)camera->near, far = (lanes){0} + (float)camera->far;
+    lanes z[3];
+    for (int i = 0; i < 3; i++) {
+        z[i] = __builtin_convertvector(p[i][2], lanes);
+    }
+    lanes nearest = lanes_max(lanes_min(lanes_min(z[0], lanes_min(z[1], z[2])), far), near);
+    lanes furthest = lanes_max(lanes_min(lanes_max(z[0], lanes_max(z[1], z[2])), far), near);
+    memcpy(slopes->nearest + first, &nearest, sizeof nearest);
+    memcpy(slopes->furthest + first, &furthest, sizeof furthest);
+}
+
+// Works out a block from `column` on, and keeps `count` of its pixels.
+static inline void fill_depth(const struct slopes *slopes, int run, int column, int count,
+                              float *restrict depth)
+{
+    lanes z[BLOCK / LANES];
+    for (int i = 0; i < BLOCK / LANES; i++) {
+        doubles columns = (doubles){0, 1, 2, 3} + (double)(column + LANES * i);
+        z[i] = __builtin_convertvector(
+            slopes->distance[run] / (slopes->step[run] * columns + slopes->base[run]), lanes);
+        z[i] = lanes_min(lanes_abs(z[i]), slopes->furthest[run] - (lanes){0}); // Also for a NaN.
+        z[i] = lanes_max(z[i], slopes->nearest[run] - (lanes){0});
+    }
+    for (int i = 0; count == BLOCK && i < BLOCK / LANES; i++) {
+        memcpy(depth + column + LANES * i, &z[i], sizeof *z);
+    }
+    for (int i = 0; count < BLOCK && i < count; i++) {
+        depth[column + i] = z[i / LANES][i % LANES];
+    }
+}
+
+static void resolve_depth(struct resolving *resolving, int row, float *restrict depth)
+{
+    const struct run *runs = resolving->runs;
+    const int width = resolving->camera->width, count = resolving->count;
+    struct slopes slopes;
+    memset(resolving->runs + count, 0, (LANES - 1) * sizeof *runs);
+    for (int i = 0; i < count; i += LANES) {
+        measure(resolving, i, row, &slopes);
+    }
+    for (int i = 0; i < count; i++) {
+        int column = runs[i].first, end = runs[i].end;
+        if (!runs[i].item) {
+            memset(depth + column, 0, (size_t)(end - column) * sizeof *depth);
+            continue;
+        }
+        for (; column < end && column + BLOCK <= width; column += BLOCK) {
+            fill_depth(&slopes, i, column, BLOCK, depth);
+        }
+        if (column < end) {
+            fill_depth(&slopes, i, column, end - column, depth);
+        }
+    }
+}
+
+static void resolve_ids(const struct resolving *resolving, uint32_t *ids)
+{
+    const int width = resolving->camera->width;
+    for (const struct run *run = resolving->runs; run < resolving->runs + resolving->count; run++) {
+        const uint32_t id = run->item ? run->item->record->id : 0;
+        int column = run->first, end = run->end;
+        for (; column < end && column + BLOCK <= width; column += BLOCK) {
+            for (int i = 0; i < BLOCK; i++) {
+                ids[column + i] = id;
+            }
+        }
+        for (; column < end; column++) {
+            ids[column] = id;
+        }
+    }
+}
+
+static void resolve_colors(const struct resolving *resolving, uint8_t *colors)
+{
+    for (const struct run *run = resolving->runs; run < resolving->runs + resolving->count; run++) {
+        const uint32_t color = run->item ? run->item->annotation : 0;
+        for (uint8_t *pixel = colors + 3 * run->first, *end = colors + 3 * run->end; pixel < end;
+             pixel += 3) {
+            pixel[0] = (uint8_t)(color >> 16);
+            pixel[1] = (uint8_t)(color >> 8);
+            pixel[2] = (uint8_t)color;
+        }
+    }
+}
+
+void FOR_THIS_CPU(resolve_labels)(const struct label_band *band, struct item *const *items,
+                                  const struct camera *camera, const struct label_images *images)
+{
+    struct resolving resolving;
+    resolving.items = items;
+    resolving.camera = camera;
+    resolving.per_fx = 1 / camera->fx;
+    resolving.per_fy = 1 / camera->fy;
+    const size_t width = (size_t)camera->width;
+    for (int i = 0; i < band->rows; i++) {
+        const uint32_t *samples = band->samples + (size_t)i * width * (size_t)band->channels;
+        size_t start = (size_t)(band->first_row + i) * width;
+        for (int column = 0; column < camera->width;) {
+            column = find_runs(&resolving, samples, band->channels, column);
+            if (images->instance) {
+                resolve_ids(&resolving, images->instance + start);
+            }
+            if (images->instance_color) {
+                resolve_colors(&resolving, images->instance_color + 3 * start);
+            }
+            if (images->depth) {
+                resolve_depth(&resolving, band->first_row + i, images->depth + start);
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+#include "worker/labels/seen.h"
+
+#include "common/portal/screen_area.h"
+
+// A surface in the camera's frame.
+struct crossing {
+    const struct surface_row *row;
+    struct affine carry;
+    struct vec3 inwards;
+    struct tracer *past; // Or NULL.
+};
+
+struct following {
+    const struct sight *sight;
+    const struct past_tracers *past;
+    struct crossing crossings[LIMIT_BOUNCES]; // Those of the last pixel, by bounce.
+};
+
+static const struct surface_row *passable(const struct placement *placement)
+{
+    const struct surface_row *row = placement->surface;
+    return row && row->live && row->style.mode != SURFACE_MONITOR ? row : NULL;
+}
+
+static const struct crossing *crossing_of(struct following *following,
+                                          const struct surface_row *row, int bounce)
+{
+    const struct camera *camera = following->sight->camera;
+    struct crossing *crossing = &following->crossings[bounce];
+    if (crossing->row != row) {
+        struct affine unturn = camera_unturn(camera);
+        *crossing = (struct crossing){
+            row, camera_relative(camera, &unturn, affine_multiply(&row->carry, &camera->pose)),
+            footprint_behind(camera, &row->frame).normal,
+            row->past ? following->past->get(following->past->context, row->past) : NULL};
+    }
+    return crossing;
+}
+
+// The range goes on counting along the unfolded path. Returns how many surfaces were crossed.
+static int follow(struct following *following, struct ray ray, struct hit *hit, uint32_t *label)
+{
+    const struct camera *camera = following->sight->camera;
+    struct tracer *tracer = following->sight->tracer;
+    int bounces = 0;
+    for (const struct surface_row *row;
+         hit->item && bounces < tracer->stage->snapshot->max_bounces &&
+         (row = passable(hit->item->placement));
+         bounces++) {
+        const struct crossing *crossing = crossing_of(following, row, bounces);
+        double pace = vec3_dot(crossing->inwards, ray.direction);
+        if (!(pace > 0)) {
+            break;
+        }
+        ray = (struct ray){affine_point(&crossing->carry, ray.origin),
+                           affine_direction(&crossing->carry, ray.direction)};
+        tracer = crossing->past ? crossing->past : tracer;
+        tracer_cast_through(tracer, row, &ray,
+                            row->style.clip_plane ? hit->range + SURFACE_SKIN_M / pace
+                                                  : camera->near,
+                            fmin(hit->range + row->style.view_distance / pace, camera->far), hit);
+    }
+    *label = hit->item ? tracer_label(tracer, hit->item) : 0;
+    return bounces;
+}
+
+void seen_follow(const struct sight *sight, const struct past_tracers *past,
+                 const struct seen_images *images)
+{
+    const struct placement *placements = sight->tracer->stage->placements.items;
+    struct following following = {sight, .past = past};
+    struct spot spot = {0};
+    size_t pixel = 0;
+    for (int row = 0; row < sight->camera->height; row++) {
+        for (int column = 0; column < sight->camera->width; column++, pixel++) {
+            uint32_t placement = sight->samples[pixel].placement;
+            struct ray probe;
+            if (placement == 0 || !passable(&placements[placement - 1]) ||
+                !sight_spot(sight, column, row, &spot) ||
+                !sight_probe(sight, column, row, &probe)) {
+                continue;
+            }
+            struct hit hit = {spot.item, .range = spot.range};
+            uint32_t label;
+            images->bounces[pixel] = (uint8_t)follow(&following, probe, &hit, &label);
+            if (images->bounces[pixel] > 0) {
+                images->instance[pixel] = hit.item ? hit.item->record->id : 0;
+                images->depth[pixel] = hit.item ? (float)(hit.range * probe.direction.z) : 0;
+            }
+            if (images->labels) {
+                images->labels[pixel] = label;
+            }
+        }
+    }
+}

@@ -1,0 +1,202 @@
+#include "worker/trace/tracer.h"
+
+#include "worker/frame/coplanar.h"
+
+// Coinciding faces are looked for this far behind a hit, which serves down to a glancing angle of
+// a quarter of a degree.
+#define TIE_SEARCH_M (250 * TIES_COINCIDE_M)
+
+// A mesh that was flattened gets a hair's breadth back.
+static struct affine invert(const struct affine *to_camera)
+{
+    struct affine thick = *to_camera, lost = affine_for_normals(to_camera);
+    if (affine_determinant(to_camera) == 0) {
+        double size = 1e-150;
+        for (int row = 0; row < 3; row++) {
+            size += vec3_length(affine_row(&lost, row));
+        }
+        for (int i = 0; i < 9; i++) {
+            thick.m[i / 3][i % 3] += 1e-7 * lost.m[i / 3][i % 3] / sqrt(size);
+        }
+    }
+    return affine_inverse(&thick);
+}
+
+void tracer_set(struct tracer *tracer, const struct stage *stage, const uint8_t *arena,
+                const struct camera *camera, enum purpose purpose)
+{
+    tracer->stage = stage;
+    tracer->arena = arena;
+    tracer->camera = camera;
+    tracer->built = false;
+    draw_list_fill(&tracer->list, stage, arena,
+                   &(struct list_params){.camera = camera, .purpose = purpose, .all_round = true});
+    ARRAY_RESIZE(tracer->item_of, stage->placements.count);
+    ARRAY_EACH (tracer->item_of, index) {
+        *index = TRACER_ABSENT;
+    }
+    tracer->to_meshes.count = 0;
+    ARRAY_EACH (tracer->list.items, item) {
+        tracer->item_of.items[item->placement - stage->placements.items] =
+            (uint32_t)tracer->to_meshes.count;
+        ARRAY_PUSH(tracer->to_meshes, invert(&item->to_camera));
+    }
+}
+
+void tracer_finish(struct tracer *tracer)
+{
+    free(tracer->list.items.items);
+    free(tracer->item_of.items);
+    free(tracer->to_meshes.items);
+    bvh_finish(&tracer->bvh);
+    *tracer = (struct tracer){0};
+}
+
+static void index_items(struct tracer *tracer)
+{
+    size_t count = tracer->list.items.count;
+    struct bvh_box *boxes = memory_zeroed(count + 1, sizeof *boxes);
+    for (size_t i = 0; i < count; i++) {
+        struct box box = item_bounds(&tracer->list.items.items[i]);
+        boxes[i] = (struct bvh_box){{(float)box.low.x, (float)box.low.y, (float)box.low.z},
+                                    {(float)box.high.x, (float)box.high.y, (float)box.high.z}};
+    }
+    bvh_build(&tracer->bvh, boxes, count, 1);
+    free(boxes);
+    tracer->built = true;
+}
+
+// Neighbours work out the very same product for the edge that they share, so no ray slips between.
+static inline bool meet_triangle(const struct item *item, uint32_t triangle, const struct ray *ray,
+                                 double from, double *to)
+{
+    struct vec3 p[3];
+    mesh_corners(item->mesh, triangle, item->record->stretch, p);
+    struct vec3 a = vec3_sub(p[0], ray->origin), b = vec3_sub(p[1], ray->origin),
+                c = vec3_sub(p[2], ray->origin);
+    struct vec3 across = vec3_cross(b, c);
+    double weights[] = {vec3_dot(ray->direction, across),
+                        vec3_dot(ray->direction, vec3_cross(c, a)),
+                        vec3_dot(ray->direction, vec3_cross(a, b))};
+    bool front = (weights[0] <= 0) & (weights[1] <= 0) & (weights[2] <= 0);
+    bool back = (weights[0] >= 0) & (weights[1] >= 0) & (weights[2] >= 0);
+    if (front == back || (back && item->one_sided)) {
+        return false;
+    }
+    struct vec3 normal = vec3_cross(vec3_sub(b, a), vec3_sub(c, a));
+    double range = vec3_dot(normal, a) / vec3_dot(normal, ray->direction);
+    if (!(range >= from && range <= *to)) {
+        return false;
+    }
+    if (item->traits & (FEATURE_CUTOUT | FEATURE_BLENDED)) {
+        double sum = weights[0] + weights[1] + weights[2];
+        const double shares[] = {weights[0] / sum, weights[1] / sum, weights[2] / sum};
+        if (!material_is_solid(item->placement, item->traits, triangle, shares)) {
+            return false;
+        }
+    }
+    *to = range;
+    return true;
+}
+
+bool tracer_cast_item(const struct tracer *tracer, const struct item *item, const struct ray *ray,
+                      double from, double to, bool any, struct hit *hit)
+{
+    const struct affine *to_mesh = &tracer->to_meshes.items[item - tracer->list.items.items];
+    // Starting near the mesh keeps the numbers as small as it is.
+    double along = vec3_dot(vec3_sub(item->centre, ray->origin), ray->direction);
+    double start = along > 4 * item->radius ? along / vec3_dot(ray->direction, ray->direction) : 0;
+    struct ray own = {affine_point(to_mesh, ray_point(ray, start)),
+                      affine_direction(to_mesh, ray->direction)};
+    from -= start, to -= start;
+    if (any && hit->item == item && meet_triangle(item, hit->triangle, &own, from, &to)) {
+        hit->range = start + to;
+        return true;
+    }
+    const struct mesh_shape *shape = &item->mesh->shape;
+    struct mesh_tree *tree = &item->mesh->tree;
+    if (tree->leaves.count == 0) {
+        mesh_tree_build(tree, shape->positions, shape->triangles, shape->triangle_count);
+    }
+    struct bvh_walk walk;
+    bvh_begin(&walk, &tree->bvh, &own, item->record->stretch);
+    const struct mesh_sieve sieve = mesh_sieve_for(tree, &walk, &own);
+    bool found = false;
+    for (uint32_t number; !(found && any) && bvh_next(&walk, from, to, &number);) {
+        const struct mesh_leaf *leaf = &tree->leaves.items[number];
+        for (unsigned left = mesh_sieve_leaf(&sieve, leaf); left; left &= left - 1) {
+            int lane = __builtin_ctz(left);
+            uint32_t triangle = leaf->triangles[lane];
+            if ((lane == 0 || triangle != leaf->triangles[0]) &&
+                meet_triangle(item, triangle, &own, from, &to)) {
+                *hit = (struct hit){item, triangle, start + to};
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+static struct vec3 normal_at(const struct hit *hit)
+{
+    struct vec3 p[3];
+    item_corners(hit->item, hit->triangle, p);
+    return vec3_unit(vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0])));
+}
+
+static bool prevails(const struct hit *hit, const struct hit *best, const struct ray *ray)
+{
+    double gap = fabs(hit->range - best->range);
+    if (gap <= TIE_SEARCH_M) {
+        struct vec3 normal = normal_at(hit);
+        if (gap * fabs(vec3_dot(normal, ray->direction)) <= ties_tolerance(hit->item, best->item) &&
+            fabs(vec3_dot(normal, normal_at(best))) > 1 - 1e-7) {
+            bool ground = hit->item->placement->terrain, on_ground = best->item->placement->terrain;
+            return ground != on_ground ? on_ground : item_order(hit->item, best->item) > 0;
+        }
+    }
+    return hit->range < best->range;
+}
+
+bool tracer_cast_through(struct tracer *tracer, const struct surface_row *through,
+                         const struct ray *ray, double from, double to, struct hit *hit)
+{
+    if (!tracer->built) {
+        index_items(tracer);
+    }
+    struct bvh_walk walk;
+    uint32_t place;
+    struct hit next = {0};
+    hit->item = NULL;
+    bvh_begin(&walk, &tracer->bvh, ray, 0);
+    while (bvh_next(&walk, from, to, &place)) {
+        const struct item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
+        if (surface_shows(through, tracer->arena, item->placement->owner,
+                          item->placement->phantom) &&
+            tracer_cast_item(tracer, item, ray, from, to, false, &next) &&
+            (!hit->item || prevails(&next, hit, ray))) {
+            *hit = next;
+            to = MIN(to, next.range + TIE_SEARCH_M);
+        }
+    }
+    return hit->item != NULL;
+}
+
+bool tracer_cast_object(struct tracer *tracer, uint32_t id, const struct ray *ray, double from,
+                        double to, bool any, struct hit *hit)
+{
+    if (!tracer->built) {
+        index_items(tracer);
+    }
+    struct bvh_walk walk;
+    bool found = false;
+    bvh_begin(&walk, &tracer->bvh, ray, 0);
+    for (uint32_t place; !(found && any) && bvh_next(&walk, from, to, &place);) {
+        const struct item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
+        if (item->record->id == id && tracer_cast_item(tracer, item, ray, from, to, any, hit)) {
+            found = true;
+            to = hit->range;
+        }
+    }
+    return found;
+}
