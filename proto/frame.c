@@ -35,7 +35,7 @@ static bool fill(struct frame_reader *reader, uint8_t *part, size_t size, struct
 
 static bool begin_sizes(struct frame_reader *reader)
 {
-    struct frame *frame = &reader->frame;
+    struct wire_frame *frame = &reader->frame;
     frame->size = frame->header.size = read_little(reader->prefix + 4, 4);
     frame->attachment_count = (uint32_t)read_little(reader->prefix + 8, 4);
     size_t count = frame->attachment_count;
@@ -52,7 +52,7 @@ static bool begin_sizes(struct frame_reader *reader)
 
 static bool begin_body(struct frame_reader *reader)
 {
-    struct frame *frame = &reader->frame;
+    struct wire_frame *frame = &reader->frame;
     for (size_t i = 0; i < frame->attachment_count; i++) {
         uint64_t size = read_little(reader->sizes + i * FRAME_SIZE_BYTES, FRAME_SIZE_BYTES);
         if (size > reader->limit - frame->size) {
@@ -68,7 +68,7 @@ static bool begin_body(struct frame_reader *reader)
 
 enum frame_status frame_reader_feed(struct frame_reader *reader, struct frame_span *input)
 {
-    struct frame *frame = &reader->frame;
+    struct wire_frame *frame = &reader->frame;
     if (reader->stage == FRAME_AT_PREFIX) {
         bool full = fill(reader, reader->prefix, sizeof reader->prefix, input);
         if (memcmp(reader->prefix, magic, reader->filled < 4 ? reader->filled : 4) != 0) {
@@ -104,7 +104,7 @@ enum frame_status frame_reader_feed(struct frame_reader *reader, struct frame_sp
 
 void frame_reader_skip(struct frame_reader *reader, size_t kept)
 {
-    struct frame *frame = &reader->frame;
+    struct wire_frame *frame = &reader->frame;
     frame->header.size = kept < frame->header.size ? kept : frame->header.size;
     reader->excess = frame->size - frame->header.size;
     frame->size = frame->header.size;
@@ -112,9 +112,9 @@ void frame_reader_skip(struct frame_reader *reader, size_t kept)
     frame->skipped = true;
 }
 
-struct frame frame_reader_take(struct frame_reader *reader)
+struct wire_frame frame_reader_take(struct frame_reader *reader)
 {
-    struct frame frame = reader->frame;
+    struct wire_frame frame = reader->frame;
     frame.header.data = frame.body;
     size_t offset = frame.header.size;
     for (uint32_t i = 0; i < frame.attachment_count; i++) {
@@ -129,14 +129,14 @@ struct frame frame_reader_take(struct frame_reader *reader)
 void frame_reader_finish(struct frame_reader *reader)
 {
     free(reader->sizes);
-    frame_finish(&reader->frame);
+    wire_frame_finish(&reader->frame);
 }
 
-void frame_finish(struct frame *frame)
+void wire_frame_finish(struct wire_frame *frame)
 {
     free(frame->attachments);
     free(frame->body);
-    *frame = (struct frame){0};
+    *frame = (struct wire_frame){0};
 }
 
 void frame_write_prefix(uint8_t *out, size_t header_size, const struct frame_span *attachments,

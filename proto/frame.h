@@ -11,7 +11,7 @@ struct frame_span {
     size_t size;
 };
 
-struct frame {
+struct wire_frame {
     struct frame_span header;
     struct frame_span *attachments;
     uint32_t attachment_count;
@@ -31,7 +31,7 @@ enum frame_status {
 // Zero it, and set `limit`.
 struct frame_reader {
     size_t limit; // On a whole frame.
-    struct frame frame;
+    struct wire_frame frame;
     enum { FRAME_AT_PREFIX, FRAME_AT_SIZES, FRAME_AT_BODY } stage;
     uint8_t prefix[FRAME_PREFIX_BYTES], *sizes;
     size_t filled; // Of the present stage.
@@ -44,11 +44,11 @@ enum frame_status frame_reader_feed(struct frame_reader *reader, struct frame_sp
 // After FRAME_ANNOUNCED: keeps at most `kept` bytes of the header, and throws the rest away.
 void frame_reader_skip(struct frame_reader *reader, size_t kept);
 
-// The caller ends the frame with frame_finish.
-struct frame frame_reader_take(struct frame_reader *reader);
+// The caller ends the frame with wire_frame_finish.
+struct wire_frame frame_reader_take(struct frame_reader *reader);
 
 void frame_reader_finish(struct frame_reader *reader);
-void frame_finish(struct frame *frame);
+void wire_frame_finish(struct wire_frame *frame);
 
 // Writes all that comes before the header: FRAME_PREFIX_BYTES, and FRAME_SIZE_BYTES an attachment.
 void frame_write_prefix(uint8_t *out, size_t header_size, const struct frame_span *attachments,

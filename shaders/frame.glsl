@@ -20,10 +20,10 @@ layout(std140, binding = 0) uniform Frame {
     vec4 ambient;        // w: the exposure's factor.
     vec4 up;             // The world's +Z. w: the size of a shadow map's texel.
     vec4 fog_color;      // w: the logarithm of the fog's density at the camera.
-    vec4 tint;           // Of the surroundings. w: the fog's falloff.
+    vec4 tint;           // Of the environment map. w: the fog's falloff.
     vec4 range;          // The least and the greatest distance that is seen, and reach beyond.
     vec4 beyond;         // The plane of the surface that the picture is seen through.
-    vec4 to_surround[3];
+    vec4 to_environment[3];
     vec4 matt[9];
     Light lights[MOST_LIGHTS];
 } frame;
@@ -45,17 +45,17 @@ vec3 line_of_sight(vec3 point)
     return ORTHOGRAPHIC == 1 ? vec3(0.0, 0.0, point.z) : point;
 }
 
-vec3 in_surround(vec3 direction)
+vec3 in_environment(vec3 direction)
 {
-    return vec3(dot(frame.to_surround[0].xyz, direction), dot(frame.to_surround[1].xyz, direction),
-                dot(frame.to_surround[2].xyz, direction));
+    return vec3(dot(frame.to_environment[0].xyz, direction), dot(frame.to_environment[1].xyz, direction),
+                dot(frame.to_environment[2].xyz, direction));
 }
 
-// What a matt white surface shows under the ambient light and the surroundings.
+// What a matt white surface shows under the ambient light and the environment map.
 vec3 matt_light(vec3 normal)
 {
-#if SURROUND
-    vec3 n = in_surround(normal);
+#if ENVIRONMENT
+    vec3 n = in_environment(normal);
     vec4 sum = frame.matt[0] + frame.matt[1] * n.x + frame.matt[2] * n.y + frame.matt[3] * n.z +
                frame.matt[4] * (n.x * n.y) + frame.matt[5] * (n.y * n.z) +
                frame.matt[6] * (n.x * n.z) + frame.matt[7] * (n.x * n.x - n.y * n.y) +

@@ -86,8 +86,8 @@ void shade(vec3 position)
 #elif EMISSIVE
     color += v_emissive * frame.ambient.w;
 #endif
-#if PANE
-    color = through_pane(position, color);
+#if PORTAL_TEXTURE
+    color = through_portal_texture(position, color);
     ambient = albedo = vec3(0.0);
 #endif
 #if FOG
@@ -112,8 +112,8 @@ void shade(vec3 position)
 #if FINE
 void main()
 {
-    ivec2 within = ivec2(gl_FragCoord.xy) & (FINE_TILE - 1);
-    ivec2 place = ivec2(within.y * FINE_TILE + within.x, v_tile);
+    ivec2 within = ivec2(gl_FragCoord.xy) & (FINE_BLOCK - 1);
+    ivec2 place = ivec2(within.y * FINE_BLOCK + within.x, v_block);
     uvec4 own = texelFetch(u_samples, place, 0);
     float depth = uintBitsToFloat(own.x);
     gl_FragDepth = depth;

@@ -4,7 +4,7 @@ layout(location = 1) uniform vec4 u_values[2];
 layout(binding = 0) uniform highp sampler2D u_first;
 layout(binding = 1) uniform highp sampler2D u_second;
 layout(binding = 2) uniform highp sampler2D u_third;
-layout(binding = 7) uniform highp samplerCube u_surroundings;
+layout(binding = 7) uniform highp samplerCube u_environment_map;
 layout(location = 0) out vec4 out_color;
 
 vec4 smooth_at(highp sampler2D image, vec2 uv)
@@ -16,7 +16,7 @@ vec4 smooth_at(highp sampler2D image, vec2 uv)
 // u_values[1].w is the far plane, which is as far as the fog goes.
 void main()
 {
-    vec3 ray = ray_at(gl_FragCoord.xy), direction = in_surround(normalize(line_of_sight(ray)));
+    vec3 ray = ray_at(gl_FragCoord.xy), direction = in_environment(normalize(line_of_sight(ray)));
 #if STEP == STEP_COLOR
     vec3 color = u_values[0].rgb * frame.ambient.w;
 #elif STEP == STEP_PHOTO
@@ -28,7 +28,7 @@ void main()
 #else
     // u_values: towards the sun, then the brightness of its disc.
     float disc = 1.0 - smoothstep(0.008, 0.011, distance(direction, u_values[0].xyz));
-    vec3 color = textureLod(u_surroundings, direction, 0.0).rgb * frame.tint.rgb +
+    vec3 color = textureLod(u_environment_map, direction, 0.0).rgb * frame.tint.rgb +
                  u_values[1].rgb * (disc * step(0.0, direction.z) * frame.ambient.w);
 #endif
 #if FOG
@@ -42,7 +42,7 @@ void main()
 
 #elif STEP == STEP_GATHER
 // At half size. Walks outwards in a few directions, and whatever raises the horizon hides that
-// band of the surroundings and lights the point in its place. Out: bounced light, and openness.
+// band of the environment map and lights the point in its place. Out: bounced light, and openness.
 // u_values[0]: the near plane, the focal length, and the radii of occlusion and of bounced light.
 vec3 position_at(ivec2 pixel)
 {

@@ -4,7 +4,7 @@
 #define SPOT 2
 
 layout(binding = 6) uniform highp sampler2DArrayShadow u_shadows;
-layout(binding = 7) uniform highp samplerCube u_surroundings;
+layout(binding = 7) uniform highp samplerCube u_environment_map;
 
 struct Surface {
     vec3 position, normal;
@@ -146,12 +146,12 @@ vec3 surrounding_light(Surface surface)
 #if GLOSSY
     vec3 view = -normalize(line_of_sight(surface.position)), mirrored = frame.ambient.rgb;
     float facing = clamp(dot(surface.normal, view), 0.0, 1.0);
-#if SURROUND
+#if ENVIRONMENT
     // A rough surface reflects more along its normal than a mirror would.
     float rough = surface.roughness * surface.roughness;
     vec3 direction = mix(reflect(-view, surface.normal), surface.normal, rough * rough);
-    mirrored += frame.tint.rgb * textureLod(u_surroundings, in_surround(direction),
-                                            surface.roughness * float(SURROUND_LEVELS - 1)).rgb;
+    mirrored += frame.tint.rgb * textureLod(u_environment_map, in_environment(direction),
+                                            surface.roughness * float(ENVIRONMENT_LEVELS - 1)).rgb;
 #endif
 #if PLANAR
     mirrored = with_planar(mirrored, surface.position, surface.normal, surface.plain_normal,

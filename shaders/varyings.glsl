@@ -22,7 +22,7 @@ vec2 mapped(int map, vec4 uv)
 }
 
 #if FINE
-flat VARYING int v_tile;
+flat VARYING int v_block;
 // The fragment shader fetches these.
 uvec2 v_label;
 vec4 v_color;

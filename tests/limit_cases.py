@@ -246,7 +246,7 @@ CASES = {
     "MOST_ELEMENTS": lambda p, n: p.robot("<a/>" * (n - 1)),
     "GROOM_MAX_SEGMENTS": too_long_a_groom,
     "MOST_TRIANGLES": lambda p, n: p.ask("groom.make", body=placed(p, n), groom={}),
-    "SURFACE_MAX_TRIANGLES": lambda p, n: p.ask("model.measure", body=placed(p, n)),
+    "SOUP_MAX_TRIANGLES": lambda p, n: p.ask("model.measure", body=placed(p, n)),
     "PLACE_MAX_ITEMS": lambda p, n: p.ask("place.resting", seed=1, density=1, items=[0] * n),
     "UCV_COMMAND_BYTES": lambda p, n: p.unrealcv("vget /unrealcv/echo ".ljust(n, "x")),
     "LONGEST_BATCH": lambda p, n: p.unrealcv(f"vbatch {n}"),

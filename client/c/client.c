@@ -140,7 +140,7 @@ const cJSON *client_call(struct lenscast_client *client, struct wire_request *re
 const char *client_result_text(struct lenscast_client *client)
 {
     // A reply is {"id": N, "result": {...}}, so the result is its second object.
-    struct frame *reply = &client->wire->reply;
+    struct wire_frame *reply = &client->wire->reply;
     char *text = (char *)reply->body, *end = memrchr(text, '}', reply->header.size);
     char *start = end ? memchr(text + 1, '{', (size_t)(end - text)) : NULL;
     if (!start) {
@@ -183,7 +183,7 @@ void lenscast_attach(struct lenscast_client *client, const struct lenscast_bytes
 
 struct lenscast_bytes lenscast_attachment(const struct lenscast_client *client, size_t index)
 {
-    const struct frame *reply = &client->wire->reply;
+    const struct wire_frame *reply = &client->wire->reply;
     if (index >= reply->attachment_count) {
         return (struct lenscast_bytes){0};
     }

@@ -102,7 +102,7 @@ static void forget_reply(struct wire *wire)
 {
     cJSON_Delete(wire->header);
     wire->header = NULL;
-    frame_finish(&wire->reply);
+    wire_frame_finish(&wire->reply);
 }
 
 // Every later call fails in the same way.

@@ -19,7 +19,7 @@ struct wire {
     struct lenscast_error loss;
     uint64_t last_id;
     struct frame_reader reader;
-    struct frame reply; // The last, with its header parsed.
+    struct wire_frame reply; // The last, with its header parsed.
     cJSON *header;
     uint8_t inbox[1 << 16];
     struct frame_span unread; // Of `inbox`.

@@ -63,34 +63,34 @@ static bool receive(struct order *order)
     return true;
 }
 
-static bool obey(struct workshop *workshop)
+static bool obey(struct job_runner *runner)
 {
     struct order order;
     if (!receive(&order)) {
         return false;
     }
     if (order.kind == ORDER_RENDER) {
-        workshop_take(workshop, &order.job);
+        job_runner_take(runner, &order.job);
     } else {
-        workshop_forget_model(workshop, order.model);
+        job_runner_forget_model(runner, order.model);
     }
     return true;
 }
 
-static void serve(struct workshop *workshop)
+static void serve(struct job_runner *runner)
 {
     double swept_at = clock_now();
-    workshop_greet(workshop);
-    for (bool connected = true; connected && !workshop->cut_off;) {
+    job_runner_greet(runner);
+    for (bool connected = true; connected && !runner->cut_off;) {
         struct pollfd socket = {.fd = WORKER_SOCKET_FD, .events = POLLIN};
-        if (poll(&socket, 1, workshop->pending ? 0 : SWEEP_S * 1000) > 0) {
-            connected = obey(workshop);
-        } else if (workshop->pending) {
-            workshop_wait(workshop, GLANCE_S);
+        if (poll(&socket, 1, runner->pending ? 0 : SWEEP_S * 1000) > 0) {
+            connected = obey(runner);
+        } else if (runner->pending) {
+            job_runner_wait(runner, GLANCE_S);
         }
         if (clock_now() - swept_at >= SWEEP_S) {
             swept_at = clock_now();
-            workshop_sweep(workshop);
+            job_runner_sweep(runner);
             malloc_trim(0);
         }
     }
@@ -110,19 +110,19 @@ int main(int count, char **arguments)
     }
     prepare_process();
     const uint8_t *worlds = map_arena(WORKER_WORLDS_FD, PROT_READ);
-    struct workshop workshop = {.frames = map_arena(WORKER_FRAMES_FD, PROT_READ | PROT_WRITE)};
-    if (!worlds || !workshop.frames) {
+    struct job_runner runner = {.frames = map_arena(WORKER_FRAMES_FD, PROT_READ | PROT_WRITE)};
+    if (!worlds || !runner.frames) {
         return complain("a worker cannot map the shared memory; lower --memory-mb and --reply-mb");
     }
-    if (!device_choose(&workshop.device, arguments[1], &err)) {
+    if (!device_choose(&runner.device, arguments[1], &err)) {
         return complain(err.message);
     }
-    if (workshop.device.info.software && strcmp(arguments[3], "background") == 0) {
+    if (runner.device.info.software && strcmp(arguments[3], "background") == 0) {
         setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
     }
-    workshop.maker = (struct frame_maker){
-        renderer_create(&workshop.device, culling, worlds, workshop.frames), .arena = worlds};
-    serve(&workshop);
-    workshop_finish(&workshop);
+    runner.pipeline = (struct capture_pipeline){
+        renderer_create(&runner.device, culling, worlds, runner.frames), .arena = worlds};
+    serve(&runner);
+    job_runner_finish(&runner);
     return EXIT_SUCCESS;
 }

@@ -93,7 +93,7 @@ static void take_replies(struct frame_span input)
     for (enum frame_status status;
          (status = frame_reader_feed(&rig.reader, &input)) != FRAME_PARTIAL;) {
         if (status == FRAME_COMPLETE) {
-            frame_finish(&rig.reply);
+            wire_frame_finish(&rig.reply);
             rig.reply = frame_reader_take(&rig.reader);
             rig_check_json((struct bytes){rig.reply.header.data, rig.reply.header.size});
         } else if (status != FRAME_ANNOUNCED) {
@@ -161,8 +161,8 @@ bool rig_ask(const char *method, const span_list *attachments, const char *param
     fputs("}}", text);
     va_end(values);
     fclose(text);
-    frame_finish(&rig.reply);
-    rig.reply = (struct frame){0};
+    wire_frame_finish(&rig.reply);
+    rig.reply = (struct wire_frame){0};
     rig_send((struct bytes){(uint8_t *)header, size}, attachments ? *attachments : (span_list){0});
     free(header);
     rig_settle();

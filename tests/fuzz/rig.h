@@ -14,7 +14,7 @@ extern struct rig {
     int socket;  // The client's end.
     bool native; // The replies are in our own frames, and are checked.
     struct frame_reader reader;
-    struct frame reply; // The last.
+    struct wire_frame reply; // The last.
 } rig;
 
 // For a promise that the server has broken.

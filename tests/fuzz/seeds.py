@@ -88,7 +88,7 @@ def traffic(address, folder):
 
 def unrealcv_scripts():
     """Every command of the port's table, filled in, for each kind of camera and object."""
-    table = (ROOT / "server" / "unrealcv" / "commands.def").read_text()
+    table = (ROOT / "server" / "daemon" / "unrealcv" / "commands.def").read_text()
     macros = dict(re.findall(r'#define (\w+) "(.*)"', table))
     templates = [
         "".join(text or macros[name] for text, name in re.findall(r'"(.*?)"|([A-Z]+)', line))

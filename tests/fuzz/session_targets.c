@@ -77,8 +77,8 @@ static void save_and_load(void)
     if (!rig_ask("world.export", NULL, "\"world\":1")) {
         return;
     }
-    struct frame saved = rig.reply;
-    rig.reply = (struct frame){0};
+    struct wire_frame saved = rig.reply;
+    rig.reply = (struct wire_frame){0};
     struct bytes header = {saved.header.data, saved.header.size};
     cJSON *root = json_parse(header, &(struct error){0});
     const cJSON *assets = cJSON_GetObjectItem(cJSON_GetObjectItem(root, "result"), "assets");
@@ -100,7 +100,7 @@ static void save_and_load(void)
                  rig.reply.header.data, (int)header.size, header.data);
     }
     cJSON_Delete(root);
-    frame_finish(&saved);
+    wire_frame_finish(&saved);
 }
 
 // A conversation that fills world 1, which is then used in every way.

@@ -32,7 +32,7 @@ uint64_t __wrap_arena_take(struct arena *arena, size_t size)
 {
     uint64_t offset = __real_arena_take(arena, size);
     if (offset) {
-        ASAN_POISON_MEMORY_REGION(arena_at(arena, offset), arena_footprint(size));
+        ASAN_POISON_MEMORY_REGION(arena_at(arena, offset), arena_block_bytes(size));
         ASAN_UNPOISON_MEMORY_REGION(arena_at(arena, offset), size);
     }
     return offset;
@@ -40,7 +40,7 @@ uint64_t __wrap_arena_take(struct arena *arena, size_t size)
 
 void __wrap_arena_give(struct arena *arena, uint64_t offset, size_t size)
 {
-    ASAN_POISON_MEMORY_REGION(arena_at(arena, offset), arena_footprint(size));
+    ASAN_POISON_MEMORY_REGION(arena_at(arena, offset), arena_block_bytes(size));
     __real_arena_give(arena, offset, size);
 }
 
@@ -49,7 +49,7 @@ struct process {
     uv_idle_t turn;
     struct process_params params;
     struct device device;
-    struct frame_maker maker;
+    struct capture_pipeline pipeline;
     bool greeted, ending;
     struct job job, next;
     int jobs; // Of those two.
@@ -86,13 +86,13 @@ static bool trace(struct process *process, struct object_truth *truth, struct re
     }
     void *images[PASS_COUNT] = {0};
     for (int pass = 0; pass < PASS_COUNT; pass++) {
-        if (pass_is_in(frame_maker_passes(&job), pass)) {
+        if (pass_is_in(capture_pipeline_passes(&job), pass)) {
             images[pass] = memory_resize(NULL, pixels, pass_pixel_bytes(pass));
         }
     }
-    renderer_begin_job(process->maker.renderer, &job, report);
-    bool ok = frame_maker_run(&process->maker, &job, images, truth, &report->error);
-    ok &= renderer_end_job(process->maker.renderer, report);
+    renderer_begin_job(process->pipeline.renderer, &job, report);
+    bool ok = capture_pipeline_run(&process->pipeline, &job, images, truth, &report->error);
+    ok &= renderer_end_job(process->pipeline.renderer, report);
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         static const uint8_t black[3 * MOST_PIXELS];
         struct raw_image image = {pass, images[pass] ? images[pass] : black, camera->width,
@@ -129,8 +129,8 @@ static void do_job(struct process *process)
 static void on_ended(uv_handle_t *handle)
 {
     struct process *process = handle->data;
-    frame_maker_release(&process->maker);
-    renderer_destroy(process->maker.renderer);
+    capture_pipeline_release(&process->pipeline);
+    renderer_destroy(process->pipeline.renderer);
     process->params.events->exited(process->params.context, "the worker was ended");
     free(process);
 }
@@ -156,7 +156,7 @@ struct process *process_start(const struct process_params *params, struct error 
     process->device =
         (struct device){{.software = true, .longest_side = LIMIT_IMAGE_SIDE, .count = 1},
                         .longest_texture = LIMIT_IMAGE_SIDE};
-    process->maker = (struct frame_maker){
+    process->pipeline = (struct capture_pipeline){
         renderer_create(&process->device, CULLING_OFF, worlds, rig.service.frame_arena.base),
         .arena = worlds};
     uv_idle_init(params->loop, &process->turn);
@@ -180,7 +180,7 @@ void process_send(struct process *process, const struct order *order)
         *(process->jobs++ > 0 ? &process->next : &process->job) = order->job;
         uv_idle_start(&process->turn, on_turn);
     } else {
-        renderer_forget_model(process->maker.renderer, order->model);
+        renderer_forget_model(process->pipeline.renderer, order->model);
     }
 }
 

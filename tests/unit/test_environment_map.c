@@ -6,7 +6,7 @@
 typedef float painter(size_t x, size_t y);
 
 // Only the first level is painted, which is all that a panorama this small needs.
-static struct surroundings from_panorama(uint32_t width, uint32_t height, painter *paint)
+static struct environment_map from_panorama(uint32_t width, uint32_t height, painter *paint)
 {
     struct builder *builder = builder_create();
     uint32_t index;
@@ -17,18 +17,19 @@ static struct surroundings from_panorama(uint32_t width, uint32_t height, painte
     rig_part(builder, rig_triangle(), builder_add_node(builder, MODEL_NONE, &affine_identity),
              MODEL_NONE);
     struct model *model = rig_finish(builder);
-    struct surroundings surroundings;
-    surroundings_from_image(&surroundings, model, model_items(model, model->images));
+    struct environment_map environment_map;
+    environment_map_from_image(&environment_map, model, model_items(model, model->images));
     free(model);
-    return surroundings;
+    return environment_map;
 }
 
-static double matt(const struct surroundings *surroundings, double x, double y, double z)
+static double irradiance(const struct environment_map *environment_map, double x, double y,
+                         double z)
 {
     const double terms[9] = {1, x, y, z, x * y, y * z, x * z, x * x - y * y, 3 * z * z - 1};
     double green = 0;
     for (size_t i = 0; i < 9; i++) {
-        green += terms[i] * surroundings->matt[i][1];
+        green += terms[i] * environment_map->irradiance[i][1];
     }
     return green;
 }
@@ -42,14 +43,14 @@ static float constant(size_t x, size_t y)
 
 TEST(a_constant_stays_exact)
 {
-    struct surroundings surroundings = from_panorama(7, 3, constant);
-    assert_true(matt(&surroundings, 0.48, 0.6, 0.64) == 0.8125);
-    for (size_t level = 0; level < SURROUNDINGS_LEVELS; level++) {
-        for (size_t i = 0; i < 3 * cube_texels(SURROUNDINGS_SIDE >> level); i++) {
-            assert_true(surroundings.levels[level][i] == 0.8125f);
+    struct environment_map environment_map = from_panorama(7, 3, constant);
+    assert_true(irradiance(&environment_map, 0.48, 0.6, 0.64) == 0.8125);
+    for (size_t level = 0; level < ENVIRONMENT_MAP_LEVELS; level++) {
+        for (size_t i = 0; i < 3 * cube_texels(ENVIRONMENT_MAP_SIDE >> level); i++) {
+            assert_true(environment_map.levels[level][i] == 0.8125f);
         }
     }
-    surroundings_finish(&surroundings);
+    environment_map_finish(&environment_map);
 }
 
 static float left_half(size_t x, size_t y)
@@ -60,14 +61,14 @@ static float left_half(size_t x, size_t y)
 
 TEST(the_left_half_lights_what_faces_y)
 {
-    struct surroundings surroundings = from_panorama(256, 128, left_half);
-    assert_near(matt(&surroundings, 0, 1, 0), 1, 0.005);
-    assert_near(matt(&surroundings, 0, -1, 0), 0, 0.005);
-    assert_near(matt(&surroundings, 1, 0, 0), 0.5, 0.005);
+    struct environment_map environment_map = from_panorama(256, 128, left_half);
+    assert_near(irradiance(&environment_map, 0, 1, 0), 1, 0.005);
+    assert_near(irradiance(&environment_map, 0, -1, 0), 0, 0.005);
+    assert_near(irradiance(&environment_map, 1, 0, 0), 0.5, 0.005);
     // GL's third face is +Y, and its fourth -Y.
-    assert_near(surroundings.levels[0][3 * cube_index(SURROUNDINGS_SIDE, 2, 9, 9)], 1, 1e-6);
-    assert_near(surroundings.levels[0][3 * cube_index(SURROUNDINGS_SIDE, 3, 9, 9)], 0, 1e-6);
-    surroundings_finish(&surroundings);
+    assert_near(environment_map.levels[0][3 * cube_index(ENVIRONMENT_MAP_SIDE, 2, 9, 9)], 1, 1e-6);
+    assert_near(environment_map.levels[0][3 * cube_index(ENVIRONMENT_MAP_SIDE, 3, 9, 9)], 0, 1e-6);
+    environment_map_finish(&environment_map);
 }
 
 static float tiny_sun(size_t x, size_t y)
@@ -77,15 +78,16 @@ static float tiny_sun(size_t x, size_t y)
 
 TEST(a_sun_of_one_pixel_becomes_the_ggx_lobe)
 {
-    struct surroundings surroundings = from_panorama(1024, 512, tiny_sun);
+    struct environment_map environment_map = from_panorama(1024, 512, tiny_sun);
     double from_top = M_PI * 170.5 / 512, longitude = M_PI * (1 - 400.5 / 512);
     struct vec3 sun = {sin(from_top) * cos(longitude), sin(from_top) * sin(longitude),
                        cos(from_top)};
     double energy = 60000 * sin(from_top) * pow(M_PI / 512, 2);
     // The grids of pixels and texels beat, which moves one pixel's weight by a few percent.
-    assert_near(matt(&surroundings, sun.x, sun.y, sun.z) / (17 / 16.0 * energy / M_PI), 1, 0.07);
-    for (size_t level = 1; level < SURROUNDINGS_LEVELS; level++) {
-        size_t side = SURROUNDINGS_SIDE >> level;
+    assert_near(irradiance(&environment_map, sun.x, sun.y, sun.z) / (17 / 16.0 * energy / M_PI), 1,
+                0.07);
+    for (size_t level = 1; level < ENVIRONMENT_MAP_LEVELS; level++) {
+        size_t side = ENVIRONMENT_MAP_SIDE >> level;
         double square = pow(level / 5.0, 4), whole = 0;
         for (int step = 0; step < 100000; step++) {
             double cosine = (step + 0.5) / 100000;
@@ -95,10 +97,10 @@ TEST(a_sun_of_one_pixel_becomes_the_ggx_lobe)
             struct vec3 point = cube_point(side, i / (side * side), i % side, i / side % side);
             double cosine = fmax(vec3_dot(vec3_unit(point), sun), 0);
             double expected = energy * cosine / pow(1 - cosine + square * (1 + cosine), 2) / whole;
-            assert_near(surroundings.levels[level][3 * i], expected, 0.1 * expected + 1e-3);
+            assert_near(environment_map.levels[level][3 * i], expected, 0.1 * expected + 1e-3);
         }
     }
-    surroundings_finish(&surroundings);
+    environment_map_finish(&environment_map);
 }
 
 TEST(the_sky_darkens_as_the_sun_sets)
@@ -106,10 +108,10 @@ TEST(the_sky_darkens_as_the_sun_sets)
     const double heights[] = {1, 0.7, 0, -1}, expected[] = {0.35, 0.35, 0.1, 0};
     for (size_t i = 0; i < COUNT_OF(heights); i++) {
         struct sky sky = {{sqrt(1 - pow(heights[i], 2)), 0, heights[i]}, 0.3, {0.2f, 0.2f, 0.2f}};
-        struct surroundings surroundings;
-        surroundings_from_sky(&surroundings, &sky);
-        assert_near(matt(&surroundings, 0, 0, 1), expected[i], 0.03);
-        surroundings_finish(&surroundings);
+        struct environment_map environment_map;
+        environment_map_from_sky(&environment_map, &sky);
+        assert_near(irradiance(&environment_map, 0, 0, 1), expected[i], 0.03);
+        environment_map_finish(&environment_map);
     }
 }
 

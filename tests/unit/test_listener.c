@@ -14,10 +14,10 @@ static const struct rect whole = {{0, 0}, {SIDE, SIDE}};
 struct rig {
     struct journal journal;
     struct listener listener;
-    struct subscriber scatters[SOWING_KINDS];
-    int heard[SOWING_KINDS], generated;
-    struct rect last[SOWING_KINDS];
-    bool stale[SOWING_KINDS][SIDE][SIDE];
+    struct subscriber scatters[SCATTER_KINDS];
+    int heard[SCATTER_KINDS], generated;
+    struct rect last[SCATTER_KINDS];
+    bool stale[SCATTER_KINDS][SIDE][SIDE];
 };
 
 static void mark(struct rig *rig, int kind, struct rect box, bool stale)
@@ -31,7 +31,7 @@ static void mark(struct rig *rig, int kind, struct rect box, bool stale)
     }
 }
 
-static uint64_t hear(void *context, struct subscriber *scatter, enum sowing_kind kind,
+static uint64_t hear(void *context, struct subscriber *scatter, enum scatter_kind kind,
                      struct rect box)
 {
     struct rig *rig = context;
@@ -42,7 +42,7 @@ static uint64_t hear(void *context, struct subscriber *scatter, enum sowing_kind
     return CELLS_GENERATED;
 }
 
-static uint64_t generate(void *context, struct subscriber *scatter, enum sowing_kind kind,
+static uint64_t generate(void *context, struct subscriber *scatter, enum scatter_kind kind,
                          struct rect box)
 {
     ((struct rig *)context)->generated++;
@@ -54,7 +54,7 @@ static int set_up(void **state)
     struct rig *rig = *state = memory_zeroed(1, sizeof *rig);
     rig->journal.capacity = 4;
     rig->listener = (struct listener){.generate = generate, .dispatch = hear, .context = rig};
-    for (int kind = 0; kind < SOWING_KINDS; kind++) {
+    for (int kind = 0; kind < SCATTER_KINDS; kind++) {
         rig->scatters[kind] = (struct subscriber){
             {.refresh = true}, kind, .terrain = TERRAIN, .region = whole, .whole = whole};
         listener_subscribe(&rig->listener, &rig->journal, &rig->scatters[kind]);
@@ -212,11 +212,11 @@ static void no_change_is_lost_whatever_the_ticks_and_overflows(void **state)
     uint64_t seed = 1;
     for (int step = 0; step < 5000; step++) {
         int choice = random_below(&seed, 20);
-        struct subscriber *scatter = &rig->scatters[random_below(&seed, SOWING_KINDS)];
+        struct subscriber *scatter = &rig->scatters[random_below(&seed, SCATTER_KINDS)];
         if (choice < 14) {
             double x = random_below(&seed, SIDE), y = random_below(&seed, SIDE);
             struct rect box = rect_of(edit(rig, CHANGED_HEIGHT, x, y)->box);
-            for (int kind = 0; kind < SOWING_KINDS; kind++) {
+            for (int kind = 0; kind < SCATTER_KINDS; kind++) {
                 mark(rig, kind, box, true);
             }
         } else if (choice == 14) {

@@ -13,7 +13,7 @@ static const struct noise silent = {.baseline = 0.05, .max_depth = 1e9, .grazing
 static uint8_t rgb[3 * PIXELS], seen[3 * PIXELS], other[3 * PIXELS];
 static float range[PIXELS], facing[PIXELS], measured[PIXELS];
 static const struct noise_picture picture = {WIDTH, HEIGHT, 100, 50, rgb};
-static const struct noise_depth surface = {WIDTH, HEIGHT, 500, range, range, facing};
+static const struct noise_depth portal = {WIDTH, HEIGHT, 500, range, range, facing};
 
 TEST(no_noise_is_a_copy)
 {
@@ -27,7 +27,7 @@ TEST(no_noise_is_a_copy)
         range[i] = i % 7 ? (float)exp(20 * random_unit(&seed) - 10) : 0;
         facing[i] = (float)(random_unit(&seed) - 0.1);
     }
-    noise_add_to_depth(&silent, &surface, measured);
+    noise_add_to_depth(&silent, &portal, measured);
     assert_memory_equal(measured, range, sizeof range);
 }
 
@@ -139,7 +139,7 @@ TEST(grazing_surfaces_drop_out_over_five_degrees)
             range[i] = 2;
             facing[i] = (float)cos(angles[k] * M_PI / 180);
         }
-        noise_add_to_depth(&noise_defaults, &surface, measured);
+        noise_add_to_depth(&noise_defaults, &portal, measured);
         assert_float_equal(share_dropped(0, 1, PIXELS), shares[k], (k / 2 == 1 ? 0.01 : 0));
     }
 }
@@ -152,7 +152,7 @@ TEST(both_sides_of_an_edge_drop_out)
             range[i] = bands[MIN((upright ? i % WIDTH : i / WIDTH) / 10, 3)];
             facing[i] = 1;
         }
-        noise_add_to_depth(&noise_defaults, &surface, measured);
+        noise_add_to_depth(&noise_defaults, &portal, measured);
         for (int line = 0; line < 30; line++) {
             bool edge = line == 19 || line == 20 || line == 29;
             double share = upright ? share_dropped(line, WIDTH, HEIGHT)

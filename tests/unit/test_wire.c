@@ -22,14 +22,14 @@ TEST(a_frame_cut_at_any_byte_reads_the_same)
         struct frame_reader reader = {.limit = 100};
         assert_int_equal(feed(&reader, wire, cut), FRAME_PARTIAL);
         assert_int_equal(feed(&reader, wire + cut, WIRE_BYTES - cut), FRAME_COMPLETE);
-        struct frame frame = frame_reader_take(&reader);
+        struct wire_frame frame = frame_reader_take(&reader);
         assert_int_equal(frame.header.size, 2);
         assert_memory_equal(frame.header.data, "{}", 2);
         assert_int_equal(frame.attachment_count, 2);
         assert_int_equal(frame.attachments[0].size, 3);
         assert_memory_equal(frame.attachments[0].data, "abc", 3);
         assert_int_equal(frame.attachments[1].size, 0);
-        frame_finish(&frame);
+        wire_frame_finish(&frame);
     }
 }
 

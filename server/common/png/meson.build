@@ -1,3 +1,3 @@
 # A fast writer of PNG files.
-needs = [core_base, dependency('libisal')]
+needs = [common_scene, dependency('libisal')]
 sources = files('png_file.c', 'png_writer.c')

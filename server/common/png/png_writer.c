@@ -5,6 +5,7 @@
 #include <isa-l/igzip_lib.h>
 
 #include "common/png/png_file.h"
+#include "core/base/memory.h"
 #include "core/base/words.h"
 
 enum { FILTER_UP = 2 };

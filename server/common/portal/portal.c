@@ -11,10 +11,10 @@ bool id_list_has(const uint8_t *arena, struct id_list list, uint32_t id)
            bsearch(&id, arena + list.offset, list.count, sizeof id, compare_uint32);
 }
 
-void surface_camera(const struct surface_row *row, const uint8_t *arena,
-                    const struct camera *viewer, struct camera *camera)
+void portal_camera(const struct portal_row *row, const uint8_t *arena, const struct camera *viewer,
+                   struct camera *camera)
 {
-    if (row->style.mode == SURFACE_MONITOR) {
+    if (row->style.mode == PORTAL_MODE_MONITOR) {
         *camera = *(const struct camera *)(arena + row->camera);
     } else {
         *camera = *viewer;
@@ -22,7 +22,7 @@ void surface_camera(const struct surface_row *row, const uint8_t *arena,
     }
 }
 
-double surface_distance(const struct affine *frame, struct vec3 point)
+double portal_distance(const struct affine *frame, struct vec3 point)
 {
     struct vec3 apart = vec3_sub(point, affine_column(frame, 3));
     for (int axis = 0; axis < 2; axis++) {
@@ -33,7 +33,7 @@ double surface_distance(const struct affine *frame, struct vec3 point)
     return vec3_length(apart);
 }
 
-struct affine surface_reflection(const struct affine *frame)
+struct affine portal_reflection(const struct affine *frame)
 {
     struct vec3 normal = affine_column(frame, 2);
     struct affine reflection;

@@ -4,32 +4,32 @@
 #include "common/quality/tier.h"
 #include "core/base/memory.h"
 
-enum surface_mode {
-    SURFACE_MIRROR,
-    SURFACE_PORTAL,
-    SURFACE_MONITOR,
-    SURFACE_FAKE_WINDOW,
-    SURFACE_HORROR_MIRROR,
-    SURFACE_HORROR_PORTAL
+enum portal_mode {
+    PORTAL_MODE_MIRROR,
+    PORTAL_MODE_PORTAL,
+    PORTAL_MODE_MONITOR,
+    PORTAL_MODE_FAKE_WINDOW,
+    PORTAL_MODE_HORROR_MIRROR,
+    PORTAL_MODE_HORROR_PORTAL
 };
-#define SURFACE_MODE_NAMES "mirror portal monitor fake_window horror_mirror horror_portal"
+#define PORTAL_MODE_NAMES "mirror portal monitor fake_window horror_mirror horror_portal"
 
-enum { CONTROL_REFLECTIVITY, SURFACE_CONTROLS = 10 };
-#define SURFACE_CONTROL_NAMES \
+enum { CONTROL_REFLECTIVITY, PORTAL_CONTROLS = 10 };
+#define PORTAL_CONTROL_NAMES \
     "reflectivity tint blur dirt steam cracks ripple darkness scan_lines static"
 
 // What lies this near the plane, such as the wall that a mirror is flush with, is not beyond it.
-#define SURFACE_SKIN_M 1e-5
+#define PORTAL_SKIN_M 1e-5
 
-struct surface_style {
-    int mode; // enum surface_mode.
+struct portal_style {
+    int mode; // enum portal_mode.
     int tier; // enum tier, or TIER_NOT_FORCED.
     int delay_frames;
     bool running, active, clip_plane;
     bool clips[TIER_COUNT]; // Beside the profiles.
     double view_distance, priority, fov_deg;
     struct tier_profile profiles[TIER_COUNT];
-    float controls[SURFACE_CONTROLS];
+    float controls[PORTAL_CONTROLS];
     float tint_color[3]; // sRGB.
 };
 
@@ -39,10 +39,10 @@ struct id_list {
     uint32_t count;
 };
 
-struct surface_row {
+struct portal_row {
     char name[LIMIT_NAME_BYTES + 1];
     uint32_t id, slot;
-    struct surface_style style;
+    struct portal_style style;
     bool linked, live; // A live one is linked, running, enabled and visible.
     uint64_t nudges;   // Rises when its picture is to be drawn afresh.
 
@@ -60,37 +60,37 @@ struct surface_row {
     struct id_list show_only, hidden;
 };
 
-static inline bool surface_is_horror(const struct surface_style *style)
+static inline bool portal_is_horror(const struct portal_style *style)
 {
-    return style->mode == SURFACE_HORROR_MIRROR || style->mode == SURFACE_HORROR_PORTAL;
+    return style->mode == PORTAL_MODE_HORROR_MIRROR || style->mode == PORTAL_MODE_HORROR_PORTAL;
 }
 
-static inline bool surface_is_mirror(const struct surface_style *style)
+static inline bool portal_is_mirror(const struct portal_style *style)
 {
-    return style->mode == SURFACE_MIRROR || style->mode == SURFACE_HORROR_MIRROR;
+    return style->mode == PORTAL_MODE_MIRROR || style->mode == PORTAL_MODE_HORROR_MIRROR;
 }
 
 void id_list_sort(uint8_t *arena, struct id_list list);
 bool id_list_has(const uint8_t *arena, struct id_list list, uint32_t id);
 
-// Whether an object is in the view through a surface, or with NULL in a camera's own view.
-// A `phantom` is some surface's stand-in.
-static inline bool surface_shows(const struct surface_row *row, const uint8_t *arena, uint32_t id,
-                                 bool phantom)
+// Whether an object is in the view through a portal, or with NULL in a camera's own view.
+// A `phantom` is some portal's stand-in.
+static inline bool portal_shows(const struct portal_row *row, const uint8_t *arena, uint32_t id,
+                                bool reflection_only)
 {
-    if (!row || phantom) {
-        return row ? id == row->stand_in : !phantom;
+    if (!row || reflection_only) {
+        return row ? id == row->stand_in : !reflection_only;
     }
     return id != row->left_out && !id_list_has(arena, row->hidden, id) &&
            (row->shows_all || id_list_has(arena, row->show_only, id));
 }
 
-// The camera from which a linked surface's picture is taken. A mirror's pose is a reflection.
-void surface_camera(const struct surface_row *row, const uint8_t *arena,
-                    const struct camera *viewer, struct camera *camera);
+// The camera from which a linked portal's picture is taken. A mirror's pose is a reflection.
+void portal_camera(const struct portal_row *row, const uint8_t *arena, const struct camera *viewer,
+                   struct camera *camera);
 
 // From a point to the nearest one of its rectangle.
-double surface_distance(const struct affine *frame, struct vec3 point);
+double portal_distance(const struct affine *frame, struct vec3 point);
 
 // The reflection in the plane through a frame's origin, whose normal is its z.
-struct affine surface_reflection(const struct affine *frame);
+struct affine portal_reflection(const struct affine *frame);

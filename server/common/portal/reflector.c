@@ -51,10 +51,10 @@ struct reflection reflectors_choose(struct reflector_list *const lists[REFLECTOR
         for (int index = 0; lists[list] && index < lists[list]->count; index++) {
             const struct reflector *reflector = &lists[list]->items[index];
             if (reflector->active &&
-                footprint_of(camera, &reflector->pose, reflector->polygon, reflector->count, NULL)
+                screen_area_of(camera, &reflector->pose, reflector->polygon, reflector->count, NULL)
                         .coverage > 0) {
                 bool on = (setting > 1 || reflector->force_on) &&
-                          footprint_facing(camera, &reflector->pose) > 0;
+                          screen_area_facing(camera, &reflector->pose) > 0;
                 return (struct reflection){on, list, index, reflector->pose,
                                            setting > 1 ? REFLECT_ENVIRONMENT | REFLECT_PARTICLES
                                                        : reflector->options};

@@ -5,7 +5,7 @@
 enum { GRID = 12 };
 #define SLIVER 1e-6
 
-const double footprint_square[4][2] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
+const double screen_area_square[4][2] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
 
 typedef ARRAY(struct vec3) outline;
 
@@ -34,7 +34,8 @@ static void cut(outline *points, outline *spare, struct half_space kept)
     *spare = swapped;
 }
 
-static struct footprint measure_linear(const struct camera *camera, outline *points, outline *spare)
+static struct screen_area measure_linear(const struct camera *camera, outline *points,
+                                         outline *spare)
 {
     cut(points, spare, (struct half_space){{0, 0, 1}, camera->near});
     cut(points, spare, (struct half_space){{0, 0, -1}, -camera->far});
@@ -47,12 +48,12 @@ static struct footprint measure_linear(const struct camera *camera, outline *poi
     cut(points, spare, (struct half_space){{0, 1, 0}, -0.5});
     cut(points, spare, (struct half_space){{-1, 0, 0}, 0.5 - camera->width});
     cut(points, spare, (struct half_space){{0, -1, 0}, 0.5 - camera->height});
-    struct footprint found = {0, INFINITY, INFINITY, -INFINITY, -INFINITY};
+    struct screen_area found = {0, INFINITY, INFINITY, -INFINITY, -INFINITY};
     for (size_t i = 0; i < points->count; i++) {
         struct vec3 a = points->items[i], b = points->items[(i + 1) % points->count];
-        found =
-            (struct footprint){found.coverage + vec3_cross(a, b).z, MIN(found.left, a.x),
-                               MIN(found.top, a.y), MAX(found.right, a.x), MAX(found.bottom, a.y)};
+        found = (struct screen_area){found.coverage + vec3_cross(a, b).z, MIN(found.left, a.x),
+                                     MIN(found.top, a.y), MAX(found.right, a.x),
+                                     MAX(found.bottom, a.y)};
     }
     // A concave polygon that was cut away leaves edges that cancel but for their rounding.
     double pixels = fabs(found.coverage) / 2;
@@ -102,9 +103,9 @@ static double estimate_coverage(const struct camera *camera, const struct affine
     return met > 0 ? met / (GRID * GRID) : reaches ? SLIVER : 0;
 }
 
-struct footprint footprint_of(const struct camera *camera, const struct affine *frame,
-                              const double (*polygon)[2], int count,
-                              const struct half_space *beyond)
+struct screen_area screen_area_of(const struct camera *camera, const struct affine *frame,
+                                  const double (*polygon)[2], int count,
+                                  const struct half_space *beyond)
 {
     struct affine placed = in_camera(camera, frame);
     outline points = {0}, spare = {0};
@@ -114,17 +115,17 @@ struct footprint footprint_of(const struct camera *camera, const struct affine *
     if (beyond) {
         cut(&points, &spare, *beyond);
     }
-    struct footprint found =
+    struct screen_area found =
         lens_is_linear(camera)
             ? measure_linear(camera, &points, &spare)
-            : (struct footprint){.coverage =
-                                     estimate_coverage(camera, &placed, polygon, count, &points)};
+            : (struct screen_area){.coverage =
+                                       estimate_coverage(camera, &placed, polygon, count, &points)};
     free(points.items);
     free(spare.items);
     return found;
 }
 
-double footprint_facing(const struct camera *camera, const struct affine *frame)
+double screen_area_facing(const struct camera *camera, const struct affine *frame)
 {
     struct affine placed = in_camera(camera, frame);
     struct vec3 towards = camera_is_orthographic(camera) ? (struct vec3){0, 0, 1}
@@ -132,7 +133,7 @@ double footprint_facing(const struct camera *camera, const struct affine *frame)
     return fmin(-vec3_dot(towards, affine_column(&placed, 2)), 1);
 }
 
-struct half_space footprint_behind(const struct camera *camera, const struct affine *frame)
+struct half_space screen_area_behind(const struct camera *camera, const struct affine *frame)
 {
     struct affine placed = in_camera(camera, frame);
     struct vec3 normal = vec3_scale(affine_column(&placed, 2), -1);

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/camera/lens.h"
 
-struct footprint {
+struct screen_area {
     double coverage;                 // Its share of the image; 0 if it is out of view.
     double left, top, right, bottom; // In pixels, on a linear lens.
 };
@@ -10,14 +10,14 @@ struct footprint {
 // `frame` takes the polygon's (x, y) to the world. Only what is in `beyond` counts, unless that is
 // NULL; it is in the camera's frame. On a curved lens the coverage is an estimate that errs towards
 // being in view.
-struct footprint footprint_of(const struct camera *camera, const struct affine *frame,
-                              const double (*polygon)[2], int count,
-                              const struct half_space *beyond);
+struct screen_area screen_area_of(const struct camera *camera, const struct affine *frame,
+                                  const double (*polygon)[2], int count,
+                                  const struct half_space *beyond);
 
-extern const double footprint_square[4][2]; // From -1 to 1.
+extern const double screen_area_square[4][2]; // From -1 to 1.
 
 // The cosine between the frame's z and the way from its origin to the camera.
-double footprint_facing(const struct camera *camera, const struct affine *frame);
+double screen_area_facing(const struct camera *camera, const struct affine *frame);
 
 // What lies behind the frame's plane, in the camera's frame.
-struct half_space footprint_behind(const struct camera *camera, const struct affine *frame);
+struct half_space screen_area_behind(const struct camera *camera, const struct affine *frame);

@@ -55,7 +55,7 @@ static void overlay(struct quality *quality, const struct quality_change *change
         {FIELD(blur)},
         {FIELD(reflections)},
         {FIELD(reflection_percent)},
-        {FIELD(surface_tier)},
+        {FIELD(portal_tier)},
     };
     for (int key = 0; key < QUALITY_KEY_COUNT; key++) {
         if (change->given >> key & 1) {

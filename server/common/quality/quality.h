@@ -63,7 +63,7 @@ struct quality {
     struct motion_blur blur;
     int reflections;
     double reflection_percent;
-    int surface_tier; // enum tier, if it is given.
+    int portal_tier; // enum tier, if it is given.
 };
 
 enum quality_key {
@@ -80,7 +80,7 @@ enum quality_key {
     QUALITY_BLUR,
     QUALITY_REFLECTIONS,
     QUALITY_REFLECTION_PERCENT,
-    QUALITY_SURFACE_TIER,
+    QUALITY_PORTAL_TIER,
     QUALITY_KEY_COUNT
 };
 #define QUALITY_KEYS                                                                     \

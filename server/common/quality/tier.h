@@ -1,4 +1,4 @@
-// The levels at which a stream or a surface may be drawn.
+// The levels at which a stream or a portal may be drawn.
 #pragma once
 #include "common/quality/quality.h"
 

@@ -64,18 +64,26 @@ static inline uint64_t output_capacity(const struct output_format *format, enum 
     return format->encodings[pass] == ENCODING_RAW ? raw : raw + raw / 64 + 2 * height + 1024;
 }
 
-// The sides of a surface's picture are multiples of PANE_STEP, with a rim for filtering.
-enum { JOB_TARGETS = 64, PANE_STEP = 16, PANE_RIM = 1 };
-
-// Where an adaptive stream keeps a surface's picture.
-struct job_target {
-    uint32_t id; // Of the surface; 0 for none.
-    bool reuse;  // The picture that is there is to be shown again.
-    uint64_t offset,
-        room; // In the frame arena: a struct stored_pane, then this many bytes for RGBA.
+struct output {
+    uint8_t *data;
+    size_t capacity; // At least output_capacity.
+    size_t size;
+    int encoding; // These are set by encode_image, as in struct written_pass.
+    double depth_unit, longest;
 };
 
-struct stored_pane {
+// The sides of a portal's picture are multiples of PORTAL_TEXTURE_STEP, with a rim for filtering.
+enum { JOB_TARGETS = 64, PORTAL_TEXTURE_STEP = 16, PORTAL_TEXTURE_RIM = 1 };
+
+// Where an adaptive stream keeps a portal's picture.
+struct job_target {
+    uint32_t id; // Of the portal; 0 for none.
+    bool reuse;  // The picture that is there is to be shown again.
+    uint64_t offset,
+        room; // In the frame arena: a struct stored_portal_texture, then this many bytes for RGBA.
+};
+
+struct stored_portal_texture {
     int width, height; // 0 until a picture is there.
     struct affine to_texture;
 };
@@ -96,9 +104,9 @@ struct job {
     struct job_memory memory;
     uint64_t most_truth_bytes, terrain_bytes;
 
-    bool has_surfaces;
-    uint8_t surface_tiers[LIMIT_SURFACES]; // For each of the snapshot's.
-    uint32_t shown_surface;                // From 1: `rgb` is to be this one's picture.
+    bool has_portals;
+    uint8_t portal_tiers[LIMIT_SURFACES]; // For each of the snapshot's.
+    uint32_t shown_portal;                // From 1: `rgb` is to be this one's picture.
     struct job_target targets[JOB_TARGETS];
     struct reflection reflection;
 };

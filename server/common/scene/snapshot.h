@@ -25,13 +25,13 @@ enum record_flag {
 };
 
 // What replaces a model's materials. A negative value, or first value, replaces nothing.
-struct finish {
+struct material_override {
     float color[3], emissive[3]; // Linear.
     float roughness, metalness, opacity;
     float repeat[2]; // Of the record's own texture.
 };
 
-static const struct finish finish_none = {{-1}, {-1}, -1, -1, -1, {1, 1}};
+static const struct material_override override_none = {{-1}, {-1}, -1, -1, -1, {1, 1}};
 
 // For motion blur. In the world's axes; `spin` is in radians a second.
 struct motion {
@@ -52,7 +52,7 @@ struct record {
     uint32_t hair_part;  // For hair, its place among its object's parts, from 1; otherwise 0.
     uint32_t annotation; // 0xRRGGBB; black if it has none.
     float stretch;       // Vertices move this far from z = 0, which lengthens a capsule.
-    struct finish finish;
+    struct material_override override;
     struct playback playback;
     struct emitter emitter; // If it has a count, its specks are drawn in place of the model.
     struct motion motion;
@@ -101,8 +101,8 @@ static inline bool light_casts_shadows(const struct light *light, const struct q
     return wanted && light_is_on(light, quality);
 }
 
-struct surround {
-    enum { SURROUND_NONE, SURROUND_IMAGE, SURROUND_SKY } kind;
+struct environment {
+    enum { ENVIRONMENT_NONE, ENVIRONMENT_IMAGE, ENVIRONMENT_SKY } kind;
     uint64_t image; // A model whose first image it is.
     bool shown;     // As the background.
     float tint[3], ground[3];
@@ -111,7 +111,7 @@ struct surround {
 
 struct lighting {
     float ambient[3];
-    struct surround surround;
+    struct environment environment;
     uint32_t count;
     struct light lights[LIMIT_LIGHTS];
 };
@@ -133,11 +133,11 @@ struct snapshot {
     struct background background;
     bool proxy_mode, skinned_proxies;
     struct snapshot_table records, proxies, keypoints, joints;
-    uint64_t surfaces;           // A list of struct surface_row, in order of id.
+    uint64_t portals;            // A list of struct portal_row, in order of id.
     uint64_t terrains, scatters; // See common/terrain/rows.h.
-    uint32_t surface_count, terrain_count, scatter_count;
+    uint32_t portal_count, terrain_count, scatter_count;
     int max_bounces;
-    struct id_list phantoms; // The surfaces' stand-ins.
+    struct id_list reflection_only_ids; // The surfaces' stand-ins.
 };
 
 static inline const void *snapshot_row(const uint8_t *arena, const struct snapshot_table *table,

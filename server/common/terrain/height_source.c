@@ -29,15 +29,15 @@ static double fade(double t)
 }
 
 // Each octave stays within -0.5 to 0.5.
-static void fill_noise(const struct relief *relief, const struct grid *grid, int row,
+static void fill_noise(const struct height_source *height_source, const struct grid *grid, int row,
                        float *heights)
 {
-    double share = 0.5 / (1 - ldexp(1, -relief->octaves));
+    double share = 0.5 / (1 - ldexp(1, -height_source->octaves));
     memset(heights, 0, (size_t)grid->samples[0] * sizeof *heights);
-    for (int octave = 0; octave < relief->octaves; octave++) {
-        uint64_t salt = random_stream(relief->seed, (uint32_t)octave), stream = salt;
-        double frequency = ldexp(1.5, octave) / relief->scale,
-               strength = relief->height * ldexp(share, -octave);
+    for (int octave = 0; octave < height_source->octaves; octave++) {
+        uint64_t salt = random_stream(height_source->seed, (uint32_t)octave), stream = salt;
+        double frequency = ldexp(1.5, octave) / height_source->scale,
+               strength = height_source->height * ldexp(share, -octave);
         double start = random_next(&stream);
         double y =
             (row - (grid->samples[1] - 1) / 2.0) * grid->step[1] * frequency + random_next(&stream);
@@ -59,20 +59,20 @@ static void fill_noise(const struct relief *relief, const struct grid *grid, int
     }
 }
 
-static bool fill_row(const struct relief *relief, const struct grid *grid, int layer_count, int row,
-                     const struct samples *strip, struct error *err)
+static bool fill_row(const struct height_source *height_source, const struct grid *grid,
+                     int layer_count, int row, const struct samples *strip, struct error *err)
 {
     size_t width = (size_t)grid->samples[0];
     float *heights = strip->heights + patch_index(strip->patch, 0, row);
     uint8_t *layers = strip->layers + patch_index(strip->patch, 0, row);
-    if (relief->heights.data) {
-        memcpy(heights, relief->heights.data + (size_t)row * width * sizeof(float),
+    if (height_source->heights.data) {
+        memcpy(heights, height_source->heights.data + (size_t)row * width * sizeof(float),
                width * sizeof(float));
     } else {
-        fill_noise(relief, grid, row, heights);
+        fill_noise(height_source, grid, row, heights);
     }
-    if (relief->layers.data) {
-        memcpy(layers, relief->layers.data + (size_t)row * width, width);
+    if (height_source->layers.data) {
+        memcpy(layers, height_source->layers.data + (size_t)row * width, width);
     }
     for (size_t i = 0; i < width; i++) {
         if (!(fabsf(heights[i]) <= LIMIT_COORDINATE)) {
@@ -89,8 +89,8 @@ static bool fill_row(const struct relief *relief, const struct grid *grid, int l
     return true;
 }
 
-struct tile *relief_build(const struct relief *relief, const struct grid *grid, int layer_count,
-                          struct error *err)
+struct tile *height_source_build(const struct height_source *height_source, const struct grid *grid,
+                                 int layer_count, struct error *err)
 {
     struct patch all = grid_tiles(grid);
     struct tile *tiles = memory_zeroed(patch_count(all), sizeof *tiles);
@@ -99,7 +99,7 @@ struct tile *relief_build(const struct relief *relief, const struct grid *grid, 
         struct patch own = grid_samples_of(grid, (struct patch){{0, y}, {all.high[0], y}});
         struct samples strip = samples_create(patch_meet(patch_grown(own, 1), grid_samples(grid)));
         for (int row = strip.patch.low[1]; ok && row <= strip.patch.high[1]; row++) {
-            ok = fill_row(relief, grid, layer_count, row, &strip, err);
+            ok = fill_row(height_source, grid, layer_count, row, &strip, err);
         }
         for (int x = 0; ok && x <= all.high[0]; x++) {
             tile_take(&tiles[patch_index(all, x, y)], grid, x, y, &strip);

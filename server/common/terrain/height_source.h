@@ -3,7 +3,7 @@
 #include "common/terrain/ground.h"
 #include "core/base/error.h"
 
-struct relief {
+struct height_source {
     struct bytes heights, layers; // Row by row; either may be empty. They need not be aligned.
     uint32_t seed;                // This and the rest are for noise, which stands in for `heights`.
     int octaves;
@@ -11,5 +11,5 @@ struct relief {
 };
 
 // Returns them row by row, for the caller to free(). NULL if a value is out of range.
-struct tile *relief_build(const struct relief *relief, const struct grid *grid, int layer_count,
-                          struct error *err);
+struct tile *height_source_build(const struct height_source *height_source, const struct grid *grid,
+                                 int layer_count, struct error *err);

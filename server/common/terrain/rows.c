@@ -26,16 +26,17 @@ bool scatter_row_instance(const uint8_t *arena, const struct snapshot *snapshot,
                           const struct scatter_row *row, const int site[2], struct vec3 viewer,
                           struct candidate *instance)
 {
-    const struct sowing *sowing = &row->sowing;
+    const struct scatter_lattice *lattice = &row->lattice;
     const struct terrain_row *terrain = &snapshot_terrains(arena, snapshot)[row->terrain];
-    *instance = sowing_candidate(sowing, site[0], site[1]);
-    if (sowing_kind(&sowing->rule) == SOWING_RUNTIME) {
+    *instance = lattice_candidate(lattice, site[0], site[1]);
+    if (scatter_kind(&lattice->rule) == SCATTER_RUNTIME) {
         struct ground ground = terrain_row_ground(arena, terrain);
         ground.tiles = (const void *)(arena + row->tiles);
-        instance->position.z = terrain->grid.corner.z + sowing_height(sowing, &ground, instance);
-        return vec3_length(vec3_sub(instance->position, viewer)) <= sowing->rule.radius;
+        instance->position.z = terrain->grid.corner.z + lattice_height(lattice, &ground, instance);
+        return vec3_length(vec3_sub(instance->position, viewer)) <= lattice->rule.radius;
     }
-    uint32_t number = sowing_number(sowing, site[0], site[1]), per_cell = sowing_per_cell(sowing);
+    uint32_t number = lattice_number(lattice, site[0], site[1]),
+             per_cell = lattice_per_cell(lattice);
     const float *heights =
         snapshot_row(arena, &row->cells, number / per_cell, per_cell * sizeof(float));
     instance->position.z = terrain->grid.corner.z + heights[number % per_cell];
@@ -44,8 +45,8 @@ bool scatter_row_instance(const uint8_t *arena, const struct snapshot *snapshot,
 
 struct patch scatter_row_sites(const struct scatter_row *row, struct vec3 viewer)
 {
-    const struct sowing_rule *rule = &row->sowing.rule;
+    const struct scatter_rule *rule = &row->lattice.rule;
     struct rect around = rect_grown(rect_of((struct box){viewer, viewer}), rule->radius);
-    return sowing_sites_under(&row->sowing,
-                              sowing_kind(rule) == SOWING_RUNTIME ? around : rule->region);
+    return lattice_sites_under(&row->lattice,
+                               scatter_kind(rule) == SCATTER_RUNTIME ? around : rule->region);
 }

@@ -15,8 +15,8 @@ struct terrain_row {
 struct scatter_row {
     uint32_t id, slot, reserved;
     uint32_t terrain; // A place among the snapshot's.
-    struct sowing sowing;
-    struct snapshot_table cells; // Rows of sowing_fill_cell, unless it is a runtime scatter.
+    struct scatter_lattice lattice;
+    struct snapshot_table cells; // Rows of lattice_fill_cell, unless it is a runtime scatter.
     uint64_t tiles;              // If it is: the ground as of its last refresh.
 };
 

@@ -4,12 +4,14 @@
 
 enum { DEFAULT_PER_CELL = 16 };
 
-double sowing_plan(struct sowing *sowing, const struct sowing_rule *rule, const struct grid *grid)
+double lattice_plan(struct scatter_lattice *lattice, const struct scatter_rule *rule,
+                    const struct grid *grid)
 {
     const double slack = 1e-12; // Ground at exactly a limit is within it.
-    *sowing = (struct sowing){*rule, .upright = {cos(rule->slope_deg[1] * M_PI / 180) - slack,
-                                                 cos(rule->slope_deg[0] * M_PI / 180) + slack}};
-    struct rect *region = &sowing->rule.region;
+    *lattice =
+        (struct scatter_lattice){*rule, .upright = {cos(rule->slope_deg[1] * M_PI / 180) - slack,
+                                                    cos(rule->slope_deg[0] * M_PI / 180) + slack}};
+    struct rect *region = &lattice->rule.region;
     *region = rule->has_region ? rule->region : grid_rect(grid, grid_samples(grid));
     double candidates = 1;
     for (int axis = 0; axis < 2; axis++) {
@@ -24,60 +26,60 @@ double sowing_plan(struct sowing *sowing, const struct sowing_rule *rule, const 
         if (cells * per_cell > INT32_MAX) {
             return INFINITY;
         }
-        sowing->pitch[axis] = pitch;
-        sowing->stray[axis] = rule->density > 0 ? pitch - rule->spacing : pitch * rule->jitter;
-        sowing->sites[axis] = (int)sites;
-        sowing->per_cell[axis] = (int)per_cell;
-        sowing->cells[axis] = (int)cells;
+        lattice->pitch[axis] = pitch;
+        lattice->stray[axis] = rule->density > 0 ? pitch - rule->spacing : pitch * rule->jitter;
+        lattice->sites[axis] = (int)sites;
+        lattice->per_cell[axis] = (int)per_cell;
+        lattice->cells[axis] = (int)cells;
     }
     return candidates;
 }
 
-uint32_t sowing_number(const struct sowing *sowing, int x, int y)
+uint32_t lattice_number(const struct scatter_lattice *lattice, int x, int y)
 {
-    const int *per = sowing->per_cell;
-    uint32_t cell = (uint32_t)(y / per[1]) * (uint32_t)sowing->cells[0] + (uint32_t)(x / per[0]);
-    return cell * sowing_per_cell(sowing) + (uint32_t)(y % per[1]) * (uint32_t)per[0] +
+    const int *per = lattice->per_cell;
+    uint32_t cell = (uint32_t)(y / per[1]) * (uint32_t)lattice->cells[0] + (uint32_t)(x / per[0]);
+    return cell * lattice_per_cell(lattice) + (uint32_t)(y % per[1]) * (uint32_t)per[0] +
            (uint32_t)(x % per[0]);
 }
 
-void sowing_site(const struct sowing *sowing, uint32_t number, int site[2])
+void scatter_site(const struct scatter_lattice *lattice, uint32_t number, int site[2])
 {
-    uint32_t cell = number / sowing_per_cell(sowing), within = number % sowing_per_cell(sowing);
-    uint32_t across = (uint32_t)sowing->per_cell[0], cells = (uint32_t)sowing->cells[0];
+    uint32_t cell = number / lattice_per_cell(lattice), within = number % lattice_per_cell(lattice);
+    uint32_t across = (uint32_t)lattice->per_cell[0], cells = (uint32_t)lattice->cells[0];
     site[0] = (int)(cell % cells * across + within % across);
-    site[1] = (int)(cell / cells * (uint32_t)sowing->per_cell[1] + within / across);
+    site[1] = (int)(cell / cells * (uint32_t)lattice->per_cell[1] + within / across);
 }
 
-struct patch sowing_sites_under(const struct sowing *sowing, struct rect rect)
+struct patch lattice_sites_under(const struct scatter_lattice *lattice, struct rect rect)
 {
-    return patch_under(rect, sowing->rule.region.low, sowing->pitch, sowing->sites);
+    return patch_under(rect, lattice->rule.region.low, lattice->pitch, lattice->sites);
 }
 
-struct patch sowing_cells_under(const struct sowing *sowing, struct rect rect)
+struct patch lattice_cells_under(const struct scatter_lattice *lattice, struct rect rect)
 {
-    const double step[] = {sowing->pitch[0] * sowing->per_cell[0],
-                           sowing->pitch[1] * sowing->per_cell[1]};
-    return patch_under(rect, sowing->rule.region.low, step, sowing->cells);
+    const double step[] = {lattice->pitch[0] * lattice->per_cell[0],
+                           lattice->pitch[1] * lattice->per_cell[1]};
+    return patch_under(rect, lattice->rule.region.low, step, lattice->cells);
 }
 
-struct patch sowing_sites_of(const struct sowing *sowing, struct patch cells)
+struct patch lattice_sites_of(const struct scatter_lattice *lattice, struct patch cells)
 {
     for (int axis = 0; axis < 2; axis++) {
-        cells.low[axis] *= sowing->per_cell[axis];
+        cells.low[axis] *= lattice->per_cell[axis];
         cells.high[axis] =
-            MIN((cells.high[axis] + 1) * sowing->per_cell[axis], sowing->sites[axis]) - 1;
+            MIN((cells.high[axis] + 1) * lattice->per_cell[axis], lattice->sites[axis]) - 1;
     }
     return cells;
 }
 
-struct rect sowing_rect(const struct sowing *sowing, struct patch sites)
+struct rect lattice_rect(const struct scatter_lattice *lattice, struct patch sites)
 {
     struct rect rect;
     for (int axis = 0; axis < 2; axis++) {
-        rect.low[axis] = sowing->rule.region.low[axis] + sites.low[axis] * sowing->pitch[axis];
+        rect.low[axis] = lattice->rule.region.low[axis] + sites.low[axis] * lattice->pitch[axis];
         rect.high[axis] =
-            sowing->rule.region.low[axis] + (sites.high[axis] + 1.0) * sowing->pitch[axis];
+            lattice->rule.region.low[axis] + (sites.high[axis] + 1.0) * lattice->pitch[axis];
     }
     return rect;
 }
@@ -87,25 +89,25 @@ static double draw_between(const double range[2], uint64_t *stream)
     return range[0] + (range[1] - range[0]) * random_next(stream);
 }
 
-struct candidate sowing_candidate(const struct sowing *sowing, int x, int y)
+struct candidate lattice_candidate(const struct scatter_lattice *lattice, int x, int y)
 {
-    const struct sowing_rule *rule = &sowing->rule;
+    const struct scatter_rule *rule = &lattice->rule;
     uint64_t stream =
-        random_stream(rule->seed, (uint32_t)y * (uint32_t)sowing->sites[0] + (uint32_t)x);
+        random_stream(rule->seed, (uint32_t)y * (uint32_t)lattice->sites[0] + (uint32_t)x);
     struct candidate candidate = {0};
-    candidate.position.x = rule->region.low[0] + (x + 0.5) * sowing->pitch[0] +
-                           (random_next(&stream) - 0.5) * sowing->stray[0];
-    candidate.position.y = rule->region.low[1] + (y + 0.5) * sowing->pitch[1] +
-                           (random_next(&stream) - 0.5) * sowing->stray[1];
+    candidate.position.x = rule->region.low[0] + (x + 0.5) * lattice->pitch[0] +
+                           (random_next(&stream) - 0.5) * lattice->stray[0];
+    candidate.position.y = rule->region.low[1] + (y + 0.5) * lattice->pitch[1] +
+                           (random_next(&stream) - 0.5) * lattice->stray[1];
     candidate.yaw_deg = draw_between(rule->yaw_deg, &stream);
     candidate.scale = draw_between(rule->scale, &stream);
     return candidate;
 }
 
-float sowing_height(const struct sowing *sowing, const struct ground *ground,
-                    const struct candidate *candidate)
+float lattice_height(const struct scatter_lattice *lattice, const struct ground *ground,
+                     const struct candidate *candidate)
 {
-    const struct sowing_rule *rule = &sowing->rule;
+    const struct scatter_rule *rule = &lattice->rule;
     struct vec3 at = candidate->position;
     struct ground_point point;
     if (at.x > rule->region.high[0] || at.y > rule->region.high[1] ||
@@ -114,22 +116,23 @@ float sowing_height(const struct sowing *sowing, const struct ground *ground,
     }
     double height = ground->grid.corner.z + point.height;
     bool grows = (rule->layers >> point.layer & 1) && height >= rule->height[0] &&
-                 height <= rule->height[1] && point.normal.z >= sowing->upright[0] &&
-                 point.normal.z <= sowing->upright[1];
+                 height <= rule->height[1] && point.normal.z >= lattice->upright[0] &&
+                 point.normal.z <= lattice->upright[1];
     return grows ? (float)point.height : NAN;
 }
 
-void sowing_fill_cell(const struct sowing *sowing, const struct ground *ground, uint32_t cell,
-                      float *heights)
+void lattice_fill_cell(const struct scatter_lattice *lattice, const struct ground *ground,
+                       uint32_t cell, float *heights)
 {
     int first[2];
-    sowing_site(sowing, cell * sowing_per_cell(sowing), first);
-    struct patch sites = {{first[0], first[1]},
-                          {first[0] + sowing->per_cell[0] - 1, first[1] + sowing->per_cell[1] - 1}};
+    scatter_site(lattice, cell * lattice_per_cell(lattice), first);
+    struct patch sites = {
+        {first[0], first[1]},
+        {first[0] + lattice->per_cell[0] - 1, first[1] + lattice->per_cell[1] - 1}};
     PATCH_EACH (sites, x, y) {
-        struct candidate candidate = sowing_candidate(sowing, x, y);
-        *heights++ = x < sowing->sites[0] && y < sowing->sites[1]
-                         ? sowing_height(sowing, ground, &candidate)
+        struct candidate candidate = lattice_candidate(lattice, x, y);
+        *heights++ = x < lattice->sites[0] && y < lattice->sites[1]
+                         ? lattice_height(lattice, ground, &candidate)
                          : NAN;
     }
 }

@@ -46,7 +46,7 @@ void arena_finish(struct arena *arena)
     }
 }
 
-size_t arena_footprint(size_t size)
+size_t arena_block_bytes(size_t size)
 {
     return round_up(MAX(size, 1), GRAIN);
 }
@@ -59,7 +59,7 @@ static void remove_gap(struct arena *arena, struct arena_extent *gap)
 
 uint64_t arena_take(struct arena *arena, size_t size)
 {
-    size = arena_footprint(size);
+    size = arena_block_bytes(size);
     ARRAY_EACH (arena->gaps, gap) {
         if (gap->size >= size) {
             uint64_t offset = gap->offset;
@@ -77,7 +77,7 @@ uint64_t arena_take(struct arena *arena, size_t size)
 
 void arena_give(struct arena *arena, uint64_t offset, size_t size)
 {
-    size = arena_footprint(size);
+    size = arena_block_bytes(size);
     arena->dirty_end = MAX(arena->dirty_end, offset + size);
     size_t place = 0;
     for (size_t end = arena->gaps.count; place < end;) {

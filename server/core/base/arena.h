@@ -22,7 +22,7 @@ bool arena_init(struct arena *arena, const char *name, size_t size, struct error
 void arena_finish(struct arena *arena);
 
 // What a block of `size` bytes takes up.
-size_t arena_footprint(size_t size);
+size_t arena_block_bytes(size_t size);
 
 // Returns 0 if there is no room. The contents are whatever was there before.
 uint64_t arena_take(struct arena *arena, size_t size);

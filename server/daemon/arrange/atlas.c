@@ -37,13 +37,13 @@ static void sampled_at(const struct model *model, const struct tile *tile,
 // Returns how many tiles there are, or 0 if none has a texture.
 static size_t measure_tiles(struct atlas *atlas)
 {
-    const struct model *model = atlas->surface->model;
+    const struct model *model = atlas->soup->model;
     const struct model_material *materials = model_items(model, model->materials);
     const struct model_image *images = model_items(model, model->images);
     size_t count = 0;
     bool textured = false;
     for (size_t part = 0; part < model->parts.count; part++) {
-        const struct model_mesh *mesh = surface_mesh(atlas->surface, part);
+        const struct model_mesh *mesh = soup_mesh(atlas->soup, part);
         struct tile *tile = &atlas->tiles[mesh->material];
         if (!tile->material) {
             uint32_t image = materials[mesh->material].textures[MODEL_SLOT_COLOR].image;
@@ -134,7 +134,7 @@ static void paint(struct atlas *atlas, const struct tile *tile, int halvings)
     const uint8_t *source = white;
     uint32_t width = 1, height = 1;
     if (tile->image) {
-        source = model_items(atlas->surface->model, tile->image->levels);
+        source = model_items(atlas->soup->model, tile->image->levels);
         width = tile->image->width;
         height = tile->image->height;
     }
@@ -172,11 +172,10 @@ static void paint(struct atlas *atlas, const struct tile *tile, int halvings)
     }
 }
 
-bool atlas_init(struct atlas *atlas, const struct surface *surface, struct error *err)
+bool atlas_init(struct atlas *atlas, const struct soup *soup, struct error *err)
 {
-    size_t materials = surface->model->materials.count;
-    *atlas =
-        (struct atlas){.surface = surface, .tiles = memory_zeroed(materials, sizeof(struct tile))};
+    size_t materials = soup->model->materials.count;
+    *atlas = (struct atlas){.soup = soup, .tiles = memory_zeroed(materials, sizeof(struct tile))};
     size_t count = measure_tiles(atlas);
     if (count == 0) {
         return true;
@@ -218,7 +217,7 @@ void atlas_locate(const struct atlas *atlas, const struct model_mesh *mesh, size
                   double uv[2])
 {
     const struct tile *tile = &atlas->tiles[mesh->material];
-    sampled_at(atlas->surface->model, tile, mesh, vertex, uv);
+    sampled_at(atlas->soup->model, tile, mesh, vertex, uv);
     for (int axis = 0; axis < 2; axis++) {
         double texel = uv[axis] * tile->density[axis] - tile->first[axis] + tile->corner[axis];
         uv[axis] = texel / (axis ? atlas->height : atlas->width);

@@ -12,12 +12,12 @@ struct atlas {
     bool reduced;           // Textures were shrunk to fit.
     bool has_alpha;         // A material is not opaque.
 
-    const struct surface *surface;
+    const struct soup *soup;
     struct tile *tiles; // For each material.
 };
 
 // Call atlas_finish whatever the outcome.
-bool atlas_init(struct atlas *atlas, const struct surface *surface, struct error *err);
+bool atlas_init(struct atlas *atlas, const struct soup *soup, struct error *err);
 void atlas_finish(struct atlas *atlas);
 
 // Where a mesh's vertex lies in the atlas. (0, 0) is the top left corner.

@@ -9,5 +9,5 @@ struct exported {
     const char *warnings[2]; // What the files could not hold; NULL where there is none.
 };
 
-bool export_model(const struct surface *surface, const char *texture_name, struct exported *out,
+bool export_model(const struct soup *soup, const char *texture_name, struct exported *out,
                   struct error *err);

@@ -9,7 +9,7 @@ struct line {
 };
 
 struct cutter {
-    struct surface *out;
+    struct soup *out;
     double step;
     struct line rails[2], rungs[2];
 };
@@ -72,7 +72,7 @@ static void fill_between_rungs(struct cutter *cutter)
         int side = lagging(cutter, rungs, at, along);
         uint32_t c = rungs[side].vertices.items[++at[side]];
         if (a != b && b != c && c != a) {
-            ARRAY_PUSH(cutter->out->triangles, (struct surface_triangle){{a, b, c}});
+            ARRAY_PUSH(cutter->out->triangles, (struct soup_triangle){{a, b, c}});
         }
     }
 }
@@ -106,7 +106,7 @@ static void cut(struct cutter *cutter, const uint32_t corners[3])
     }
 }
 
-static void join_vertices(struct surface *mesh)
+static void join_vertices(struct soup *mesh)
 {
     ARRAY_EACH (mesh->points, point) {
         *point = vec3_add(*point, (struct vec3){0}); // Turns -0 into 0.
@@ -125,14 +125,14 @@ static void join_vertices(struct surface *mesh)
     weld_finish(&weld);
 }
 
-void refine(const struct surface *surface, double step, struct surface *out)
+void refine(const struct soup *soup, double step, struct soup *out)
 {
-    *out = (struct surface){0};
-    ARRAY_EACH (surface->points, point) {
+    *out = (struct soup){0};
+    ARRAY_EACH (soup->points, point) {
         ARRAY_PUSH(out->points, *point);
     }
     struct cutter cutter = {.out = out, .step = step};
-    ARRAY_EACH (surface->triangles, triangle) {
+    ARRAY_EACH (soup->triangles, triangle) {
         cut(&cutter, triangle->corners);
     }
     for (int side = 0; side < 2; side++) {

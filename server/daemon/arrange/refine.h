@@ -4,5 +4,5 @@
 
 // Joins the vertices that are in one place, and cuts every edge into pieces of at most `step`.
 // Neighbours share their new vertices. The work grows with area and edge length alone, however
-// thin the triangles are. `out` has no model or normals; call surface_finish on it.
-void refine(const struct surface *surface, double step, struct surface *out);
+// thin the triangles are. `out` has no model or normals; call soup_finish on it.
+void refine(const struct soup *soup, double step, struct soup *out);

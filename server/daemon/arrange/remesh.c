@@ -23,7 +23,7 @@ struct vertex {
 };
 
 struct sampler {
-    struct surface fine;
+    struct soup fine;
     struct vertex *vertices;
     uint32_t *around;
     double spacing;
@@ -38,7 +38,7 @@ static const uint32_t *corners_around(const struct sampler *sampler, uint32_t ve
 
 static void list_triangles(struct sampler *sampler)
 {
-    const struct surface *fine = &sampler->fine;
+    const struct soup *fine = &sampler->fine;
     sampler->vertices = memory_zeroed(fine->points.count, sizeof *sampler->vertices);
     sampler->around = memory_zeroed(fine->triangles.count, sizeof(uint32_t[3]));
     for (size_t i = 0; i < 3 * fine->triangles.count; i++) {
@@ -63,7 +63,7 @@ static enum rank rank_of(const struct sampler *sampler, uint32_t vertex)
     for (size_t i = 0; i < sampler->vertices[vertex].count && count < 3; i++) {
         const uint32_t *corners = corners_around(sampler, vertex, i);
         unpaired ^= vertex ^ corners[0] ^ corners[1] ^ corners[2];
-        struct vec3 area = surface_area(&sampler->fine, corners), normal = vec3_unit(area);
+        struct vec3 area = soup_area(&sampler->fine, corners), normal = vec3_unit(area);
         bool is_new = vec3_length(area) > 1e-9 * sampler->spacing * sampler->spacing;
         for (int plane = 0; plane < count; plane++) {
             is_new &= fabs(vec3_dot(normal, planes[plane])) < CREASE_COSINE;
@@ -138,14 +138,13 @@ static void choose_samples(struct sampler *sampler, const struct vec3 *kept, siz
     }
 }
 
-static uint32_t add_vertex(struct sampler *sampler, uint32_t index, struct surface *out)
+static uint32_t add_vertex(struct sampler *sampler, uint32_t index, struct soup *out)
 {
     struct vertex *vertex = &sampler->vertices[index];
     if (!vertex->number) {
         struct vec3 normal = {0};
         for (size_t i = 0; i < vertex->count; i++) {
-            normal =
-                vec3_add(normal, surface_area(&sampler->fine, corners_around(sampler, index, i)));
+            normal = vec3_add(normal, soup_area(&sampler->fine, corners_around(sampler, index, i)));
         }
         ARRAY_PUSH(out->points, sampler->fine.points.items[index]);
         ARRAY_PUSH(out->normals, vec3_unit(normal));
@@ -154,16 +153,16 @@ static uint32_t add_vertex(struct sampler *sampler, uint32_t index, struct surfa
     return vertex->number - 1;
 }
 
-static void add_triangle(struct sampler *sampler, const uint32_t corners[3], struct surface *out)
+static void add_triangle(struct sampler *sampler, const uint32_t corners[3], struct soup *out)
 {
-    struct surface_triangle triangle;
+    struct soup_triangle triangle;
     for (size_t i = 0; i < 3; i++) {
         triangle.corners[i] = add_vertex(sampler, corners[i], out);
     }
     ARRAY_PUSH(out->triangles, triangle);
 }
 
-static void connect_samples(struct sampler *sampler, struct surface *out)
+static void connect_samples(struct sampler *sampler, struct soup *out)
 {
     struct vertex *vertices = sampler->vertices;
     ARRAY_EACH (sampler->fine.triangles, triangle) {
@@ -183,7 +182,7 @@ static void connect_samples(struct sampler *sampler, struct surface *out)
     double owed = 0, three_cells = 3 * sampler->spacing * sampler->spacing / PACKING;
     ARRAY_EACH (sampler->fine.triangles, triangle) {
         if (!vertices[vertices[triangle->corners[0]].sample].placed) {
-            owed += vec3_length(surface_area(&sampler->fine, triangle->corners));
+            owed += vec3_length(soup_area(&sampler->fine, triangle->corners));
             if (owed > three_cells || out->triangles.count == 0) {
                 add_triangle(sampler, triangle->corners, out);
                 owed -= three_cells;
@@ -197,16 +196,14 @@ static void connect_samples(struct sampler *sampler, struct surface *out)
     }
 }
 
-void remesh(const struct surface *surface, const struct vec3 *kept, size_t kept_count,
-            struct surface *out)
+void remesh(const struct soup *soup, const struct vec3 *kept, size_t kept_count, struct soup *out)
 {
     double area = 0, length = 0, longest = 0;
-    ARRAY_EACH (surface->triangles, triangle) {
-        area += vec3_length(surface_area(surface, triangle->corners));
+    ARRAY_EACH (soup->triangles, triangle) {
+        area += vec3_length(soup_area(soup, triangle->corners));
         for (size_t i = 0; i < 3; i++) {
-            double edge =
-                vec3_length(vec3_sub(surface->points.items[triangle->corners[i]],
-                                     surface->points.items[triangle->corners[(i + 1) % 3]]));
+            double edge = vec3_length(vec3_sub(soup->points.items[triangle->corners[i]],
+                                               soup->points.items[triangle->corners[(i + 1) % 3]]));
             length += edge;
             longest = fmax(longest, edge);
         }
@@ -214,14 +211,14 @@ void remesh(const struct surface *surface, const struct vec3 *kept, size_t kept_
     struct sampler sampler = {
         .spacing = fmax(sqrt(PACKING * area / REMESH_VERTICES), longest / REMESH_VERTICES)};
     double step = fmax(sampler.spacing / STEPS_IN_A_CELL, length / MOST_CUTS);
-    refine(surface, step > 0 ? step : 1, &sampler.fine);
+    refine(soup, step > 0 ? step : 1, &sampler.fine);
     list_triangles(&sampler);
     choose_samples(&sampler, kept, kept_count);
-    *out = (struct surface){0};
+    *out = (struct soup){0};
     connect_samples(&sampler, out);
     free(sampler.open.items);
     free(sampler.next.items);
     free(sampler.around);
     free(sampler.vertices);
-    surface_finish(&sampler.fine);
+    soup_finish(&sampler.fine);
 }

@@ -6,6 +6,5 @@
 enum { REMESH_VERTICES = 8000 }; // About.
 
 // Every vertex of `out` lies on the surface. Those of the surface that are among `kept` stay.
-// `out` has no model; call surface_finish on it.
-void remesh(const struct surface *surface, const struct vec3 *kept, size_t kept_count,
-            struct surface *out);
+// `out` has no model; call soup_finish on it.
+void remesh(const struct soup *soup, const struct vec3 *kept, size_t kept_count, struct soup *out);

@@ -5,65 +5,65 @@
 
 #define LEAKINESS 0.05 // Scans have small holes.
 
-const struct model_mesh *surface_mesh(const struct surface *surface, size_t part)
+const struct model_mesh *soup_mesh(const struct soup *soup, size_t part)
 {
-    const struct model_part *parts = model_items(surface->model, surface->model->parts);
-    const struct model_mesh *meshes = model_items(surface->model, surface->model->meshes);
+    const struct model_part *parts = model_items(soup->model, soup->model->parts);
+    const struct model_mesh *meshes = model_items(soup->model, soup->model->meshes);
     return &meshes[parts[part].mesh];
 }
 
-static void add_part(struct surface *surface, const struct pose *rest, uint32_t part,
+static void add_part(struct soup *soup, const struct pose *rest, uint32_t part,
                      const struct affine *to_object, float stretch)
 {
-    const struct model_mesh *mesh = surface_mesh(surface, part);
+    const struct model_mesh *mesh = soup_mesh(soup, part);
     struct affine to_file = pose_part_transform(rest, part);
     struct affine placing = affine_multiply(to_object, &to_file);
     struct affine turn = affine_for_normals(&placing);
 
-    uint32_t first = (uint32_t)surface->points.count;
+    uint32_t first = (uint32_t)soup->points.count;
     float *positions = memory_zeroed(mesh->positions.count, 6 * sizeof(float));
     float *normals = positions + 3 * mesh->positions.count;
     pose_deform(rest, part, positions, normals);
     for (size_t i = 0; i < mesh->positions.count; i++) {
         struct vec3 point = vec3_from_floats(&positions[3 * i]);
         point.z += (double)stretch * ORDER_OF(point.z, 0);
-        ARRAY_PUSH(surface->points, affine_point(&placing, point));
-        ARRAY_PUSH(surface->normals,
+        ARRAY_PUSH(soup->points, affine_point(&placing, point));
+        ARRAY_PUSH(soup->normals,
                    vec3_unit(affine_direction(&turn, vec3_from_floats(&normals[3 * i]))));
     }
     free(positions);
 
     size_t mirrored = affine_determinant(&placing) < 0;
-    const uint32_t *corners = model_items(surface->model, mesh->triangles);
+    const uint32_t *corners = model_items(soup->model, mesh->triangles);
     for (size_t i = 0; i < mesh->triangles.count; i++, corners += 3) {
-        ARRAY_PUSH(surface->triangles,
-                   (struct surface_triangle){{first + corners[0], first + corners[1 + mirrored],
-                                              first + corners[2 - mirrored]}});
+        ARRAY_PUSH(soup->triangles,
+                   (struct soup_triangle){{first + corners[0], first + corners[1 + mirrored],
+                                           first + corners[2 - mirrored]}});
     }
 }
 
-bool surface_init(struct surface *surface, const struct model *model,
-                  const struct affine *to_object, float stretch, struct error *err)
+bool soup_init(struct soup *soup, const struct model *model, const struct affine *to_object,
+               float stretch, struct error *err)
 {
-    *surface = (struct surface){.model = model};
+    *soup = (struct soup){.model = model};
     uint64_t triangles = 0, vertices = 0;
     for (size_t part = 0; part < model->parts.count; part++) {
-        triangles += surface_mesh(surface, part)->triangles.count;
-        vertices += surface_mesh(surface, part)->positions.count;
+        triangles += soup_mesh(soup, part)->triangles.count;
+        vertices += soup_mesh(soup, part)->positions.count;
     }
-    if (MAX(triangles, vertices / 3) > SURFACE_MAX_TRIANGLES) {
+    if (MAX(triangles, vertices / 3) > SOUP_MAX_TRIANGLES) {
         return error_fail(err, ERROR_LIMIT_EXCEEDED,
                           "a model that is measured or exported has at most %d triangles, counting "
                           "every instance",
-                          SURFACE_MAX_TRIANGLES);
+                          SOUP_MAX_TRIANGLES);
     }
     struct pose *rest = pose_create();
     pose_evaluate(rest, model, &(struct playback){.clip = POSE_REST}, 0);
     for (uint32_t part = 0; part < model->parts.count; part++) {
-        add_part(surface, rest, part, to_object, stretch);
+        add_part(soup, rest, part, to_object, stretch);
     }
     pose_destroy(rest);
-    ARRAY_EACH (surface->points, point) {
+    ARRAY_EACH (soup->points, point) {
         if (!(vec3_length(*point) < 1e30)) {
             return error_fail(err, ERROR_BAD_MODEL, "the model's nodes scale it beyond measure");
         }
@@ -71,37 +71,37 @@ bool surface_init(struct surface *surface, const struct model *model,
     return true;
 }
 
-void surface_finish(struct surface *surface)
+void soup_finish(struct soup *soup)
 {
-    free(surface->points.items);
-    free(surface->normals.items);
-    free(surface->triangles.items);
-    *surface = (struct surface){0};
+    free(soup->points.items);
+    free(soup->normals.items);
+    free(soup->triangles.items);
+    *soup = (struct soup){0};
 }
 
-struct vec3 surface_area(const struct surface *surface, const uint32_t corners[3])
+struct vec3 soup_area(const struct soup *soup, const uint32_t corners[3])
 {
-    const struct vec3 *points = surface->points.items, a = points[corners[0]];
+    const struct vec3 *points = soup->points.items, a = points[corners[0]];
     return vec3_scale(vec3_cross(vec3_sub(points[corners[1]], a), vec3_sub(points[corners[2]], a)),
                       0.5);
 }
 
 // The triangle's middle from `origin`, and its area.
-static struct vec3 patch(const struct surface *surface, const struct surface_triangle *triangle,
+static struct vec3 patch(const struct soup *soup, const struct soup_triangle *triangle,
                          struct vec3 origin, struct vec3 *area)
 {
-    struct vec3 a = surface->points.items[triangle->corners[0]];
-    struct vec3 to_b = vec3_sub(surface->points.items[triangle->corners[1]], a);
-    struct vec3 to_c = vec3_sub(surface->points.items[triangle->corners[2]], a);
-    *area = surface_area(surface, triangle->corners);
+    struct vec3 a = soup->points.items[triangle->corners[0]];
+    struct vec3 to_b = vec3_sub(soup->points.items[triangle->corners[1]], a);
+    struct vec3 to_c = vec3_sub(soup->points.items[triangle->corners[2]], a);
+    *area = soup_area(soup, triangle->corners);
     return vec3_add(vec3_sub(a, origin), vec3_scale(vec3_add(to_b, to_c), 1.0 / 3));
 }
 
-static struct vec3 shell_centre(const struct surface *surface, double *total)
+static struct vec3 shell_centre(const struct soup *soup, double *total)
 {
-    struct vec3 origin = surface->points.items[0], sum = {0}, area;
-    ARRAY_EACH (surface->triangles, triangle) {
-        struct vec3 middle = patch(surface, triangle, origin, &area);
+    struct vec3 origin = soup->points.items[0], sum = {0}, area;
+    ARRAY_EACH (soup->triangles, triangle) {
+        struct vec3 middle = patch(soup, triangle, origin, &area);
         sum = vec3_add(sum, vec3_scale(middle, vec3_length(area)));
         *total += vec3_length(area);
     }
@@ -110,13 +110,13 @@ static struct vec3 shell_centre(const struct surface *surface, double *total)
 
 // Over a closed surface that is wound one way, the normals sum to zero, and the integral of
 // position x normal is the volume times the identity. Holes and mixed winding break one of those.
-struct vec3 surface_centre(const struct surface *surface)
+struct vec3 soup_centre(const struct soup *soup)
 {
     double total_area = 0;
-    struct vec3 shell = shell_centre(surface, &total_area), moment = {0}, opening = {0}, area;
+    struct vec3 shell = shell_centre(soup, &total_area), moment = {0}, opening = {0}, area;
     struct vec3 x = {0}, y = {0}, z = {0};
-    ARRAY_EACH (surface->triangles, triangle) {
-        struct vec3 middle = patch(surface, triangle, shell, &area);
+    ARRAY_EACH (soup->triangles, triangle) {
+        struct vec3 middle = patch(soup, triangle, shell, &area);
         opening = vec3_add(opening, area);
         x = vec3_add(x, vec3_scale(area, middle.x));
         y = vec3_add(y, vec3_scale(area, middle.y));
@@ -133,12 +133,12 @@ struct vec3 surface_centre(const struct surface *surface)
     return solid ? vec3_add(shell, vec3_scale(moment, 1 / volume)) : shell;
 }
 
-bool surface_is_plain(const struct surface *surface)
+bool soup_is_plain(const struct soup *soup)
 {
-    const struct model_material *materials = model_items(surface->model, surface->model->materials);
+    const struct model_material *materials = model_items(soup->model, soup->model->materials);
     struct model_material grey = builder_grey_material();
-    for (size_t part = 0; part < surface->model->parts.count; part++) {
-        const struct model_mesh *mesh = surface_mesh(surface, part);
+    for (size_t part = 0; part < soup->model->parts.count; part++) {
+        const struct model_mesh *mesh = soup_mesh(soup, part);
         const struct model_material *material = &materials[mesh->material];
         if (mesh->colors.count > 0 || material->textures[MODEL_SLOT_COLOR].image != MODEL_NONE ||
             vec3_length(vec3_sub(vec3_from_floats(material->color), vec3_from_floats(grey.color))) >

@@ -2,31 +2,31 @@
 #pragma once
 #include "common/model/model.h"
 
-enum { SURFACE_MAX_TRIANGLES = 1 << 23 }; // As placed.
+enum { SOUP_MAX_TRIANGLES = 1 << 23 }; // As placed.
 
-struct surface_triangle {
+struct soup_triangle {
     uint32_t corners[3]; // Anticlockwise from the front, also where the model is mirrored.
 };
 
 // The vertices are those of each part's mesh, part after part.
-struct surface {
+struct soup {
     const struct model *model;
     ARRAY(struct vec3) points, normals;
-    ARRAY(struct surface_triangle) triangles;
+    ARRAY(struct soup_triangle) triangles;
 };
 
-// `stretch` lengthens a capsule, as in a record. Call surface_finish whatever the outcome.
-bool surface_init(struct surface *surface, const struct model *model,
-                  const struct affine *to_object, float stretch, struct error *err);
-void surface_finish(struct surface *surface);
+// `stretch` lengthens a capsule, as in a record. Call soup_finish whatever the outcome.
+bool soup_init(struct soup *soup, const struct model *model, const struct affine *to_object,
+               float stretch, struct error *err);
+void soup_finish(struct soup *soup);
 
-const struct model_mesh *surface_mesh(const struct surface *surface, size_t part);
+const struct model_mesh *soup_mesh(const struct soup *soup, size_t part);
 
 // A normal of the triangle that is as long as its area.
-struct vec3 surface_area(const struct surface *surface, const uint32_t corners[3]);
+struct vec3 soup_area(const struct soup *soup, const uint32_t corners[3]);
 
 // That of an even solid if the triangles enclose one, or else that of a thin shell.
-struct vec3 surface_centre(const struct surface *surface);
+struct vec3 soup_centre(const struct soup *soup);
 
 // The model has no colours of its own, so it is drawn grey.
-bool surface_is_plain(const struct surface *surface);
+bool soup_is_plain(const struct soup *soup);

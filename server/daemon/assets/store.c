@@ -69,7 +69,7 @@ bool store_make_room(struct store *store, const struct ledger *ledger, size_t by
 
 static struct asset *allocate(struct store *store, size_t size)
 {
-    size_t bytes = arena_footprint(BACK_POINTER_BYTES + size);
+    size_t bytes = arena_block_bytes(BACK_POINTER_BYTES + size);
     uint64_t block = arena_take(store->arena, bytes);
     if (!block) {
         return NULL;

@@ -49,8 +49,8 @@ static struct quality quality_of(const struct capture_params *params, size_t vie
 
 static int fixed_tier(const struct quality_change *quality)
 {
-    return quality->given >> QUALITY_SURFACE_TIER & 1 ? quality->values.surface_tier
-                                                      : TIER_NOT_FORCED;
+    return quality->given >> QUALITY_PORTAL_TIER & 1 ? quality->values.portal_tier
+                                                     : TIER_NOT_FORCED;
 }
 
 struct fixed_tiers capture_fixed_tiers(const struct quality_change *world,
@@ -184,7 +184,8 @@ static bool prepare(struct task *task, struct error *err)
     leave_unstarted(capture);
     struct job_memory memory = {0};
     if (suits_sharing(capture) &&
-        (capture->block = loans_take(capture->session->loans, capture->bytes, &memory))) {
+        (capture->block =
+             shared_buffers_take(capture->session->shared_buffers, capture->bytes, &memory))) {
         capture->place = BLOCK_SHARED;
     } else {
         capture->block = arena_take(&capture->session->service->frame_arena, capture->bytes);
@@ -227,7 +228,7 @@ void capture_release(struct capture *capture)
         if (capture->place == BLOCK_IN_FRAMES) {
             arena_give(&session->service->frame_arena, capture->block, capture->bytes);
         } else if (capture->place == BLOCK_SHARED) {
-            loans_give(session->loans, capture->block, capture->bytes);
+            shared_buffers_give(session->shared_buffers, capture->block, capture->bytes);
         }
         count_block(capture, -1);
     }
@@ -235,7 +236,7 @@ void capture_release(struct capture *capture)
          view++) {
         ledger_refund(&session->replies, view->objects_size + view->files_size);
         free(view->truth);
-        free(view->verdicts);
+        free(view->tier_choices);
     }
     for (int i = 0; i < JOB_TARGETS; i++) {
         pool_target_release(capture->targets[i]);
@@ -250,7 +251,7 @@ static void withdraw(struct capture *capture)
 {
     capture->finished = NULL;
     leave_unstarted(capture);
-    if (grower_cancel(&capture->session->service->grower, &capture->waiter)) {
+    if (scatter_queue_cancel(&capture->session->service->scatter_queue, &capture->waiter)) {
         capture->holders -= (long)capture->count;
         return;
     }
@@ -328,28 +329,28 @@ static void describe_job(const struct capture *capture, const struct capture_par
     }
 }
 
-static void plan_surfaces(const struct capture_params *params, struct fixed_tiers fixed_tiers,
-                          struct capture_view *view)
+static void plan_portals(const struct capture_params *params, struct fixed_tiers fixed_tiers,
+                         struct capture_view *view)
 {
     struct job *job = &view->task.job;
     bool pictured = job->format.passes & PASSES_PICTURE;
     size_t count = 0;
-    const struct surface_row *rows = revision_surfaces(view->revision, &count);
-    job->has_surfaces = count > 0;
-    job->shown_surface = params->shown_surface;
-    if (params->shown_surface > 0) {
-        job->surface_tiers[params->shown_surface - 1] = params->shown_tier;
+    const struct portal_row *rows = revision_portals(view->revision, &count);
+    job->has_portals = count > 0;
+    job->shown_portal = params->shown_portal;
+    if (params->shown_portal > 0) {
+        job->portal_tiers[params->shown_portal - 1] = params->shown_tier;
         return;
     }
     job->reflection = reflectors_choose(view->revision->reflectors, &job->camera,
                                         pictured ? job->quality.reflections : 0);
     if (count > 0) {
-        view->verdicts = memory_zeroed(count, sizeof *view->verdicts);
-        verdicts_reach(rows, count, &job->camera, fixed_tiers, view->verdicts);
+        view->tier_choices = memory_zeroed(count, sizeof *view->tier_choices);
+        tier_choices_reach(rows, count, &job->camera, fixed_tiers, view->tier_choices);
     }
     for (size_t i = 0; i < count; i++) {
-        job->surface_tiers[i] = view->verdicts[i].tier;
-        view->verdicts[i].captured = pictured && view->verdicts[i].tier != TIER_OFF;
+        job->portal_tiers[i] = view->tier_choices[i].tier;
+        view->tier_choices[i].captured = pictured && view->tier_choices[i].tier != TIER_OFF;
     }
 }
 
@@ -360,7 +361,8 @@ static void submit(struct capture *capture)
     for (size_t i = 0; i <= capture->count; i++) {
         struct revision *revision =
             i < capture->count ? capture->views[i].revision : capture->flow_revision;
-        if (revision && grower_wait(&service->grower, revision->generation, &capture->waiter)) {
+        if (revision &&
+            scatter_queue_wait(&service->scatter_queue, revision->generation, &capture->waiter)) {
             return;
         }
     }
@@ -404,7 +406,7 @@ struct capture *capture_start(const struct capture_params *params)
         view->revision = state_hold_revision(&state);
         capture->fixed_tiers = capture_fixed_tiers(state_quality(&state), &params->quality);
         describe_job(capture, params, i, &task->job);
-        plan_surfaces(params, capture->fixed_tiers, view);
+        plan_portals(params, capture->fixed_tiers, view);
         task->class = params->class;
         task->account = &session->account;
         task->events = &events;

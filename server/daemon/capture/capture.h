@@ -28,7 +28,7 @@ struct capture_params {
     struct quality_change quality;
     unsigned forbidden_effects; // A bit for each enum effect.
     enum task_class class;
-    uint32_t shown_surface; // As in struct job, and with it its tier.
+    uint32_t shown_portal; // As in struct job, and with it its tier.
     enum tier shown_tier;
     // Called once, never from capture_start, unless the capture is abandoned first. `err` is NULL
     // on success.
@@ -43,7 +43,7 @@ struct capture_view {
     struct written_pass passes[PASS_COUNT];
     uint8_t *truth; // As in struct report.
     size_t objects_size, files_size;
-    struct verdict *verdicts; // For each surface; NULL if the world has none.
+    struct tier_choice *tier_choices; // For each portal; NULL if the world has none.
 };
 
 struct capture {
@@ -93,4 +93,5 @@ void capture_release(struct capture *capture); // Accepts NULL.
 void capture_drop_revisions(struct capture *capture);
 
 // Writes a finished capture's result, once. With `roster`, adds what follows it, and moves it on.
-void capture_describe(struct capture *capture, struct roster_mark *roster, struct message *message);
+void capture_describe(struct capture *capture, struct name_table_mark *name_table,
+                      struct message *message);

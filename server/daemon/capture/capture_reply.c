@@ -37,32 +37,32 @@ static void describe_pass(const struct capture *capture, const struct capture_vi
     json_close_object(json);
 }
 
-static void describe_roster(const struct revision *revision, struct roster_mark *mark,
-                            struct message *message)
+static void describe_name_table(const struct revision *revision, struct name_table_mark *mark,
+                                struct message *message)
 {
-    const struct roster *roster = revision->roster;
-    size_t end = revision->roster_size;
-    size_t start = mark->epoch == roster->epoch ? MIN(mark->size, end) : 0;
+    const struct name_table *name_table = revision->name_table;
+    size_t end = revision->name_table_size;
+    size_t start = mark->epoch == name_table->epoch ? MIN(mark->size, end) : 0;
     // A copy, since the log moves as it grows.
-    memcpy(message_own(message, end - start), roster->text.items + start, end - start);
+    memcpy(message_own(message, end - start), name_table->text.items + start, end - start);
     json_open_object(&message->json, "roster");
-    json_put_number(&message->json, "epoch", (double)roster->epoch);
+    json_put_number(&message->json, "epoch", (double)name_table->epoch);
     json_put_number(&message->json, "start", (double)start);
     message_attach(message, message->owned, end - start);
     json_close_object(&message->json);
-    *mark = (struct roster_mark){roster->epoch, end};
+    *mark = (struct name_table_mark){name_table->epoch, end};
 }
 
-static void describe_surfaces(const struct capture_view *view, struct json_writer *json)
+static void describe_portals(const struct capture_view *view, struct json_writer *json)
 {
     const struct reflection *reflection = &view->task.job.reflection;
     size_t count = 0;
-    const struct surface_row *rows = revision_surfaces(view->revision, &count);
-    if (view->verdicts) {
+    const struct portal_row *rows = revision_portals(view->revision, &count);
+    if (view->tier_choices) {
         json_open_list(json, "surfaces");
         for (size_t i = 0; i < count; i++) {
             json_open_object(json, NULL);
-            describe_verdict(json, &rows[i], &view->verdicts[i]);
+            describe_tier_choice(json, &rows[i], &view->tier_choices[i]);
             json_close_object(json);
         }
         json_close_list(json);
@@ -88,7 +88,7 @@ static void describe_view(const struct capture *capture, const struct capture_vi
         }
     }
     json_close_object(json);
-    describe_surfaces(view, json);
+    describe_portals(view, json);
     if (view->truth) {
         json_open_object(json, "objects");
         message_attach(message, view->truth, view->objects_size);
@@ -174,7 +174,7 @@ static void describe_batch(const struct capture *capture, struct message *messag
     json_close_object(json);
 }
 
-static void describe_frames(const struct capture *capture, struct roster_mark *roster,
+static void describe_frames(const struct capture *capture, struct name_table_mark *name_table,
                             struct message *message)
 {
     struct json_writer *json = &message->json;
@@ -195,23 +195,24 @@ static void describe_frames(const struct capture *capture, struct roster_mark *r
         }
         json_close_list(json);
     }
-    if (roster) {
-        describe_roster(revision, roster, message);
+    if (name_table) {
+        describe_name_table(revision, name_table, message);
     }
 }
 
-void capture_describe(struct capture *capture, struct roster_mark *roster, struct message *message)
+void capture_describe(struct capture *capture, struct name_table_mark *name_table,
+                      struct message *message)
 {
     if (capture->batch_count > 0) {
         describe_batch(capture, message);
     } else {
-        describe_frames(capture, roster, message);
+        describe_frames(capture, name_table, message);
     }
     if (capture->place == BLOCK_SHARED) {
         capture->place = BLOCK_LENT;
-        json_put_number(
-            &message->json, "loan",
-            (double)loans_lend(capture->session->loans, capture->block, capture->bytes));
+        json_put_number(&message->json, "loan",
+                        (double)shared_buffers_lend(capture->session->shared_buffers,
+                                                    capture->block, capture->bytes));
     }
     capture_drop_revisions(capture);
     capture->holders++;

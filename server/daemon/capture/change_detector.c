@@ -10,22 +10,23 @@ static bool reaches_out(const struct world *world, const struct quality *quality
     for (uint32_t i = 0; quality && i < world->lighting.count; i++) {
         shadows |= light_casts_shadows(&world->lighting.lights[i], quality);
     }
-    return shadows || world->surfaces.count > 0 ||
+    return shadows || world->portals.count > 0 ||
            (quality && (quality->blur.on || world->reflectors[0] || world->reflectors[1]));
 }
 
-bool shown_is_outdated(struct shown *shown, const struct world *world, const struct camera *camera,
-                       const struct quality *quality, unsigned effects)
+bool change_detector_poll(struct change_detector *detector, const struct world *world,
+                          const struct camera *camera, const struct quality *quality,
+                          unsigned effects)
 {
-    bool outdated = journal_catch_up(&world->journal, &shown->cursor) ||
-                    !camera_equals(camera, &shown->camera) || effects != shown->effects;
+    bool outdated = journal_catch_up(&world->journal, &detector->cursor) ||
+                    !camera_equals(camera, &detector->camera) || effects != detector->effects;
     struct region region =
         outdated || reaches_out(world, quality) ? (struct region){0} : region_of(camera);
     for (const struct journal_entry *entry;
-         !outdated && (entry = journal_read(&world->journal, &shown->cursor));) {
+         !outdated && (entry = journal_read(&world->journal, &detector->cursor));) {
         outdated = entry->changed != CHANGED_RESIDENCY && entry->box.low.x <= entry->box.high.x &&
                    (isinf(entry->box.low.x) || region_meets(&region, entry->box));
     }
-    *shown = (struct shown){*camera, world->journal.next, effects};
+    *detector = (struct change_detector){*camera, world->journal.next, effects};
     return outdated;
 }

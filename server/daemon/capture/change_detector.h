@@ -3,7 +3,7 @@
 #include "daemon/world/world.h"
 
 // What the last frame was of. Zero is no frame.
-struct shown {
+struct change_detector {
     struct camera camera;
     uint64_t cursor;
     unsigned effects;
@@ -11,5 +11,6 @@ struct shown {
 
 // If so, or if the camera or the allowed `effects` differ, it takes a frame to follow. `quality` is
 // NULL if the frame has no picture.
-bool shown_is_outdated(struct shown *shown, const struct world *world, const struct camera *camera,
-                       const struct quality *quality, unsigned effects);
+bool change_detector_poll(struct change_detector *detector, const struct world *world,
+                          const struct camera *camera, const struct quality *quality,
+                          unsigned effects);

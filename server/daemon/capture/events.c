@@ -8,7 +8,7 @@
 enum { MOST_UNSENT = 4096 };
 
 static struct message *describe_notice(const struct tier_notice *notice, uint64_t stream,
-                                       const char *surface)
+                                       const char *portal)
 {
     struct message *message = message_create();
     struct json_writer *json = &message->json;
@@ -16,8 +16,8 @@ static struct message *describe_notice(const struct tier_notice *notice, uint64_
     if (notice->view) {
         json_put_number(json, "stream", (double)stream);
     }
-    if (surface) {
-        json_put_text(json, "surface", surface);
+    if (portal) {
+        json_put_text(json, "surface", portal);
     }
     switch (notice->event) {
     case TIER_REGISTERED:
@@ -41,13 +41,13 @@ static struct message *describe_notice(const struct tier_notice *notice, uint64_
 }
 
 void events_publish(struct service *service, const struct tier_notice *notice,
-                    const struct session *owner, uint64_t stream, const char *surface)
+                    const struct session *owner, uint64_t stream, const char *portal)
 {
     struct session *session;
     DL_FOREACH (service->sessions, session) {
         bool entitled = session->is_operator || !owner || owner == session;
         if ((session->events >> notice->event & 1) && entitled && session->unsent < MOST_UNSENT) {
-            message_send(session, describe_notice(notice, stream, surface));
+            message_send(session, describe_notice(notice, stream, portal));
         }
     }
 }

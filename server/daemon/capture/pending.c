@@ -45,7 +45,8 @@ static void on_finished(void *context, const struct error *err)
     } else if (pending->has_id) {
         struct message *message = message_with_result("id", pending->id);
         capture_describe(pending->capture,
-                         pending->terms.with_roster ? &pending->terms.roster : NULL, message);
+                         pending->terms.with_name_table ? &pending->terms.name_table : NULL,
+                         message);
         json_close_object(&message->json);
         message_send(session, message);
     }
@@ -73,14 +74,14 @@ static void on_deadline(uv_timer_t *timer)
 bool pending_read_terms(struct request *request, struct pending_terms *terms)
 {
     struct error *err = &request->error;
-    double deadline_s = INFINITY, roster[2] = {0};
+    double deadline_s = INFINITY, name_table[2] = {0};
     if (!json_number(request->params, "deadline_s", 0, LIMIT_DEADLINE, &deadline_s, err) ||
-        !json_numbers(request->params, "roster", 2, 0, JSON_MAX_WHOLE, roster, err)) {
+        !json_numbers(request->params, "roster", 2, 0, JSON_MAX_WHOLE, name_table, err)) {
         return false;
     }
     *terms = (struct pending_terms){deadline_s,
                                     json_get(request->params, "roster"),
-                                    {(uint64_t)roster[0], (uint64_t)roster[1]}};
+                                    {(uint64_t)name_table[0], (uint64_t)name_table[1]}};
     return request->arrived + deadline_s > clock_now() || miss_deadline(deadline_s, err);
 }
 

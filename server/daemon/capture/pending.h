@@ -5,8 +5,8 @@
 
 struct pending_terms {
     double deadline_s;
-    bool with_roster;
-    struct roster_mark roster;
+    bool with_name_table;
+    struct name_table_mark name_table;
 };
 
 // Reads `deadline_s` and `roster`, and fails if the deadline has passed.

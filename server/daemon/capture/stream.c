@@ -82,7 +82,7 @@ void stream_end(struct stream *stream, const struct error *reason)
     stream->owed = false;
     uv_close((uv_handle_t *)&stream->timer, on_closed);
     tiers_unregister(&session->service->tiers, &stream->view, clock_now());
-    stream_surfaces_prune(stream, NULL);
+    stream_portals_prune(stream, NULL);
     streams_rebalance(session->service);
     if (opening) {
         if (reason) {
@@ -146,16 +146,16 @@ static bool has_news(struct stream *stream, const struct capture_params *params)
     const struct world *world = params->state.world;
     struct quality quality =
         quality_combine(&world->quality, &params->quality, ~params->forbidden_effects);
-    // A surface's picture may be behind the world, and has yet to catch up.
+    // A portal's picture may be behind the world, and has yet to catch up.
     bool lagging = false;
     for (int i = 0; i < JOB_TARGETS; i++) {
-        const struct stream_surface *surface = stream->surfaces[i];
-        lagging |= surface && surface->verdict.tier != TIER_OFF && !surface->verdict.captured &&
-                   (params->format.passes & PASSES_PICTURE);
+        const struct stream_portal *portal = stream->portals[i];
+        lagging |= portal && portal->tier_choice.tier != TIER_OFF &&
+                   !portal->tier_choice.captured && (params->format.passes & PASSES_PICTURE);
     }
-    return shown_is_outdated(&stream->shown, world, &params->cameras->camera,
-                             params->format.passes & PASSES_PICTURE ? &quality : NULL,
-                             params->forbidden_effects) ||
+    return change_detector_poll(&stream->detector, world, &params->cameras->camera,
+                                params->format.passes & PASSES_PICTURE ? &quality : NULL,
+                                params->forbidden_effects) ||
            lagging;
 }
 
@@ -199,9 +199,9 @@ static bool begin_frame(struct stream *stream, struct world *world, struct error
     stream->frame_tier = stream->view.tier;
     stream->frame_began = clock_now();
     stream->owed = false;
-    if (stream->adaptive && frame->views[0].verdicts) {
+    if (stream->adaptive && frame->views[0].tier_choices) {
         frame->holders++; // Planning evaluates the tiers, which may turn the stream off.
-        stream_surfaces_plan(stream, frame);
+        stream_portals_plan(stream, frame);
         capture_release(frame);
     }
     return true;
@@ -218,7 +218,7 @@ static void proceed(struct stream *stream)
     struct service *service = stream->session->service;
     struct error err;
     struct world *world = find_subject(stream, &err);
-    stream_surfaces_prune(stream, stream->view.tier == TIER_OFF ? NULL : world);
+    stream_portals_prune(stream, stream->view.tier == TIER_OFF ? NULL : world);
     if (!world || (can_render(stream) && !begin_frame(stream, world, &err))) {
         stream_end(stream, &err);
     }
@@ -316,9 +316,10 @@ static void on_probe(struct stream *stream)
 static void push_frame(struct stream *stream)
 {
     struct message *message = message_with_result("stream", stream->number);
-    bool with_roster = (stream->format.passes & (1u << PASS_INSTANCE | 1u << PASS_SEEN_INSTANCE)) ||
-                       stream->format.object_info != OBJECTS_NONE;
-    capture_describe(stream->frame, with_roster ? &stream->roster : NULL, message);
+    bool with_name_table =
+        (stream->format.passes & (1u << PASS_INSTANCE | 1u << PASS_SEEN_INSTANCE)) ||
+        stream->format.object_info != OBJECTS_NONE;
+    capture_describe(stream->frame, with_name_table ? &stream->name_table : NULL, message);
     json_put_number(&message->json, "sequence", (double)stream->sequence++);
     json_put_text(&message->json, "tier",
                   stream->adaptive ? words_at(TIER_NAMES, stream->frame_tier).text : NULL);
@@ -336,7 +337,7 @@ static void measure_frame(struct stream *stream)
     bool typical = !frame->cold || stream->cold_frames > COLD_FRAMES_IGNORED;
     if (stream->adaptive) {
         double waited = fmax(clock_now() - stream->frame_began - frame->seconds, 0);
-        double own = fmax(frame->seconds - stream_surfaces_measure(stream, frame, typical),
+        double own = fmax(frame->seconds - stream_portals_measure(stream, frame, typical),
                           frame->seconds / 10);
         tiers_rendered(&service->tiers, &stream->view,
                        &(struct tier_frame){stream->frame_tier, own, waited, typical});
@@ -460,7 +461,7 @@ static void on_tier_changed(struct stream *stream, enum tier old)
     if (stream->view.tier == TIER_OFF) {
         capture_abandon(stream->frame); // Its target goes back to the pool.
         stream->frame = NULL;
-        stream->shown = (struct shown){0};
+        stream->detector = (struct change_detector){0};
     } else if (old == TIER_OFF) {
         stream->due = clock_now();
         wake_at(stream, stream->due);
@@ -474,15 +475,14 @@ void streams_notice(void *service, const struct tier_notice *notice)
         events_publish(service, notice, NULL, 0, NULL);
         return;
     }
-    struct stream_surface *surface =
-        notice->view->profiles ? (void *)(view - offsetof(struct stream_surface, view)) : NULL;
+    struct stream_portal *portal =
+        notice->view->profiles ? (void *)(view - offsetof(struct stream_portal, view)) : NULL;
     struct stream *stream =
-        surface ? surface->stream : (void *)(view - offsetof(struct stream, view));
-    if (notice->event == TIER_CHANGED && surface) {
-        stream_surface_drop_target(surface);
+        portal ? portal->stream : (void *)(view - offsetof(struct stream, view));
+    if (notice->event == TIER_CHANGED && portal) {
+        stream_portal_drop_target(portal);
     } else if (notice->event == TIER_CHANGED) {
         on_tier_changed(stream, notice->old);
     }
-    events_publish(service, notice, stream->session, stream->number,
-                   surface ? surface->name : NULL);
+    events_publish(service, notice, stream->session, stream->number, portal ? portal->name : NULL);
 }

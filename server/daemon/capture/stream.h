@@ -29,10 +29,9 @@ struct stream {
     enum tier frame_tier;
     int unacknowledged, cold_frames;
     uint64_t sequence, dropped;
-    struct roster_mark roster;
-    struct shown shown; // With `on_change`.
-    struct stream_surface
-        *surfaces[JOB_TARGETS]; // Of an adaptive stream; NULL where there is none.
+    struct name_table_mark name_table;
+    struct change_detector detector;            // With `on_change`.
+    struct stream_portal *portals[JOB_TARGETS]; // Of an adaptive stream; NULL where there is none.
 
     struct stream *prev, *next;
 };

@@ -11,7 +11,7 @@ enum { MOST_TRIANGLES = 1 << 26 }; // As placed, since each of them is visited.
 #define LEAST_RISE 0.1 // Away from the surface, however much a strand droops.
 
 // One part of the base at rest.
-struct surface {
+struct scalp {
     const struct model_part *part;
     const struct model_mesh *mesh;
     const uint32_t *triangles;
@@ -24,7 +24,7 @@ struct grower {
     const struct model *base;
     struct builder *builder;
     struct pose *rest;
-    struct surface surface;
+    struct scalp scalp;
     struct groom_tubes tubes;
     struct vec3 *points;
     double total_area, passed_area;
@@ -38,27 +38,27 @@ struct influence {
     double weight;
 };
 
-static void load_surface(struct grower *grower, uint32_t part)
+static void load_scalp(struct grower *grower, uint32_t part)
 {
     const struct model *base = grower->base;
     const struct model_part *parts = model_items(base, base->parts);
     const struct model_mesh *meshes = model_items(base, base->meshes);
-    struct surface *surface = &grower->surface;
-    surface->part = &parts[part];
-    surface->mesh = &meshes[surface->part->mesh];
-    surface->triangles = model_items(base, surface->mesh->triangles);
+    struct scalp *scalp = &grower->scalp;
+    scalp->part = &parts[part];
+    scalp->mesh = &meshes[scalp->part->mesh];
+    scalp->triangles = model_items(base, scalp->mesh->triangles);
 
-    size_t floats = 3 * surface->mesh->positions.count;
-    ARRAY_RESIZE(surface->positions, floats);
-    ARRAY_RESIZE(surface->normals, floats);
-    pose_deform(grower->rest, part, surface->positions.items, surface->normals.items);
+    size_t floats = 3 * scalp->mesh->positions.count;
+    ARRAY_RESIZE(scalp->positions, floats);
+    ARRAY_RESIZE(scalp->normals, floats);
+    pose_deform(grower->rest, part, scalp->positions.items, scalp->normals.items);
     for (size_t i = 2; i < floats; i += 3) {
-        float *z = &surface->positions.items[i];
+        float *z = &scalp->positions.items[i];
         *z += grower->groom->stretch * (float)ORDER_OF(*z, 0);
     }
     struct affine to_file = pose_part_transform(grower->rest, part);
-    surface->to_object = affine_multiply(&grower->groom->to_object, &to_file);
-    surface->turn = affine_for_normals(&surface->to_object);
+    scalp->to_object = affine_multiply(&grower->groom->to_object, &to_file);
+    scalp->turn = affine_for_normals(&scalp->to_object);
 }
 
 static struct vec3 corner_of(const float *values, const uint32_t *triangle, size_t corner)
@@ -67,21 +67,21 @@ static struct vec3 corner_of(const float *values, const uint32_t *triangle, size
 }
 
 // In the object's frame: towards the front, and as long as the triangle's area.
-static struct vec3 area_vector(const struct surface *surface, const uint32_t *triangle)
+static struct vec3 area_vector(const struct scalp *scalp, const uint32_t *triangle)
 {
-    const float *positions = surface->positions.items;
+    const float *positions = scalp->positions.items;
     struct vec3 first = corner_of(positions, triangle, 0);
     struct vec3 twice = vec3_cross(vec3_sub(corner_of(positions, triangle, 1), first),
                                    vec3_sub(corner_of(positions, triangle, 2), first));
-    return vec3_scale(affine_direction(&surface->turn, twice), 0.5);
+    return vec3_scale(affine_direction(&scalp->turn, twice), 0.5);
 }
 
 static struct vec3 interpolate(const float *values, const uint32_t *triangle,
-                               const double shares[3])
+                               const double barycentrics[3])
 {
     struct vec3 sum = {0};
     for (size_t i = 0; i < 3; i++) {
-        sum = vec3_add(sum, vec3_scale(corner_of(values, triangle, i), shares[i]));
+        sum = vec3_add(sum, vec3_scale(corner_of(values, triangle, i), barycentrics[i]));
     }
     return sum;
 }
@@ -94,10 +94,10 @@ static int compare_heaviest_first(const void *left, const void *right)
 
 // Keeps the four heaviest of the corners' joints.
 static void inherit_joints(const struct grower *grower, const uint32_t *triangle,
-                           const double shares[3], struct groom_strand *strand)
+                           const double barycentrics[3], struct groom_strand *strand)
 {
-    const uint16_t *joints = model_items(grower->base, grower->surface.mesh->joints);
-    const float *weights = model_items(grower->base, grower->surface.mesh->weights);
+    const uint16_t *joints = model_items(grower->base, grower->scalp.mesh->joints);
+    const float *weights = model_items(grower->base, grower->scalp.mesh->weights);
     struct influence all[12] = {0};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++) {
@@ -107,7 +107,7 @@ static void inherit_joints(const struct grower *grower, const uint32_t *triangle
         }
         count = MAX(count, slot + 1);
         all[slot].joint = joints[source];
-        all[slot].weight += shares[i / 4] * weights[source];
+        all[slot].weight += barycentrics[i / 4] * weights[source];
     }
     memory_sort(all, count, sizeof *all, compare_heaviest_first);
     double sum = all[0].weight + all[1].weight + all[2].weight + all[3].weight;
@@ -118,14 +118,14 @@ static void inherit_joints(const struct grower *grower, const uint32_t *triangle
 }
 
 // Makes the strand follow its root, by undoing what the root's joints do at rest.
-static void bind(const struct grower *grower, const uint32_t *triangle, const double shares[3],
-                 struct groom_strand *strand)
+static void bind(const struct grower *grower, const uint32_t *triangle,
+                 const double barycentrics[3], struct groom_strand *strand)
 {
-    inherit_joints(grower, triangle, shares, strand);
+    inherit_joints(grower, triangle, barycentrics, strand);
     struct affine blend = {0};
     for (size_t i = 0; i < 4; i++) {
         struct affine joint =
-            builder_joint_at_rest(grower->builder, grower->surface.part->skin, strand->joints[i]);
+            builder_joint_at_rest(grower->builder, grower->scalp.part->skin, strand->joints[i]);
         for (size_t cell = 0; cell < 12; cell++) {
             blend.m[cell / 4][cell % 4] += strand->weights[i] * joint.m[cell / 4][cell % 4];
         }
@@ -163,18 +163,18 @@ static void trace(struct grower *grower, struct vec3 root, struct vec3 normal)
 
 static void grow_strand(struct grower *grower, const uint32_t *triangle, struct groom_strand strand)
 {
-    const struct surface *surface = &grower->surface;
+    const struct scalp *scalp = &grower->scalp;
     double out = sqrt(random_next(&grower->stream)), aside = random_next(&grower->stream);
-    const double shares[3] = {1 - out, out * (1 - aside), out * aside};
-    struct vec3 root = interpolate(surface->positions.items, triangle, shares);
+    const double barycentrics[3] = {1 - out, out * (1 - aside), out * aside};
+    struct vec3 root = interpolate(scalp->positions.items, triangle, barycentrics);
     struct vec3 normal =
-        affine_direction(&surface->turn, interpolate(surface->normals.items, triangle, shares));
-    strand.surface = vec3_unit(vec3_length(normal) > 0 ? normal : area_vector(surface, triangle));
+        affine_direction(&scalp->turn, interpolate(scalp->normals.items, triangle, barycentrics));
+    strand.scalp = vec3_unit(vec3_length(normal) > 0 ? normal : area_vector(scalp, triangle));
     strand.roll = 2 * M_PI * random_next(&grower->stream);
     if (strand.skinned) {
-        bind(grower, triangle, shares, &strand);
+        bind(grower, triangle, barycentrics, &strand);
     }
-    trace(grower, affine_point(&surface->to_object, root), strand.surface);
+    trace(grower, affine_point(&scalp->to_object, root), strand.scalp);
     groom_tubes_add(&grower->tubes, grower->groom, &strand);
 }
 
@@ -187,21 +187,21 @@ static void choose_place(struct grower *grower)
 
 static bool grow_part(struct grower *grower, uint32_t part, struct error *err)
 {
-    load_surface(grower, part);
-    const struct surface *surface = &grower->surface;
-    uint32_t node = surface->part->node, skin = surface->part->skin;
-    bool flattened = !isnormal(affine_determinant(&surface->to_object));
+    load_scalp(grower, part);
+    const struct scalp *scalp = &grower->scalp;
+    uint32_t node = scalp->part->node, skin = scalp->part->skin;
+    bool flattened = !isnormal(affine_determinant(&scalp->to_object));
     if (flattened) { // Its node would flatten the hair too, which stands still instead.
         node = builder_add_node(grower->builder, MODEL_NONE, &affine_identity);
     }
     struct groom_strand strand = {
         .points = grower->points,
-        .to_mesh = affine_inverse(flattened ? &grower->groom->to_object : &surface->to_object),
+        .to_mesh = affine_inverse(flattened ? &grower->groom->to_object : &scalp->to_object),
         .skinned = skin != MODEL_NONE,
     };
-    for (size_t i = 0; i < surface->mesh->triangles.count; i++) {
-        const uint32_t *triangle = &surface->triangles[3 * i];
-        grower->passed_area += vec3_length(area_vector(surface, triangle));
+    for (size_t i = 0; i < scalp->mesh->triangles.count; i++) {
+        const uint32_t *triangle = &scalp->triangles[3 * i];
+        grower->passed_area += vec3_length(area_vector(scalp, triangle));
         while (grower->grown < grower->groom->count && grower->place < grower->passed_area) {
             grow_strand(grower, triangle, strand);
             grower->grown++;
@@ -213,18 +213,18 @@ static bool grow_part(struct grower *grower, uint32_t part, struct error *err)
 
 static bool measure(struct grower *grower, struct error *err)
 {
-    const struct surface *surface = &grower->surface;
+    const struct scalp *scalp = &grower->scalp;
     size_t triangles = 0;
     for (uint32_t part = 0; part < grower->base->parts.count; part++) {
-        load_surface(grower, part);
-        triangles += surface->mesh->triangles.count;
+        load_scalp(grower, part);
+        triangles += scalp->mesh->triangles.count;
         if (triangles > MOST_TRIANGLES) {
             return error_fail(err, ERROR_LIMIT_EXCEEDED,
                               "hair grows on at most %d triangles, counting every instance",
                               MOST_TRIANGLES);
         }
-        for (size_t i = 0; i < surface->mesh->triangles.count; i++) {
-            grower->total_area += vec3_length(area_vector(surface, &surface->triangles[3 * i]));
+        for (size_t i = 0; i < scalp->mesh->triangles.count; i++) {
+            grower->total_area += vec3_length(area_vector(scalp, &scalp->triangles[3 * i]));
         }
     }
     return isnormal(grower->total_area) ||
@@ -248,8 +248,8 @@ bool groom_grow(struct builder *builder, const struct groom *groom, const struct
     for (uint32_t part = 0; ok && part < base->parts.count; part++) {
         ok = grow_part(&grower, part, err);
     }
-    free(grower.surface.positions.items);
-    free(grower.surface.normals.items);
+    free(grower.scalp.positions.items);
+    free(grower.scalp.normals.items);
     free(grower.points);
     pose_destroy(grower.rest);
     return ok;

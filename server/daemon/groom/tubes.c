@@ -5,7 +5,7 @@
 #include "core/base/basis.h"
 
 // Tubes are thinner than pixels, so their own normals alone would sparkle and hide the shape below.
-#define SURFACE_SHARE 0.7
+#define SCALP_SHARE 0.7
 
 #define EXTEND(array, more) \
     (ARRAY_RESIZE(array, (array).count + (more)), (array).items + (array).count - (more))
@@ -46,8 +46,8 @@ static void add_rings(struct groom_tubes *tubes, const struct groom *groom,
         basis_spokes(axis, across, spokes);
         for (size_t side = 0; side < 3; side++) {
             struct vec3 position = vec3_add(points[i], vec3_scale(spokes[side], width / 2));
-            struct vec3 normal = vec3_add(vec3_scale(spokes[side], 1 - SURFACE_SHARE),
-                                          vec3_scale(strand->surface, SURFACE_SHARE));
+            struct vec3 normal = vec3_add(vec3_scale(spokes[side], 1 - SCALP_SHARE),
+                                          vec3_scale(strand->scalp, SCALP_SHARE));
             vec3_store(EXTEND(tubes->positions, 3), affine_point(&strand->to_mesh, position));
             vec3_store(EXTEND(tubes->normals, 3), vec3_unit(affine_direction(&turn, normal)));
             if (strand->skinned) {

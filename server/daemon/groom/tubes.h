@@ -6,7 +6,7 @@
 struct groom_strand {
     const struct vec3 *points; // In the object's frame, root first.
     const float *widths;       // Or NULL, for the groom's taper.
-    struct vec3 surface;       // The unit normal at the root, or zero.
+    struct vec3 scalp;         // The unit normal at the root, or zero.
     double roll;               // Radians about its own axis.
     struct affine to_mesh;
     bool skinned; // For all strands of a mesh, or for none.

@@ -116,7 +116,7 @@ static bool must_precede(const struct subscriber *subscriber, uint32_t terrain, 
         return false;
     }
     bool refreshes_all =
-        subscriber->kind == SOWING_WHOLE &&
+        subscriber->kind == SCATTER_WHOLE &&
         rect_meets(rect_grown(subscriber->box, subscriber->rule.margin), subscriber->region);
     return edit == CHANGED_PAINT || (subscriber->behind && !refreshes_all);
 }

@@ -12,7 +12,7 @@ struct refresh_rule {
 // Zero it, and set the first group.
 struct subscriber {
     struct refresh_rule rule;
-    enum sowing_kind kind;
+    enum scatter_kind kind;
     uint32_t terrain;
     struct rect region, whole; // Its own, and its terrain's.
     // It grows by the paint but has no `on_paint`, so a refresh shows when and where it was run.
@@ -26,7 +26,7 @@ struct subscriber {
 };
 
 // Returns how many cells it took in hand.
-typedef uint64_t refresh_fn(void *context, struct subscriber *scatter, enum sowing_kind kind,
+typedef uint64_t refresh_fn(void *context, struct subscriber *scatter, enum scatter_kind kind,
                             struct rect box);
 
 // Zero it, and set `generate` and `context`. free(listener.subscribers.items) ends it.
@@ -39,7 +39,7 @@ struct listener {
     double clock;
     uint64_t cursor;
     ARRAY(struct subscriber *) subscribers;
-    uint64_t refreshes, cells, calls[SOWING_KINDS];
+    uint64_t refreshes, cells, calls[SCATTER_KINDS];
 };
 
 // It hears of no entry that the journal has already.

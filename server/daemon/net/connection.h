@@ -10,7 +10,7 @@ struct connection;
 struct connection_events {
     // A frame is on its way. The callee may frame_reader_skip it.
     void (*announced)(void *context, struct frame_reader *reader);
-    void (*received)(void *context, struct frame frame); // The callee ends the frame.
+    void (*received)(void *context, struct wire_frame frame); // The callee ends the frame.
     // The last call, unless the connection was ended first. If `err` is not NULL the peer is at
     // fault and can still be told. Either way the callee must end the connection.
     void (*broken)(void *context, const struct error *err);

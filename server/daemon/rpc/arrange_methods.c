@@ -57,20 +57,19 @@ static bool measure(struct request *request)
 {
     struct model_job *job = request->state;
     struct error *err = &request->error;
-    struct surface surface;
+    struct soup soup;
     struct hull hull = {0};
-    bool ok = surface_init(&surface, job->held->model, &job->to_object, job->stretch, err) &&
-              hull_init(&hull, surface.points.items, surface.points.count, surface_centre(&surface),
-                        err) &&
+    bool ok = soup_init(&soup, job->held->model, &job->to_object, job->stretch, err) &&
+              hull_init(&hull, soup.points.items, soup.points.count, soup_centre(&soup), err) &&
               hull_init_coarse(&job->collider, &hull, err);
     if (ok) {
-        job->plain = surface_is_plain(&surface);
-        for (size_t part = 0; part < surface.model->parts.count; part++) {
-            job->has_uv |= surface_mesh(&surface, part)->uv[0].count > 0;
+        job->plain = soup_is_plain(&soup);
+        for (size_t part = 0; part < soup.model->parts.count; part++) {
+            job->has_uv |= soup_mesh(&soup, part)->uv[0].count > 0;
         }
         job->centre = hull.centre;
         job->bounds = box_empty;
-        ARRAY_EACH (surface.points, point) {
+        ARRAY_EACH (soup.points, point) {
             job->bounds = box_union(job->bounds, (struct box){*point, *point});
             job->radius = fmax(job->radius, vec3_length(vec3_sub(*point, hull.centre)));
         }
@@ -78,7 +77,7 @@ static bool measure(struct request *request)
         rests_find(&hull, &job->rests);
     }
     hull_finish(&hull);
-    surface_finish(&surface);
+    soup_finish(&soup);
     return ok;
 }
 
@@ -121,10 +120,10 @@ static bool write_files(struct request *request)
 {
     struct model_job *job = request->state;
     struct error *err = &request->error;
-    struct surface surface;
-    bool ok = surface_init(&surface, job->held->model, &job->to_object, job->stretch, err) &&
-              export_model(&surface, job->texture_name, &job->exported, err);
-    surface_finish(&surface);
+    struct soup soup;
+    bool ok = soup_init(&soup, job->held->model, &job->to_object, job->stretch, err) &&
+              export_model(&soup, job->texture_name, &job->exported, err);
+    soup_finish(&soup);
     return ok;
 }
 

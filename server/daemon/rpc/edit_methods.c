@@ -26,42 +26,41 @@ static struct scene *make_scene(struct request *request)
 static bool resolve_images(struct request *request, struct scene *scene)
 {
     return worlds_resolve(request->session, &scene->photo, true, &request->error) &&
-           worlds_resolve(request->session, &scene->surround_image, true, &request->error);
+           worlds_resolve(request->session, &scene->environment_image, true, &request->error);
 }
 
 // One that is shut down may have any mesh. Starting it is then refused.
-static bool fit_surface(const struct body *body, struct surface_spec *surface, struct error *err)
+static bool fit_portal(const struct body *body, struct portal_spec *portal, struct error *err)
 {
     struct error ignored;
-    return !surface || surface->flatness.fill > 0 ||
-           surfaces_fit(body, surface, surface->style.running ? err : &ignored) ||
-           !surface->style.running;
+    return !portal || portal->flatness.fill > 0 ||
+           portals_fit(body, portal, portal->style.running ? err : &ignored) ||
+           !portal->style.running;
 }
 
-static bool check_monitor(struct world *world, const struct surface_spec *surface,
-                          struct error *err)
+static bool check_monitor(struct world *world, const struct portal_spec *portal, struct error *err)
 {
     const struct mounted_camera *mounted =
-        surface && surface->camera[0]
-            ? state_find_camera(&(struct state){.world = world}, surface->camera, NULL)
+        portal && portal->camera[0]
+            ? state_find_camera(&(struct state){.world = world}, portal->camera, NULL)
             : NULL;
-    return !mounted || surface_check_camera(&mounted->camera, surface->camera, err);
+    return !mounted || portal_check_camera(&mounted->camera, portal->camera, err);
 }
 
 // `object` is the one that the spec changes, or NULL if it is new.
-static bool resolve_surface(struct request *request, const struct object *object,
-                            struct object_spec *spec)
+static bool resolve_portal(struct request *request, const struct object *object,
+                           struct object_spec *spec)
 {
     struct error *err = &request->error;
     struct body body = object ? object->body : spec->body;
-    if (spec->saved && spec->surface) {
-        body.size = spec->surface->fitted_size;
-        body.scale = spec->surface->fitted_scale;
+    if (spec->saved && spec->portal) {
+        body.size = spec->portal->fitted_size;
+        body.scale = spec->portal->fitted_scale;
     }
-    return (!object || read_surface_over(object->surface, spec, err)) &&
-           fit_surface(&body, spec->surface, err) &&
+    return (!object || read_portal_over(object->portal, spec, err)) &&
+           fit_portal(&body, spec->portal, err) &&
            (request->method->handle == handle_load ||
-            check_monitor(request->world, spec->surface, err));
+            check_monitor(request->world, spec->portal, err));
 }
 
 // The terrain of a scatter: an earlier object of the scene that is being loaded, or one of the
@@ -100,9 +99,10 @@ static bool build_terrains(struct request *request)
 {
     ARRAY_EACH (((struct scene *)request->state)->objects, spec) {
         struct terrain *terrain = spec->terrain;
-        if (terrain && !(read_terrain_arrays(request, spec) &&
-                         (terrain->built = relief_build(&terrain->relief, &terrain->grid,
-                                                        terrain->layer_count, &request->error)))) {
+        if (terrain &&
+            !(read_terrain_arrays(request, spec) &&
+              (terrain->built = height_source_build(&terrain->height_source, &terrain->grid,
+                                                    terrain->layer_count, &request->error)))) {
             error_prefix(&request->error, "object '%s': terrain", spec->name);
             return false;
         }
@@ -144,7 +144,7 @@ static bool resolve_object(struct request *request, const struct object *object,
         !worlds_resolve(request->session, &spec->groom, false, err) ||
         (spec->saved && spec->saved->has_stand_in &&
          !worlds_resolve_body(request->session, &spec->saved->stand_in, err)) ||
-        !resolve_surface(request, object, spec) || !resolve_outdoors(request, spec)) {
+        !resolve_portal(request, object, spec) || !resolve_outdoors(request, spec)) {
         error_prefix(err, "object '%s'", spec->name);
         return false;
     }

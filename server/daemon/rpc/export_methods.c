@@ -130,9 +130,9 @@ static void put_settings(struct exporter *exporter)
     }
     json_put_number(json, "time", copy->revision->time);
     json_open_object(json, "surfaces");
-    json_put_bool(json, "enabled", copy->surface_settings.enabled);
-    json_put_number(json, "max_bounces", copy->surface_settings.max_bounces);
-    json_put_number(json, "most", copy->surface_settings.most);
+    json_put_bool(json, "enabled", copy->portal_settings.enabled);
+    json_put_number(json, "max_bounces", copy->portal_settings.max_bounces);
+    json_put_number(json, "most", copy->portal_settings.most);
     json_close_object(json);
     json_open_list(json, "labels");
     ARRAY_EACH (copy->labels, label) {

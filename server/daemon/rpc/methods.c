@@ -55,13 +55,12 @@ static const struct method methods[] = {
 
     {"robot.describe", "world name", "world name", METHOD_WORLD, .handle = handle_robot_describe},
 
-    {"surface.list", "world name", "world", METHOD_WORLD, .handle = handle_surface_list},
-    {"surface.view", "world name camera", "world name", METHOD_WORLD,
-     .handle = handle_surface_view},
+    {"surface.list", "world name", "world", METHOD_WORLD, .handle = handle_portal_list},
+    {"surface.view", "world name camera", "world name", METHOD_WORLD, .handle = handle_portal_view},
     {"surface.nearest", "world position mode within", "world position", METHOD_WORLD,
-     .handle = handle_surface_nearest},
-    {"surface.initialise", "world name", "world name", EDIT, .handle = handle_surface_initialise},
-    {"surface.capture_now", "world name", "world name", EDIT, .handle = handle_surface_capture_now},
+     .handle = handle_portal_nearest},
+    {"surface.initialise", "world name", "world name", EDIT, .handle = handle_portal_initialise},
+    {"surface.capture_now", "world name", "world name", EDIT, .handle = handle_portal_capture_now},
 
     {"terrain.sculpt", "world name center radius amount mode hardness height",
      "world name center radius amount", EDIT, .handle = handle_sculpt},

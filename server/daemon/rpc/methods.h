@@ -40,8 +40,8 @@ request_fn handle_world_export;
 request_fn handle_hold, handle_release;
 
 // surface_methods.c
-request_fn handle_surface_list, handle_surface_view, handle_surface_nearest;
-request_fn handle_surface_initialise, handle_surface_capture_now;
+request_fn handle_portal_list, handle_portal_view, handle_portal_nearest;
+request_fn handle_portal_initialise, handle_portal_capture_now;
 
 // terrain_methods.c
 request_fn handle_sculpt, handle_paint, handle_stroke, handle_terrain_sample,

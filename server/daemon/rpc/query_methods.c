@@ -126,8 +126,8 @@ static void put_refresh(struct json_writer *json, struct world *world)
     json_put_number(json, "refreshes", (double)listener->refreshes);
     json_put_number(json, "cells_refreshed", (double)listener->cells);
     json_open_object(json, "refresh_calls");
-    for (int kind = 0; kind < SOWING_KINDS; kind++) {
-        json_put_number(json, words_at(SOWING_KIND_NAMES, kind).text,
+    for (int kind = 0; kind < SCATTER_KINDS; kind++) {
+        json_put_number(json, words_at(SCATTER_KIND_NAMES, kind).text,
                         (double)listener->calls[kind]);
     }
     json_close_object(json);
@@ -152,7 +152,7 @@ bool handle_world_stats(struct request *request)
     json_put_number(result, "objects", HASH_COUNT(world->objects));
     json_put_number(result, "meshes", meshes);
     json_put_number(result, "triangles", triangles);
-    json_put_number(result, "surfaces", (double)world->surfaces.count);
+    json_put_number(result, "surfaces", (double)world->portals.count);
     json_put_number(result, "proxies", world->proxies.count - world->unused_proxies);
     json_put_number(result, "proxy_batches", (double)world->proxies.chunks.count);
     put_refresh(result, request->world);

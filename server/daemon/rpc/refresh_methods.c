@@ -52,7 +52,7 @@ static bool write_instances(struct request *request)
             positions[next] = instance.position;
             yaws[next] = instance.yaw_deg;
             scales[next] = instance.scale;
-            ids[next++] = row->id + 1 + sowing_number(&row->sowing, x, y);
+            ids[next++] = row->id + 1 + lattice_number(&row->lattice, x, y);
         }
     }
     message_put_array(request->reply, "ids", "uint32", ids, sizeof *ids, count, 0);
@@ -78,7 +78,7 @@ bool handle_instances(struct request *request)
     if (!object || !read_vector(request->params, "near", &listing->near, err)) {
         return false;
     }
-    if ((sowing_kind(&object->scatter->rule) == SOWING_RUNTIME) !=
+    if ((scatter_kind(&object->scatter->rule) == SCATTER_RUNTIME) !=
         (json_get(request->params, "near") != NULL)) {
         return json_invalid(
             err,

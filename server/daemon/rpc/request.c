@@ -119,7 +119,7 @@ static void refuse(struct request *request)
     *err = request->session->refusal;
 }
 
-struct request *request_create(struct session *session, struct frame frame)
+struct request *request_create(struct session *session, struct wire_frame frame)
 {
     struct request *request = memory_zeroed(1, sizeof *request);
     request->session = session_hold(session);
@@ -173,7 +173,7 @@ static void free_contents(uv_work_t *entry)
 {
     struct request *request = entry->data;
     cJSON_Delete(request->root);
-    frame_finish(&request->frame);
+    wire_frame_finish(&request->frame);
     if (request->weight > TRIMMED_WEIGHT) {
         malloc_trim(0); // Or each of libuv's threads would keep the largest tree that it has made.
     }
@@ -320,8 +320,8 @@ static void on_generated(struct waiter *waiter)
 bool request_await_generations(struct request *request, request_fn *then)
 {
     request->waiter = (struct waiter){.ready = on_generated, .context = request};
-    if (!grower_wait(&request->session->service->grower, request->world->generation,
-                     &request->waiter)) {
+    if (!scatter_queue_wait(&request->session->service->scatter_queue, request->world->generation,
+                            &request->waiter)) {
         return !then || then(request);
     }
     request->busy = true;

@@ -34,7 +34,7 @@ struct method {
 
 struct request {
     struct session *session;
-    struct frame frame;
+    struct wire_frame frame;
     cJSON *root;
     size_t weight; // Of a large header, once parsed and prepared.
     bool charged;  // To the session, from its arrival until its turn.
@@ -65,7 +65,7 @@ struct request {
 };
 
 // Takes the frame, and its charge on the session's memory. A large request starts out busy.
-struct request *request_create(struct session *session, struct frame frame);
+struct request *request_create(struct session *session, struct wire_frame frame);
 
 bool request_is_capture(const struct request *request);
 

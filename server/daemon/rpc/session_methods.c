@@ -44,7 +44,8 @@ static const char *instance(void)
 
 static bool can_share(const struct session *session)
 {
-    return connection_is_local(session->connection) && loans_are_possible(session->service);
+    return connection_is_local(session->connection) &&
+           shared_buffers_are_possible(session->service);
 }
 
 bool handle_hello(struct request *request)
@@ -97,16 +98,16 @@ bool handle_hello(struct request *request)
 bool handle_share_memory(struct request *request)
 {
     struct session *session = request->session;
-    if (session->loans) {
+    if (session->shared_buffers) {
         return json_invalid(&request->error, "this session shares memory already");
     }
     if (!can_share(session)) {
         return error_fail(&request->error, ERROR_LIMIT_EXCEEDED,
                           "there is no shared memory for this session");
     }
-    session->loans =
-        loans_create(session->service, session->number, request->result, &request->error);
-    return session->loans != NULL;
+    session->shared_buffers =
+        shared_buffers_create(session->service, session->number, request->result, &request->error);
+    return session->shared_buffers != NULL;
 }
 
 bool handle_ping(struct request *request)

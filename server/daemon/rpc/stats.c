@@ -29,10 +29,10 @@ static void put_latency(struct json_writer *json, const struct service *service)
 static void put_tiers(struct json_writer *json, const struct tier_manager *manager)
 {
     int counts[TIER_COUNT] = {0};
-    size_t of_surfaces = 0;
+    size_t of_portals = 0;
     ARRAY_EACH (manager->views, view) {
         counts[(*view)->tier]++;
-        of_surfaces +=
+        of_portals +=
             (*view)->profiles ? tier_grant(&manager->settings, *view, (*view)->tier).bytes : 0;
     }
     json_open_object(json, "tiers");
@@ -41,7 +41,7 @@ static void put_tiers(struct json_writer *json, const struct tier_manager *manag
     }
     json_close_object(json);
     json_put_megabytes(json, "pool_mb", manager->pool_used);
-    json_put_megabytes(json, "surface_pool_mb", of_surfaces);
+    json_put_megabytes(json, "surface_pool_mb", of_portals);
     json_put_megabytes(json, "pool_limit_mb", manager->settings.pool_bytes);
 }
 
@@ -140,7 +140,7 @@ bool handle_stats(struct request *request)
     json_put_megabytes(json, "reply_limit_mb", service->replies.limit);
     json_put_number(json, "models", HASH_COUNT(service->store.by_hash));
     json_put_number(json, "worlds", (double)worlds_count(service));
-    json_put_number(json, "surfaces", (double)worlds_count_surfaces(service));
+    json_put_number(json, "surfaces", (double)worlds_count_portals(service));
     json_put_number(json, "captures", (double)service->captures);
     json_put_number(json, "shadow_maps", (double)service->shadow_maps);
     put_latency(json, service);

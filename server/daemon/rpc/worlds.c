@@ -61,7 +61,7 @@ static void on_wake(void *context)
 static void on_generate(void *context, struct generation *generation)
 {
     struct world_entry *entry = context;
-    grower_submit(&entry->service->grower, generation, entry->owner);
+    scatter_queue_submit(&entry->service->scatter_queue, generation, entry->owner);
 }
 
 static struct world_entry *find_entry(const struct service *service, uint64_t number)
@@ -107,11 +107,11 @@ size_t worlds_count(const struct service *service)
     return HASH_COUNT(service->worlds);
 }
 
-size_t worlds_count_surfaces(const struct service *service)
+size_t worlds_count_portals(const struct service *service)
 {
     size_t count = 0;
     for (const struct world_entry *entry = service->worlds; entry; entry = entry->hh.next) {
-        count += entry->world->surfaces.count;
+        count += entry->world->portals.count;
     }
     return count;
 }

@@ -14,7 +14,7 @@ uint64_t worlds_open(struct session *session, const char *name, struct error *er
 uint64_t worlds_count_step(const struct session *session, uint64_t number);
 
 size_t worlds_count(const struct service *service);
-size_t worlds_count_surfaces(const struct service *service);
+size_t worlds_count_portals(const struct service *service);
 
 // Deletes the private worlds of `owner` and forgets its steps, or with NULL the shared worlds.
 void worlds_delete_all(struct service *service, struct session *owner);

@@ -25,8 +25,8 @@ static double pixels_of(const struct task *task)
     double lens = lens_is_plain(&job->camera) ? 1 : 4;
     double truth = output_needs_truth(&job->format, &job->camera) ? 1 : 0;
     double views = job->reflection.on ? 2 : 1;
-    for (size_t i = 0; job->has_surfaces && i < LIMIT_SURFACES; i++) {
-        views += job->surface_tiers[i] != TIER_OFF ? 0.5 : 0;
+    for (size_t i = 0; job->has_portals && i < LIMIT_SURFACES; i++) {
+        views += job->portal_tiers[i] != TIER_OFF ? 0.5 : 0;
     }
     return (effects * lens * views + truth) * job->camera.width * job->camera.height;
 }

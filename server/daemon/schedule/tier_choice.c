@@ -2,53 +2,55 @@
 
 #include "common/portal/screen_area.h"
 
-static struct verdict judge(const struct surface_row *row, const struct camera *camera)
+static struct tier_choice judge(const struct portal_row *row, const struct camera *camera)
 {
     const double cutoff = tier_defaults.cutoff;
-    struct verdict verdict = {.inputs = {.priority = row->style.priority}};
-    struct tier_inputs *inputs = &verdict.inputs;
+    struct tier_choice tier_choice = {.inputs = {.priority = row->style.priority}};
+    struct tier_inputs *inputs = &tier_choice.inputs;
     if (!row->live) {
-        return verdict;
+        return tier_choice;
     }
-    inputs->facing = fmax(footprint_facing(camera, &row->frame), 0);
-    inputs->distance = surface_distance(&row->frame, affine_column(&camera->pose, 3));
+    inputs->facing = fmax(screen_area_facing(camera, &row->frame), 0);
+    inputs->distance = portal_distance(&row->frame, affine_column(&camera->pose, 3));
     if (inputs->facing > 0) {
         inputs->coverage =
-            row->fill * footprint_of(camera, &row->frame, footprint_square, 4, NULL).coverage;
+            row->fill * screen_area_of(camera, &row->frame, screen_area_square, 4, NULL).coverage;
     }
-    verdict.in_view = inputs->coverage > 0;
-    verdict.nearness = fmax(0, 1 - inputs->distance / cutoff);
-    verdict.score = verdict.in_view && inputs->distance <= cutoff ? tier_score(inputs, cutoff) : 0;
-    return verdict;
+    tier_choice.in_view = inputs->coverage > 0;
+    tier_choice.nearness = fmax(0, 1 - inputs->distance / cutoff);
+    tier_choice.score =
+        tier_choice.in_view && inputs->distance <= cutoff ? tier_score(inputs, cutoff) : 0;
+    return tier_choice;
 }
 
 static int compare_best_first(const void *left, const void *right)
 {
-    const struct verdict *a = *(struct verdict *const *)left, *b = *(struct verdict *const *)right;
+    const struct tier_choice *a = *(struct tier_choice *const *)left,
+                             *b = *(struct tier_choice *const *)right;
     return a->score != b->score ? ORDER_OF(b->score, a->score) : ORDER_OF(a, b);
 }
 
-void verdicts_reach(const struct surface_row *rows, size_t count, const struct camera *camera,
-                    struct fixed_tiers fixed, struct verdict *verdicts)
+void tier_choices_reach(const struct portal_row *rows, size_t count, const struct camera *camera,
+                        struct fixed_tiers fixed, struct tier_choice *tier_choices)
 {
-    ARRAY(struct verdict *) scored = {0};
+    ARRAY(struct tier_choice *) scored = {0};
     for (size_t i = 0; i < count; i++) {
-        int tier = verdict_fixed_tier(&rows[i], fixed);
-        verdicts[i] = judge(&rows[i], camera);
-        if (verdicts[i].in_view && tier != TIER_NOT_FORCED) {
-            verdicts[i].tier = tier;
+        int tier = tier_choice_fixed_tier(&rows[i], fixed);
+        tier_choices[i] = judge(&rows[i], camera);
+        if (tier_choices[i].in_view && tier != TIER_NOT_FORCED) {
+            tier_choices[i].tier = tier;
         } else {
-            ARRAY_PUSH(scored, &verdicts[i]);
+            ARRAY_PUSH(scored, &tier_choices[i]);
         }
     }
     ARRAY_SORT(scored, compare_best_first);
     int taken[TIER_COUNT] = {0};
-    ARRAY_EACH (scored, verdict) {
-        enum tier tier = tier_for_score((*verdict)->score);
+    ARRAY_EACH (scored, tier_choice) {
+        enum tier tier = tier_for_score((*tier_choice)->score);
         while (tier > TIER_LOW && taken[tier] >= tier_defaults.most[tier]) {
             tier--;
         }
-        taken[(*verdict)->tier = tier]++;
+        taken[(*tier_choice)->tier = tier]++;
     }
     free(scored.items);
 }

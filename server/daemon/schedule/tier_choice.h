@@ -1,9 +1,9 @@
-// The score and the tier of each surface, for one camera of an exact capture.
+// The score and the tier of each portal, for one camera of an exact capture.
 #pragma once
 #include "common/portal/portal.h"
 #include "daemon/schedule/tiers.h"
 
-struct verdict {
+struct tier_choice {
     bool in_view; // Live, and facing the camera in its image.
     struct tier_inputs inputs;
     double nearness, score;
@@ -16,11 +16,11 @@ struct fixed_tiers {
     int request, world;
 };
 
-// Fills one verdict for each row.
-void verdicts_reach(const struct surface_row *rows, size_t count, const struct camera *camera,
-                    struct fixed_tiers fixed, struct verdict *verdicts);
+// Fills one tier choice for each row.
+void tier_choices_reach(const struct portal_row *rows, size_t count, const struct camera *camera,
+                        struct fixed_tiers fixed, struct tier_choice *tier_choices);
 
-static inline int verdict_fixed_tier(const struct surface_row *row, struct fixed_tiers fixed)
+static inline int tier_choice_fixed_tier(const struct portal_row *row, struct fixed_tiers fixed)
 {
     return fixed.request != TIER_NOT_FORCED     ? fixed.request
            : row->style.tier != TIER_NOT_FORCED ? row->style.tier

@@ -134,7 +134,7 @@ static enum tier wanted_tier(const struct tier_settings *settings, const struct 
 }
 
 // Best first. At equal scores every owner's first view goes before anyone's second, and its streams
-// come before its surfaces.
+// come before its portals.
 static struct claim *rank_views(const struct tier_manager *manager)
 {
     const struct tier_settings *settings = &manager->settings;
@@ -232,7 +232,7 @@ void tiers_evaluate(struct tier_manager *manager, double now)
     struct claim *claims = rank_views(manager);
     struct totals totals = {0};
     // Everyone gets the lowest tier before anyone gets more. Each owner's first view goes before
-    // all others, surfaces go last, and among equals a view that has it keeps it.
+    // all others, portals go last, and among equals a view that has it keeps it.
     for (int round = 0; round < 6; round++) {
         for (struct claim *claim = claims; claim < claims + count; claim++) {
             int turn = (claim->view->profiles ? 4 : 2 * (claim->place > 0)) +

@@ -39,7 +39,7 @@ struct tier_view {
     double pixel_bytes;
 
     const struct tier_profile
-        *profiles;  // A surface's own. NULL for a stream, which has none of these.
+        *profiles;  // A portal's own. NULL for a stream, which has none of these.
     int fixed_tier; // In place of its score, or TIER_NOT_FORCED.
     bool absent;    // It is out of view, and off whatever is forced.
 

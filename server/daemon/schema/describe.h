@@ -13,8 +13,7 @@ void describe_cameras(struct json_writer *json, const struct named_camera *camer
 void describe_device(struct json_writer *json, const char *key, const struct device_info *device);
 void describe_object(struct json_writer *json, const char *key, const struct object *object,
                      bool with_parts);
-void describe_surface(struct json_writer *json, const char *key,
-                      const struct surface_spec *surface);
+void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal);
 
 void describe_names(struct json_writer *json, const char *key, const struct name_list *names);
 
@@ -27,5 +26,5 @@ void describe_tree(struct json_writer *json, const char *key, const cJSON *tree)
 
 // These two write keys into an object that is open.
 void describe_profile(struct json_writer *json, const struct tier_profile *profile);
-void describe_verdict(struct json_writer *json, const struct surface_row *row,
-                      const struct verdict *verdict);
+void describe_tier_choice(struct json_writer *json, const struct portal_row *row,
+                          const struct tier_choice *tier_choice);

@@ -1,4 +1,4 @@
-// The JSON forms of surfaces.
+// The JSON forms of portals.
 #include "daemon/schema/describe.h"
 
 #include "core/base/words.h"
@@ -16,18 +16,18 @@ void describe_profile(struct json_writer *json, const struct tier_profile *profi
     json_close_list(json);
 }
 
-void describe_verdict(struct json_writer *json, const struct surface_row *row,
-                      const struct verdict *verdict)
+void describe_tier_choice(struct json_writer *json, const struct portal_row *row,
+                          const struct tier_choice *tier_choice)
 {
     json_put_text(json, "name", row->name);
     json_put_number(json, "id", row->id);
-    json_put_text(json, "tier", words_at(TIER_NAMES, verdict->tier).text);
-    json_put_number(json, "score", verdict->score);
-    json_put_number(json, "coverage", verdict->inputs.coverage);
-    json_put_number(json, "facing", verdict->inputs.facing);
-    json_put_number(json, "nearness", verdict->nearness);
-    json_put_number(json, "priority", verdict->inputs.priority);
-    json_put_bool(json, "captured", verdict->captured);
+    json_put_text(json, "tier", words_at(TIER_NAMES, tier_choice->tier).text);
+    json_put_number(json, "score", tier_choice->score);
+    json_put_number(json, "coverage", tier_choice->inputs.coverage);
+    json_put_number(json, "facing", tier_choice->inputs.facing);
+    json_put_number(json, "nearness", tier_choice->nearness);
+    json_put_number(json, "priority", tier_choice->inputs.priority);
+    json_put_bool(json, "captured", tier_choice->captured);
 }
 
 void describe_names(struct json_writer *json, const char *key, const struct name_list *names)
@@ -39,9 +39,9 @@ void describe_names(struct json_writer *json, const char *key, const struct name
     json_close_list(json);
 }
 
-static void describe_style(struct json_writer *json, const struct surface_style *style)
+static void describe_style(struct json_writer *json, const struct portal_style *style)
 {
-    json_put_text(json, "mode", words_at(SURFACE_MODE_NAMES, style->mode).text);
+    json_put_text(json, "mode", words_at(PORTAL_MODE_NAMES, style->mode).text);
     json_put_text(json, "tier",
                   style->tier == TIER_NOT_FORCED ? NULL : words_at(TIER_NAMES, style->tier).text);
     json_put_bool(json, "running", style->running);
@@ -52,8 +52,8 @@ static void describe_style(struct json_writer *json, const struct surface_style 
     json_put_number(json, "priority", style->priority);
     json_put_number(json, "fov_deg", style->fov_deg);
     describe_floats(json, "tint_color", style->tint_color, 3);
-    for (int i = 0; i < SURFACE_CONTROLS; i++) {
-        describe_floats(json, words_at(SURFACE_CONTROL_NAMES, i).text, &style->controls[i], 1);
+    for (int i = 0; i < PORTAL_CONTROLS; i++) {
+        describe_floats(json, words_at(PORTAL_CONTROL_NAMES, i).text, &style->controls[i], 1);
     }
     json_open_object(json, "profiles");
     for (int tier = TIER_LOW; tier < TIER_COUNT; tier++) {
@@ -65,19 +65,19 @@ static void describe_style(struct json_writer *json, const struct surface_style 
     json_close_object(json);
 }
 
-void describe_surface(struct json_writer *json, const char *key, const struct surface_spec *surface)
+void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal)
 {
     json_open_object(json, key);
-    describe_style(json, &surface->style);
-    json_put_text(json, "target", surface->target[0] ? surface->target : NULL);
-    json_put_text(json, "camera", surface->camera[0] ? surface->camera : NULL);
-    json_put_text(json, "stand_in", surface->stand_in[0] ? surface->stand_in : NULL);
-    if (surface->has_offset) {
-        json_put_vector(json, "offset", surface->offset);
+    describe_style(json, &portal->style);
+    json_put_text(json, "target", portal->target[0] ? portal->target : NULL);
+    json_put_text(json, "camera", portal->camera[0] ? portal->camera : NULL);
+    json_put_text(json, "stand_in", portal->stand_in[0] ? portal->stand_in : NULL);
+    if (portal->has_offset) {
+        json_put_vector(json, "offset", portal->offset);
     } else {
         json_put_null(json, "offset");
     }
-    describe_names(json, "show_only", &surface->show_only);
-    describe_names(json, "hidden", &surface->hidden);
+    describe_names(json, "show_only", &portal->show_only);
+    describe_names(json, "hidden", &portal->hidden);
     json_close_object(json);
 }

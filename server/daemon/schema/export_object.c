@@ -112,19 +112,19 @@ static void put_placing(struct json_writer *json, const struct body *body)
     }
 }
 
-static void put_finish(struct json_writer *json, const struct finish *finish)
+static void put_override(struct json_writer *json, const struct material_override *override)
 {
-    const float *values[] = {finish->emissive, &finish->roughness, &finish->metalness,
-                             &finish->opacity};
-    export_color(json, finish->color);
+    const float *values[] = {override->emissive, &override->roughness, &override->metalness,
+                             &override->opacity};
+    export_color(json, override->color);
     for (int i = 0; i < (int)COUNT_OF(values); i++) {
         if (*values[i] >= 0) {
             describe_floats(json, words_at("emissive roughness metalness opacity", i).text,
                             values[i], i == 0 ? 3 : 1);
         }
     }
-    if (finish->repeat[0] != 1 || finish->repeat[1] != 1) {
-        describe_floats(json, "texture_repeat", finish->repeat, 2);
+    if (override->repeat[0] != 1 || override->repeat[1] != 1) {
+        describe_floats(json, "texture_repeat", override->repeat, 2);
     }
 }
 
@@ -159,7 +159,7 @@ static void put_movement(struct json_writer *json, const struct look *look)
 static void put_look(struct exporter *exporter, const struct look *look)
 {
     struct json_writer *json = exporter->json;
-    put_finish(json, &look->finish);
+    put_override(json, &look->override);
     export_asset(exporter, "texture", look->texture.asset);
     put_movement(json, look);
     if (!look->visible) {
@@ -226,10 +226,10 @@ void export_object(struct exporter *exporter, const struct object_copy *copy)
         }
         json_close_object(json);
     }
-    if (object->surface) { // As it was before it became active, which reading makes it again.
-        struct surface_spec surface = *object->surface;
-        surface.show_only = surface.style.active ? surface.saved : surface.show_only;
-        describe_surface(json, "surface", &surface);
+    if (object->portal) { // As it was before it became active, which reading makes it again.
+        struct portal_spec portal = *object->portal;
+        portal.show_only = portal.style.active ? portal.saved : portal.show_only;
+        describe_portal(json, "surface", &portal);
     }
     if (object->scatter) {
         export_scatter(exporter, object->scatter);
@@ -269,11 +269,11 @@ void export_object_state(struct exporter *exporter, const struct object *object)
     if (object->groom) {
         describe_floats(json, "groom_stretch", &object->groom_stretch, 1);
     }
-    if (object->surface) {
-        json_put_vector(json, "fitted_size", object->surface->fitted_size);
-        json_put_vector(json, "fitted_scale", object->surface->fitted_scale);
-        if (object->surface->style.active) {
-            describe_names(json, "show_only", &object->surface->show_only);
+    if (object->portal) {
+        json_put_vector(json, "fitted_size", object->portal->fitted_size);
+        json_put_vector(json, "fitted_scale", object->portal->fitted_scale);
+        if (object->portal->style.active) {
+            describe_names(json, "show_only", &object->portal->show_only);
         }
     }
     if (object->terrain || object->scatter) {

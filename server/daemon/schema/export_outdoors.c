@@ -33,9 +33,9 @@ static void put_layer(struct exporter *exporter, const struct terrain_layer *lay
     if (layer->label[0]) {
         json_put_text(json, "label", layer->label);
     }
-    export_color(json, layer->finish.color);
-    if (layer->finish.roughness >= 0) {
-        describe_floats(json, "roughness", &layer->finish.roughness, 1);
+    export_color(json, layer->override.color);
+    if (layer->override.roughness >= 0) {
+        describe_floats(json, "roughness", &layer->override.roughness, 1);
     }
     if (layer->texture.asset) {
         export_asset(exporter, "texture", layer->texture.asset);
@@ -67,7 +67,7 @@ void export_terrain(struct exporter *exporter, const struct object *object)
     json_close_object(json);
 }
 
-static void put_pattern(struct json_writer *json, const struct sowing_rule *rule)
+static void put_pattern(struct json_writer *json, const struct scatter_rule *rule)
 {
     if (rule->density > 0) {
         json_put_number(json, "density", rule->density);
@@ -90,7 +90,7 @@ static void put_pattern(struct json_writer *json, const struct sowing_rule *rule
 
 void export_scatter(struct exporter *exporter, const struct scatter *scatter)
 {
-    const struct sowing_rule *rule = &scatter->rule;
+    const struct scatter_rule *rule = &scatter->rule;
     struct json_writer *json = exporter->json;
     json_open_object(json, "scatter");
     json_put_text(json, "terrain", scatter->terrain);
@@ -142,7 +142,7 @@ static size_t count_old_tiles(const struct world_copy *copy, const struct scatte
 
 static size_t stale_bytes(const struct world_copy *copy, const struct scatter_row *row)
 {
-    return sowing_kind(&row->sowing.rule) == SOWING_RUNTIME
+    return scatter_kind(&row->lattice.rule) == SCATTER_RUNTIME
                ? count_old_tiles(copy, row) *
                      (sizeof(uint32_t) + (size_t)TILE_SAMPLES * SAMPLE_BYTES)
                : row->reserved * sizeof(float);
@@ -180,7 +180,7 @@ static void put_old_tiles(struct exporter *exporter, const struct scatter_row *r
 
 static void put_cells(struct exporter *exporter, const struct scatter_row *row, float *heights)
 {
-    uint32_t per_cell = sowing_per_cell(&row->sowing), bytes = per_cell * sizeof *heights;
+    uint32_t per_cell = lattice_per_cell(&row->lattice), bytes = per_cell * sizeof *heights;
     for (uint32_t cell = 0; cell < row->cells.count; cell++) {
         memcpy(heights + (size_t)cell * per_cell,
                snapshot_row(arena_of(exporter->copy), &row->cells, cell, bytes), bytes);
@@ -195,7 +195,7 @@ void export_outdoor_state(struct exporter *exporter, const struct object *object
     json_put_numbers(exporter->json, "heights_seen", (double[]){bounds.low.z, bounds.high.z}, 2);
     const struct scatter_row *row = stale_row(exporter->copy, object);
     void *room = row ? take_room(exporter, stale_bytes(exporter->copy, row)) : NULL;
-    if (row && sowing_kind(&row->sowing.rule) == SOWING_RUNTIME) {
+    if (row && scatter_kind(&row->lattice.rule) == SCATTER_RUNTIME) {
         put_old_tiles(exporter, row, room);
     } else if (row) {
         put_cells(exporter, row, room);

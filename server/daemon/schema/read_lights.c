@@ -54,22 +54,23 @@ static bool read_lamp(const cJSON *json, struct light *light, struct error *err)
     return vec3_length(light->direction) > 0.5 || json_invalid(err, "'direction' must not be zero");
 }
 
-static bool read_surround(const cJSON *json, int type, struct scene *scene, struct error *err)
+static bool read_environment(const cJSON *json, int type, struct scene *scene, struct error *err)
 {
-    struct surround *surround = &scene->lighting.surround;
-    if (surround->kind != SURROUND_NONE) {
+    struct environment *environment = &scene->lighting.environment;
+    if (environment->kind != ENVIRONMENT_NONE) {
         return json_invalid(err, "a world has at most one environment or sky");
     }
-    *surround = (struct surround){.kind = type == TYPE_SKY ? SURROUND_SKY : SURROUND_IMAGE,
-                                  .shown = true,
-                                  .haze = 0.3,
-                                  .ground = {0.2f, 0.18f, 0.15f}};
-    bool ok = read_asset(json, "image", &scene->surround_image, err) &&
-              json_number(json, "rotation_deg", -1e9, 1e9, &surround->rotation, err) &&
-              json_bool(json, "background", &surround->shown, err) &&
-              json_number(json, "haze", 0, 1, &surround->haze, err) &&
-              read_color(json, "ground", surround->ground, err);
-    surround->rotation *= M_PI / 180;
+    *environment =
+        (struct environment){.kind = type == TYPE_SKY ? ENVIRONMENT_SKY : ENVIRONMENT_IMAGE,
+                             .shown = true,
+                             .haze = 0.3,
+                             .ground = {0.2f, 0.18f, 0.15f}};
+    bool ok = read_asset(json, "image", &scene->environment_image, err) &&
+              json_number(json, "rotation_deg", -1e9, 1e9, &environment->rotation, err) &&
+              json_bool(json, "background", &environment->shown, err) &&
+              json_number(json, "haze", 0, 1, &environment->haze, err) &&
+              read_color(json, "ground", environment->ground, err);
+    environment->rotation *= M_PI / 180;
     return ok;
 }
 
@@ -86,8 +87,8 @@ static bool read_light(const cJSON *json, struct scene *scene, struct error *err
     bool ok = json_number(json, "intensity", 0, BRIGHTEST, &intensity, err) &&
               read_color(json, "color", color, err);
     if (type > TYPE_AMBIENT) {
-        ok = ok && read_surround(json, type, scene, err);
-        total = lighting->surround.tint;
+        ok = ok && read_environment(json, type, scene, err);
+        total = lighting->environment.tint;
     } else if (type < TYPE_AMBIENT) {
         struct light *light = &lighting->lights[lighting->count++];
         light->type = type;

@@ -61,14 +61,14 @@ static bool read_repeat(const cJSON *json, float repeat[2], struct error *err)
     return ok;
 }
 
-static bool read_finish(const cJSON *json, struct finish *finish, struct error *err)
+static bool read_override(const cJSON *json, struct material_override *override, struct error *err)
 {
-    return read_color(json, "color", finish->color, err) &&
-           read_floats(json, "emissive", 3, 0, 1e6, finish->emissive, err) &&
-           read_floats(json, "roughness", 1, 0, 1, &finish->roughness, err) &&
-           read_floats(json, "metalness", 1, 0, 1, &finish->metalness, err) &&
-           read_floats(json, "opacity", 1, 0, 1, &finish->opacity, err) &&
-           read_repeat(json, finish->repeat, err);
+    return read_color(json, "color", override->color, err) &&
+           read_floats(json, "emissive", 3, 0, 1e6, override->emissive, err) &&
+           read_floats(json, "roughness", 1, 0, 1, &override->roughness, err) &&
+           read_floats(json, "metalness", 1, 0, 1, &override->metalness, err) &&
+           read_floats(json, "opacity", 1, 0, 1, &override->opacity, err) &&
+           read_repeat(json, override->repeat, err);
 }
 
 static bool read_animation(const cJSON *json, struct object_spec *spec, struct error *err)
@@ -158,7 +158,8 @@ bool read_look(const cJSON *json, struct object_spec *spec, struct error *err)
     struct look *look = &spec->look;
     bool two_sided = false;
     int through = 0;
-    if (!read_finish(json, &look->finish, err) || !json_name(json, "label", &spec->label, err) ||
+    if (!read_override(json, &look->override, err) ||
+        !json_name(json, "label", &spec->label, err) ||
         !json_bool(json, "visible", &look->visible, err) ||
         !json_bool(json, "double_sided", &two_sided, err) ||
         !json_choice(json, "glass", "stop through", &through, err) ||
@@ -166,7 +167,7 @@ bool read_look(const cJSON *json, struct object_spec *spec, struct error *err)
         !read_motion(json, &look->motion, err) || !read_keypoints(json, spec, err)) {
         return false;
     }
-    spec->surface_keys = json_get(json, "surface");
+    spec->portal_keys = json_get(json, "surface");
     look->see_through = through;
     look->sides = !json_get(json, "double_sided") ? SIDES_DEFAULT
                   : two_sided                     ? SIDES_TWO

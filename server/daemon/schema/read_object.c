@@ -121,7 +121,7 @@ static struct object_spec default_spec(void)
     return (struct object_spec){
         .body = {.shape = SHAPE_NONE, .size = {1, 1, 1}, .up_axis = -1, .scale = {1, 1, 1}},
         .look = {.visible = true,
-                 .finish = finish_none,
+                 .override = override_none,
                  .playback = {.clip = POSE_REST, .loop = true, .speed = 1}},
     };
 }
@@ -136,7 +136,7 @@ bool read_object(const cJSON *json, struct object_spec *spec, struct error *err)
                         err) &&
               json_require(json, "name", err) && read_geometry(json, spec, err) &&
               read_asset(json, "groom", &spec->groom, err) && read_look(json, spec, err) &&
-              read_surface_over(NULL, spec, err) && read_outdoors(json, spec, err) &&
+              read_portal_over(NULL, spec, err) && read_outdoors(json, spec, err) &&
               read_joints(json, spec, err);
     if (!ok && spec->name) {
         error_prefix(err, "object '%.255s'", spec->name);

@@ -48,13 +48,13 @@ static bool read_seed(const cJSON *json, uint32_t *seed, struct error *err)
 
 static bool read_layer(const cJSON *json, struct terrain_layer *layer, struct error *err)
 {
-    *layer = (struct terrain_layer){.finish = finish_none, .texture_size = 1};
+    *layer = (struct terrain_layer){.override = override_none, .texture_size = 1};
     return json_keys(json, "name label color texture texture_size roughness", err) &&
            json_require(json, "name", err) && read_text(json, "name", layer->name, err) &&
            read_text(json, "label", layer->label, err) &&
-           read_color(json, "color", layer->finish.color, err) &&
+           read_color(json, "color", layer->override.color, err) &&
            read_asset(json, "texture", &layer->texture, err) &&
-           read_floats(json, "roughness", 1, 0, 1, &layer->finish.roughness, err) &&
+           read_floats(json, "roughness", 1, 0, 1, &layer->override.roughness, err) &&
            json_number(json, "texture_size", 1e-6, FURTHEST, &layer->texture_size, err) &&
            (layer->texture.given || !json_get(json, "texture_size") ||
             json_invalid(err, "'texture_size' needs a 'texture'"));
@@ -79,22 +79,22 @@ static bool read_layers(const cJSON *json, struct terrain *terrain, struct error
     }
     if (terrain->layer_count == 0) {
         terrain->layers[terrain->layer_count++] =
-            (struct terrain_layer){"ground", .finish = finish_none, .texture_size = 1};
+            (struct terrain_layer){"ground", .override = override_none, .texture_size = 1};
     }
     return true;
 }
 
-static bool read_noise(const cJSON *json, struct relief *relief, double samples[2],
+static bool read_noise(const cJSON *json, struct height_source *height_source, double samples[2],
                        struct error *err)
 {
-    *relief = (struct relief){.octaves = 5, .height = 10, .scale = 100};
+    *height_source = (struct height_source){.octaves = 5, .height = 10, .scale = 100};
     samples[0] = samples[1] = 257;
     bool ok = json_keys(json, "seed samples height scale octaves", err) &&
-              read_seed(json, &relief->seed, err) &&
+              read_seed(json, &height_source->seed, err) &&
               read_pair(json, "samples", 0, JSON_MAX_WHOLE, samples, err) &&
-              json_number(json, "height", 0, 1e6, &relief->height, err) &&
-              json_number(json, "scale", 1e-3, FURTHEST, &relief->scale, err) &&
-              json_int(json, "octaves", 1, 12, &relief->octaves, err);
+              json_number(json, "height", 0, 1e6, &height_source->height, err) &&
+              json_number(json, "scale", 1e-3, FURTHEST, &height_source->scale, err) &&
+              json_int(json, "octaves", 1, 12, &height_source->octaves, err);
     if (!ok) {
         error_prefix(err, "noise");
     }
@@ -108,7 +108,7 @@ static bool read_samples(const cJSON *json, struct terrain *terrain, struct erro
     if (!heights == !noise) {
         return json_invalid(err, "give one of 'heights' and 'noise'");
     }
-    if (noise ? !read_noise(noise, &terrain->relief, samples, err)
+    if (noise ? !read_noise(noise, &terrain->height_source, samples, err)
               : !((cJSON_IsObject(heights) ||
                    json_expected(heights, "heights", "an attached array", err)) &&
                   json_numbers(heights, "shape", 2, 0, JSON_MAX_WHOLE, shape, err))) {
@@ -146,7 +146,7 @@ static bool read_terrain(const cJSON *json, struct object_spec *spec, struct err
     return ok;
 }
 
-static bool read_pattern(const cJSON *json, struct sowing_rule *rule, struct error *err)
+static bool read_pattern(const cJSON *json, struct scatter_rule *rule, struct error *err)
 {
     double region[4] = {0};
     if (!json_exclusive(json, "density grid", err) || !json_exclusive(json, "spacing grid", err) ||
@@ -170,12 +170,12 @@ static bool read_pattern(const cJSON *json, struct sowing_rule *rule, struct err
 static bool read_scatter(const cJSON *json, struct object_spec *spec, struct error *err)
 {
     struct scatter *scatter = spec->scatter = memory_zeroed(1, sizeof *scatter);
-    struct sowing_rule *rule = &scatter->rule;
+    struct scatter_rule *rule = &scatter->rule;
     struct refresh_rule *refresh = &scatter->refresh;
-    *rule = (struct sowing_rule){.slope_deg = {0, 90},
-                                 .height = {-3 * FURTHEST, 3 * FURTHEST},
-                                 .scale = {1, 1},
-                                 .yaw_deg = {0, 360}};
+    *rule = (struct scatter_rule){.slope_deg = {0, 90},
+                                  .height = {-3 * FURTHEST, 3 * FURTHEST},
+                                  .scale = {1, 1},
+                                  .yaw_deg = {0, 360}};
     bool ok = json_keys(json,
                         "terrain density spacing grid jitter seed region slope_deg height layers "
                         "scale_range yaw_deg "
@@ -249,7 +249,7 @@ bool read_terrain_arrays(struct request *request, struct object_spec *spec)
     struct terrain *terrain = spec->terrain;
     double shape[] = {terrain->grid.samples[1], terrain->grid.samples[0]};
     return read_array(request, spec->terrain_keys, "heights", "float32", sizeof(float), shape,
-                      &terrain->relief.heights) &&
+                      &terrain->height_source.heights) &&
            read_array(request, spec->terrain_keys, "layer_map", "uint8", 1, shape,
-                      &terrain->relief.layers);
+                      &terrain->height_source.layers);
 }

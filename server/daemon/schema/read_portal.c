@@ -7,13 +7,13 @@
 #include "daemon/schema/read_pose.h"
 
 #define LINK_KEYS "target camera fov_deg offset stand_in active delay_frames"
-#define SURFACE_KEYS                                                                 \
+#define PORTAL_KEYS                                                                  \
     "mode show_only hidden view_distance clip_plane priority tier profiles running " \
-    "tint_color " LINK_KEYS " " SURFACE_CONTROL_NAMES
+    "tint_color " LINK_KEYS " " PORTAL_CONTROL_NAMES
 
-#define MEMBER(name) offsetof(struct surface_spec, name), sizeof surface_defaults.name
+#define MEMBER(name) offsetof(struct portal_spec, name), sizeof portal_defaults.name
 
-static void restore_defaults(const cJSON *json, struct surface_spec *surface)
+static void restore_defaults(const cJSON *json, struct portal_spec *portal)
 {
     static const struct {
         const char *key;
@@ -33,8 +33,8 @@ static void restore_defaults(const cJSON *json, struct surface_spec *surface)
     };
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         if (json_mentions(json, members[i].key) && !json_get(json, members[i].key)) {
-            memcpy((char *)surface + members[i].offset,
-                   (const char *)&surface_defaults + members[i].offset, members[i].size);
+            memcpy((char *)portal + members[i].offset,
+                   (const char *)&portal_defaults + members[i].offset, members[i].size);
         }
     }
 }
@@ -64,11 +64,11 @@ bool read_profile(const cJSON *json, struct tier_profile *profile, bool *clips, 
             (!clips || json_bool(json, "clip_plane", clips, err)));
 }
 
-static bool read_style(const cJSON *json, struct surface_style *style, struct error *err)
+static bool read_style(const cJSON *json, struct portal_style *style, struct error *err)
 {
     const cJSON *profiles = json_get(json, "profiles");
     bool ok =
-        json_choice(json, "mode", SURFACE_MODE_NAMES, &style->mode, err) &&
+        json_choice(json, "mode", PORTAL_MODE_NAMES, &style->mode, err) &&
         json_choice(json, "tier", TIER_NAMES, &style->tier, err) &&
         json_int(json, "delay_frames", 0, LIMIT_DELAY_FRAMES, &style->delay_frames, err) &&
         json_bool(json, "running", &style->running, err) &&
@@ -82,78 +82,77 @@ static bool read_style(const cJSON *json, struct surface_style *style, struct er
         ok = read_profile(json_get(profiles, words_at(TIER_NAMES, tier).text),
                           &style->profiles[tier], &style->clips[tier], err);
     }
-    for (int i = 0; ok && i < SURFACE_CONTROLS; i++) {
-        struct word key = words_at(SURFACE_CONTROL_NAMES, i);
+    for (int i = 0; ok && i < PORTAL_CONTROLS; i++) {
+        struct word key = words_at(PORTAL_CONTROL_NAMES, i);
         style->controls[i] =
-            json_mentions(json, key.text) ? surface_defaults.style.controls[i] : style->controls[i];
+            json_mentions(json, key.text) ? portal_defaults.style.controls[i] : style->controls[i];
         ok = read_floats(json, key.text, 1, 0, 1, &style->controls[i], err);
     }
     return ok;
 }
 
-static bool check_mode(const struct surface_spec *surface, struct error *err)
+static bool check_mode(const struct portal_spec *portal, struct error *err)
 {
     static const char *const own_keys[] = {
-        [SURFACE_MIRROR] = "",
-        [SURFACE_PORTAL] = "target",
-        [SURFACE_MONITOR] = "target camera fov_deg",
-        [SURFACE_FAKE_WINDOW] = "target offset",
-        [SURFACE_HORROR_MIRROR] = "stand_in active delay_frames",
-        [SURFACE_HORROR_PORTAL] = "target stand_in active delay_frames",
+        [PORTAL_MODE_MIRROR] = "",
+        [PORTAL_MODE_PORTAL] = "target",
+        [PORTAL_MODE_MONITOR] = "target camera fov_deg",
+        [PORTAL_MODE_FAKE_WINDOW] = "target offset",
+        [PORTAL_MODE_HORROR_MIRROR] = "stand_in active delay_frames",
+        [PORTAL_MODE_HORROR_PORTAL] = "target stand_in active delay_frames",
     };
-    const struct surface_style *style = &surface->style;
-    struct word mode = words_at(SURFACE_MODE_NAMES, style->mode);
-    bool aimed = style->fov_deg != surface_defaults.style.fov_deg;
-    const bool given[] = {surface->target[0],     surface->camera[0],   aimed,
-                          surface->has_offset,    surface->stand_in[0], style->active,
+    const struct portal_style *style = &portal->style;
+    struct word mode = words_at(PORTAL_MODE_NAMES, style->mode);
+    bool aimed = style->fov_deg != portal_defaults.style.fov_deg;
+    const bool given[] = {portal->target[0],      portal->camera[0],   aimed,
+                          portal->has_offset,     portal->stand_in[0], style->active,
                           style->delay_frames > 0};
     for (int i = 0; i < (int)COUNT_OF(given); i++) {
         if (given[i] && words_find(own_keys[style->mode], words_at(LINK_KEYS, i).text) < 0) {
             return json_invalid(err, "a %s takes no '%s'", mode.text, words_at(LINK_KEYS, i).text);
         }
     }
-    if (surface->camera[0] && (surface->target[0] || aimed)) {
+    if (portal->camera[0] && (portal->target[0] || aimed)) {
         return json_invalid(err, "a monitor with a 'camera' takes no 'target' or 'fov_deg'");
     }
-    if (style->mode == SURFACE_FAKE_WINDOW && surface->has_offset == !!surface->target[0]) {
+    if (style->mode == PORTAL_MODE_FAKE_WINDOW && portal->has_offset == !!portal->target[0]) {
         return json_invalid(err, "a fake_window needs one of 'target' and 'offset'");
     }
-    return (style->mode != SURFACE_PORTAL && style->mode != SURFACE_HORROR_PORTAL) ||
-           surface->target[0] || json_invalid(err, "a %s needs a 'target'", mode.text);
+    return (style->mode != PORTAL_MODE_PORTAL && style->mode != PORTAL_MODE_HORROR_PORTAL) ||
+           portal->target[0] || json_invalid(err, "a %s needs a 'target'", mode.text);
 }
 
-static bool read_surface(const cJSON *json, struct surface_spec *surface, struct error *err)
+static bool read_portal(const cJSON *json, struct portal_spec *portal, struct error *err)
 {
-    bool active = surface->style.active && !json_mentions(json, "active");
-    if (!json_keys(json, SURFACE_KEYS, err) || !json_bool(json, "active", &active, err)) {
+    bool active = portal->style.active && !json_mentions(json, "active");
+    if (!json_keys(json, PORTAL_KEYS, err) || !json_bool(json, "active", &active, err)) {
         return false;
     }
-    restore_defaults(json, surface);
-    surface->has_offset =
-        json_mentions(json, "offset") ? json_get(json, "offset") != NULL : surface->has_offset;
+    restore_defaults(json, portal);
+    portal->has_offset =
+        json_mentions(json, "offset") ? json_get(json, "offset") != NULL : portal->has_offset;
     if (!active) { // First, so that a list that comes with it stays.
-        surface_set_active(surface, false);
+        portal_set_active(portal, false);
     }
-    if (!read_style(json, &surface->style, err) ||
-        !read_link(json, "target", surface->target, err) ||
-        !read_link(json, "camera", surface->camera, err) ||
-        !read_link(json, "stand_in", surface->stand_in, err) ||
-        !read_vector(json, "offset", &surface->offset, err) ||
-        !read_names(json, "show_only", &surface->show_only, err) ||
-        !read_names(json, "hidden", &surface->hidden, err)) {
+    if (!read_style(json, &portal->style, err) || !read_link(json, "target", portal->target, err) ||
+        !read_link(json, "camera", portal->camera, err) ||
+        !read_link(json, "stand_in", portal->stand_in, err) ||
+        !read_vector(json, "offset", &portal->offset, err) ||
+        !read_names(json, "show_only", &portal->show_only, err) ||
+        !read_names(json, "hidden", &portal->hidden, err)) {
         return false;
     }
-    surface_set_active(surface, active);
-    return check_mode(surface, err);
+    portal_set_active(portal, active);
+    return check_mode(portal, err);
 }
 
-bool read_surface_over(const struct surface_spec *base, struct object_spec *spec, struct error *err)
+bool read_portal_over(const struct portal_spec *base, struct object_spec *spec, struct error *err)
 {
-    if (!spec->surface_keys) {
+    if (!spec->portal_keys) {
         return true;
     }
-    spec->surface = surface_copy(base ? base : &surface_defaults);
-    bool ok = read_surface(spec->surface_keys, spec->surface, err);
+    spec->portal = portal_copy(base ? base : &portal_defaults);
+    bool ok = read_portal(spec->portal_keys, spec->portal, err);
     if (!ok) {
         error_prefix(err, "surface");
     }
@@ -226,12 +225,12 @@ static bool read_reflectors(const cJSON *json, int which, struct scene *scene, s
     return true;
 }
 
-bool read_surface_settings(const cJSON *json, struct scene *scene, struct error *err)
+bool read_portal_settings(const cJSON *json, struct scene *scene, struct error *err)
 {
     const cJSON *given = json_get(json, "surfaces");
-    struct surface_settings *settings = &scene->surfaces;
-    scene->has_surfaces = json_mentions(json, "surfaces");
-    *settings = surface_settings_defaults;
+    struct portal_settings *settings = &scene->portals;
+    scene->has_portals = json_mentions(json, "surfaces");
+    *settings = portal_settings_defaults;
     if (given && !(json_keys(given, "enabled max_bounces most", err) &&
                    json_bool(given, "enabled", &settings->enabled, err) &&
                    json_int(given, "max_bounces", 0, LIMIT_BOUNCES, &settings->max_bounces, err) &&

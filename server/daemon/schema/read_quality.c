@@ -80,7 +80,7 @@ static bool read_effects(const cJSON *json, struct quality_change *change, struc
               read_blur(json, &quality->blur, err) &&
               json_int(json, "reflections", 0, INT32_MAX, &quality->reflections, err) &&
               json_number(json, "reflection_percent", 1, 100, &quality->reflection_percent, err) &&
-              json_choice(json, "surface_tier", TIER_NAMES, &quality->surface_tier, err);
+              json_choice(json, "surface_tier", TIER_NAMES, &quality->portal_tier, err);
     quality->shadows = shadows ? SHADOWS_UNLESS_REFUSED : SHADOWS_IF_ASKED;
     for (int key = 0; key < QUALITY_KEY_COUNT; key++) {
         change->given |= json_get(json, words_at(QUALITY_KEYS, key).text) ? 1u << key : 0;

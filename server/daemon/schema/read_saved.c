@@ -42,28 +42,28 @@ static bool read_colors(const cJSON *json, bool annotating, struct saved_object 
     return true;
 }
 
-static bool read_surface_state(const cJSON *json, struct object_spec *spec, struct error *err)
+static bool read_portal_state(const cJSON *json, struct object_spec *spec, struct error *err)
 {
-    struct surface_spec *surface = spec->surface;
+    struct portal_spec *portal = spec->portal;
     const cJSON *list = NULL, *item;
     double size[3] = {spec->body.size.x, spec->body.size.y, spec->body.size.z};
-    surface->fitted_scale = spec->body.scale;
+    portal->fitted_scale = spec->body.scale;
     // An active surface's list may have its stand-in on top of all that it was given.
     if (!json_list(json, "show_only", LIMIT_SURFACE_NAMES + 1, &list, err) ||
         !json_numbers(json, "fitted_size", 3, 1e-9, LIMIT_COORDINATE, size, err) ||
-        !read_vector(json, "fitted_scale", &surface->fitted_scale, err)) {
+        !read_vector(json, "fitted_scale", &portal->fitted_scale, err)) {
         return false;
     }
-    surface->fitted_size = vec3_from_doubles(size);
+    portal->fitted_size = vec3_from_doubles(size);
     if (list) {
-        name_list_assign(&surface->show_only, &(struct name_list){0});
+        name_list_assign(&portal->show_only, &(struct name_list){0});
     }
     cJSON_ArrayForEach (item, list) {
         const char *name = NULL;
         if (!json_name_value(item, "show_only", &name, err)) {
             return false;
         }
-        name_list_add(&surface->show_only, name);
+        name_list_add(&portal->show_only, name);
     }
     return true;
 }
@@ -75,7 +75,7 @@ static bool read_object_state(const cJSON *json, bool annotating, struct object_
     const char *keys = spec->terrain   ? COMMON_KEYS "heights_seen"
                        : spec->scatter ? COMMON_KEYS "heights_seen cells tiles tile_heights "
                                                      "tile_layers"
-                       : spec->surface ? BODY_KEYS " show_only fitted_size fitted_scale"
+                       : spec->portal  ? BODY_KEYS " show_only fitted_size fitted_scale"
                                        : BODY_KEYS;
     if (!json_keys(json, keys, err)) {
         return false;
@@ -91,7 +91,7 @@ static bool read_object_state(const cJSON *json, bool annotating, struct object_
             (json_require(json, "heights_seen", err) &&
              read_range(json, "heights_seen", -3 * LIMIT_COORDINATE, 3 * LIMIT_COORDINATE,
                         saved->heights_seen, err))) &&
-           (!spec->surface || read_surface_state(json, spec, err));
+           (!spec->portal || read_portal_state(json, spec, err));
 }
 
 bool read_saved(const cJSON *json, struct scene *scene, struct error *err)

@@ -43,7 +43,7 @@ static bool read_setting_values(const cJSON *json, struct scene *scene, struct e
     const cJSON *cameras = NULL, *item;
     if (!read_background(json, scene, err) || !read_lights(json, scene, err) ||
         !read_quality(json, &scene->quality, err) || !read_labels(json, scene, err) ||
-        !read_surface_settings(json, scene, err) ||
+        !read_portal_settings(json, scene, err) ||
         !json_number(json, "time", -LIMIT_TIME, LIMIT_TIME, &scene->time, err) ||
         !json_map(json, "cameras", LIMIT_CAMERAS, &cameras, err)) {
         return false;
@@ -100,10 +100,10 @@ static const struct camera *scene_camera(const struct scene *scene, const char *
 
 // The first name that the surface gives and the scene lacks, or NULL.
 static const char *missing_link(const struct scene *scene, const struct object_spec *const *sorted,
-                                const struct surface_spec *surface)
+                                const struct portal_spec *portal)
 {
-    const struct name_list *lists[] = {&surface->show_only, &surface->hidden};
-    const char *names[] = {surface->target, surface->stand_in};
+    const struct name_list *lists[] = {&portal->show_only, &portal->hidden};
+    const char *names[] = {portal->target, portal->stand_in};
     for (int i = 0; i < 2; i++) {
         if (names[i][0] && !holds_object(sorted, scene->objects.count, names[i])) {
             return names[i];
@@ -114,7 +114,7 @@ static const char *missing_link(const struct scene *scene, const struct object_s
             }
         }
     }
-    return surface->camera[0] && !scene_camera(scene, surface->camera) ? surface->camera : NULL;
+    return portal->camera[0] && !scene_camera(scene, portal->camera) ? portal->camera : NULL;
 }
 
 static bool check_links(const struct scene *scene, const struct object_spec *const *sorted,
@@ -129,15 +129,15 @@ static bool check_links(const struct scene *scene, const struct object_spec *con
         }
     }
     ARRAY_EACH (scene->objects, spec) {
-        const char *name = spec->surface ? missing_link(scene, sorted, spec->surface) : NULL;
+        const char *name = spec->portal ? missing_link(scene, sorted, spec->portal) : NULL;
         if (name) {
             return error_fail(err, ERROR_NOT_FOUND,
                               "object '%s': its surface names '%s', which is not in the scene",
                               spec->name, name);
         }
         const struct camera *camera =
-            spec->surface ? scene_camera(scene, spec->surface->camera) : NULL;
-        if (camera && !surface_check_camera(camera, spec->surface->camera, err)) {
+            spec->portal ? scene_camera(scene, spec->portal->camera) : NULL;
+        if (camera && !portal_check_camera(camera, spec->portal->camera, err)) {
             error_prefix(err, "object '%s'", spec->name);
             return false;
         }
@@ -179,7 +179,7 @@ bool read_scene(const cJSON *json, struct scene *scene, struct error *err)
                           SCENE_FORMAT);
     }
     const cJSON *objects = NULL, *item;
-    int surfaces = 0, outdoors = 0;
+    int portals = 0, outdoors = 0;
     if (!json_keys(json, "format objects saved " SETTING_KEYS, err) ||
         !read_setting_values(json, scene, err) ||
         !json_list(json, "objects", LIMIT_OBJECTS, &objects, err)) {
@@ -199,8 +199,8 @@ bool read_scene(const cJSON *json, struct scene *scene, struct error *err)
                               "a world holds at most %d terrains and %d scatters", LIMIT_TERRAINS,
                               LIMIT_SCATTERS);
         }
-        surfaces += spec.surface != NULL;
-        if (surfaces > LIMIT_SURFACES) {
+        portals += spec.portal != NULL;
+        if (portals > LIMIT_SURFACES) {
             return error_fail(err, ERROR_LIMIT_EXCEEDED, "a world holds at most %d surfaces",
                               LIMIT_SURFACES);
         }

@@ -56,19 +56,19 @@ static bool read_flow(struct request *request, const cJSON *own, struct views *v
 }
 
 // `camera` is the viewer, if there is one. It becomes a camera of the picture's size.
-static bool aim_at_surface(struct request *request, const struct revision *revision,
-                           const char *name, struct camera *camera, struct capture_params *params)
+static bool aim_at_portal(struct request *request, const struct revision *revision,
+                          const char *name, struct camera *camera, struct capture_params *params)
 {
     struct error *err = &request->error;
     size_t count = 0, index = 0;
-    const struct surface_row *rows = revision_surfaces(revision, &count);
+    const struct portal_row *rows = revision_portals(revision, &count);
     while (index < count && strcmp(rows[index].name, name) != 0) {
         index++;
     }
     if (index == count) {
         return error_fail(err, ERROR_NOT_FOUND, "the world has no surface '%s'", name);
     }
-    const struct surface_row *row = &rows[index];
+    const struct portal_row *row = &rows[index];
     if (!row->live) {
         return json_invalid(err, "surface '%s' has no picture, as it is %s", name,
                             row->linked ? "shut down or hidden" : "not linked");
@@ -77,18 +77,18 @@ static bool aim_at_surface(struct request *request, const struct revision *revis
         return json_invalid(err, "the picture of surface '%s' is for one camera", name);
     }
     struct fixed_tiers fixed = capture_fixed_tiers(state_quality(&params->state), &params->quality);
-    int tier = verdict_fixed_tier(row, fixed);
+    int tier = tier_choice_fixed_tier(row, fixed);
     if (params->count == 1 && tier == TIER_NOT_FORCED) {
-        struct verdict *verdicts = memory_zeroed(count, sizeof *verdicts);
-        verdicts_reach(rows, count, camera, fixed, verdicts);
-        tier = verdicts[index].tier;
-        free(verdicts);
+        struct tier_choice *tier_choices = memory_zeroed(count, sizeof *tier_choices);
+        tier_choices_reach(rows, count, camera, fixed, tier_choices);
+        tier = tier_choices[index].tier;
+        free(tier_choices);
     }
     params->count = 1;
-    params->shown_surface = (uint32_t)index + 1;
+    params->shown_portal = (uint32_t)index + 1;
     params->shown_tier = tier > TIER_OFF ? tier : TIER_MEDIUM;
     if (row->camera) {
-        surface_camera(row, request->session->service->world_arena.base, NULL, camera);
+        portal_camera(row, request->session->service->world_arena.base, NULL, camera);
     }
     if (camera->lens.kind != LENS_LIDAR) {
         camera_fit(camera, row->style.profiles[params->shown_tier].longest_side);
@@ -96,8 +96,8 @@ static bool aim_at_surface(struct request *request, const struct revision *revis
     return true;
 }
 
-static bool read_shown_surface(struct request *request, struct placed_camera *cameras,
-                               struct capture_params *params)
+static bool read_shown_portal(struct request *request, struct placed_camera *cameras,
+                              struct capture_params *params)
 {
     const char *name = NULL;
     if (!json_name(request->params, "surface", &name, &request->error) || !name) {
@@ -110,7 +110,7 @@ static bool read_shown_surface(struct request *request, struct placed_camera *ca
         return false;
     }
     struct revision *revision = state_hold_revision(&params->state);
-    bool ok = aim_at_surface(request, revision, name, &cameras->camera, params);
+    bool ok = aim_at_portal(request, revision, name, &cameras->camera, params);
     revision_release(revision);
     return ok;
 }
@@ -161,7 +161,7 @@ static bool read_one_world(struct request *request, const cJSON *list,
            read_flow(request, list, views, params) &&
            (!(params->state.world || params->flow_state.world) ||
             refresh_owed(request->world, err)) &&
-           read_shown_surface(request, views->placed, params);
+           read_shown_portal(request, views->placed, params);
 }
 
 bool read_views(struct request *request, struct capture_params *params, struct views *views)

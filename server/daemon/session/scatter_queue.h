@@ -9,23 +9,25 @@ struct session;
 // Zero is not waiting.
 struct waiter {
     struct generation *generation;
-    void (*ready)(struct waiter *waiter); // Called once, never from grower_wait.
+    void (*ready)(struct waiter *waiter); // Called once, never from scatter_queue_wait.
     void *context;
     struct waiter *prev, *next;
 };
 
 // Zero it, and set `loop`.
-struct grower {
+struct scatter_queue {
     uv_loop_t *loop;
-    struct growth *growths;
+    struct scatter_task *scatter_tasks;
     struct waiter *waiters;
 };
 
 // `owner` is the session whose memory the generation's chunks are, or NULL.
-void grower_submit(struct grower *grower, struct generation *generation, struct session *owner);
+void scatter_queue_submit(struct scatter_queue *scatter_queue, struct generation *generation,
+                          struct session *owner);
 
 // False if the generation is done already.
-bool grower_wait(struct grower *grower, struct generation *generation, struct waiter *waiter);
+bool scatter_queue_wait(struct scatter_queue *scatter_queue, struct generation *generation,
+                        struct waiter *waiter);
 
 // False if it was not waiting.
-bool grower_cancel(struct grower *grower, struct waiter *waiter);
+bool scatter_queue_cancel(struct scatter_queue *scatter_queue, struct waiter *waiter);

@@ -84,7 +84,7 @@ bool service_start(struct service *service, const char *worker_program,
         return false;
     }
     service->started_at = clock_now();
-    service->grower.loop = service->loop;
+    service->scatter_queue.loop = service->loop;
     uv_timer_init(service->loop, &service->refresh_timer);
     service->refresh_timer.data = service;
     service->cores = machine_cores();
@@ -125,7 +125,7 @@ void service_tend(struct service *service)
         }
     }
     DL_FOREACH (service->sessions, session) {
-        loans_tend(session->loans);
+        shared_buffers_tend(session->shared_buffers);
         if (connection_stalled_for(session->connection, now) > STALLED_S &&
             (!worst || session->replies.used > worst->replies.used)) {
             worst = session;

@@ -46,7 +46,7 @@ struct service {
     struct world_entry *worlds; // By number.
     size_t shared_worlds;
     uint64_t last_world;
-    struct grower grower;
+    struct scatter_queue scatter_queue;
     uv_timer_t refresh_timer;
     struct world_entry *awake; // Those whose listener wants a tick.
 

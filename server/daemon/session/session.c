@@ -27,7 +27,7 @@ struct session *session_hold(struct session *session)
 void session_release(struct session *session)
 {
     if (--session->holders == 0) {
-        loans_destroy(session->loans);
+        shared_buffers_destroy(session->shared_buffers);
         free(session->name);
         free(session);
     }
@@ -147,7 +147,7 @@ static void on_announced(void *context, struct frame_reader *reader)
     ledger_charge(&session->memory, session->announced);
 }
 
-static void on_received(void *context, struct frame frame)
+static void on_received(void *context, struct wire_frame frame)
 {
     struct session *session = context;
     session->announced = 0;

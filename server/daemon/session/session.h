@@ -4,7 +4,7 @@
 #include "daemon/session/service.h"
 
 struct held_state;
-struct loans;
+struct shared_buffers;
 struct pending_capture;
 struct stream;
 
@@ -28,10 +28,10 @@ struct session {
     long holders;
 
     struct ledger memory, replies;
-    struct loans *loans;  // NULL unless it shares memory with its client.
-    size_t announced;     // Bytes of the frame that is arriving.
-    struct error refusal; // Why that frame is being skipped.
-    size_t unsent;        // Messages.
+    struct shared_buffers *shared_buffers; // NULL unless it shares memory with its client.
+    size_t announced;                      // Bytes of the frame that is arriving.
+    struct error refusal;                  // Why that frame is being skipped.
+    size_t unsent;                         // Messages.
     struct store_scope scope;
     size_t worlds;
     struct held_state *states;

@@ -8,7 +8,7 @@
 
 enum { MOST_SHARING_SESSIONS = 128 }; // Each takes a descriptor, and a mapping in every worker.
 
-struct loans {
+struct shared_buffers {
     struct service *service;
     uint64_t session;
     struct arena arena;
@@ -16,13 +16,13 @@ struct loans {
     uint64_t oldest;                 // The number of the first of them.
 };
 
-bool loans_are_possible(const struct service *service)
+bool shared_buffers_are_possible(const struct service *service)
 {
     return service->sharing_sessions < MOST_SHARING_SESSIONS && prctl(PR_GET_DUMPABLE) == 1;
 }
 
-struct loans *loans_create(struct service *service, uint64_t session, struct json_writer *offer,
-                           struct error *err)
+struct shared_buffers *shared_buffers_create(struct service *service, uint64_t session,
+                                             struct json_writer *offer, struct error *err)
 {
     // By the key a client knows that it has found this process, and not one with the same number.
     uint8_t noise[16];
@@ -31,81 +31,87 @@ struct loans *loans_create(struct service *service, uint64_t session, struct jso
     snprintf(name, sizeof name, "lenscast-%s",
              sodium_bin2hex(key, sizeof key, noise, sizeof noise));
     size_t size = MIN((size_t)service->options->session_reply_mb << 19, service->lent.limit);
-    struct loans loans = {service, session, .oldest = 1};
-    if (!arena_init(&loans.arena, name, size, err)) {
+    struct shared_buffers shared_buffers = {service, session, .oldest = 1};
+    if (!arena_init(&shared_buffers.arena, name, size, err)) {
         error_set(err, ERROR_LIMIT_EXCEEDED, "the system has no shared memory to spare");
         return NULL;
     }
     service->sharing_sessions++;
     json_put_number(offer, "pid", getpid());
-    json_put_number(offer, "fd", loans.arena.fd);
+    json_put_number(offer, "fd", shared_buffers.arena.fd);
     json_put_text(offer, "key", key);
-    return memory_copy(&loans, sizeof loans);
+    return memory_copy(&shared_buffers, sizeof shared_buffers);
 }
 
-void loans_give(struct loans *loans, uint64_t block, size_t bytes)
+void shared_buffers_give(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes)
 {
-    arena_give(&loans->arena, block, bytes);
-    ledger_refund(&loans->service->lent, bytes);
+    arena_give(&shared_buffers->arena, block, bytes);
+    ledger_refund(&shared_buffers->service->lent, bytes);
 }
 
 // The first word, which no block covers, is the client's: the lowest loan that it has yet to read,
 // or 0 until it has mapped the memory. A false one spoils only its own pictures.
-static bool take_back(struct loans *loans)
+static bool take_back(struct shared_buffers *shared_buffers)
 {
-    uint64_t unread = atomic_load((_Atomic uint64_t *)loans->arena.base);
-    size_t count = unread > loans->oldest ? MIN(unread - loans->oldest, loans->lent.count) : 0;
+    uint64_t unread = atomic_load((_Atomic uint64_t *)shared_buffers->arena.base);
+    size_t count = unread > shared_buffers->oldest
+                       ? MIN(unread - shared_buffers->oldest, shared_buffers->lent.count)
+                       : 0;
     if (count > 0) {
         for (size_t i = 0; i < count; i++) {
-            loans_give(loans, loans->lent.items[i].offset, loans->lent.items[i].size);
+            shared_buffers_give(shared_buffers, shared_buffers->lent.items[i].offset,
+                                shared_buffers->lent.items[i].size);
         }
-        loans->oldest += count;
-        loans->lent.count -= count;
-        memmove(loans->lent.items, loans->lent.items + count,
-                loans->lent.count * sizeof *loans->lent.items);
+        shared_buffers->oldest += count;
+        shared_buffers->lent.count -= count;
+        memmove(shared_buffers->lent.items, shared_buffers->lent.items + count,
+                shared_buffers->lent.count * sizeof *shared_buffers->lent.items);
     }
     return unread > 0;
 }
 
-uint64_t loans_take(struct loans *loans, size_t bytes, struct job_memory *memory)
+uint64_t shared_buffers_take(struct shared_buffers *shared_buffers, size_t bytes,
+                             struct job_memory *memory)
 {
-    uint64_t block = loans && take_back(loans) && ledger_fits(&loans->service->lent, bytes)
-                         ? arena_take(&loans->arena, bytes)
+    uint64_t block = shared_buffers && take_back(shared_buffers) &&
+                             ledger_fits(&shared_buffers->service->lent, bytes)
+                         ? arena_take(&shared_buffers->arena, bytes)
                          : 0;
     if (block) {
-        ledger_charge(&loans->service->lent, bytes);
-        *memory = (struct job_memory){loans->session, loans->arena.size, loans->arena.fd};
+        ledger_charge(&shared_buffers->service->lent, bytes);
+        *memory = (struct job_memory){shared_buffers->session, shared_buffers->arena.size,
+                                      shared_buffers->arena.fd};
     }
     return block;
 }
 
-uint64_t loans_lend(struct loans *loans, uint64_t block, size_t bytes)
+uint64_t shared_buffers_lend(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes)
 {
-    ARRAY_PUSH(loans->lent, (struct arena_extent){block, bytes});
-    return loans->oldest + loans->lent.count - 1;
+    ARRAY_PUSH(shared_buffers->lent, (struct arena_extent){block, bytes});
+    return shared_buffers->oldest + shared_buffers->lent.count - 1;
 }
 
-void loans_tend(struct loans *loans)
+void shared_buffers_tend(struct shared_buffers *shared_buffers)
 {
-    if (loans) {
-        take_back(loans);
-        arena_trim(&loans->arena);
+    if (shared_buffers) {
+        take_back(shared_buffers);
+        arena_trim(&shared_buffers->arena);
     }
 }
 
-void loans_destroy(struct loans *loans)
+void shared_buffers_destroy(struct shared_buffers *shared_buffers)
 {
-    if (!loans) {
+    if (!shared_buffers) {
         return;
     }
     // Workers unmap it later, so the free pages go now: all of them, with the second trim.
-    loans_tend(loans);
-    arena_trim(&loans->arena);
-    ARRAY_EACH (loans->lent, block) {
-        ledger_refund(&loans->service->lent, block->size);
+    shared_buffers_tend(shared_buffers);
+    arena_trim(&shared_buffers->arena);
+    ARRAY_EACH (shared_buffers->lent, block) {
+        ledger_refund(&shared_buffers->service->lent, block->size);
     }
-    loans->service->sharing_sessions--;
-    arena_finish(&loans->arena);
-    free(loans->lent.items);
-    free(loans);
+    shared_buffers->service->sharing_sessions--;
+    arena_finish(&shared_buffers->arena);
+    free(shared_buffers->lent.items);
+    free(shared_buffers);
 }

@@ -7,24 +7,25 @@
 #include "core/json/write.h"
 #include "daemon/session/service.h"
 
-struct loans;
+struct shared_buffers;
 
 // False if workers could not reach such memory, or there is too much of it already.
-bool loans_are_possible(const struct service *service);
+bool shared_buffers_are_possible(const struct service *service);
 
 // Writes what the client needs in order to map it. NULL on failure.
-struct loans *loans_create(struct service *service, uint64_t session, struct json_writer *offer,
-                           struct error *err);
+struct shared_buffers *shared_buffers_create(struct service *service, uint64_t session,
+                                             struct json_writer *offer, struct error *err);
 
 // What is on loan stays readable for the client. Accepts NULL, as do the next two.
-void loans_destroy(struct loans *loans);
+void shared_buffers_destroy(struct shared_buffers *shared_buffers);
 
 // Takes back what the client has read, and frees idle pages. Call about once a second.
-void loans_tend(struct loans *loans);
+void shared_buffers_tend(struct shared_buffers *shared_buffers);
 
 // A block's offset, and what tells a worker where that is. 0 if there is no room.
-uint64_t loans_take(struct loans *loans, size_t bytes, struct job_memory *memory);
+uint64_t shared_buffers_take(struct shared_buffers *shared_buffers, size_t bytes,
+                             struct job_memory *memory);
 
 // Each block goes to one of these two. The first returns the number of the loan.
-uint64_t loans_lend(struct loans *loans, uint64_t block, size_t bytes);
-void loans_give(struct loans *loans, uint64_t block, size_t bytes);
+uint64_t shared_buffers_lend(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes);
+void shared_buffers_give(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes);

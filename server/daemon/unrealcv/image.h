@@ -1,6 +1,6 @@
 // A raw pass as the file that UnrealCV would make of it. Safe on any thread.
 #pragma once
-#include "common/scene/pass.h"
+#include "common/scene/job.h"
 #include "core/base/memory.h"
 
 enum ucv_format { UCV_PNG, UCV_BMP, UCV_NPY };

@@ -19,7 +19,7 @@ static struct object_copy copy_object(const struct world *world, const struct ob
     object->part_annotations =
         copy_of(source->part_annotations, body_meshes(&source->body) * sizeof(uint32_t));
     object->stand_in = copy_of(source->stand_in, sizeof *source->stand_in);
-    object->surface = source->surface ? surface_copy(source->surface) : NULL;
+    object->portal = source->portal ? portal_copy(source->portal) : NULL;
     object->robot = copy_of(source->robot, robot_bytes(source->body.model.asset->model));
     object->terrain = copy_of(source->terrain, sizeof *source->terrain);
     object->scatter = source->scatter ? scatter_copy(source->scatter) : NULL;
@@ -38,7 +38,7 @@ struct world_copy world_copy_take(struct world *world)
     struct world_copy copy = {
         .revision = revision_hold(world),
         .cameras = cameras_copy(world->cameras),
-        .surface_settings = world->surface_settings,
+        .portal_settings = world->portal_settings,
         .saved = {world->last_id, world->proxies.params.chunk_rows, world->annotating,
                   world->proxy_mode, world->skinned_proxies},
     };
@@ -62,7 +62,7 @@ void world_copy_finish(struct world_copy *copy)
         free(object->label);
         free(object->part_annotations);
         free(object->stand_in);
-        surface_destroy(object->surface);
+        portal_destroy(object->portal);
         free(object->robot);
         free(object->terrain);
         scatter_destroy(object->scatter);

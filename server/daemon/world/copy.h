@@ -3,7 +3,7 @@
 #include "daemon/world/revision.h"
 
 struct object_copy {
-    struct object object; // With its own text, colours, stand-in, surface, terrain and scatter.
+    struct object object; // With its own text, colours, stand-in, portal, terrain and scatter.
     struct keypoint *keypoints;
 };
 
@@ -13,7 +13,7 @@ struct world_copy {
     ARRAY(const char *) labels;
     struct named_camera *cameras;
     char *given[GIVEN_SETTINGS];
-    struct surface_settings surface_settings;
+    struct portal_settings portal_settings;
     struct saved_world saved;
 };
 

@@ -3,8 +3,8 @@
 #include "common/model/model.h"
 
 struct flatness {
-    struct affine frame; // As in struct surface_row, but to the model's file.
-    double fill;         // 0 if the model cannot be a surface.
+    struct affine frame; // As in struct portal_row, but to the model's file.
+    double fill;         // 0 if the model cannot be a portal.
 };
 
 // `to_object` takes the file's frame to the object's, whose +Y is to be up.

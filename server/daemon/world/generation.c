@@ -56,22 +56,22 @@ static void claim_chunk(struct generation *generation, struct table *table, size
 void generation_start(struct world *world, struct scatter *scatter, struct patch cells)
 {
     static uint64_t last_number;
-    const struct sowing *sowing = &scatter->sowing;
+    const struct scatter_lattice *lattice = &scatter->lattice;
     struct table *table = &scatter->table;
     struct generation *generation = memory_zeroed(1, sizeof *generation);
     generation->holders = 1;
     generation->before = world->generation;
     generation->number = ++last_number;
-    generation->sowing = *sowing;
+    generation->lattice = *lattice;
     pin_ground(generation, scatter->on->terrain,
-               sowing_rect(sowing, sowing_sites_of(sowing, cells)));
+               lattice_rect(lattice, lattice_sites_of(lattice, cells)));
     size_t claimed = SIZE_MAX;
     // Whole rows of cells follow one another in the table, and count as one.
-    bool wide = patch_side(cells, 0) == sowing->cells[0];
+    bool wide = patch_side(cells, 0) == lattice->cells[0];
     uint32_t length = (uint32_t)(wide ? patch_count(cells) : (size_t)patch_side(cells, 0)),
              per_chunk = table->params.chunk_rows;
     for (int y = cells.low[1]; y <= (wide ? cells.low[1] : cells.high[1]); y++) {
-        uint32_t cell = (uint32_t)y * (uint32_t)sowing->cells[0] + (uint32_t)cells.low[0];
+        uint32_t cell = (uint32_t)y * (uint32_t)lattice->cells[0] + (uint32_t)cells.low[0];
         for (uint32_t end = cell + length, count; cell < end; cell += count) {
             count = MIN(end - cell, per_chunk - cell % per_chunk);
             if (cell / per_chunk != claimed) {
@@ -90,11 +90,11 @@ void generation_run(struct generation *generation)
     ARRAY_EACH (generation->copies, copy) {
         chunk_copy(copy->to, copy->from);
     }
-    size_t per_cell = sowing_per_cell(&generation->sowing);
+    size_t per_cell = lattice_per_cell(&generation->lattice);
     ARRAY_EACH (generation->cells, run) {
         for (uint32_t i = 0; i < run->count; i++) {
-            sowing_fill_cell(&generation->sowing, &generation->ground, run->first + i,
-                             run->heights + i * per_cell);
+            lattice_fill_cell(&generation->lattice, &generation->ground, run->first + i,
+                              run->heights + i * per_cell);
         }
     }
     generation->seconds = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;

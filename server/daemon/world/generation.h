@@ -25,7 +25,7 @@ struct generation {
     uint64_t number;           // Rises from each to the next.
     double seconds;            // That it took, and once it is done, those before it too.
 
-    struct sowing sowing;
+    struct scatter_lattice lattice;
     struct ground ground;
     ARRAY(uint64_t) tiles;
     ARRAY(struct chunk *) held;

@@ -1,11 +1,11 @@
-// The earlier states of a world that its delayed surfaces show.
+// The earlier states of a world that its delayed portals show.
 #include "daemon/world/internal.h"
 
 #include "daemon/world/revision.h"
 
 enum { MOST_STATES = 256 };
 
-double history_delay(const struct surface_style *style)
+double history_delay(const struct portal_style *style)
 {
     return style->delay_frames * style->profiles[TIER_MEDIUM].least_interval;
 }
@@ -13,8 +13,8 @@ double history_delay(const struct surface_style *style)
 static double longest_delay(const struct world *world)
 {
     double longest = 0;
-    ARRAY_EACH (world->surfaces, object) {
-        longest = fmax(longest, history_delay(&(*object)->surface->style));
+    ARRAY_EACH (world->portals, object) {
+        longest = fmax(longest, history_delay(&(*object)->portal->style));
     }
     return longest;
 }

@@ -12,7 +12,7 @@ void world_touch(struct world *world);
 // Checks that there is room for `bytes` more.
 bool world_admit(struct world *world, size_t bytes, struct error *err);
 
-// What an object takes outside the arena, its lines in the roster included.
+// What an object takes outside the arena, its lines in the name table included.
 size_t world_heap_bytes(const char *name, const char *label);
 
 // Counts a use of the asset, which may be NULL. A new one is counted before it is admitted.
@@ -71,30 +71,30 @@ void scatter_add(struct world *world, struct object *object, const struct object
 void scatter_drop(struct world *world, struct object *object);
 refresh_fn scatter_regenerate;
 
-struct surface_tally {
+struct portal_tally {
     long all, running;
 };
 
-void surfaces_count(struct surface_tally *tally, const struct surface_spec *surface, int change);
+void portals_count(struct portal_tally *tally, const struct portal_spec *portal, int change);
 
 // `replacing` is the scene that takes the place of all that the world holds, or NULL.
-bool surfaces_admit(const struct world *world, struct surface_tally added,
-                    const struct scene *replacing, struct error *err);
+bool portals_admit(const struct world *world, struct portal_tally added,
+                   const struct scene *replacing, struct error *err);
 
-// Gives the object a copy of the surface, which may be NULL.
-void surfaces_set(struct world *world, struct object *object, const struct surface_spec *surface);
+// Gives the object a copy of the portal, which may be NULL.
+void portals_set(struct world *world, struct object *object, const struct portal_spec *portal);
 
 // Those bytes at `offset` take the rows and all that they refer to. The revision holds any earlier
 // states that they show.
-size_t surface_rows_bytes(const struct world *world);
-void surface_rows_write(struct world *world, struct revision *revision, bool with_past,
-                        uint64_t offset);
+size_t portal_rows_bytes(const struct world *world);
+void portal_rows_write(struct world *world, struct revision *revision, bool with_past,
+                       uint64_t offset);
 
 // Sets the world's time. Call it before the rest of an edit, so that the state it leaves is kept.
 void history_pass_time(struct world *world, double time);
 void history_forget(struct world *world);
 void history_prune(struct world *world);
-double history_delay(const struct surface_style *style);
+double history_delay(const struct portal_style *style);
 
 // The state of that many seconds ago, or NULL for the present.
 struct revision *history_at(const struct world *world, double delay);

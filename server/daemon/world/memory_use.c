@@ -12,7 +12,7 @@ static size_t uncounted_bytes(struct chunk *const *chunks, size_t count, uint64_
     for (size_t i = 0; i < count; i++) {
         const struct table_params *params = &chunks[i]->params;
         if (chunks[i]->tally != tally) {
-            bytes += arena_footprint((size_t)params->row_bytes * params->chunk_rows);
+            bytes += arena_block_bytes((size_t)params->row_bytes * params->chunk_rows);
         }
         chunks[i]->tally = tally;
     }
@@ -33,14 +33,14 @@ size_t world_bytes(const struct world *world)
         table_share_bytes(&world->records, tally) + table_share_bytes(&world->proxies, tally) +
         table_share_bytes(&world->keypoints, tally) + table_share_bytes(&world->joints, tally);
     for (const struct object *object = world->objects; object; object = object->hh.next) {
-        bytes += world_heap_bytes(object->name, object->label) + surface_bytes(object->surface) +
+        bytes += world_heap_bytes(object->name, object->label) + portal_bytes(object->portal) +
                  robot_bytes(object->body.model.asset->model);
         bytes += object->terrain   ? table_share_bytes(&object->terrain->tiles, tally)
                  : object->scatter ? table_share_bytes(&object->scatter->table, tally)
                                    : 0;
     }
     ARRAY_EACH (world->history, state) {
-        bytes += arena_footprint((*state)->snapshot_bytes) +
+        bytes += arena_block_bytes((*state)->snapshot_bytes) +
                  uncounted_bytes((*state)->chunks.items, (*state)->chunks.count, tally);
     }
     return bytes;

@@ -5,36 +5,36 @@
 
 #include "proto/limits.h"
 
-struct roster *roster_create(void)
+struct name_table *name_table_create(void)
 {
     static uint64_t last_epoch;
-    struct roster roster = {.epoch = ++last_epoch, .holders = 1};
-    ARRAY_RESERVE(roster.text, 1);
-    return memory_copy(&roster, sizeof roster);
+    struct name_table name_table = {.epoch = ++last_epoch, .holders = 1};
+    ARRAY_RESERVE(name_table.text, 1);
+    return memory_copy(&name_table, sizeof name_table);
 }
 
-void roster_release(struct roster *roster)
+void name_table_release(struct name_table *name_table)
 {
-    if (roster && --roster->holders == 0) {
-        free(roster->text.items);
-        free(roster);
+    if (name_table && --name_table->holders == 0) {
+        free(name_table->text.items);
+        free(name_table);
     }
 }
 
-void roster_add(struct roster *roster, const char *name, uint32_t id)
+void name_table_add(struct name_table *name_table, const char *name, uint32_t id)
 {
     enum { LONGEST_LINE = LIMIT_NAME_BYTES + 16 };
-    ARRAY_RESERVE(roster->text, roster->text.count + LONGEST_LINE);
-    roster->text.count += (size_t)snprintf(roster->text.items + roster->text.count, LONGEST_LINE,
-                                           "%u\t%s\n", id, name);
-    roster->lines++;
+    ARRAY_RESERVE(name_table->text, name_table->text.count + LONGEST_LINE);
+    name_table->text.count += (size_t)snprintf(name_table->text.items + name_table->text.count,
+                                               LONGEST_LINE, "%u\t%s\n", id, name);
+    name_table->lines++;
 }
 
-uint32_t roster_find(const struct roster *roster, size_t size, const char *name)
+uint32_t name_table_find(const struct name_table *name_table, size_t size, const char *name)
 {
     char ending[LIMIT_NAME_BYTES + 3];
     size_t length = (size_t)snprintf(ending, sizeof ending, "\t%s\n", name);
-    const char *start = roster->text.items, *last = NULL;
+    const char *start = name_table->text.items, *last = NULL;
     for (const char *at = start; (at = memmem(at, size - (size_t)(at - start), ending, length));) {
         last = at++;
     }

@@ -13,7 +13,7 @@ void object_spec_finish(struct object_spec *spec)
     free(spec->keypoints);
     free(spec->keypoint_links);
     free(spec->joints.items);
-    surface_destroy(spec->surface);
+    portal_destroy(spec->portal);
     scatter_destroy(spec->scatter);
     saved_object_destroy(spec->saved);
     free(spec->terrain ? spec->terrain->built : NULL);
@@ -67,7 +67,7 @@ struct box object_bounds(const struct object *object)
 
 bool object_check_outdoors(const struct object_spec *spec, bool terrain, struct error *err)
 {
-    if (spec->given & (FIELD_KEYPOINTS | FIELD_SURFACE | FIELD_VELOCITY | FIELD_SPIN) ||
+    if (spec->given & (FIELD_KEYPOINTS | FIELD_PORTAL | FIELD_VELOCITY | FIELD_SPIN) ||
         spec->joints.count > 0) {
         return error_fail(err, ERROR_INVALID_ARGUMENT,
                           "a %s takes no keypoints, surface, joints or velocity",
@@ -177,14 +177,14 @@ static void change_look(struct look *look, const struct object_spec *change)
         enum object_field field;
         size_t offset, size;
     } members[] = {
-        {FIELD_COLOR, LOOK(finish.color)},
+        {FIELD_COLOR, LOOK(override.color)},
         {FIELD_VISIBLE, LOOK(visible)},
         {FIELD_SIDES, LOOK(sides)},
-        {FIELD_REPEAT, LOOK(finish.repeat)},
-        {FIELD_ROUGHNESS, LOOK(finish.roughness)},
-        {FIELD_METALNESS, LOOK(finish.metalness)},
-        {FIELD_EMISSIVE, LOOK(finish.emissive)},
-        {FIELD_OPACITY, LOOK(finish.opacity)},
+        {FIELD_REPEAT, LOOK(override.repeat)},
+        {FIELD_ROUGHNESS, LOOK(override.roughness)},
+        {FIELD_METALNESS, LOOK(override.metalness)},
+        {FIELD_EMISSIVE, LOOK(override.emissive)},
+        {FIELD_OPACITY, LOOK(override.opacity)},
         {FIELD_GLASS, LOOK(see_through)},
         {FIELD_ANIMATION, LOOK(playback)},
         {FIELD_VELOCITY, LOOK(motion.velocity)},
@@ -217,12 +217,12 @@ void object_change(struct object *object, const struct object_spec *change)
 
 static void describe_particles(const struct particles *particles, struct record *record)
 {
-    struct finish *finish = &record->finish;
+    struct material_override *override = &record->override;
     record->emitter = particles->emitter;
     record->flags |= RECORD_ONE_SIDED | (particles->labelled ? 0 : RECORD_UNLABELLED);
-    finish->opacity = finish->opacity < 0 ? particles->opacity : finish->opacity;
-    if (finish->color[0] < 0) {
-        memcpy(finish->color, particles->color, sizeof finish->color);
+    override->opacity = override->opacity < 0 ? particles->opacity : override->opacity;
+    if (override->color[0] < 0) {
+        memcpy(override->color, particles->color, sizeof override->color);
     }
 }
 
@@ -237,7 +237,7 @@ void object_describe(const struct object *object, enum object_aspect aspect, str
         .flags = (look->visible ? RECORD_VISIBLE : 0) |
                  (object->terrain || object->scatter ? RECORD_LENDS : 0),
         .annotation = object->annotation == ANNOTATION_NONE ? 0 : object->annotation,
-        .finish = finish_none,
+        .override = override_none,
         .playback = look->playback,
         .motion = look->motion,
         .pose = object->body.pose,
@@ -255,13 +255,13 @@ void object_describe(const struct object *object, enum object_aspect aspect, str
         // It needs no proxy to carry the object's colour, but a stand-in takes its place too.
         record->flags |= object->stand_in && object->proxy_count > 0 ? RECORD_PROXIED : 0;
         record->flags |= RECORD_HAIR | (look->see_through ? RECORD_SEE_THROUGH : 0);
-        record->finish.opacity = look->finish.opacity;
+        record->override.opacity = look->override.opacity;
         struct affine lengthening = affine_scaling(
             (struct vec3){1, 1, (1.0 + record->stretch) / (1.0 + object->groom_stretch)});
         record->transform = affine_multiply(&record->transform, &lengthening);
         record->stretch = 0;
     } else {
-        record->finish = look->finish;
+        record->override = look->override;
         record->joints = object->robot ? object->robot->first_row : 0;
         record->flags |= (object->proxy_count > 0 ? RECORD_PROXIED : 0) |
                          (look->see_through ? RECORD_SEE_THROUGH : 0) |

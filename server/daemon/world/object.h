@@ -28,7 +28,7 @@ struct body {
 struct look {
     bool visible, see_through;
     enum sides sides;
-    struct finish finish;
+    struct material_override override;
     struct asset_ref texture;
     struct playback playback;
     struct motion motion;
@@ -56,7 +56,7 @@ enum object_field {
     FIELD_VELOCITY = 1 << 17,
     FIELD_SPIN = 1 << 18,
     FIELD_KEYPOINTS = 1 << 19,
-    FIELD_SURFACE = 1 << 20,
+    FIELD_PORTAL = 1 << 20,
 };
 
 struct joint_change {
@@ -77,8 +77,8 @@ struct object_spec {
     const char **keypoint_links; // For each: the name that object_fit finds its link by, or NULL.
     uint32_t keypoint_count;
     ARRAY(struct joint_change) joints;
-    const void *surface_keys; // Its JSON, which is read once the surface that it changes is known.
-    struct surface_spec *surface;
+    const void *portal_keys; // Its JSON, which is read once the portal that it changes is known.
+    struct portal_spec *portal;
     const void *terrain_keys; // Its JSON, which names attachments.
     struct terrain *terrain;
     struct scatter *scatter;
@@ -107,7 +107,7 @@ struct object {
     uint32_t annotation;        // 0xRRGGBB, or ANNOTATION_NONE.
     uint32_t *part_annotations; // NULL, or for each mesh its own colour or ANNOTATION_NONE.
     struct stand_in *stand_in;
-    struct surface_spec *surface; // Or NULL, as are the next three.
+    struct portal_spec *portal; // Or NULL, as are the next three.
     struct robot *robot;
     struct terrain *terrain;
     struct scatter *scatter;
@@ -138,7 +138,7 @@ bool object_check_size(const struct body *body, const struct object_spec *spec, 
 // Checks that `spec` suits the body that it is for, and finds its clip, joints and links there.
 bool object_fit(const struct body *body, struct object_spec *spec, struct error *err);
 
-// Takes every given field but the label, the texture, the keypoints, the joints and the surface.
+// Takes every given field but the label, the texture, the keypoints, the joints and the portal.
 void object_change(struct object *object, const struct object_spec *change);
 
 enum object_aspect { ASPECT_BODY, ASPECT_STAND_IN, ASPECT_GROOM };

@@ -93,7 +93,7 @@ void outdoors_write(const struct world *world, struct revision *revision, uint64
         *scatter_row++ = (struct scatter_row){
             (*object)->id,     (*object)->slot,
             scatter->reserved, (uint32_t)(on - snapshot_terrains(arena->base, snapshot)),
-            scatter->sowing,   table,
+            scatter->lattice,  table,
             table.chunks};
     }
 }

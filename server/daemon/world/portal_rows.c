@@ -1,4 +1,4 @@
-// Writes a world's surfaces into a snapshot, with their names looked up.
+// Writes a world's portals into a snapshot, with their names looked up.
 #include <stdio.h>
 
 #include "daemon/world/internal.h"
@@ -15,14 +15,14 @@ struct writing {
     uint64_t next; // Of what follows the rows.
 };
 
-size_t surface_rows_bytes(const struct world *world)
+size_t portal_rows_bytes(const struct world *world)
 {
-    size_t bytes = round_up(world->surfaces.count * sizeof(uint32_t), 8);
-    ARRAY_EACH (world->surfaces, object) {
-        const struct surface_spec *surface = (*object)->surface;
-        bytes += sizeof(struct surface_row) +
-                 (surface->style.mode == SURFACE_MONITOR ? sizeof(struct camera) : 0) +
-                 2 * (surface->show_only.count + surface->hidden.count) * sizeof(uint32_t);
+    size_t bytes = round_up(world->portals.count * sizeof(uint32_t), 8);
+    ARRAY_EACH (world->portals, object) {
+        const struct portal_spec *portal = (*object)->portal;
+        bytes += sizeof(struct portal_row) +
+                 (portal->style.mode == PORTAL_MODE_MONITOR ? sizeof(struct camera) : 0) +
+                 2 * (portal->show_only.count + portal->hidden.count) * sizeof(uint32_t);
     }
     return round_up(bytes, 8);
 }
@@ -54,13 +54,14 @@ static struct id_list write_names(struct writing *writing, const struct name_lis
     struct id_list list = {writing->next, 0};
     NAME_LIST_EACH (*names, name) {
         add_id(writing, &list, id_of(writing->world, name));
-        add_id(writing, &list, past ? roster_find(past->roster, past->roster_size, name) : 0);
+        add_id(writing, &list,
+               past ? name_table_find(past->name_table, past->name_table_size, name) : 0);
     }
     return close_list(writing, list);
 }
 
 // It looks out of the front of `source`, with the monitor's proportions.
-static void aim_camera(const struct surface_row *row, const struct affine *source,
+static void aim_camera(const struct portal_row *row, const struct affine *source,
                        struct camera *camera)
 {
     enum { SIDE = 2048 };
@@ -81,16 +82,16 @@ static void aim_camera(const struct surface_row *row, const struct affine *sourc
                               .pose = affine_multiply(source, &outwards)};
 }
 
-static void write_camera(struct writing *writing, const struct surface_spec *surface,
-                         const struct object *source, struct surface_row *row)
+static void write_camera(struct writing *writing, const struct portal_spec *portal,
+                         const struct object *source, struct portal_row *row)
 {
     struct camera *camera = arena_at(writing->arena, row->camera = writing->next);
     writing->next += sizeof *camera;
-    if (surface->camera[0]) {
+    if (portal->camera[0]) {
         struct state present = {.world = writing->world};
         struct placed_camera placed;
         struct error unused; // It is linked.
-        state_place_camera(&present, state_find_camera(&present, surface->camera, &unused), &placed,
+        state_place_camera(&present, state_find_camera(&present, portal->camera, &unused), &placed,
                            &unused);
         *camera = placed.camera;
         row->left_out = 0;
@@ -100,44 +101,43 @@ static void write_camera(struct writing *writing, const struct surface_spec *sur
     camera->far = fmax(fmin(camera->far, row->style.view_distance), camera->near * 1.001);
 }
 
-static void write_link(struct writing *writing, const struct object *object,
-                       struct surface_row *row)
+static void write_link(struct writing *writing, const struct object *object, struct portal_row *row)
 {
-    const struct surface_spec *surface = object->surface;
+    const struct portal_spec *portal = object->portal;
     const struct object *target =
-        surface->target[0] ? world_find(writing->world, surface->target, NULL) : object;
+        portal->target[0] ? world_find(writing->world, portal->target, NULL) : object;
     struct affine undo = affine_inverse(&object->body.pose);
     row->left_out = target->id;
     row->carry = affine_identity;
-    if (surface->style.mode == SURFACE_MONITOR) {
-        write_camera(writing, surface, target, row);
-    } else if (surface_is_mirror(&surface->style)) {
-        row->carry = surface_reflection(&row->frame);
-    } else if (surface->has_offset) {
-        affine_set_column(&row->carry, 3, surface->offset);
+    if (portal->style.mode == PORTAL_MODE_MONITOR) {
+        write_camera(writing, portal, target, row);
+    } else if (portal_is_mirror(&portal->style)) {
+        row->carry = portal_reflection(&row->frame);
+    } else if (portal->has_offset) {
+        affine_set_column(&row->carry, 3, portal->offset);
     } else {
         struct affine exit = affine_multiply(
             &target->body.pose,
-            surface->style.mode == SURFACE_FAKE_WINDOW ? &affine_identity : &half_turn);
+            portal->style.mode == PORTAL_MODE_FAKE_WINDOW ? &affine_identity : &half_turn);
         row->carry = affine_multiply(&exit, &undo);
     }
 }
 
-static void write_row(struct writing *writing, const struct object *object, struct surface_row *row)
+static void write_row(struct writing *writing, const struct object *object, struct portal_row *row)
 {
     const struct world *world = writing->world;
-    const struct surface_spec *surface = object->surface;
-    *row = (struct surface_row){
-        .id = object->id,
-        .slot = object->slot,
-        .style = surface->style,
-        .linked = surface->flatness.fill > 0 && surfaces_is_linked(world, surface),
-        .nudges = surface->nudges,
-        .fill = surface->flatness.fill,
-        .stand_in = surface->style.active ? id_of(world, surface->stand_in) : 0,
-        .shows_all = surface->show_only.count == 0};
+    const struct portal_spec *portal = object->portal;
+    *row =
+        (struct portal_row){.id = object->id,
+                            .slot = object->slot,
+                            .style = portal->style,
+                            .linked = portal->flatness.fill > 0 && portals_is_linked(world, portal),
+                            .nudges = portal->nudges,
+                            .fill = portal->flatness.fill,
+                            .stand_in = portal->style.active ? id_of(world, portal->stand_in) : 0,
+                            .shows_all = portal->show_only.count == 0};
     snprintf(row->name, sizeof row->name, "%s", object->name);
-    row->live = row->linked && surface->style.running && world->surface_settings.enabled &&
+    row->live = row->linked && portal->style.running && world->portal_settings.enabled &&
                 object->look.visible;
     struct revision *past = writing->with_past && row->style.active
                                 ? history_at(world, history_delay(&row->style))
@@ -147,33 +147,33 @@ static void write_row(struct writing *writing, const struct object *object, stru
         row->past = past->snapshot;
         ARRAY_PUSH(writing->revision->past, past);
     }
-    row->show_only = write_names(writing, &surface->show_only, past);
-    row->hidden = write_names(writing, &surface->hidden, past);
+    row->show_only = write_names(writing, &portal->show_only, past);
+    row->hidden = write_names(writing, &portal->hidden, past);
     if (row->fill > 0) {
-        row->frame = surfaces_frame(object);
+        row->frame = portals_frame(object);
     }
     if (row->linked) {
         write_link(writing, object, row);
     }
 }
 
-void surface_rows_write(struct world *world, struct revision *revision, bool with_past,
-                        uint64_t offset)
+void portal_rows_write(struct world *world, struct revision *revision, bool with_past,
+                       uint64_t offset)
 {
     struct snapshot *snapshot = arena_at(world->store->arena, revision->snapshot);
-    size_t count = world->surfaces.count;
+    size_t count = world->portals.count;
     struct writing writing = {world, revision, with_past, world->store->arena,
-                              offset + count * sizeof(struct surface_row)};
-    struct surface_row *rows = arena_at(writing.arena, offset);
-    struct id_list phantoms = {writing.next, 0};
-    ARRAY_EACH (world->surfaces, object) {
-        add_id(&writing, &phantoms, id_of(world, (*object)->surface->stand_in));
+                              offset + count * sizeof(struct portal_row)};
+    struct portal_row *rows = arena_at(writing.arena, offset);
+    struct id_list reflection_only_ids = {writing.next, 0};
+    ARRAY_EACH (world->portals, object) {
+        add_id(&writing, &reflection_only_ids, id_of(world, (*object)->portal->stand_in));
     }
-    snapshot->surfaces = offset;
-    snapshot->surface_count = (uint32_t)count;
-    snapshot->max_bounces = world->surface_settings.max_bounces;
-    snapshot->phantoms = close_list(&writing, phantoms);
+    snapshot->portals = offset;
+    snapshot->portal_count = (uint32_t)count;
+    snapshot->max_bounces = world->portal_settings.max_bounces;
+    snapshot->reflection_only_ids = close_list(&writing, reflection_only_ids);
     for (size_t i = 0; i < count; i++) {
-        write_row(&writing, world->surfaces.items[i], &rows[i]);
+        write_row(&writing, world->portals.items[i], &rows[i]);
     }
 }

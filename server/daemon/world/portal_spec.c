@@ -6,7 +6,7 @@
 
 #define DEFAULT_EFFECTS (1u << EFFECT_SHADOWS | 1u << EFFECT_DYNAMIC_LIGHTS)
 
-const struct surface_spec surface_defaults = {
+const struct portal_spec portal_defaults = {
     .style = {.tier = TIER_NOT_FORCED,
               .running = true,
               .clip_plane = true,
@@ -39,36 +39,36 @@ void name_list_assign(struct name_list *list, const struct name_list *from)
     }
 }
 
-struct surface_spec *surface_copy(const struct surface_spec *surface)
+struct portal_spec *portal_copy(const struct portal_spec *portal)
 {
-    struct surface_spec *copy = memory_copy(surface, sizeof *surface);
+    struct portal_spec *copy = memory_copy(portal, sizeof *portal);
     copy->show_only = copy->hidden = copy->saved = (struct name_list){0};
-    name_list_assign(&copy->show_only, &surface->show_only);
-    name_list_assign(&copy->hidden, &surface->hidden);
-    name_list_assign(&copy->saved, &surface->saved);
+    name_list_assign(&copy->show_only, &portal->show_only);
+    name_list_assign(&copy->hidden, &portal->hidden);
+    name_list_assign(&copy->saved, &portal->saved);
     return copy;
 }
 
-void surface_destroy(struct surface_spec *surface)
+void portal_destroy(struct portal_spec *portal)
 {
-    if (surface) {
-        free(surface->show_only.text.items);
-        free(surface->hidden.text.items);
-        free(surface->saved.text.items);
-        free(surface);
+    if (portal) {
+        free(portal->show_only.text.items);
+        free(portal->hidden.text.items);
+        free(portal->saved.text.items);
+        free(portal);
     }
 }
 
 // With its share of the snapshot.
-size_t surface_bytes(const struct surface_spec *surface)
+size_t portal_bytes(const struct portal_spec *portal)
 {
-    return !surface ? 0
-                    : sizeof *surface + sizeof(struct surface_row) + sizeof(struct camera) +
-                          2 * (surface->show_only.text.count + surface->hidden.text.count +
-                               surface->saved.text.count);
+    return !portal ? 0
+                   : sizeof *portal + sizeof(struct portal_row) + sizeof(struct camera) +
+                         2 * (portal->show_only.text.count + portal->hidden.text.count +
+                              portal->saved.text.count);
 }
 
-bool surface_check_camera(const struct camera *camera, const char *name, struct error *err)
+bool portal_check_camera(const struct camera *camera, const char *name, struct error *err)
 {
     return lens_is_linear(camera) ||
            error_fail(err, ERROR_INVALID_ARGUMENT,
@@ -77,19 +77,19 @@ bool surface_check_camera(const struct camera *camera, const char *name, struct 
                       name);
 }
 
-void surface_set_active(struct surface_spec *surface, bool active)
+void portal_set_active(struct portal_spec *portal, bool active)
 {
-    if (active == surface->style.active) {
+    if (active == portal->style.active) {
         return;
     }
-    surface->style.active = active;
+    portal->style.active = active;
     if (!active) {
-        name_list_assign(&surface->show_only, &surface->saved);
-        name_list_assign(&surface->saved, &(struct name_list){0});
+        name_list_assign(&portal->show_only, &portal->saved);
+        name_list_assign(&portal->saved, &(struct name_list){0});
         return;
     }
-    name_list_assign(&surface->saved, &surface->show_only);
-    if (surface->show_only.count > 0 && surface->stand_in[0]) {
-        name_list_add(&surface->show_only, surface->stand_in);
+    name_list_assign(&portal->saved, &portal->show_only);
+    if (portal->show_only.count > 0 && portal->stand_in[0]) {
+        name_list_add(&portal->show_only, portal->stand_in);
     }
 }

@@ -1,4 +1,4 @@
-// An object's surface as it was given, with names where a snapshot has ids.
+// An object's portal as it was given, with names where a snapshot has ids.
 #pragma once
 #include "common/portal/portal.h"
 #include "daemon/world/flatness.h"
@@ -18,8 +18,8 @@ struct name_list {
 void name_list_add(struct name_list *list, const char *name);
 void name_list_assign(struct name_list *list, const struct name_list *from);
 
-struct surface_spec {
-    struct surface_style style;
+struct portal_spec {
+    struct portal_style style;
     char target[LIMIT_NAME_BYTES + 1], camera[LIMIT_NAME_BYTES + 1],
         stand_in[LIMIT_NAME_BYTES + 1]; // Or empty.
     bool has_offset;
@@ -31,21 +31,21 @@ struct surface_spec {
     uint64_t nudges;
 };
 
-extern const struct surface_spec surface_defaults;
+extern const struct portal_spec portal_defaults;
 
-struct surface_spec *surface_copy(const struct surface_spec *surface);
-void surface_destroy(struct surface_spec *surface); // Accepts NULL, as does the next.
-size_t surface_bytes(const struct surface_spec *surface);
+struct portal_spec *portal_copy(const struct portal_spec *portal);
+void portal_destroy(struct portal_spec *portal); // Accepts NULL, as does the next.
+size_t portal_bytes(const struct portal_spec *portal);
 
 // Whether a monitor can show the camera.
-bool surface_check_camera(const struct camera *camera, const char *name, struct error *err);
+bool portal_check_camera(const struct camera *camera, const char *name, struct error *err);
 
 // Saves the show-only list and adds the stand-in to it, or restores it.
-void surface_set_active(struct surface_spec *surface, bool active);
+void portal_set_active(struct portal_spec *portal, bool active);
 
-struct surface_settings {
+struct portal_settings {
     bool enabled;
     int max_bounces, most;
 };
 
-static const struct surface_settings surface_settings_defaults = {true, 3, 256};
+static const struct portal_settings portal_settings_defaults = {true, 3, 256};

@@ -34,28 +34,28 @@ static void follow_object(struct world *world, const char *old, const char *name
     ARRAY_EACH (world->scatters, object) {
         follow((*object)->scatter->terrain, old, name);
     }
-    ARRAY_EACH (world->surfaces, object) {
-        struct surface_spec *surface = (*object)->surface;
-        ledger_refund(world->ledger, surface_bytes(surface));
-        follow(surface->target, old, name);
-        follow(surface->stand_in, old, name);
-        follow_list(&surface->show_only, old, name);
-        follow_list(&surface->hidden, old, name);
-        follow_list(&surface->saved, old, name);
-        ledger_charge(world->ledger, surface_bytes(surface));
+    ARRAY_EACH (world->portals, object) {
+        struct portal_spec *portal = (*object)->portal;
+        ledger_refund(world->ledger, portal_bytes(portal));
+        follow(portal->target, old, name);
+        follow(portal->stand_in, old, name);
+        follow_list(&portal->show_only, old, name);
+        follow_list(&portal->hidden, old, name);
+        follow_list(&portal->saved, old, name);
+        ledger_charge(world->ledger, portal_bytes(portal));
     }
 }
 
 bool world_rename(struct world *world, struct object *object, const char *name, struct error *err)
 {
     size_t bytes = world_heap_bytes(name, object->label);
-    // Removing nothing begins an edit that moves nothing, and shortens a roster that has grown.
+    // Removing nothing begins an edit that moves nothing, and shortens a name table that has grown.
     if (!world_admit(world, bytes, err) || !world_remove(world, NULL, 0, err)) {
         return false;
     }
     follow_object(world, object->name, name);
-    roster_add(world->roster, object->name, 0);
-    roster_add(world->roster, name, object->id);
+    name_table_add(world->name_table, object->name, 0);
+    name_table_add(world->name_table, name, object->id);
     ledger_refund(world->ledger, world_heap_bytes(object->name, object->label));
     ledger_charge(world->ledger, bytes);
 
@@ -71,8 +71,8 @@ bool world_rename(struct world *world, struct object *object, const char *name, 
 void world_rename_camera(struct world *world, struct named_camera *camera, const char *name)
 {
     world_advance(world);
-    ARRAY_EACH (world->surfaces, object) {
-        follow((*object)->surface->camera, camera->name, name);
+    ARRAY_EACH (world->portals, object) {
+        follow((*object)->portal->camera, camera->name, name);
     }
     const void *follower = camera->hh.next;
     assert(world->cameras && !world->cameras->hh.prev);

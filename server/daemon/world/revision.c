@@ -33,21 +33,21 @@ static struct revision *create(struct world *world, bool with_past)
     size_t tables_end = sizeof(struct snapshot) + chunks * sizeof(uint64_t);
     struct revision revision = {
         .number = world->revision,
-        .roster = world->roster,
-        .roster_size = world->roster->text.count,
+        .name_table = world->name_table,
+        .name_table_size = world->name_table->text.count,
         .loads = world->loads,
         .labels = world->labels,
         .label_count = world->labels->names.count,
         .time = world->time,
         .holders = 1,
-        .images = {world->photo, world->surround_image},
+        .images = {world->photo, world->environment_image},
         .params = world->records.params,
         .reflectors = {reflectors_hold(world->reflectors[0]),
                        reflectors_hold(world->reflectors[1])},
         .generation = generation_hold(world->generation),
-        .snapshot_bytes = tables_end + outdoors_rows_bytes(world) + surface_rows_bytes(world),
+        .snapshot_bytes = tables_end + outdoors_rows_bytes(world) + portal_rows_bytes(world),
     };
-    revision.roster->holders++;
+    revision.name_table->holders++;
     revision.labels->holders++;
     hold_images(&revision, 1);
     revision.snapshot = table_take_block(&revision.params, revision.snapshot_bytes);
@@ -64,16 +64,16 @@ static struct revision *create(struct world *world, bool with_past)
     snapshot->keypoints = revision_share_table(&revision, &world->keypoints);
     snapshot->joints = revision_share_table(&revision, &world->joints);
     outdoors_write(world, &revision, revision.snapshot + tables_end);
-    surface_rows_write(world, &revision, with_past,
-                       revision.snapshot + tables_end + outdoors_rows_bytes(world));
+    portal_rows_write(world, &revision, with_past,
+                      revision.snapshot + tables_end + outdoors_rows_bytes(world));
     return memory_copy(&revision, sizeof revision);
 }
 
-const struct surface_row *revision_surfaces(const struct revision *revision, size_t *count)
+const struct portal_row *revision_portals(const struct revision *revision, size_t *count)
 {
     const struct snapshot *snapshot = arena_at(revision->params.store->arena, revision->snapshot);
-    *count = snapshot->surface_count;
-    return arena_at(revision->params.store->arena, snapshot->surfaces);
+    *count = snapshot->portal_count;
+    return arena_at(revision->params.store->arena, snapshot->portals);
 }
 
 struct revision *revision_for_history(struct world *world)
@@ -117,7 +117,7 @@ void revision_release(struct revision *revision)
     }
     table_give_block(&revision->params, revision->snapshot, revision->snapshot_bytes);
     hold_images(revision, -1);
-    roster_release(revision->roster);
+    name_table_release(revision->name_table);
     labels_release(revision->labels);
     ARRAY_EACH (revision->past, past) {
         revision_release(*past);

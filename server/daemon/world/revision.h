@@ -6,16 +6,16 @@ struct revision {
     uint64_t number, loads;
     double time;
     uint64_t snapshot; // The offset of its struct snapshot.
-    struct roster *roster;
+    struct name_table *name_table;
     struct labels *labels;
-    size_t roster_size, label_count;
+    size_t name_table_size, label_count;
 
     struct reflector_list *reflectors[REFLECTOR_LISTS];
 
     struct generation *generation; // It must be done before the snapshot is read.
 
     long holders;
-    ARRAY(struct revision *) past; // Those that its delayed surfaces show.
+    ARRAY(struct revision *) past; // Those that its delayed portals show.
     struct asset *images[2];
     struct table_params params;
     size_t snapshot_bytes;
@@ -33,7 +33,7 @@ void revision_release(struct revision *revision); // Accepts NULL.
 // The same, but it shows no earlier states, so that a history does not hold itself for ever.
 struct revision *revision_for_history(struct world *world);
 
-const struct surface_row *revision_surfaces(const struct revision *revision, size_t *count);
+const struct portal_row *revision_portals(const struct revision *revision, size_t *count);
 
 // Holds the table's chunks, and lists them in the snapshot.
 struct snapshot_table revision_share_table(struct revision *revision, const struct table *table);

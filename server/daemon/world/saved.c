@@ -16,7 +16,7 @@ static const char *fault_of(const struct object_spec *spec, uint64_t used, uint6
 {
     const struct saved_object *saved = spec->saved;
     const struct scatter *scatter = spec->scatter;
-    bool runtime = scatter && sowing_kind(&scatter->rule) == SOWING_RUNTIME;
+    bool runtime = scatter && scatter_kind(&scatter->rule) == SCATTER_RUNTIME;
     size_t parts = saved->part_annotations.count;
     if (saved->id <= used || saved->id + (uint64_t)(scatter ? scatter->reserved : 0) > last_id) {
         return "its ids must come after those of the objects before it, and end by 'last_id'";
@@ -48,7 +48,7 @@ size_t saved_cost(const struct saved_object *saved)
 {
     return saved->part_annotations.count * sizeof(uint32_t) +
            (saved->has_stand_in ? sizeof(struct stand_in) : 0) +
-           saved->old_tiles.count * (arena_footprint(sizeof(struct tile)) + sizeof(struct chunk));
+           saved->old_tiles.count * (arena_block_bytes(sizeof(struct tile)) + sizeof(struct chunk));
 }
 
 static void restore_tiles(struct scatter *scatter, const struct old_tiles *old)
@@ -77,7 +77,7 @@ void saved_restore(struct world *world, struct object *object, const struct save
         object->groom_stretch = saved->groom_stretch;
     }
     if (saved->has_heights_seen && object->scatter) {
-        object->scatter->bounds = rect_raised(object->scatter->sowing.rule.region,
+        object->scatter->bounds = rect_raised(object->scatter->lattice.rule.region,
                                               saved->heights_seen[0], saved->heights_seen[1]);
         restore_tiles(object->scatter, &saved->old_tiles);
     }

@@ -25,8 +25,8 @@ void scatter_destroy(struct scatter *scatter)
 
 static bool check_size(const struct scatter *scatter, double candidates, struct error *err)
 {
-    const struct sowing *sowing = &scatter->sowing;
-    bool runtime = sowing_kind(&scatter->rule) == SOWING_RUNTIME;
+    const struct scatter_lattice *lattice = &scatter->lattice;
+    bool runtime = scatter_kind(&scatter->rule) == SCATTER_RUNTIME;
     double most = runtime ? UINT32_MAX - 1 : LIMIT_SCATTER_CANDIDATES;
     if (candidates > most) {
         return error_fail(err, ERROR_LIMIT_EXCEEDED,
@@ -36,7 +36,7 @@ static bool check_size(const struct scatter *scatter, double candidates, struct 
     }
     double nearby = runtime;
     for (int axis = 0; axis < 2; axis++) {
-        nearby *= fmin(2 * scatter->rule.radius / sowing->pitch[axis] + 2, sowing->sites[axis]);
+        nearby *= fmin(2 * scatter->rule.radius / lattice->pitch[axis] + 2, lattice->sites[axis]);
     }
     return nearby <= LIMIT_RUNTIME_CANDIDATES ||
            error_fail(
@@ -55,14 +55,14 @@ bool scatter_fit(struct scatter *scatter, const struct terrain *terrain, struct 
         }
         scatter->rule.layers |= 1u << layer;
     }
-    double candidates = sowing_plan(&scatter->sowing, &scatter->rule, &terrain->grid);
+    double candidates = lattice_plan(&scatter->lattice, &scatter->rule, &terrain->grid);
     if (!check_size(scatter, candidates, err)) {
         return false;
     }
     scatter->reserved = (uint32_t)candidates;
     // Twice its heights, since a refresh of all of it comes before the old ones go.
     scatter->bytes =
-        sizeof *scatter + (sowing_kind(&scatter->rule) == SOWING_RUNTIME
+        sizeof *scatter + (scatter_kind(&scatter->rule) == SCATTER_RUNTIME
                                ? 0
                                : 2 * (scatter->reserved * sizeof(float) + CHUNK_BYTES));
     return true;
@@ -92,10 +92,10 @@ static struct rect sow(struct world *world, struct scatter *scatter, struct patc
 {
     const struct terrain *terrain = scatter->on->terrain;
     scatter->bounds =
-        rect_raised(scatter->sowing.rule.region, terrain->bounds.low.z, terrain->bounds.high.z);
-    if (sowing_kind(&scatter->rule) != SOWING_RUNTIME) {
+        rect_raised(scatter->lattice.rule.region, terrain->bounds.low.z, terrain->bounds.high.z);
+    if (scatter_kind(&scatter->rule) != SCATTER_RUNTIME) {
         generation_start(world, scatter, cells);
-        return sowing_rect(&scatter->sowing, sowing_sites_of(&scatter->sowing, cells));
+        return lattice_rect(&scatter->lattice, lattice_sites_of(&scatter->lattice, cells));
     }
     struct patch tiles = grid_tiles_under(&terrain->grid, box);
     PATCH_EACH (tiles, x, y) {
@@ -105,12 +105,12 @@ static struct rect sow(struct world *world, struct scatter *scatter, struct patc
     return grid_rect(&terrain->grid, grid_samples_of(&terrain->grid, tiles));
 }
 
-static struct patch all_cells(const struct sowing *sowing)
+static struct patch all_cells(const struct scatter_lattice *lattice)
 {
-    return (struct patch){{0, 0}, {sowing->cells[0] - 1, sowing->cells[1] - 1}};
+    return (struct patch){{0, 0}, {lattice->cells[0] - 1, lattice->cells[1] - 1}};
 }
 
-uint64_t scatter_regenerate(void *context, struct subscriber *subscriber, enum sowing_kind kind,
+uint64_t scatter_regenerate(void *context, struct subscriber *subscriber, enum scatter_kind kind,
                             struct rect box)
 {
     struct world *world = context;
@@ -121,8 +121,8 @@ uint64_t scatter_regenerate(void *context, struct subscriber *subscriber, enum s
                      : NULL;
     }
     struct scatter *scatter = object->scatter;
-    struct patch cells = kind == SOWING_WHOLE ? all_cells(&scatter->sowing)
-                                              : sowing_cells_under(&scatter->sowing, box);
+    struct patch cells = kind == SCATTER_WHOLE ? all_cells(&scatter->lattice)
+                                               : lattice_cells_under(&scatter->lattice, box);
     world_touch(world);
     struct rect sown = sow(world, scatter, cells, box);
     double reach = scatter_bounds(object).high.z - scatter->bounds.high.z;
@@ -138,30 +138,30 @@ uint64_t scatter_regenerate(void *context, struct subscriber *subscriber, enum s
 void scatter_add(struct world *world, struct object *object, const struct object_spec *spec)
 {
     struct scatter *scatter = object->scatter = scatter_copy(spec->scatter);
-    const struct sowing *sowing = &scatter->sowing;
+    const struct scatter_lattice *lattice = &scatter->lattice;
     scatter->on = world_find(world, scatter->terrain, NULL);
     const struct terrain *terrain = scatter->on->terrain;
     struct rect whole = rect_of(terrain->bounds);
-    uint32_t row_bytes = sowing_per_cell(sowing) * sizeof(float);
-    if (sowing_kind(&scatter->rule) == SOWING_RUNTIME) {
+    uint32_t row_bytes = lattice_per_cell(lattice) * sizeof(float);
+    if (scatter_kind(&scatter->rule) == SCATTER_RUNTIME) {
         scatter->table.params = terrain->tiles.params;
     } else {
         scatter->table.params = (struct table_params){world->store, world->ledger, row_bytes,
                                                       MAX(CHUNK_BYTES / row_bytes, 1), 0};
-        table_grow(&scatter->table, sowing_cell_count(sowing));
+        table_grow(&scatter->table, lattice_cell_count(lattice));
     }
     const uint8_t *cells = spec->saved ? spec->saved->cells.data : NULL;
     for (uint32_t cell = 0; cells && cell < scatter->table.count; cell++) {
         memcpy(table_write(&scatter->table, cell), cells + (size_t)cell * row_bytes, row_bytes);
     }
     if (!cells) {
-        sow(world, scatter, all_cells(sowing), whole);
+        sow(world, scatter, all_cells(lattice), whole);
     }
     scatter->subscriber =
         (struct subscriber){scatter->refresh,
-                            sowing_kind(&scatter->rule),
+                            scatter_kind(&scatter->rule),
                             scatter->on->id,
-                            sowing->rule.region,
+                            lattice->rule.region,
                             whole,
                             .lags_paint = scatter->layers.count > 0 && !scatter->refresh.on_paint,
                             .behind = spec->saved != NULL,

@@ -7,10 +7,10 @@
 struct scatter {
     char terrain[LIMIT_NAME_BYTES + 1];
     struct name_list layers;
-    struct sowing_rule rule;
+    struct scatter_rule rule;
     struct refresh_rule refresh;
 
-    struct sowing sowing;
+    struct scatter_lattice lattice;
     uint32_t reserved; // Ids after its own.
     size_t bytes;
 

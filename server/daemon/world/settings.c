@@ -11,7 +11,7 @@ const struct light world_default_sun = {
 void settings_use(struct world *world, const struct scene *scene, int change)
 {
     world_use(world, scene->photo.asset, change);
-    world_use(world, scene->surround_image.asset, change);
+    world_use(world, scene->environment_image.asset, change);
 }
 
 static uint64_t replace_image(struct world *world, struct asset **image, struct asset *next)
@@ -92,14 +92,14 @@ void settings_apply(struct world *world, const struct scene *scene)
     }
     if (scene->has_lights) {
         world->lighting = scene->lighting;
-        world->lighting.surround.image =
-            replace_image(world, &world->surround_image, scene->surround_image.asset);
+        world->lighting.environment.image =
+            replace_image(world, &world->environment_image, scene->environment_image.asset);
     }
     if (scene->has_quality) {
         world->quality = scene->quality;
     }
-    if (scene->has_surfaces) {
-        world->surface_settings = scene->surfaces;
+    if (scene->has_portals) {
+        world->portal_settings = scene->portals;
     }
     for (int i = 0; i < REFLECTOR_LISTS; i++) {
         if (scene->has_reflectors[i]) {
@@ -130,9 +130,9 @@ void settings_reset(struct world *world)
                              .has_quality = true,
                              .has_time = true,
                              .has_labels = true,
-                             .has_surfaces = true,
+                             .has_portals = true,
                              .has_reflectors = {true, true},
-                             .surfaces = surface_settings_defaults,
+                             .portals = portal_settings_defaults,
                              .lighting = {.ambient = {ambient, ambient, ambient},
                                           .count = 1,
                                           .lights = {world_default_sun}}};

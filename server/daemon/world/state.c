@@ -73,8 +73,9 @@ static bool find_mount(const struct state *state, const struct mounted_camera *m
     } else {
         const struct revision *revision = state->revision;
         snapshot = (const void *)(arena + revision->snapshot);
-        found = find_record(arena, snapshot,
-                            roster_find(revision->roster, revision->roster_size, mounted->parent));
+        found = find_record(
+            arena, snapshot,
+            name_table_find(revision->name_table, revision->name_table_size, mounted->parent));
     }
     if (!found) {
         return error_fail(err, ERROR_NOT_FOUND, "the camera's parent '%s' is not in the world",

@@ -20,14 +20,14 @@ uint64_t table_take_block(const struct table_params *params, size_t size)
         log_line(LOG_ERROR, "out of shared memory");
         _Exit(EXIT_FAILURE);
     }
-    ledger_charge(params->ledger, arena_footprint(size));
+    ledger_charge(params->ledger, arena_block_bytes(size));
     return offset;
 }
 
 void table_give_block(const struct table_params *params, uint64_t offset, size_t size)
 {
     arena_give(params->store->arena, offset, size);
-    ledger_refund(params->ledger, arena_footprint(size));
+    ledger_refund(params->ledger, arena_block_bytes(size));
 }
 
 static void hold_model(struct store *store, const uint64_t *model, int change)
@@ -64,7 +64,7 @@ void chunk_release(struct chunk *chunk)
 
 size_t table_cost(const struct table_params *params, size_t rows)
 {
-    return rows == 0 ? 0 : (rows / params->chunk_rows + 2) * arena_footprint(chunk_bytes(params));
+    return rows == 0 ? 0 : (rows / params->chunk_rows + 2) * arena_block_bytes(chunk_bytes(params));
 }
 
 size_t table_copy_cost(const struct table *table, size_t rows)
@@ -74,7 +74,7 @@ size_t table_copy_cost(const struct table *table, size_t rows)
 
 size_t table_bytes(const struct table *table)
 {
-    return table->chunks.count * arena_footprint(chunk_bytes(&table->params));
+    return table->chunks.count * arena_block_bytes(chunk_bytes(&table->params));
 }
 
 void table_grow(struct table *table, uint32_t count)

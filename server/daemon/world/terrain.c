@@ -8,7 +8,7 @@
 
 static size_t tiles_cost(size_t count)
 {
-    return count * (arena_footprint(sizeof(struct tile)) + sizeof(struct chunk));
+    return count * (arena_block_bytes(sizeof(struct tile)) + sizeof(struct chunk));
 }
 
 size_t terrain_cost(const struct terrain *terrain)
@@ -61,7 +61,7 @@ void terrain_add(struct world *world, struct object *object, const struct terrai
     struct terrain *terrain = object->terrain = memory_copy(given, sizeof *given);
     size_t count = patch_count(grid_tiles(&terrain->grid));
     terrain->built = NULL;
-    terrain->relief = (struct relief){0};
+    terrain->height_source = (struct height_source){0};
     terrain->tiles.params =
         (struct table_params){world->store, world->ledger, sizeof(struct tile), 1, 0};
     terrain->offsets = memory_resize(NULL, count, sizeof *terrain->offsets);
@@ -99,23 +99,24 @@ void terrain_publish(struct world *world, const struct object *object)
     const struct terrain *terrain = object->terrain;
     for (const struct terrain_layer *layer = terrain->layers;
          layer < terrain->layers + terrain->layer_count; layer++) {
-        bool own_look = layer->texture.asset || layer->finish.color[0] >= 0;
+        bool own_look = layer->texture.asset || layer->override.color[0] >= 0;
         table_set_model(&world->records, layer->slot, RECORD_TEXTURE,
                         own_look ? layer->texture.asset : object->look.texture.asset);
         struct record *record = table_write(&world->records, layer->slot);
-        struct finish *finish = &record->finish;
+        struct material_override *override = &record->override;
         object_describe(object, ASPECT_BODY, record);
         record->flags = (record->flags & ~(uint32_t)RECORD_PROXIED) |
                         (object->look.sides == SIDES_TWO ? 0 : RECORD_ONE_SIDED);
         record->label = layer->label[0] ? settings_place_label(world, layer->label) : record->label;
-        finish->roughness =
-            layer->finish.roughness >= 0 ? layer->finish.roughness : finish->roughness;
+        override->roughness =
+            layer->override.roughness >= 0 ? layer->override.roughness : override->roughness;
         if (own_look) {
-            memcpy(finish->color, layer->finish.color, sizeof finish->color);
+            memcpy(override->color, layer->override.color, sizeof override->color);
         }
         for (int axis = 0; axis < 2; axis++) { // Texture coordinates are in metres.
-            finish->repeat[axis] = (float)(own_look ? 1 / layer->texture_size
-                                                    : finish->repeat[axis] / terrain->size[axis]);
+            override->repeat[axis] =
+                (float)(own_look ? 1 / layer->texture_size
+                                 : override->repeat[axis] / terrain->size[axis]);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 struct terrain_layer {
     char name[LIMIT_NAME_BYTES + 1], label[LIMIT_NAME_BYTES + 1]; // The second may be empty.
-    struct finish finish; // Its colour and roughness, where they are given.
+    struct material_override override; // Its colour and roughness, where they are given.
     struct asset_ref texture;
     double texture_size;
     uint32_t slot;
@@ -19,7 +19,7 @@ struct terrain {
     int layer_count;
     struct terrain_layer layers[LIMIT_TERRAIN_LAYERS];
 
-    struct relief relief;
+    struct height_source height_source;
     struct tile *built;
 
     struct table tiles;

@@ -12,7 +12,7 @@ static void use_changes(struct world *world, const struct object_spec *changes, 
 bool world_update(struct world *world, struct object_spec *changes, size_t count, struct error *err)
 {
     size_t bytes = table_copy_cost(&world->records, count), keypoints = 0, joints = 0;
-    struct surface_tally surfaces = {0};
+    struct portal_tally portals = {0};
     for (struct object_spec *change = changes; change < changes + count; change++) {
         const struct object *object = world_find(world, change->name, err);
         if (!object || !outdoors_check_change(object, change, err) ||
@@ -22,16 +22,16 @@ bool world_update(struct world *world, struct object_spec *changes, size_t count
         bytes += 2 * labels_cost(change->label);
         keypoints += change->keypoint_count;
         joints += change->joints.count > 0 ? robot_rows(object->body.model.asset->model) : 0;
-        if (change->given & FIELD_SURFACE) {
-            surfaces_count(&surfaces, object->surface, -1);
-            surfaces_count(&surfaces, change->surface, 1);
-            bytes += surface_bytes(change->surface);
+        if (change->given & FIELD_PORTAL) {
+            portals_count(&portals, object->portal, -1);
+            portals_count(&portals, change->portal, 1);
+            bytes += portal_bytes(change->portal);
         }
     }
     bytes +=
         table_cost(&world->keypoints.params, keypoints) + table_copy_cost(&world->joints, joints);
     use_changes(world, changes, count, 1);
-    if (!surfaces_admit(world, surfaces, NULL, err) || !world_admit(world, bytes, err)) {
+    if (!portals_admit(world, portals, NULL, err) || !world_admit(world, bytes, err)) {
         use_changes(world, changes, count, -1);
         return false;
     }
@@ -48,8 +48,8 @@ bool world_update(struct world *world, struct object_spec *changes, size_t count
         if (change->given & FIELD_TEXTURE) {
             world_set_texture(world, object, change->look.texture.asset);
         }
-        if (change->given & FIELD_SURFACE) {
-            surfaces_set(world, object, change->surface);
+        if (change->given & FIELD_PORTAL) {
+            portals_set(world, object, change->portal);
         }
         if (change->given & FIELD_KEYPOINTS) {
             keypoints_set(world, object, change->keypoints, change->keypoint_count);

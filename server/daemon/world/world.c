@@ -11,7 +11,7 @@
 #include "daemon/world/scatter.h"
 #include "daemon/world/terrain.h"
 
-enum { CHUNK_RECORDS = 128, CHUNK_KEYPOINTS = 128, CHUNK_JOINTS = 32, ROSTER_SLACK = 1024 };
+enum { CHUNK_RECORDS = 128, CHUNK_KEYPOINTS = 128, CHUNK_JOINTS = 32, NAME_TABLE_SLACK = 1024 };
 
 size_t world_heap_bytes(const char *name, const char *label)
 {
@@ -20,7 +20,7 @@ size_t world_heap_bytes(const char *name, const char *label)
 
 static void start_afresh(struct world *world)
 {
-    world->roster = roster_create();
+    world->name_table = name_table_create();
     world->last_id = 0;
     world->edit_revision = 0;
     world->loads++;
@@ -96,7 +96,7 @@ void world_use(struct world *world, struct asset *asset, int change)
 // What objects add to a world.
 struct demand {
     size_t records, meshes, particles, keypoints, joints, bytes;
-    struct surface_tally surfaces;
+    struct portal_tally portals;
     struct outdoor_tally outdoors;
 };
 
@@ -121,8 +121,8 @@ static void add_demand(struct demand *demand, const struct object_spec *spec)
     demand->keypoints += spec->keypoint_count;
     demand->joints += robot_rows(spec->body.model.asset->model);
     demand->bytes += world_heap_bytes(spec->name, spec->label) + labels_cost(spec->label) +
-                     surface_bytes(spec->surface) + robot_bytes(spec->body.model.asset->model);
-    surfaces_count(&demand->surfaces, spec->surface, 1);
+                     portal_bytes(spec->portal) + robot_bytes(spec->body.model.asset->model);
+    portals_count(&demand->portals, spec->portal, 1);
     if (spec->saved) {
         demand->bytes += saved_cost(spec->saved);
         demand->records += spec->saved->has_stand_in;
@@ -231,7 +231,7 @@ static struct object *add_object(struct world *world, const struct object_spec *
     object->annotation = world->annotating ? palette_color_of_id(object->id) : ANNOTATION_NONE;
     HASH_ADD_KEYPTR(hh, world->objects, object->name, strlen(object->name), object);
     ledger_charge(world->ledger, world_heap_bytes(object->name, object->label));
-    surfaces_set(world, object, spec->surface);
+    portals_set(world, object, spec->portal);
     if (spec->terrain) {
         terrain_add(world, object, spec->terrain);
     } else if (spec->scatter) {
@@ -240,7 +240,7 @@ static struct object *add_object(struct world *world, const struct object_spec *
     if (spec->saved) {
         saved_restore(world, object, spec->saved);
     }
-    roster_add(world->roster, object->name, object->id);
+    name_table_add(world->name_table, object->name, object->id);
     proxies_sync(world, object);
     return object;
 }
@@ -250,7 +250,7 @@ static void drop_object(struct world *world, struct object *object)
     assert(world->objects);
     annotation_forget_object(world, object);
     keypoints_set(world, object, NULL, 0);
-    surfaces_set(world, object, NULL);
+    portals_set(world, object, NULL);
     if (object->robot) {
         robot_drop(world, object);
     }
@@ -288,7 +288,7 @@ static void clear(struct world *world)
     table_clear(&world->keypoints);
     table_clear(&world->joints);
     world->free_slots.count = world->free_keypoints.count = world->free_joints.count = 0;
-    roster_release(world->roster);
+    name_table_release(world->name_table);
 }
 
 void world_destroy(struct world *world)
@@ -303,7 +303,7 @@ void world_destroy(struct world *world)
     free(world->scatters.items);
     free(world->free_keypoints.items);
     free(world->free_joints.items);
-    free(world->surfaces.items);
+    free(world->portals.items);
     free(world->history.items);
     free(world->free_slots.items);
     free(world);
@@ -323,7 +323,7 @@ bool world_load(struct world *world, const struct scene *scene, struct error *er
         proxies.chunk_rows = scene->saved.batch_size;
         demand.bytes += table_cost(&proxies, demand.meshes);
     }
-    if (!surfaces_admit(world, demand.surfaces, scene, err) ||
+    if (!portals_admit(world, demand.portals, scene, err) ||
         !admit_demand(world, demand, true, err)) {
         settings_use(world, scene, -1);
         ARRAY_EACH (scene->objects, spec) {
@@ -368,7 +368,7 @@ struct object *world_spawn(struct world *world, const struct object_spec *spec, 
         struct demand demand = {0};
         add_demand(&demand, spec);
         world_use_spec(world, spec, 1);
-        if ((!spec->surface || surfaces_admit(world, demand.surfaces, NULL, err)) &&
+        if ((!spec->portal || portals_admit(world, demand.portals, NULL, err)) &&
             admit_demand(world, demand, false, err)) {
             struct journal_entry *entry = world_advance(world);
             struct object *object = add_object(world, spec);
@@ -380,13 +380,13 @@ struct object *world_spawn(struct world *world, const struct object_spec *spec, 
     return NULL;
 }
 
-static void shorten_roster(struct world *world)
+static void shorten_name_table(struct world *world)
 {
-    if (world->roster->lines > 2 * HASH_COUNT(world->objects) + ROSTER_SLACK) {
-        roster_release(world->roster);
-        world->roster = roster_create();
+    if (world->name_table->lines > 2 * HASH_COUNT(world->objects) + NAME_TABLE_SLACK) {
+        name_table_release(world->name_table);
+        world->name_table = name_table_create();
         for (const struct object *object = world->objects; object; object = object->hh.next) {
-            roster_add(world->roster, object->name, object->id);
+            name_table_add(world->name_table, object->name, object->id);
         }
     }
 }
@@ -394,7 +394,7 @@ static void shorten_roster(struct world *world)
 static void remove_object(struct world *world, struct object *object, struct journal_entry *entry)
 {
     entry->box = box_union(entry->box, world_reach_of(object));
-    roster_add(world->roster, object->name, 0);
+    name_table_add(world->name_table, object->name, 0);
     drop_object(world, object);
 }
 
@@ -418,7 +418,7 @@ bool world_remove(struct world *world, const char *const *names, size_t count, s
             remove_object(world, object, entry);
         }
     }
-    shorten_roster(world);
+    shorten_name_table(world);
     proxies_tidy(world);
     return true;
 }

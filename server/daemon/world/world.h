@@ -39,13 +39,13 @@ struct saved_world {
 
 // What a scene file holds. The text is borrowed.
 struct scene {
-    bool has_background, has_lights, has_cameras, has_quality, has_time, has_labels, has_surfaces;
+    bool has_background, has_lights, has_cameras, has_quality, has_time, has_labels, has_portals;
     bool has_reflectors[REFLECTOR_LISTS];
     struct reflector_list *reflectors[REFLECTOR_LISTS];
-    struct surface_settings surfaces;
+    struct portal_settings portals;
     struct background background;
     struct lighting lighting;
-    struct asset_ref photo, surround_image;
+    struct asset_ref photo, environment_image;
     struct quality_change quality;
     double time;
     ARRAY(struct object_spec) objects; // No two of one name.
@@ -77,7 +77,7 @@ struct world {
     struct revision *current; // Made when the first capture of this revision arrives.
     struct background background;
     struct lighting lighting;
-    struct asset *photo, *surround_image; // Those two's images, or NULL.
+    struct asset *photo, *environment_image; // Those two's images, or NULL.
     struct quality_change quality;
     double time;
     struct named_camera *cameras;
@@ -89,15 +89,15 @@ struct world {
     size_t particles;
     struct table records;
     ARRAY(uint32_t) free_slots;
-    struct roster *roster;
+    struct name_table *name_table;
     struct labels *labels;
     struct table keypoints;
     ARRAY(uint32_t) free_keypoints;
     struct table joints;
     ARRAY(uint32_t) free_joints;
 
-    ARRAY(struct object *) surfaces; // In order of id.
-    struct surface_settings surface_settings;
+    ARRAY(struct object *) portals; // In order of id.
+    struct portal_settings portal_settings;
     ARRAY(struct revision *) history; // The last state of earlier times, oldest first.
     struct reflector_list *reflectors[REFLECTOR_LISTS];
 

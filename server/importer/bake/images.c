@@ -44,7 +44,7 @@ static inline void average(const uint8_t *corner, size_t stride, uint32_t column
 
 // The pixels of a side that make one pixel of the next level. On an odd side neighbours share a
 // pixel, which keeps the picture centred.
-static uint32_t footprint(uint32_t side)
+static uint32_t filter_width(uint32_t side)
 {
     return side == 1 ? 1 : 2 + side % 2;
 }
@@ -55,7 +55,7 @@ static struct image halve(struct image level, const struct images_curve *curve)
     size_t stride = 4 * (size_t)level.width;
     struct image next = {MAX(level.width / 2, 1), MAX(level.height / 2, 1),
                          level.pixels + stride * level.height};
-    uint32_t columns = footprint(level.width), rows = footprint(level.height);
+    uint32_t columns = filter_width(level.width), rows = filter_width(level.height);
     uint8_t *out = next.pixels;
     for (size_t y = 0; y < next.height; y++) {
         for (size_t x = 0; x < next.width; x++, out += 4) {

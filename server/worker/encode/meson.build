@@ -1,3 +1,3 @@
 # PNG, JPEG and Zstandard; masks as runs and outlines.
-needs = [common_png, common_scene, turbojpeg, dependency('libzstd'), dependency('threads')]
+needs = [common_png, turbojpeg, dependency('libzstd'), dependency('threads')]
 sources = files('encode.c', 'mask.c', 'mask_outline.c', 'mask_png.c')

@@ -14,7 +14,7 @@ struct plane {
 struct face {
     struct plane plane;
     struct vec3 anchor; // A point on it, near its item.
-    struct item *item;
+    struct draw_item *item;
     uint32_t facet;
 };
 
@@ -36,7 +36,7 @@ static uint32_t direction_cell(const struct camera *camera, struct vec3 normal)
     return cell;
 }
 
-static void add_faces(struct ties *ties, struct item *item, bool orthographic)
+static void add_faces(struct coplanar *coplanar, struct draw_item *item, bool orthographic)
 {
     const struct mesh *mesh = item->mesh;
     const struct model_facet *facets = mesh->shape.facets;
@@ -54,7 +54,7 @@ static void add_faces(struct ties *ties, struct item *item, bool orthographic)
             continue;
         }
         struct plane plane = {vec3_scale(normal, side), distance * side};
-        ARRAY_PUSH(ties->faces, (struct face){plane, anchor, item, i});
+        ARRAY_PUSH(coplanar->faces, (struct face){plane, anchor, item, i});
     }
 }
 
@@ -68,18 +68,18 @@ static int compare_keys(const void *left, const void *right)
     return order != 0 ? order : ORDER_OF(a->face->facet, b->face->facet);
 }
 
-static void sort_faces(struct ties *ties, const struct camera *camera)
+static void sort_faces(struct coplanar *coplanar, const struct camera *camera)
 {
-    ties->keys.count = 0;
-    ARRAY_EACH (ties->faces, face) {
+    coplanar->keys.count = 0;
+    ARRAY_EACH (coplanar->faces, face) {
         float distance = (float)face->plane.distance;
         uint32_t bits;
         memcpy(&bits, &distance, sizeof bits);
         bits = signbit(distance) ? ~bits : bits | 1u << 31; // Now they order as the floats do.
         uint64_t cell = direction_cell(camera, face->plane.normal);
-        ARRAY_PUSH(ties->keys, (struct face_key){cell << 32 | bits, face});
+        ARRAY_PUSH(coplanar->keys, (struct face_key){cell << 32 | bits, face});
     }
-    ARRAY_SORT(ties->keys, compare_keys);
+    ARRAY_SORT(coplanar->keys, compare_keys);
 }
 
 // How far the smaller face can be from the larger one's plane.
@@ -93,7 +93,7 @@ static double separation(const struct face *a, const struct face *b)
 
 static bool coincide(const struct face *a, const struct face *b)
 {
-    return separation(a, b) <= ties_tolerance(a->item, b->item);
+    return separation(a, b) <= coplanar_tolerance(a->item, b->item);
 }
 
 // The driver moves vertices by a fraction of a pixel, and rounds them to floats.
@@ -107,7 +107,7 @@ static bool may_be_confused(const struct face *a, const struct face *b, const st
     return b->plane.distance - a->plane.distance <= blur;
 }
 
-static bool may_overlap(const struct item *a, const struct item *b)
+static bool may_overlap(const struct draw_item *a, const struct draw_item *b)
 {
     return a != b && a->pixels.left <= b->pixels.right && b->pixels.left <= a->pixels.right &&
            a->pixels.top <= b->pixels.bottom && b->pixels.top <= a->pixels.bottom &&
@@ -133,7 +133,7 @@ static void share_plane(const struct face_key *group, size_t count)
     }
     for (size_t i = 0; i < count; i++) {
         if (meets_another(&group[i], group, count)) {
-            group[i].face->item->tied = true;
+            group[i].face->item->coplanar = true;
             group[i].face->plane = largest->plane;
         }
     }
@@ -167,18 +167,18 @@ static struct depth_plane depth_plane_of(const struct face *face, const struct c
     return (struct depth_plane){(float)x, (float)y, (float)z, (float)most};
 }
 
-void ties_find(struct ties *ties, struct draw_list *list, const struct camera *camera)
+void coplanar_find(struct coplanar *coplanar, struct draw_list *list, const struct camera *camera)
 {
-    ties->faces.count = ties->planes.count = 0;
+    coplanar->faces.count = coplanar->planes.count = 0;
     ARRAY_EACH (list->items, item) {
         if (item->mesh->shape.facet_count > 0) {
-            add_faces(ties, item, camera_is_orthographic(camera));
+            add_faces(coplanar, item, camera_is_orthographic(camera));
         }
     }
-    sort_faces(ties, camera);
-    const struct face_key *keys = ties->keys.items;
-    for (size_t start = 0, end = 1; end <= ties->keys.count; end++) {
-        if (end == ties->keys.count || keys[end].order >> 32 != keys[start].order >> 32 ||
+    sort_faces(coplanar, camera);
+    const struct face_key *keys = coplanar->keys.items;
+    for (size_t start = 0, end = 1; end <= coplanar->keys.count; end++) {
+        if (end == coplanar->keys.count || keys[end].order >> 32 != keys[start].order >> 32 ||
             !(may_be_confused(keys[end - 1].face, keys[end].face, camera) ||
               coincide(keys[end - 1].face, keys[end].face))) {
             if (end - start > 1) {
@@ -188,22 +188,22 @@ void ties_find(struct ties *ties, struct draw_list *list, const struct camera *c
         }
     }
     ARRAY_EACH (list->items, item) {
-        item->first_plane = (uint32_t)ties->planes.count;
+        item->first_plane = (uint32_t)coplanar->planes.count;
         for (size_t i = 0; item->planar && i < item->mesh->shape.facet_count; i++) {
-            ARRAY_PUSH(ties->planes, (struct depth_plane){0});
+            ARRAY_PUSH(coplanar->planes, (struct depth_plane){0});
         }
     }
-    ARRAY_EACH (ties->faces, face) {
+    ARRAY_EACH (coplanar->faces, face) {
         if (face->item->planar) {
-            ties->planes.items[face->item->first_plane + face->facet] =
+            coplanar->planes.items[face->item->first_plane + face->facet] =
                 depth_plane_of(face, camera);
         }
     }
 }
 
-void ties_finish(struct ties *ties)
+void coplanar_finish(struct coplanar *coplanar)
 {
-    free(ties->planes.items);
-    free(ties->faces.items);
-    free(ties->keys.items);
+    free(coplanar->planes.items);
+    free(coplanar->faces.items);
+    free(coplanar->keys.items);
 }

@@ -4,12 +4,12 @@
 #pragma once
 #include "worker/frame/draw_list.h"
 
-#define TIES_COINCIDE_M 5e-6
+#define COPLANAR_COINCIDE_M 5e-6
 
 // Faces closer than this coincide.
-static inline double ties_tolerance(const struct item *a, const struct item *b)
+static inline double coplanar_tolerance(const struct draw_item *a, const struct draw_item *b)
 {
-    return fmin(TIES_COINCIDE_M, 1e-4 * fmin(a->radius, b->radius));
+    return fmin(COPLANAR_COINCIDE_M, 1e-4 * fmin(a->radius, b->radius));
 }
 
 // Depth in the buffer is x u + y v + z at window position (u, v), and at most `most`. For an
@@ -21,12 +21,12 @@ struct depth_plane {
 struct face;
 struct face_key;
 
-struct ties {
+struct coplanar {
     ARRAY(struct depth_plane) planes;
     ARRAY(struct face) faces;
     ARRAY(struct face_key) keys;
 };
 
 // Sets `tied`, `planar` and `first_plane` of the items, and fills ties->planes.
-void ties_find(struct ties *ties, struct draw_list *list, const struct camera *camera);
-void ties_finish(struct ties *ties);
+void coplanar_find(struct coplanar *coplanar, struct draw_list *list, const struct camera *camera);
+void coplanar_finish(struct coplanar *coplanar);

@@ -13,7 +13,7 @@ struct filling {
     double near_reach;        // To the furthest corner of the near plane.
 };
 
-struct affine item_projection(const struct item *item, const struct camera *camera,
+struct affine item_projection(const struct draw_item *item, const struct camera *camera,
                               struct vec3 point)
 {
     struct affine projection = item->to_camera;
@@ -28,7 +28,7 @@ struct affine item_projection(const struct item *item, const struct camera *came
 }
 
 // The most that (coordinate - pixel) z reaches over the item, with `side` as its sign.
-static double reach_past(const struct item *item, const struct affine *projection, int axis,
+static double reach_past(const struct draw_item *item, const struct affine *projection, int axis,
                          double pixel, double side)
 {
     struct vec3 row =
@@ -38,8 +38,8 @@ static double reach_past(const struct item *item, const struct affine *projectio
 }
 
 // Finds the pixel centres along one axis that the item can cover. False if there are none.
-static bool find_span(const struct item *item, const struct affine *projection, int axis, int size,
-                      const struct list_params *params, int *first, int *last)
+static bool find_span(const struct draw_item *item, const struct affine *projection, int axis,
+                      int size, const struct list_params *params, int *first, int *last)
 {
     double low = 0, high = size - 1, margin = PIXEL_MARGIN + (params->multisampled ? 0.5 : 0);
     if (camera_is_orthographic(params->camera)) {
@@ -64,7 +64,7 @@ static bool find_span(const struct item *item, const struct affine *projection, 
 }
 
 // True if no ray starts inside the item's bounds.
-static bool is_outside(const struct filling *filling, const struct item *item)
+static bool is_outside(const struct filling *filling, const struct draw_item *item)
 {
     if (item->nearest > filling->camera->near) {
         return true;
@@ -83,7 +83,7 @@ static bool is_outside(const struct filling *filling, const struct item *item)
     return false;
 }
 
-static bool place(const struct list_params *params, struct item *item)
+static bool place(const struct list_params *params, struct draw_item *item)
 {
     const struct camera *camera = params->camera;
     item->centre = affine_point(&item->to_camera, vec3_from_floats(item->mesh->centre));
@@ -107,11 +107,10 @@ static bool place(const struct list_params *params, struct item *item)
            find_span(item, &projection, 1, camera->height, params, &box->top, &box->bottom);
 }
 
-static void choose_origin(struct item *item)
+static void choose_origin(struct draw_item *item)
 {
     memcpy(item->origin, item->mesh->centre, sizeof item->origin);
-    if (item->placement
-            ->terrain) { // The same for all its tiles, or cracks would open between them.
+    if (item->instance->terrain) { // The same for all its tiles, or cracks would open between them.
         struct affine to_grid = affine_inverse(&item->to_camera);
         for (int axis = 0; axis < 3; axis++) {
             item->origin[axis] = (float)round(to_grid.m[axis][3]);
@@ -128,43 +127,43 @@ static void choose_origin(struct item *item)
     item->anchor = affine_point(&item->to_camera, vec3_from_floats(item->origin));
 }
 
-bool draw_list_casts_shadow(const struct placement *placement)
+bool draw_list_casts_shadow(const struct instance *instance)
 {
-    const struct record *record = placement->record;
+    const struct record *record = instance->record;
     return !(record->flags & RECORD_STAND_IN) && record->emitter.count == 0;
 }
 
-static bool belongs(const struct item *item, enum purpose purpose)
+static bool belongs(const struct draw_item *item, enum purpose purpose)
 {
     uint32_t flags = item->record->flags;
     float least = purpose == PURPOSE_SHADOW ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA;
     if (purpose != PURPOSE_COLOR && (item->traits & FEATURE_EVEN_ALPHA) &&
-        item->record->finish.opacity < least) {
+        item->record->override.opacity < least) {
         return false;
     }
     if (purpose == PURPOSE_SHADOW) {
-        return draw_list_casts_shadow(item->placement);
+        return draw_list_casts_shadow(item->instance);
     }
     return purpose == PURPOSE_COLOR ||
            !((flags & RECORD_UNLABELLED) ||
              ((flags & RECORD_SEE_THROUGH) && (item->traits & FEATURE_BLENDED)));
 }
 
-bool draw_list_has_labels(const struct placement *placement, uint32_t traits)
+bool draw_list_has_labels(const struct instance *instance, uint32_t traits)
 {
     return belongs(
-        &(struct item){.placement = placement, .record = placement->record, .traits = traits},
+        &(struct draw_item){.instance = instance, .record = instance->record, .traits = traits},
         PURPOSE_LABELS);
 }
 
-bool draw_list_is_one_sided(const struct placement *placement)
+bool draw_list_is_one_sided(const struct instance *instance)
 {
-    uint32_t flags = placement->record->flags;
+    uint32_t flags = instance->record->flags;
     return (flags & RECORD_ONE_SIDED) ||
-           !((flags & RECORD_TWO_SIDED) || placement->mesh->material->double_sided);
+           !((flags & RECORD_TWO_SIDED) || instance->mesh->material->double_sided);
 }
 
-static void choose_sides(const struct filling *filling, struct item *item)
+static void choose_sides(const struct filling *filling, struct draw_item *item)
 {
     uint32_t flags = item->record->flags;
     bool holed =
@@ -173,14 +172,14 @@ static void choose_sides(const struct filling *filling, struct item *item)
     item->mirrored = affine_determinant(&item->to_camera) < 0;
     item->seen_from_outside = (flags & RECORD_CONVEX) && !holed &&
                               !filling->list->params.all_round && is_outside(filling, item);
-    bool declared = draw_list_is_one_sided(item->placement);
+    bool declared = draw_list_is_one_sided(item->instance);
     // Light is stopped by either side.
     item->one_sided =
         item->seen_from_outside || (declared && filling->list->params.purpose != PURPOSE_SHADOW);
 }
 
 // How far into a half-space the item's bounds reach, at least and at most.
-static void reach_into(const struct item *item, struct half_space space, double *least,
+static void reach_into(const struct draw_item *item, struct half_space space, double *least,
                        double *most)
 {
     const struct affine *m = &item->to_camera;
@@ -195,50 +194,52 @@ static void reach_into(const struct item *item, struct half_space space, double 
 
 // Marks an item that must be cut by what the view's own planes do not bound. False if none of it is
 // seen.
-static bool bound(const struct scope *scope, struct item *item)
+static bool bound(const struct view_bounds *bounds, struct draw_item *item)
 {
     double distance = vec3_length(item->centre), least = 0, most = 0;
-    bool crosses = lens_is_wide(scope->whole) && (distance - item->radius < scope->whole->near ||
-                                                  distance + item->radius > scope->whole->far);
-    if (scope->bounded) {
-        reach_into(item, scope->beyond, &least, &most);
-        crosses |= least < scope->least || most > scope->most;
+    bool crosses = lens_is_wide(bounds->whole) && (distance - item->radius < bounds->whole->near ||
+                                                   distance + item->radius > bounds->whole->far);
+    if (bounds->bounded) {
+        reach_into(item, bounds->beyond, &least, &most);
+        crosses |= least < bounds->least || most > bounds->most;
     }
     item->traits |= crosses ? FEATURE_RANGED : 0;
-    return !(scope->no_particles && item->record->emitter.count > 0) &&
-           (!scope->bounded ||
-            (most > fmax(scope->least, scope->lowest_top) && least < scope->most));
+    return !(bounds->no_particles && item->record->emitter.count > 0) &&
+           (!bounds->bounded ||
+            (most > fmax(bounds->least, bounds->lowest_top) && least < bounds->most));
 }
 
-static void give_pane(const struct filling *filling, const struct scope *scope, struct item *item)
+static void give_portal_texture(const struct filling *filling, const struct view_bounds *bounds,
+                                struct draw_item *item)
 {
     const uint32_t holes = FEATURE_CUTOUT | FEATURE_BLENDED;
     const uint32_t outline =
         holes | FEATURE_EVEN_ALPHA | FEATURE_TEXTURED | FEATURE_VERTEX_COLORS | FEATURE_SECOND_UV;
-    for (size_t i = 0; item->placement->surface && i < scope->pane_count; i++) {
-        if (scope->panes[i].row == item->placement->surface) {
-            item->pane = &scope->panes[i];
+    for (size_t i = 0; item->instance->portal && i < bounds->portal_texture_count; i++) {
+        if (bounds->portal_textures[i].row == item->instance->portal) {
+            item->portal_texture = &bounds->portal_textures[i];
             // Without effects nothing of its own material shows.
             item->traits =
-                FEATURE_PANE |
-                (pane_has_effects(item->pane)
-                     ? item->traits | FEATURE_PANE_EFFECTS
+                FEATURE_PORTAL_TEXTURE |
+                (portal_texture_has_effects(item->portal_texture)
+                     ? item->traits | FEATURE_PORTAL_TEXTURE_EFFECTS
                      : item->traits & (FEATURE_RANGED | (item->traits & holes ? outline : 0)));
             return;
         }
     }
-    if (scope->planar && (item->traits & FEATURE_GLOSSY)) {
+    if (bounds->planar && (item->traits & FEATURE_GLOSSY)) {
         double least, most;
-        reach_into(item, footprint_behind(filling->camera, &scope->planar->frame), &least, &most);
+        reach_into(item, screen_area_behind(filling->camera, &bounds->planar->frame), &least,
+                   &most);
         if (least <= REFLECTOR_BAND_M && most >= -REFLECTOR_BAND_M) {
-            item->pane = scope->planar;
+            item->portal_texture = bounds->planar;
             item->traits |= FEATURE_PLANAR;
         }
     }
 }
 
 // The most pixels that a unit of the mesh can span anywhere in the picture.
-static double magnification(const struct camera *camera, const struct item *item)
+static double magnification(const struct camera *camera, const struct draw_item *item)
 {
     double unit = 0;
     for (int i = 0; i < 3; i++) {
@@ -255,40 +256,39 @@ static double magnification(const struct camera *camera, const struct item *item
     return unit * vec3_length((struct vec3){u, v, focal}) / fmax(item->nearest, camera->near);
 }
 
-static void simplify(const struct list_params *params, struct item *item)
+static void simplify(const struct list_params *params, struct draw_item *item)
 {
-    const struct placement *placement = item->placement;
-    if (!item->mesh->owned && !placement->terrain && !placement->surface &&
+    const struct instance *instance = item->instance;
+    if (!item->mesh->owned && !instance->terrain && !instance->portal &&
         item->record->stretch == 0) {
         item->mesh =
             simplify_mesh(item->mesh, params->simplify_px / magnification(params->camera, item));
     }
 }
 
-static void add(const struct filling *filling, const struct placement *placement,
-                uint32_t annotation)
+static void add(const struct filling *filling, const struct instance *instance, uint32_t annotation)
 {
     struct draw_list *list = filling->list;
-    const struct scope *scope = list->params.scope;
-    if (placement->lends ||
-        (!list->params.all_round && !surface_shows(scope ? scope->through : NULL, filling->arena,
-                                                   placement->owner, placement->phantom))) {
+    const struct view_bounds *bounds = list->params.bounds;
+    if (instance->lends ||
+        (!list->params.all_round && !portal_shows(bounds ? bounds->through : NULL, filling->arena,
+                                                  instance->owner, instance->reflection_only))) {
         return;
     }
-    struct item item = {
-        .to_camera = camera_relative(filling->camera, &filling->from_world, placement->to_world),
-        .placement = placement,
-        .mesh = placement->mesh,
-        .record = placement->record,
-        .part = placement->part,
+    struct draw_item item = {
+        .to_camera = camera_relative(filling->camera, &filling->from_world, instance->to_world),
+        .instance = instance,
+        .mesh = instance->mesh,
+        .record = instance->record,
+        .part = instance->part,
         .annotation = annotation};
     if (!place(&list->params, &item)) {
         return;
     }
-    item.traits = material_traits(placement);
-    if (belongs(&item, list->params.purpose) && (!scope || bound(scope, &item))) {
-        if (scope) {
-            give_pane(filling, scope, &item);
+    item.traits = material_traits(instance);
+    if (belongs(&item, list->params.purpose) && (!bounds || bound(bounds, &item))) {
+        if (bounds) {
+            give_portal_texture(filling, bounds, &item);
         }
         item.blended = list->params.purpose == PURPOSE_COLOR && (item.traits & FEATURE_BLENDED);
         list->any_blended |= item.blended;
@@ -310,10 +310,10 @@ static double near_reach(const struct camera *camera)
            vec3_length((struct vec3){(u + fabs(camera->skew) * y) / camera->fx, y, 1});
 }
 
-void draw_list_fill(struct draw_list *list, const struct stage *stage, const uint8_t *arena,
+void draw_list_fill(struct draw_list *list, const struct frame *frame, const uint8_t *arena,
                     const struct list_params *params)
 {
-    const struct snapshot *snapshot = stage->snapshot;
+    const struct snapshot *snapshot = frame->snapshot;
 
     struct filling filling = {list, arena, params->camera, camera_unturn(params->camera),
                               near_reach(params->camera)};
@@ -325,19 +325,19 @@ void draw_list_fill(struct draw_list *list, const struct stage *stage, const uin
     bool by_proxy = params->purpose == PURPOSE_PROXIES;
     bool skinned_black = by_proxy && !snapshot->skinned_proxies;
     uint32_t left_out = RECORD_STAND_IN | (by_proxy ? RECORD_PROXIED : 0);
-    ARRAY_EACH (stage->placements, placement) {
-        if (!(placement->record->flags & left_out)) {
-            add(&filling, placement,
-                skinned_black && placement->skinned ? 0 : placement->record->annotation);
+    ARRAY_EACH (frame->instances, instance) {
+        if (!(instance->record->flags & left_out)) {
+            add(&filling, instance,
+                skinned_black && instance->skinned ? 0 : instance->record->annotation);
         }
     }
     for (uint32_t i = 0; by_proxy && i < snapshot->proxies.count; i++) {
         const struct proxy *proxy = snapshot_row(arena, &snapshot->proxies, i, sizeof *proxy);
         uint32_t first =
-            proxy->slot == PROXY_UNUSED ? STAGE_ABSENT : stage->first_of_slot.items[proxy->slot];
-        if (first != STAGE_ABSENT) {
-            const struct placement *placement = &stage->placements.items[first + proxy->part];
-            add(&filling, placement, skinned_black && placement->skinned ? 0 : proxy->annotation);
+            proxy->slot == PROXY_UNUSED ? FRAME_ABSENT : frame->first_of_slot.items[proxy->slot];
+        if (first != FRAME_ABSENT) {
+            const struct instance *instance = &frame->instances.items[first + proxy->part];
+            add(&filling, instance, skinned_black && instance->skinned ? 0 : proxy->annotation);
         }
     }
 }

@@ -8,7 +8,7 @@
 #include "worker/frame/prefilter.h"
 
 // A smaller panorama is enlarged to this, which leaves no texel of the cube without a pixel.
-enum { FEWEST_COLUMNS = 8 * SURROUNDINGS_SIDE, FEWEST_ROWS = FEWEST_COLUMNS / 2 };
+enum { FEWEST_COLUMNS = 8 * ENVIRONMENT_MAP_SIDE, FEWEST_ROWS = FEWEST_COLUMNS / 2 };
 
 struct panorama {
     size_t width, height;
@@ -79,7 +79,7 @@ static void read_row(const struct panorama *panorama, struct between rows, float
 // Shares the colour among the four nearest texels of its face.
 static void deposit(struct sum *sums, struct vec3 direction, const float color[3], double area)
 {
-    enum { SIDE = SURROUNDINGS_SIDE };
+    enum { SIDE = ENVIRONMENT_MAP_SIDE };
     struct cube_place place = cube_locate(direction);
     double x = (place.s + 1) * SIDE / 2 + 0.5, y = (place.t + 1) * SIDE / 2 + 0.5;
     int right = (int)x, below = (int)y;
@@ -124,12 +124,12 @@ static void project(const struct panorama *panorama, struct sum *sums)
     free(columns);
 }
 
-void surroundings_from_image(struct surroundings *surroundings, const struct model *model,
-                             const struct model_image *image)
+void environment_map_from_image(struct environment_map *environment_map, const struct model *model,
+                                const struct model_image *image)
 {
     struct panorama panorama;
     open_panorama(&panorama, model, image);
-    size_t count = cube_texels(SURROUNDINGS_SIDE);
+    size_t count = cube_texels(ENVIRONMENT_MAP_SIDE);
     struct sum *sums = memory_zeroed(count, sizeof *sums);
     project(&panorama, sums);
 
@@ -140,14 +140,14 @@ void surroundings_from_image(struct surroundings *surroundings, const struct mod
         }
     }
     free(sums);
-    surroundings->levels[0] = sharp;
-    prefilter_surroundings(surroundings);
+    environment_map->levels[0] = sharp;
+    prefilter_environment_map(environment_map);
 }
 
-void surroundings_finish(struct surroundings *surroundings)
+void environment_map_finish(struct environment_map *environment_map)
 {
-    for (size_t level = 0; level < SURROUNDINGS_LEVELS; level++) {
-        free(surroundings->levels[level]);
-        surroundings->levels[level] = NULL;
+    for (size_t level = 0; level < ENVIRONMENT_MAP_LEVELS; level++) {
+        free(environment_map->levels[level]);
+        environment_map->levels[level] = NULL;
     }
 }

@@ -1,6 +1,6 @@
 #include "worker/frame/frame.h"
 
-struct affine stage_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay)
+struct affine frame_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay)
 {
     double half = vec3_length(spin) * delay / 2;
     struct vec3 axis = vec3_scale(vec3_unit(spin), sin(half));
@@ -11,35 +11,35 @@ struct affine stage_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pi
     return drift;
 }
 
-static void stage_clear(struct stage *stage)
+static void frame_clear(struct frame *frame)
 {
-    ARRAY_EACH (stage->transients, mesh) {
+    ARRAY_EACH (frame->transients, mesh) {
         mesh_finish(*mesh);
         free(*mesh);
     }
-    stage->transients.count = stage->placements.count = 0;
-    stage->moment = (struct moment){0};
+    frame->transients.count = frame->instances.count = 0;
+    frame->moment = (struct moment){0};
 }
 
-static void stage_destroy(struct stage *stage)
+static void frame_destroy(struct frame *frame)
 {
-    stage_clear(stage);
-    if (stage->pose) {
-        pose_destroy(stage->pose);
+    frame_clear(frame);
+    if (frame->pose) {
+        pose_destroy(frame->pose);
     }
-    free(stage->placements.items);
-    free(stage->first_of_slot.items);
-    ARRAY_EACH (stage->outdoors.blocks, block) {
+    free(frame->instances.items);
+    free(frame->first_of_slot.items);
+    ARRAY_EACH (frame->outdoors.blocks, block) {
         free(*block);
     }
-    free(stage->outdoors.blocks.items);
-    free(stage->outdoors.visits.items);
-    free(stage->transients.items);
-    free(stage);
+    free(frame->outdoors.blocks.items);
+    free(frame->outdoors.visits.items);
+    free(frame->transients.items);
+    free(frame);
 }
 
 // A copy of `like` with room for vertices of its own and, if asked, triangles.
-static struct mesh *add_transient(struct stage *stage, const struct mesh *like, size_t vertices,
+static struct mesh *add_transient(struct frame *frame, const struct mesh *like, size_t vertices,
                                   size_t triangles)
 {
     struct mesh *mesh = memory_zeroed(1, sizeof *mesh);
@@ -54,69 +54,69 @@ static struct mesh *add_transient(struct stage *stage, const struct mesh *like, 
     mesh->shape.positions = floats;
     mesh->shape.normals = floats + 3 * vertices;
     mesh->shape.facet_count = 0;
-    ARRAY_PUSH(stage->transients, mesh);
+    ARRAY_PUSH(frame->transients, mesh);
     return mesh;
 }
 
-static void emit(struct stage *stage, struct placement *placement, double time)
+static void emit(struct frame *frame, struct instance *instance, double time)
 {
-    const struct emitter *emitter = &placement->record->emitter;
+    const struct emitter *emitter = &instance->record->emitter;
     size_t vertices = (size_t)emitter->count * PARTICLE_VERTICES;
-    struct mesh *mesh = add_transient(stage, placement->mesh, vertices,
-                                      (size_t)emitter->count * PARTICLE_TRIANGLES);
+    struct mesh *mesh =
+        add_transient(frame, instance->mesh, vertices, (size_t)emitter->count * PARTICLE_TRIANGLES);
     particles_build(emitter, time, mesh->owned, mesh->owned + 3 * vertices,
                     (uint32_t *)(mesh->owned + 6 * vertices));
     mesh_measure(mesh);
-    placement->mesh = mesh;
+    instance->mesh = mesh;
 }
 
-static void deform(struct stage *stage, struct placement *placement)
+static void deform(struct frame *frame, struct instance *instance)
 {
-    size_t vertices = placement->mesh->shape.vertex_count;
-    struct mesh *mesh = add_transient(stage, placement->mesh, vertices, 0);
-    pose_deform(stage->pose, placement->part, mesh->owned, mesh->owned + 3 * vertices);
+    size_t vertices = instance->mesh->shape.vertex_count;
+    struct mesh *mesh = add_transient(frame, instance->mesh, vertices, 0);
+    pose_deform(frame->pose, instance->part, mesh->owned, mesh->owned + 3 * vertices);
     mesh_measure(mesh);
-    placement->mesh = mesh;
+    instance->mesh = mesh;
 }
 
-static struct affine transform_of(struct stage *stage, const struct record *record, double delay)
+static struct affine transform_of(struct frame *frame, const struct record *record, double delay)
 {
     struct vec3 velocity = vec3_from_floats(record->motion.velocity);
     struct vec3 spin = vec3_from_floats(record->motion.spin);
     if (vec3_dot(velocity, velocity) + vec3_dot(spin, spin) == 0) {
         return record->transform;
     }
-    stage->moving = true;
-    struct affine drift = stage_drift(velocity, spin, affine_column(&record->pose, 3), delay);
+    frame->moving = true;
+    struct affine drift = frame_drift(velocity, spin, affine_column(&record->pose, 3), delay);
     return affine_multiply(&drift, &record->transform);
 }
 
-static void add_record(struct stage *stage, struct models *models, const struct record *record,
+static void add_record(struct frame *frame, struct models *models, const struct record *record,
                        uint32_t slot, double delay)
 {
     struct loaded_model *loaded = models_get(models, record->model);
     const struct model *model = loaded->model;
     const struct model_part *parts = model_items(model, model->parts);
-    struct affine transform = transform_of(stage, record, delay);
-    double time = stage->snapshot->time + delay;
+    struct affine transform = transform_of(frame, record, delay);
+    double time = frame->snapshot->time + delay;
 
     // Hair that was given as strands has none of its owner's clips.
     struct playback playback = record->playback;
     playback.clip = model->clips.count > 0 ? playback.clip : POSE_REST;
     bool posed = playback.clip != POSE_REST || loaded->deforms;
     if (posed) {
-        stage->pose = stage->pose ? stage->pose : pose_create();
-        pose_evaluate(stage->pose, model, &playback, time);
+        frame->pose = frame->pose ? frame->pose : pose_create();
+        pose_evaluate(frame->pose, model, &playback, time);
     }
-    stage->moving |= playback.clip != POSE_REST || record->emitter.count > 0;
+    frame->moving |= playback.clip != POSE_REST || record->emitter.count > 0;
 
     struct affine *links =
-        record->joints ? snapshot_link_frames(models->arena, stage->snapshot, record) : NULL;
+        record->joints ? snapshot_link_frames(models->arena, frame->snapshot, record) : NULL;
     for (uint32_t i = 0; i < model->parts.count; i++) {
         struct affine local = links   ? links_part_transform(model, links, i)
-                              : posed ? pose_part_transform(stage->pose, i)
+                              : posed ? pose_part_transform(frame->pose, i)
                                       : parts[i].transform;
-        struct placement placement = {
+        struct instance instance = {
             .to_world = affine_multiply(&transform, &local),
             .mesh = &loaded->meshes[parts[i].mesh],
             .model = loaded,
@@ -126,34 +126,35 @@ static void add_record(struct stage *stage, struct models *models, const struct 
             .part = i,
             .owner = record->id,
             .lends = record->flags & RECORD_LENDS,
-            .phantom = id_list_has(models->arena, stage->snapshot->phantoms, record->id),
+            .reflection_only =
+                id_list_has(models->arena, frame->snapshot->reflection_only_ids, record->id),
             .skinned = parts[i].skin != MODEL_NONE,
         };
         if (record->emitter.count > 0) {
-            emit(stage, &placement, time);
+            emit(frame, &instance, time);
         } else if (posed && pose_part_deforms(model, i)) {
-            deform(stage, &placement);
+            deform(frame, &instance);
         }
-        ARRAY_PUSH(stage->placements, placement);
+        ARRAY_PUSH(frame->instances, instance);
     }
     free(links);
 }
 
-static void mark_surfaces(struct stage *stage, const uint8_t *arena)
+static void mark_portals(struct frame *frame, const uint8_t *arena)
 {
-    const struct surface_row *rows = (const void *)(arena + stage->snapshot->surfaces);
-    for (const struct surface_row *row = rows; row < rows + stage->snapshot->surface_count; row++) {
-        for (size_t i = stage->first_of_slot.items[row->slot];
-             i < stage->placements.count && stage->placements.items[i].slot == row->slot; i++) {
-            stage->placements.items[i].surface = row;
+    const struct portal_row *rows = (const void *)(arena + frame->snapshot->portals);
+    for (const struct portal_row *row = rows; row < rows + frame->snapshot->portal_count; row++) {
+        for (size_t i = frame->first_of_slot.items[row->slot];
+             i < frame->instances.count && frame->instances.items[i].slot == row->slot; i++) {
+            frame->instances.items[i].portal = row;
         }
     }
 }
 
-static void leave_outdoors(struct stage *stage, struct vec3 viewer)
+static void leave_outdoors(struct frame *frame, struct vec3 viewer)
 {
-    struct outdoor_part *part = &stage->outdoors;
-    stage->placements.count = part->first;
+    struct outdoor_part *part = &frame->outdoors;
+    frame->instances.count = part->first;
     part->record_count = part->visited = part->visits.count = 0;
     part->viewer = viewer;
 }
@@ -162,85 +163,85 @@ static bool has_runtime_scatter(const uint8_t *arena, const struct snapshot *sna
 {
     bool any = false;
     for (uint32_t i = 0; i < snapshot->scatter_count; i++) {
-        any |= sowing_kind(&snapshot_scatters(arena, snapshot)[i].sowing.rule) == SOWING_RUNTIME;
+        any |= scatter_kind(&snapshot_scatters(arena, snapshot)[i].lattice.rule) == SCATTER_RUNTIME;
     }
     return any;
 }
 
 // Returns whether it had to be set anew.
-static bool stage_set(struct stage *stage, struct models *models, const struct snapshot *snapshot,
+static bool frame_set(struct frame *frame, struct models *models, const struct snapshot *snapshot,
                       double delay)
 {
-    if (stage->moment.serial == snapshot->serial &&
-        (!stage->moving || stage->moment.delay == delay)) {
+    if (frame->moment.serial == snapshot->serial &&
+        (!frame->moving || frame->moment.delay == delay)) {
         return false;
     }
-    stage_clear(stage);
-    stage->arena = models->arena;
-    stage->snapshot = snapshot;
-    stage->moving = false;
-    ARRAY_RESIZE(stage->first_of_slot, snapshot->records.count);
+    frame_clear(frame);
+    frame->arena = models->arena;
+    frame->snapshot = snapshot;
+    frame->moving = false;
+    ARRAY_RESIZE(frame->first_of_slot, snapshot->records.count);
     for (uint32_t slot = 0; slot < snapshot->records.count; slot++) {
         const struct record *record =
             snapshot_row(models->arena, &snapshot->records, slot, sizeof *record);
         bool visible = record->model && (record->flags & RECORD_VISIBLE);
-        stage->first_of_slot.items[slot] =
-            visible ? (uint32_t)stage->placements.count : STAGE_ABSENT;
+        frame->first_of_slot.items[slot] =
+            visible ? (uint32_t)frame->instances.count : FRAME_ABSENT;
         if (visible) {
-            add_record(stage, models, record, slot, delay);
+            add_record(frame, models, record, slot, delay);
         }
     }
-    mark_surfaces(stage, models->arena);
-    stage->moment = (struct moment){snapshot->serial, stage->moving ? delay : 0};
-    stage->outdoors.first = stage->placements.count;
+    mark_portals(frame, models->arena);
+    frame->moment = (struct moment){snapshot->serial, frame->moving ? delay : 0};
+    frame->outdoors.first = frame->instances.count;
     return true;
 }
 
-struct stage *stages_get(struct stages *stages, struct models *models,
-                         const struct snapshot *snapshot, double delay, struct vec3 viewer)
+struct frame *frame_cache_get(struct frame_cache *frame_cache, struct models *models,
+                              const struct snapshot *snapshot, double delay, struct vec3 viewer)
 {
-    struct stage *chosen = NULL;
+    struct frame *chosen = NULL;
     viewer = has_runtime_scatter(models->arena, snapshot) ? viewer : (struct vec3){0};
-    ARRAY_EACH (stages->all, stage) {
-        bool taken = (*stage)->job == stages->job &&
-                     vec3_length(vec3_sub((*stage)->outdoors.viewer, viewer)) > 0;
-        if ((*stage)->moment.serial == snapshot->serial && !taken) {
-            chosen = *stage;
+    ARRAY_EACH (frame_cache->all, frame) {
+        bool taken = (*frame)->job == frame_cache->job &&
+                     vec3_length(vec3_sub((*frame)->outdoors.viewer, viewer)) > 0;
+        if ((*frame)->moment.serial == snapshot->serial && !taken) {
+            chosen = *frame;
             break;
         }
-        chosen = (*stage)->job < (chosen ? chosen->job : stages->job) ? *stage : chosen;
+        chosen = (*frame)->job < (chosen ? chosen->job : frame_cache->job) ? *frame : chosen;
     }
     if (!chosen) {
         chosen = memory_zeroed(1, sizeof *chosen);
-        ARRAY_PUSH(stages->all, chosen);
+        ARRAY_PUSH(frame_cache->all, chosen);
     }
-    if (stage_set(chosen, models, snapshot, delay) || chosen->job != stages->job) {
+    if (frame_set(chosen, models, snapshot, delay) || chosen->job != frame_cache->job) {
         leave_outdoors(chosen, viewer);
     }
-    chosen->outdoors.charged = chosen->job == stages->job ? chosen->outdoors.charged : 0;
-    chosen->job = stages->job;
+    chosen->outdoors.charged = chosen->job == frame_cache->job ? chosen->outdoors.charged : 0;
+    chosen->job = frame_cache->job;
     return chosen;
 }
 
-void stages_begin_job(struct stages *stages)
+void frame_cache_begin_job(struct frame_cache *frame_cache)
 {
     size_t kept = 0;
-    ARRAY_EACH (stages->all, stage) {
-        if ((*stage)->job == stages->job) {
-            stages->all.items[kept++] = *stage;
+    ARRAY_EACH (frame_cache->all, frame) {
+        if ((*frame)->job == frame_cache->job) {
+            frame_cache->all.items[kept++] = *frame;
         } else {
-            stage_destroy(*stage);
+            frame_destroy(*frame);
         }
     }
-    stages->all.count = kept;
-    stages->job++;
+    frame_cache->all.count = kept;
+    frame_cache->job++;
 }
 
-void stages_clear(struct stages *stages)
+void frame_cache_clear(struct frame_cache *frame_cache)
 {
-    ARRAY_EACH (stages->all, stage) {
-        stage_destroy(*stage);
+    ARRAY_EACH (frame_cache->all, frame) {
+        frame_destroy(*frame);
     }
-    free(stages->all.items);
-    *stages = (struct stages){0};
+    free(frame_cache->all.items);
+    *frame_cache = (struct frame_cache){0};
 }

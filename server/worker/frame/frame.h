@@ -5,17 +5,17 @@
 #include "common/terrain/rows.h"
 #include "worker/frame/models.h"
 
-struct placement {
+struct instance {
     struct affine to_world;
     struct mesh *mesh;
     struct loaded_model *model, *texture; // The second is the record's own, or NULL.
     const struct record *record;
     uint32_t slot, part;
-    const struct surface_row *surface; // Or NULL.
+    const struct portal_row *portal;   // Or NULL.
     const struct terrain_row *terrain; // For a tile; otherwise NULL.
     const struct scatter_row *scatter; // For an instance; otherwise NULL.
     uint32_t owner; // The id of its object, which for an instance is the scatter.
-    bool skinned, phantom, lends;
+    bool skinned, reflection_only, lends;
 };
 
 struct moment {
@@ -23,11 +23,11 @@ struct moment {
     double delay;    // Seconds after its time. Always 0 if nothing in it moves.
 };
 
-#define STAGE_ABSENT UINT32_MAX
+#define FRAME_ABSENT UINT32_MAX
 
-// The tiles and instances that the job in hand has brought onto a stage; see outdoors.h.
+// The tiles and instances that the job in hand has brought onto a frame; see outdoors.h.
 struct outdoor_part {
-    size_t first;       // Among the placements.
+    size_t first;       // Among the instances.
     struct vec3 viewer; // For runtime scatters; 0 if there are none.
     ARRAY(uint64_t) visits;
     size_t visited;
@@ -36,12 +36,12 @@ struct outdoor_part {
     size_t charged; // To the job, for instances.
 };
 
-struct stage {
+struct frame {
     const uint8_t *arena;
     struct moment moment;
     const struct snapshot *snapshot;
-    ARRAY(struct placement) placements;
-    ARRAY(uint32_t) first_of_slot; // A visible record's placements are side by side, by part.
+    ARRAY(struct instance) instances;
+    ARRAY(uint32_t) first_of_slot; // A visible record's instances are side by side, by part.
     bool moving;
     struct outdoor_part outdoors;
 
@@ -50,21 +50,21 @@ struct stage {
     uint64_t job; // That last used it.
 };
 
-// The stages of the job in hand, and of earlier ones while no other needs their place. Zero is
+// The frame cache of the job in hand, and of earlier ones while no other needs their place. Zero is
 // empty.
-struct stages {
-    ARRAY(struct stage *) all;
+struct frame_cache {
+    ARRAY(struct frame *) all;
     uint64_t job;
 };
 
 // It stays where it is until the next job, but a later call may move it to another delay. Runtime
 // scatters exist around `viewer`.
-struct stage *stages_get(struct stages *stages, struct models *models,
-                         const struct snapshot *snapshot, double delay, struct vec3 viewer);
-void stages_begin_job(struct stages *stages);
+struct frame *frame_cache_get(struct frame_cache *frame_cache, struct models *models,
+                              const struct snapshot *snapshot, double delay, struct vec3 viewer);
+void frame_cache_begin_job(struct frame_cache *frame_cache);
 
 // Frees them. Call it before any model is forgotten.
-void stages_clear(struct stages *stages);
+void frame_cache_clear(struct frame_cache *frame_cache);
 
 // Carries what is at `pivot` along for `delay` seconds. `spin` is in radians a second.
-struct affine stage_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay);
+struct affine frame_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay);

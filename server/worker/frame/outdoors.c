@@ -3,13 +3,13 @@
 #include "common/scene/palette.h"
 
 enum { BLOCK_SITES = 4, RECORDS_AT_ONCE = 512 };
-// A placement with all that is made of it on the way to the driver.
-enum { PLACEMENT_BYTES = 900 };
+// A instance with all that is made of it on the way to the driver.
+enum { INSTANCE_BYTES = 900 };
 #define LEAST_SHADED_M 48.0
 
 // Walks a patch of tiles, or of blocks of sites, by halves.
 struct search {
-    struct stage *stage;
+    struct frame *frame;
     struct tile_cache *cache;
     const struct region *region;
     const struct terrain_row *terrain;
@@ -61,27 +61,27 @@ static struct record *new_record(struct outdoor_part *part)
 
 static void add_tile(const struct search *search, int x, int y)
 {
-    struct stage *stage = search->stage;
+    struct frame *frame = search->frame;
     const struct terrain_row *row = search->terrain;
-    struct ground ground = terrain_row_ground(stage->arena, row);
+    struct ground ground = terrain_row_ground(frame->arena, row);
     if (!region_meets(search->region, ground_bounds(&ground, (struct patch){{x, y}, {x, y}})) ||
-        !is_new(&stage->outdoors, row->id, (uint32_t)patch_index(ground.window, x, y))) {
+        !is_new(&frame->outdoors, row->id, (uint32_t)patch_index(ground.window, x, y))) {
         return;
     }
     const struct model_material *material =
-        stage->placements.items[stage->first_of_slot.items[row->slot]].mesh->material;
+        frame->instances.items[frame->first_of_slot.items[row->slot]].mesh->material;
     const struct resident_tile *tile = tiles_get(search->cache, &ground, x, y, material);
     for (uint32_t i = 0; tile && i < tile->mesh_count; i++) {
-        struct placement placement =
-            stage->placements
-                .items[stage->first_of_slot.items[row->layer_slots[tile->meshes[i].layer]]];
-        placement.to_world = affine_scaling((struct vec3){row->grid.step[0], row->grid.step[1], 1});
-        affine_set_column(&placement.to_world, 3, row->grid.corner);
-        placement.mesh = &tile->meshes[i].mesh;
-        placement.part = tile->meshes[i].layer;
-        placement.terrain = row;
-        placement.lends = false;
-        ARRAY_PUSH(stage->placements, placement);
+        struct instance instance =
+            frame->instances
+                .items[frame->first_of_slot.items[row->layer_slots[tile->meshes[i].layer]]];
+        instance.to_world = affine_scaling((struct vec3){row->grid.step[0], row->grid.step[1], 1});
+        affine_set_column(&instance.to_world, 3, row->grid.corner);
+        instance.mesh = &tile->meshes[i].mesh;
+        instance.part = tile->meshes[i].layer;
+        instance.terrain = row;
+        instance.lends = false;
+        ARRAY_PUSH(frame->instances, instance);
     }
 }
 
@@ -93,31 +93,31 @@ static struct affine matrix_of(const struct candidate *instance)
     return (struct affine){{{c, -s, 0, at.x}, {s, c, 0, at.y}, {0, 0, instance->scale, at.z}}};
 }
 
-bool outdoors_instance(const struct stage *stage, const struct scatter_row *row, uint32_t id,
+bool outdoors_instance(const struct frame *frame, const struct scatter_row *row, uint32_t id,
                        struct affine *matrix)
 {
     int site[2];
     struct candidate instance;
-    sowing_site(&row->sowing, id - row->id - 1, site);
-    bool found = scatter_row_instance(stage->arena, stage->snapshot, row, site,
-                                      stage->outdoors.viewer, &instance);
+    scatter_site(&row->lattice, id - row->id - 1, site);
+    bool found = scatter_row_instance(frame->arena, frame->snapshot, row, site,
+                                      frame->outdoors.viewer, &instance);
     *matrix = matrix_of(&instance);
     return found;
 }
 
 static void add_instance(const struct search *search, const struct candidate *instance, uint32_t id)
 {
-    struct stage *stage = search->stage;
-    uint32_t first = stage->first_of_slot.items[search->scatter->slot];
-    const struct record *lender = stage->placements.items[first].record;
-    size_t parts = stage->placements.items[first].model->model->parts.count;
-    size_t bytes = sizeof *lender + parts * PLACEMENT_BYTES;
-    stage->outdoors.charged += bytes;
+    struct frame *frame = search->frame;
+    uint32_t first = frame->first_of_slot.items[search->scatter->slot];
+    const struct record *lender = frame->instances.items[first].record;
+    size_t parts = frame->instances.items[first].model->model->parts.count;
+    size_t bytes = sizeof *lender + parts * INSTANCE_BYTES;
+    frame->outdoors.charged += bytes;
     if (!tiles_charge(search->cache, bytes)) {
         return;
     }
     struct affine matrix = matrix_of(instance);
-    struct record *record = new_record(&stage->outdoors);
+    struct record *record = new_record(&frame->outdoors);
     *record = *lender;
     record->id = id;
     record->flags &= ~(uint32_t)RECORD_PROXIED;
@@ -132,12 +132,12 @@ static void add_instance(const struct search *search, const struct candidate *in
                           vec3_scale(affine_column(&record->pose, column), 1 / instance->scale));
     }
     for (size_t part = 0; part < parts; part++) {
-        struct placement placement = stage->placements.items[first + part];
-        placement.to_world = affine_multiply(&matrix, &placement.to_world);
-        placement.record = record;
-        placement.scatter = search->scatter;
-        placement.lends = false;
-        ARRAY_PUSH(stage->placements, placement);
+        struct instance copy = frame->instances.items[first + part];
+        copy.to_world = affine_multiply(&matrix, &copy.to_world);
+        copy.record = record;
+        copy.scatter = search->scatter;
+        copy.lends = false;
+        ARRAY_PUSH(frame->instances, copy);
     }
 }
 
@@ -152,18 +152,18 @@ static struct patch sites_of(const struct search *search, struct patch blocks)
 
 static void add_block(const struct search *search, struct patch block)
 {
-    struct stage *stage = search->stage;
+    struct frame *frame = search->frame;
     const struct scatter_row *row = search->scatter;
     struct patch sites = sites_of(search, block);
     PATCH_EACH (sites, x, y) {
         struct candidate instance;
-        if (scatter_row_instance(stage->arena, stage->snapshot, row, (int[]){x, y},
-                                 stage->outdoors.viewer, &instance) &&
+        if (scatter_row_instance(frame->arena, frame->snapshot, row, (int[]){x, y},
+                                 frame->outdoors.viewer, &instance) &&
             region_meets(
                 search->region,
                 box_grown((struct box){instance.position, instance.position}, search->reach)) &&
-            is_new(&stage->outdoors, row->id, sowing_number(&row->sowing, x, y))) {
-            add_instance(search, &instance, row->id + 1 + sowing_number(&row->sowing, x, y));
+            is_new(&frame->outdoors, row->id, lattice_number(&row->lattice, x, y))) {
+            add_instance(search, &instance, row->id + 1 + lattice_number(&row->lattice, x, y));
         }
     }
 }
@@ -173,7 +173,7 @@ static void visit(const struct search *search, struct patch patch)
 {
     const struct terrain_row *terrain = search->terrain;
     struct rect rect = search->scatter
-                           ? sowing_rect(&search->scatter->sowing, sites_of(search, patch))
+                           ? lattice_rect(&search->scatter->lattice, sites_of(search, patch))
                            : grid_rect(&terrain->grid, grid_samples_of(&terrain->grid, patch));
     if (search->cache->overrun ||
         !region_meets(search->region,
@@ -195,42 +195,42 @@ static void visit(const struct search *search, struct patch patch)
 }
 
 // 0 if it is hidden.
-static double instance_reach(const struct stage *stage, const struct scatter_row *row)
+static double instance_reach(const struct frame *frame, const struct scatter_row *row)
 {
     double reach = 0;
-    for (size_t i = stage->first_of_slot.items[row->slot];
-         i < stage->outdoors.first && stage->placements.items[i].slot == row->slot; i++) {
-        const struct placement *placement = &stage->placements.items[i];
-        struct box box = box_transformed(mesh_bounds(placement->mesh, placement->record->stretch),
-                                         &placement->to_world);
+    for (size_t i = frame->first_of_slot.items[row->slot];
+         i < frame->outdoors.first && frame->instances.items[i].slot == row->slot; i++) {
+        const struct instance *instance = &frame->instances.items[i];
+        struct box box = box_transformed(mesh_bounds(instance->mesh, instance->record->stretch),
+                                         &instance->to_world);
         reach = fmax(reach, vec3_length(box_centre(box)) + vec3_length(box_half(box)));
     }
-    return reach * row->sowing.rule.scale[1];
+    return reach * row->lattice.rule.scale[1];
 }
 
-void outdoors_reach(struct stage *stage, struct tile_cache *cache, const struct region *region)
+void outdoors_reach(struct frame *frame, struct tile_cache *cache, const struct region *region)
 {
-    if (stage->outdoors.record_count == 0) { // Those of another instant of this job have gone.
-        cache->needed -= stage->outdoors.charged;
-        stage->outdoors.charged = 0;
+    if (frame->outdoors.record_count == 0) { // Those of another instant of this job have gone.
+        cache->needed -= frame->outdoors.charged;
+        frame->outdoors.charged = 0;
     }
-    const struct terrain_row *terrains = snapshot_terrains(stage->arena, stage->snapshot);
-    const struct scatter_row *scatters = snapshot_scatters(stage->arena, stage->snapshot);
-    for (const struct terrain_row *row = terrains; row < terrains + stage->snapshot->terrain_count;
+    const struct terrain_row *terrains = snapshot_terrains(frame->arena, frame->snapshot);
+    const struct scatter_row *scatters = snapshot_scatters(frame->arena, frame->snapshot);
+    for (const struct terrain_row *row = terrains; row < terrains + frame->snapshot->terrain_count;
          row++) {
-        if (stage->first_of_slot.items[row->slot] != STAGE_ABSENT) {
-            visit(&(struct search){stage, cache, region, .terrain = row}, grid_tiles(&row->grid));
+        if (frame->first_of_slot.items[row->slot] != FRAME_ABSENT) {
+            visit(&(struct search){frame, cache, region, .terrain = row}, grid_tiles(&row->grid));
         }
     }
-    for (const struct scatter_row *row = scatters; row < scatters + stage->snapshot->scatter_count;
+    for (const struct scatter_row *row = scatters; row < scatters + frame->snapshot->scatter_count;
          row++) {
-        struct search search = {stage,
+        struct search search = {frame,
                                 cache,
                                 region,
                                 &terrains[row->terrain],
                                 row,
-                                scatter_row_sites(row, stage->outdoors.viewer),
-                                instance_reach(stage, row)};
+                                scatter_row_sites(row, frame->outdoors.viewer),
+                                instance_reach(frame, row)};
         const struct patch *sites = &search.sites;
         if (search.reach > 0 && patch_count(*sites) > 0) {
             visit(&search,
@@ -240,10 +240,10 @@ void outdoors_reach(struct stage *stage, struct tile_cache *cache, const struct 
     }
 }
 
-struct box outdoors_shaded(const struct stage *stage, const struct terrain_row *row,
+struct box outdoors_shaded(const struct frame *frame, const struct terrain_row *row,
                            struct vec3 viewer, double *height)
 {
-    struct ground ground = terrain_row_ground(stage->arena, row);
+    struct ground ground = terrain_row_ground(frame->arena, row);
     struct rect all = grid_rect(&row->grid, grid_samples(&row->grid));
     struct vec3 foot = {fmin(fmax(viewer.x, all.low[0]), all.high[0]),
                         fmin(fmax(viewer.y, all.low[1]), all.high[1]), 0};
@@ -257,9 +257,9 @@ struct box outdoors_shaded(const struct stage *stage, const struct terrain_row *
     foot = vec3_scale((struct vec3){round(foot.x / step), round(foot.y / step), 0}, step);
     struct rect near = rect_grown(rect_of((struct box){foot, foot}), half);
     struct box box = ground_bounds(&ground, grid_tiles_under(&row->grid, near));
-    const struct scatter_row *scatters = snapshot_scatters(stage->arena, stage->snapshot);
-    for (uint32_t i = 0; i < stage->snapshot->scatter_count; i++) {
-        tallest = fmax(tallest, instance_reach(stage, &scatters[i]));
+    const struct scatter_row *scatters = snapshot_scatters(frame->arena, frame->snapshot);
+    for (uint32_t i = 0; i < frame->snapshot->scatter_count; i++) {
+        tallest = fmax(tallest, instance_reach(frame, &scatters[i]));
     }
     box.low = (struct vec3){fmax(box.low.x, near.low[0]), fmax(box.low.y, near.low[1]), box.low.z};
     box.high =

@@ -42,9 +42,9 @@ static void absorb(struct patch *patch, const struct patch *piece)
 static struct patch texel_patch(const struct tree *tree, const float *sharp, size_t face, size_t x,
                                 size_t y)
 {
-    const float *color = &sharp[3 * cube_index(SURROUNDINGS_SIDE, face, x, y)];
-    struct vec3 point = cube_point(SURROUNDINGS_SIDE, face, x, y);
-    struct patch patch = {.area = (float)cube_solid_angle(SURROUNDINGS_SIDE, point)};
+    const float *color = &sharp[3 * cube_index(ENVIRONMENT_MAP_SIDE, face, x, y)];
+    struct vec3 point = cube_point(ENVIRONMENT_MAP_SIDE, face, x, y);
+    struct patch patch = {.area = (float)cube_solid_angle(ENVIRONMENT_MAP_SIDE, point)};
     double brightness = 1e-20; // So that black has a middle too.
     for (size_t i = 0; i < 3; i++) {
         patch.light[i] = (color[i] - tree->least[i]) * patch.area;
@@ -79,7 +79,7 @@ static void grow_depth(struct tree *tree, const float *sharp, size_t depth)
 static void grow_tree(struct tree *tree, const float *sharp)
 {
     memcpy(tree->least, sharp, sizeof tree->least);
-    for (size_t texel = 0; texel < cube_texels(SURROUNDINGS_SIDE); texel++) {
+    for (size_t texel = 0; texel < cube_texels(ENVIRONMENT_MAP_SIDE); texel++) {
         for (size_t i = 0; i < 3; i++) {
             tree->least[i] = MIN(tree->least[i], sharp[3 * texel + i]);
         }
@@ -172,7 +172,7 @@ static float *blur(const struct tree *tree, size_t side, float roughness)
 
 // Spherical harmonics. Each factor is the square of a harmonic's constant, times 4 pi, times the
 // share of its band that a cosine lobe lets through (1, 2/3 and 1/4).
-static void find_matt(const struct tree *tree, float matt[9][3])
+static void find_irradiance(const struct tree *tree, float irradiance[9][3])
 {
     static const double factors[9] = {1, 2, 2, 2, 3.75, 3.75, 3.75, 15 / 16.0, 5 / 16.0};
     double sums[9][3] = {0}, area = 0;
@@ -189,20 +189,20 @@ static void find_matt(const struct tree *tree, float matt[9][3])
     }
     for (size_t row = 0; row < 9; row++) {
         for (size_t channel = 0; channel < 3; channel++) {
-            matt[row][channel] = (float)(factors[row] * sums[row][channel] / area +
-                                         (row == 0 ? tree->least[channel] : 0));
+            irradiance[row][channel] = (float)(factors[row] * sums[row][channel] / area +
+                                               (row == 0 ? tree->least[channel] : 0));
         }
     }
 }
 
-void prefilter_surroundings(struct surroundings *surroundings)
+void prefilter_environment_map(struct environment_map *environment_map)
 {
     struct tree tree;
-    grow_tree(&tree, surroundings->levels[0]);
-    find_matt(&tree, surroundings->matt);
-    for (size_t level = 1; level < SURROUNDINGS_LEVELS; level++) {
-        surroundings->levels[level] =
-            blur(&tree, SURROUNDINGS_SIDE >> level, (float)level / (SURROUNDINGS_LEVELS - 1));
+    grow_tree(&tree, environment_map->levels[0]);
+    find_irradiance(&tree, environment_map->irradiance);
+    for (size_t level = 1; level < ENVIRONMENT_MAP_LEVELS; level++) {
+        environment_map->levels[level] =
+            blur(&tree, ENVIRONMENT_MAP_SIDE >> level, (float)level / (ENVIRONMENT_MAP_LEVELS - 1));
     }
     for (size_t depth = 0; depth < DEPTHS; depth++) {
         free(tree.depths[depth]);

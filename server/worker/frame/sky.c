@@ -66,9 +66,9 @@ static double light_from_above(const struct sky *sky, const struct palette *pale
     return sum / M_PI;
 }
 
-void surroundings_from_sky(struct surroundings *surroundings, const struct sky *sky)
+void environment_map_from_sky(struct environment_map *environment_map, const struct sky *sky)
 {
-    const size_t side = SURROUNDINGS_SIDE;
+    const size_t side = ENVIRONMENT_MAP_SIDE;
     struct palette palette = choose_palette(sky);
     double height = sky->towards_sun.z;
     double daylight = NOON_LIGHT * (NIGHT_SHARE + (1 - NIGHT_SHARE) * ease(-0.25, 0.45, height));
@@ -89,6 +89,6 @@ void surroundings_from_sky(struct surroundings *surroundings, const struct sky *
         sharp[3 * i + 1] = (float)color.y;
         sharp[3 * i + 2] = (float)color.z;
     }
-    surroundings->levels[0] = sharp;
-    prefilter_surroundings(surroundings);
+    environment_map->levels[0] = sharp;
+    prefilter_environment_map(environment_map);
 }

@@ -6,14 +6,14 @@
 
 #include "core/base/srgb.h"
 
-enum { UNIFORM_PANE = 28, PANE_UNIT = 9 };
+enum { UNIFORM_PORTAL_TEXTURE = 28, PORTAL_TEXTURE_UNIT = 9 };
 #define TIME_WRAP_S 3600 // Floats keep a millisecond that far.
 
-// It matches u_pane in pane.glsl.
-struct pane_block {
+// It matches u_portal_texture in pane.glsl.
+struct portal_texture_block {
     float to_texture[3][4], to_own[3][4];
     float tint[3], encoded;
-    float controls[SURFACE_CONTROLS], time, unused;
+    float controls[PORTAL_CONTROLS], time, unused;
     float half[4];
 };
 
@@ -25,30 +25,32 @@ static void put_rows(float rows[3][4], const struct affine *from_world, const st
     }
 }
 
-void pane_bind(const struct pane *pane, const struct camera *camera, double time)
+void portal_texture_bind(const struct portal_texture *portal_texture, const struct camera *camera,
+                         double time)
 {
-    struct pane_block block = {.encoded = pane->encoded, .time = (float)fmod(time, TIME_WRAP_S)};
-    struct affine to_own = affine_inverse(&pane->frame);
-    put_rows(block.to_texture, &pane->to_texture, camera);
+    struct portal_texture_block block = {.encoded = portal_texture->encoded,
+                                         .time = (float)fmod(time, TIME_WRAP_S)};
+    struct affine to_own = affine_inverse(&portal_texture->frame);
+    put_rows(block.to_texture, &portal_texture->to_texture, camera);
     put_rows(block.to_own, &to_own, camera);
-    for (int i = 0; i < 3 && pane->row; i++) {
-        block.tint[i] = (float)srgb_to_linear(pane->row->style.tint_color[i]);
-        block.half[i] = (float)vec3_length(affine_column(&pane->frame, i));
+    for (int i = 0; i < 3 && portal_texture->row; i++) {
+        block.tint[i] = (float)srgb_to_linear(portal_texture->row->style.tint_color[i]);
+        block.half[i] = (float)vec3_length(affine_column(&portal_texture->frame, i));
     }
-    if (pane->row) {
-        memcpy(block.controls, pane->row->style.controls, sizeof block.controls);
+    if (portal_texture->row) {
+        memcpy(block.controls, portal_texture->row->style.controls, sizeof block.controls);
     }
-    glUniform4fv(programs_uniform(UNIFORM_PANE), sizeof block / sizeof(float[4]),
+    glUniform4fv(programs_uniform(UNIFORM_PORTAL_TEXTURE), sizeof block / sizeof(float[4]),
                  &block.to_texture[0][0]);
-    glActiveTexture(GL_TEXTURE0 + PANE_UNIT);
-    glBindTexture(GL_TEXTURE_2D, pane->texture);
+    glActiveTexture(GL_TEXTURE0 + PORTAL_TEXTURE_UNIT);
+    glBindTexture(GL_TEXTURE_2D, portal_texture->texture);
 }
 
-bool pane_has_effects(const struct pane *pane)
+bool portal_texture_has_effects(const struct portal_texture *portal_texture)
 {
     bool any = false;
-    for (int i = 0; i < SURFACE_CONTROLS; i++) {
-        any |= pane->row->style.controls[i] != (float)(i == CONTROL_REFLECTIVITY);
+    for (int i = 0; i < PORTAL_CONTROLS; i++) {
+        any |= portal_texture->row->style.controls[i] != (float)(i == CONTROL_REFLECTIVITY);
     }
     return any;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-struct sample {
-    uint32_t placement; // Of the stage, from 1; 0 where nothing is seen.
+struct visibility_sample {
+    uint32_t instance; // Of the frame, from 1; 0 where nothing is seen.
     uint32_t triangle;
 };

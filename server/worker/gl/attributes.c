@@ -28,8 +28,8 @@ void attributes_declare(void)
     for (GLuint row = 0; row < INSTANCE_ROWS; row++) {
         declare(FIRST_INSTANCE_ROW + row, BINDING_INSTANCES, row * sizeof(float[4]), 4, GL_FLOAT);
     }
-    declare(FIRST_INSTANCE_ROW + INSTANCE_ROWS, BINDING_INSTANCES, offsetof(struct instance, label),
-            2, GL_UNSIGNED_INT);
+    declare(FIRST_INSTANCE_ROW + INSTANCE_ROWS, BINDING_INSTANCES,
+            offsetof(struct instance_attributes, label), 2, GL_UNSIGNED_INT);
     glVertexBindingDivisor(BINDING_INSTANCES, 1);
 }
 

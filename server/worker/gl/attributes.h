@@ -18,7 +18,7 @@ struct vertex_extras {
 };
 
 // Nine rows of four floats, then two whole numbers.
-struct instance {
+struct instance_attributes {
     float clip[3][4];           // The rows for x, y and w, for positions from `origin`.
     float normal_columns[3][4]; // Their fourth numbers are the emissive colour.
     float origin[3], stretch;

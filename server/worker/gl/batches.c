@@ -4,13 +4,13 @@ enum { GRID_SIDE = 128 };
 
 struct ranked_item {
     double furthest;
-    struct item *item;
+    struct draw_item *item;
     uint32_t batch;
 };
 
 struct open_batch {
-    const struct item *item; // NULL in an empty entry.
-    uint32_t number;         // From 1.
+    const struct draw_item *item; // NULL in an empty entry.
+    uint32_t number;              // From 1.
 };
 
 static int compare_places(const struct ranked_item *a, const struct ranked_item *b)
@@ -37,9 +37,9 @@ static int compare_for_drawing(const void *left, const void *right)
                : first != second                    ? ORDER_OF(second, first)
                                                     : item_order(a->item, b->item);
     }
-    return a->item->tied != b->item->tied ? ORDER_OF(b->item->tied, a->item->tied)
-           : a->item->tied                ? item_order(a->item, b->item)
-                                          : compare_by_place(a, b);
+    return a->item->coplanar != b->item->coplanar ? ORDER_OF(b->item->coplanar, a->item->coplanar)
+           : a->item->coplanar                    ? item_order(a->item, b->item)
+                                                  : compare_by_place(a, b);
 }
 
 static void rank(struct batches *batches, struct draw_list *list)
@@ -51,34 +51,34 @@ static void rank(struct batches *batches, struct draw_list *list)
     ARRAY_SORT(batches->ranked, compare_by_place);
     // Copies of a mesh in one place tie everywhere, flat or not.
     struct ranked_item *ranked = batches->ranked.items;
-    bool any_tied = false;
+    bool any_coplanar = false;
     for (size_t i = 0; i < batches->ranked.count; i++) {
         if (i > 0 && compare_places(&ranked[i - 1], &ranked[i]) == 0) {
-            ranked[i - 1].item->tied = ranked[i].item->tied = true;
+            ranked[i - 1].item->coplanar = ranked[i].item->coplanar = true;
             ranked[i - 1].item->twinned = ranked[i].item->twinned = true;
         }
-        any_tied |= ranked[i].item->tied;
+        any_coplanar |= ranked[i].item->coplanar;
     }
-    if (any_tied || list->any_blended) {
+    if (any_coplanar || list->any_blended) {
         ARRAY_SORT(batches->ranked, compare_for_drawing);
     }
 }
 
-static uint32_t state_of(const struct item *item)
+static uint32_t state_of(const struct draw_item *item)
 {
     return (uint32_t)(item->mirrored | item->one_sided << 1 | item->planar << 2);
 }
 
 // The number, from 1, of the latest batch that the item could join; 0 for none.
-static uint32_t *latest_batch(const struct batches *batches, const struct item *item)
+static uint32_t *latest_batch(const struct batches *batches, const struct draw_item *item)
 {
-    uint64_t key = (uintptr_t)item->mesh ^ (uintptr_t)item->placement->texture << 7 ^ item->traits ^
+    uint64_t key = (uintptr_t)item->mesh ^ (uintptr_t)item->instance->texture << 7 ^ item->traits ^
                    state_of(item);
     for (size_t place = key * 0x9e3779b97f4a7c15u >> 32;; place++) {
         struct open_batch *entry = &batches->latest.items[place % batches->latest.count];
-        const struct item *other = entry->item = entry->item ? entry->item : item;
-        if (other->mesh == item->mesh && other->placement->texture == item->placement->texture &&
-            other->traits == item->traits && other->pane == item->pane &&
+        const struct draw_item *other = entry->item = entry->item ? entry->item : item;
+        if (other->mesh == item->mesh && other->instance->texture == item->instance->texture &&
+            other->traits == item->traits && other->portal_texture == item->portal_texture &&
             state_of(other) == state_of(item)) {
             return &entry->number;
         }
@@ -133,7 +133,7 @@ void batches_plan(struct batches *batches, struct draw_list *list, const struct 
             join(batches, ranked, (uint32_t)batches->runs.count);
             continue;
         }
-        if (ranked->item->tied) {
+        if (ranked->item->coplanar) {
             grid = grid ? grid : memory_zeroed(GRID_SIDE, sizeof *grid);
             join_in_order(batches, ranked, grid, camera);
         } else {

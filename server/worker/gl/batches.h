@@ -13,7 +13,7 @@ struct ranked_item;
 struct open_batch;
 
 struct batches {
-    ARRAY(struct item *) sequence;
+    ARRAY(struct draw_item *) sequence;
     ARRAY(struct batch) runs;
     size_t solid_runs; // The rest are blended, and go far to near.
 

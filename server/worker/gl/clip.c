@@ -23,7 +23,7 @@ struct polygon {
     int count;
 };
 
-bool clip_needed(const struct item *item, const struct camera *camera)
+bool clip_needed(const struct draw_item *item, const struct camera *camera)
 {
     struct vec3 edge = item->mesh->longest_edge;
     edge.z += 2 * fmax(item->record->stretch, 0);
@@ -36,11 +36,11 @@ bool clip_needed(const struct item *item, const struct camera *camera)
     bool at_border = box->left == 0 || box->top == 0 || box->right == camera->width - 1 ||
                      box->bottom == camera->height - 1;
     // A terrain's tiles share edges, so all of them are clipped alike.
-    return at_border && (item->placement->terrain ||
+    return at_border && (item->instance->terrain ||
                          vec3_length(reach) * fmax(camera->fx, camera->fy) > SAFE_RATIO * distance);
 }
 
-static void find_planes(const struct item *item, const struct camera *camera,
+static void find_planes(const struct draw_item *item, const struct camera *camera,
                         struct boundary planes[PLANES])
 {
     struct affine projection = item_projection(item, camera, item->anchor);
@@ -61,19 +61,19 @@ static double height_over(const struct boundary *plane, struct vec3 point)
     return vec3_dot(plane->normal, point) + plane->offset;
 }
 
-static float stretched_z(const struct item *item, const float *position)
+static float stretched_z(const struct draw_item *item, const float *position)
 {
     return position[2] + copysignf(1, position[2]) * item->record->stretch;
 }
 
 // Rounded to a float, this is just what the vertex shader works out.
-static struct vec3 from_origin(const struct item *item, const float *position)
+static struct vec3 from_origin(const struct draw_item *item, const float *position)
 {
     return vec3_sub((struct vec3){position[0], position[1], stretched_z(item, position)},
                     vec3_from_floats(item->origin));
 }
 
-static struct corner corner_at(const struct item *item, uint32_t index)
+static struct corner corner_at(const struct draw_item *item, uint32_t index)
 {
     const struct mesh *mesh = item->mesh;
     struct vertex vertex = mesh_vertex(mesh, index);
@@ -119,8 +119,9 @@ static void add_corner(struct clipper *clipper, const struct corner *corner, uin
     ARRAY_PUSH(clipper->extras, (struct vertex_extras){{v[8], v[9], v[10], v[11]}, {v[12], v[13]}});
 }
 
-static void clip_triangle(struct clipper *clipper, const struct item *item, const uint32_t *corners,
-                          uint32_t face, const struct boundary planes[PLANES])
+static void clip_triangle(struct clipper *clipper, const struct draw_item *item,
+                          const uint32_t *corners, uint32_t face,
+                          const struct boundary planes[PLANES])
 {
     struct polygon polygon = {
         {corner_at(item, corners[0]), corner_at(item, corners[1]), corner_at(item, corners[2])}, 3};
@@ -134,7 +135,7 @@ static void clip_triangle(struct clipper *clipper, const struct item *item, cons
     }
 }
 
-void clip_item(struct clipper *clipper, const struct item *item, const struct camera *camera,
+void clip_item(struct clipper *clipper, const struct draw_item *item, const struct camera *camera,
                const uint8_t *marks)
 {
     const struct mesh *mesh = item->mesh;

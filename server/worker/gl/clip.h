@@ -12,12 +12,12 @@ struct clipper {
 };
 
 // The mesh must have been uploaded.
-bool clip_needed(const struct item *item, const struct camera *camera);
+bool clip_needed(const struct draw_item *item, const struct camera *camera);
 
 // Appends the pieces of all triangles that cross the edge of the view. If only some were clipped
 // here, cracks would open between them and their neighbours.
 // With `marks`, as in sieve.h, the others are left out.
-void clip_item(struct clipper *clipper, const struct item *item, const struct camera *camera,
+void clip_item(struct clipper *clipper, const struct draw_item *item, const struct camera *camera,
                const uint8_t *marks);
 
 // For the latest item: the triangle is wholly in view, and is to be drawn as it is.

@@ -66,7 +66,7 @@ static float *horizon_of(struct culler *culler)
     return culler->horizon.items;
 }
 
-static struct cull_mesh describe(struct culler *culler, const struct item *item)
+static struct cull_mesh describe(struct culler *culler, const struct draw_item *item)
 {
     const struct camera *camera = culler->camera;
     const struct mesh *mesh = item->mesh;
@@ -115,7 +115,7 @@ static struct cull_mesh describe(struct culler *culler, const struct item *item)
     return described;
 }
 
-struct cull_range cull_sift(struct culler *culler, const struct item *item)
+struct cull_range cull_sift(struct culler *culler, const struct draw_item *item)
 {
     struct cull_range range = {culler->survivors.count, item->mesh->shape.triangle_count};
     ARRAY_RESERVE(culler->survivors, range.first + range.count);

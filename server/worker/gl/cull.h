@@ -36,7 +36,7 @@ void cull_begin_view(struct culler *culler, const struct camera *camera, bool mu
 
 // The first step, for each of a group of items: appends to the survivors. Where culling does not
 // apply, every triangle survives.
-struct cull_range cull_sift(struct culler *culler, const struct item *item);
+struct cull_range cull_sift(struct culler *culler, const struct draw_item *item);
 
 // In its place, for triangles that have been chosen otherwise.
 struct cull_range cull_keep(struct culler *culler, const uint32_t *triangles, size_t count);

@@ -167,14 +167,14 @@ cover(const floats x[3], const floats y[3], floats side, floats margin, floats c
     return coverage;
 }
 
-struct verdict {
+struct tier_choice {
     unsigned kept; // A bit for each lane.
     ints corner;
     struct coverage coverage;
     floats nearest, furthest;
 };
 
-static inline __attribute__((always_inline)) struct verdict
+static inline __attribute__((always_inline)) struct tier_choice
 judge(const struct cull_mesh *mesh, const float *projected, const uint32_t *indices,
       const struct cull_samples *samples)
 {
@@ -197,26 +197,26 @@ judge(const struct cull_mesh *mesh, const float *projected, const uint32_t *indi
 
     floats columns = across.last - across.first, rows = down.last - down.first;
     ints small = kept & unclipped & (higher(columns, rows) < (float)CULL_SPAN);
-    struct verdict verdict = {.kept = lane_bits(kept)};
+    struct tier_choice tier_choice = {.kept = lane_bits(kept)};
     if (!lane_bits(small)) {
-        return verdict;
+        return tier_choice;
     }
     floats side = choose(area < 0, splat(-1), splat(1));
     area *= side;
-    verdict.coverage = cover((floats[]){a.x - across.first, b.x - across.first, c.x - across.first},
-                             (floats[]){a.y - down.first, b.y - down.first, c.y - down.first}, side,
-                             margin + 1e-5f, choose(small, columns, splat(-1)),
-                             choose(small, rows, splat(-1)), samples);
-    verdict.kept &= lane_bits(~small | (verdict.coverage.possible != 0));
-    verdict.corner = __builtin_convertvector(down.first, ints) * mesh->width +
-                     __builtin_convertvector(across.first, ints);
+    tier_choice.coverage = cover(
+        (floats[]){a.x - across.first, b.x - across.first, c.x - across.first},
+        (floats[]){a.y - down.first, b.y - down.first, c.y - down.first}, side, margin + 1e-5f,
+        choose(small, columns, splat(-1)), choose(small, rows, splat(-1)), samples);
+    tier_choice.kept &= lane_bits(~small | (tier_choice.coverage.possible != 0));
+    tier_choice.corner = __builtin_convertvector(down.first, ints) * mesh->width +
+                         __builtin_convertvector(across.first, ints);
     // Depth is extrapolated to a pixel centre just outside, and the more so the thinner the
     // triangle.
     floats slack = 6 * tolerance * (nearest - furthest) / area +
                    nearest * (1e-5f + mesh->depth_error * nearest);
-    verdict.nearest = choose(area > tolerance, nearest + slack, splat(INFINITY));
-    verdict.furthest = furthest - slack;
-    return verdict;
+    tier_choice.nearest = choose(area > tolerance, nearest + slack, splat(INFINITY));
+    tier_choice.furthest = furthest - slack;
+    return tier_choice;
 }
 
 size_t FOR_THIS_CPU(cull_kernel)(const struct cull_mesh *given, float *projected,
@@ -235,17 +235,18 @@ size_t FOR_THIS_CPU(cull_kernel)(const struct cull_mesh *given, float *projected
             present = (1u << (mesh.triangle_count - first)) - 1;
         }
         // Two copies, so that the usual one carries nothing of the other.
-        struct verdict verdict = mesh.samples ? judge(&mesh, projected, indices, mesh.samples)
-                                              : judge(&mesh, projected, indices, NULL);
-        for (unsigned lanes = verdict.kept & present; lanes; lanes &= lanes - 1) {
+        struct tier_choice tier_choice = mesh.samples
+                                             ? judge(&mesh, projected, indices, mesh.samples)
+                                             : judge(&mesh, projected, indices, NULL);
+        for (unsigned lanes = tier_choice.kept & present; lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
-            uint32_t corner = (uint32_t)verdict.corner[lane];
-            uint32_t certain = mesh.horizon ? (uint32_t)verdict.coverage.certain[lane] : 0;
+            uint32_t corner = (uint32_t)tier_choice.corner[lane];
+            uint32_t certain = mesh.horizon ? (uint32_t)tier_choice.coverage.certain[lane] : 0;
             *next++ =
                 (struct survivor){(uint32_t)first + (uint32_t)lane, corner,
-                                  mesh.horizon ? (uint32_t)verdict.coverage.possible[lane] : 0,
-                                  verdict.nearest[lane]};
-            for (float furthest = verdict.furthest[lane]; certain; certain &= certain - 1) {
+                                  mesh.horizon ? (uint32_t)tier_choice.coverage.possible[lane] : 0,
+                                  tier_choice.nearest[lane]};
+            for (float furthest = tier_choice.furthest[lane]; certain; certain &= certain - 1) {
                 float *horizon = &mesh.horizon[cull_pixel(corner, certain, mesh.width)];
                 *horizon = furthest > *horizon ? furthest : *horizon;
             }

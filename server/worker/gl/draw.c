@@ -17,7 +17,7 @@ struct draw_call {
         CALL_PIECES, // A range of the clipper's vertices.
         CALL_FINE,   // All the fine meshes, where the first of them stands.
     } kind;
-    const struct item *item; // The first.
+    const struct draw_item *item; // The first.
     uint32_t first_instance, instances;
     struct cull_range range;
 };
@@ -57,9 +57,11 @@ void drawer_finish(struct drawer *drawer)
 }
 
 // Row 0 of the target is the picture's top row, so nothing needs flipping when it is read.
-static struct instance describe_instance(const struct item *item, const struct camera *camera)
+static struct instance_attributes describe_instance(const struct draw_item *item,
+                                                    const struct camera *camera)
 {
-    struct instance instance = {.stretch = item->record->stretch, .first_plane = item->first_plane};
+    struct instance_attributes instance = {.stretch = item->record->stretch,
+                                           .first_plane = item->first_plane};
     memcpy(instance.origin, item->origin, sizeof instance.origin);
     struct affine projection = item_projection(item, camera, item->anchor);
     for (int column = 0; column < 4; column++) {
@@ -77,7 +79,7 @@ static struct instance describe_instance(const struct item *item, const struct c
     for (int i = 0; i < 9; i++) {
         instance.normal_columns[i / 3][i % 3] = (float)(normals.m[i % 3][i / 3] / largest);
     }
-    material_describe(item->placement, &instance);
+    material_describe(item->instance, &instance);
     return instance;
 }
 
@@ -94,19 +96,19 @@ static void fill_buffer(const struct drawer *drawer, enum drawer_buffer buffer, 
 #define FILL_BUFFER(drawer, buffer, array) \
     fill_buffer(drawer, buffer, (array).items, (array).count * sizeof *(array).items)
 
-void drawer_upload_planes(struct ties *ties)
+void drawer_upload_planes(struct coplanar *coplanar)
 {
-    size_t rows = (ties->planes.count + PLANE_COLUMNS - 1) / PLANE_COLUMNS;
+    size_t rows = (coplanar->planes.count + PLANE_COLUMNS - 1) / PLANE_COLUMNS;
     if (rows > 0) {
-        ARRAY_RESERVE(ties->planes, rows * PLANE_COLUMNS);
+        ARRAY_RESERVE(coplanar->planes, rows * PLANE_COLUMNS);
         glActiveTexture(GL_TEXTURE0 + PLANE_UNIT);
         glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32F, PLANE_COLUMNS, (GLsizei)rows, 0, GL_RGBA,
-                     GL_FLOAT, ties->planes.items);
+                     GL_FLOAT, coplanar->planes.items);
     }
 }
 
 // A matt, faceted mesh under unshadowed suns has one colour on each triangle.
-static bool is_flat(const struct item *item, const struct variant *pass)
+static bool is_flat(const struct draw_item *item, const struct variant *pass)
 {
     bool even = !(pass->features & (FEATURE_FOG | FEATURE_AMBIENT_SHARE | FEATURE_ORTHOGRAPHIC));
     for (int i = 0; i < pass->light_count; i++) {
@@ -117,9 +119,9 @@ static bool is_flat(const struct item *item, const struct variant *pass)
 
 static struct variant variant_of(const struct draw_call *call, const struct variant *pass)
 {
-    const struct item *item = call->item;
+    const struct draw_item *item = call->item;
     uint32_t own = (item->planar ? FEATURE_PLANES : 0) |
-                   (item->placement->terrain ? FEATURE_GROUND : 0) |
+                   (item->instance->terrain ? FEATURE_GROUND : 0) |
                    (call->kind != CALL_WHOLE ? FEATURE_SINGLE : 0);
     if (!(pass->features & FEATURE_COLOR)) {
         return (struct variant){.features =
@@ -134,26 +136,26 @@ static struct variant variant_of(const struct draw_call *call, const struct vari
 static bool set_style(struct drawer *drawer, const struct drawing *drawing,
                       const struct draw_call *call)
 {
-    const struct item *item = call->item;
+    const struct draw_item *item = call->item;
     struct variant variant = variant_of(call, drawing->pass);
     if (!programs_use(&drawer->programs, &variant)) {
         return false;
     }
     glUniform1f(programs_uniform(UNIFORM_NEAR), (float)drawing->view->camera->near);
     if (variant.features & FEATURE_SINGLE) {
-        const struct instance *instance = &drawer->instances.items[call->first_instance];
+        const struct instance_attributes *instance = &drawer->instances.items[call->first_instance];
         glUniform4fv(programs_uniform(UNIFORM_INSTANCE), INSTANCE_ROWS, (const float *)instance);
         glUniform2ui(programs_uniform(UNIFORM_LABEL), instance->label, instance->first_plane);
     }
     drawer->uploads += (uint64_t)material_bind(
-        drawing->models, item->placement, item->traits, variant.features,
+        drawing->models, item->instance, item->traits, variant.features,
         drawing->view->purpose == PURPOSE_SHADOW ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA);
-    if (item->pane) {
-        pane_bind(item->pane, drawing->view->camera, drawing->time);
+    if (item->portal_texture) {
+        portal_texture_bind(item->portal_texture, drawing->view->camera, drawing->time);
     }
     attributes_enable_extras(item->mesh->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
-    (item->placement->terrain ? glEnable : glDisable)(GL_POLYGON_OFFSET_FILL);
+    (item->instance->terrain ? glEnable : glDisable)(GL_POLYGON_OFFSET_FILL);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.
     return true;
 }
@@ -177,8 +179,8 @@ static void issue(struct drawer *drawer, const struct drawing *drawing,
     glBindVertexBuffer(BINDING_EXTRAS, pieces ? buffers[BUFFER_PIECE_EXTRAS] : mesh->extras_buffer,
                        0, sizeof(struct vertex_extras));
     glBindVertexBuffer(BINDING_INSTANCES, buffers[BUFFER_INSTANCES],
-                       (GLintptr)(call->first_instance * sizeof(struct instance)),
-                       sizeof(struct instance));
+                       (GLintptr)(call->first_instance * sizeof(struct instance_attributes)),
+                       sizeof(struct instance_attributes));
     if (pieces) {
         glDrawArrays(GL_TRIANGLES, (GLint)call->range.first, (GLsizei)call->range.count);
         return;
@@ -217,7 +219,7 @@ static void flush_calls(struct drawer *drawer, const struct drawing *drawing)
 }
 
 // For the latest instance.
-static void add_call(struct drawer *drawer, const struct item *item, int kind,
+static void add_call(struct drawer *drawer, const struct draw_item *item, int kind,
                      struct cull_range range)
 {
     ARRAY_PUSH(drawer->calls,
@@ -225,7 +227,7 @@ static void add_call(struct drawer *drawer, const struct item *item, int kind,
 }
 
 // Those triangles that have a mark, or without marks those that culling leaves.
-static struct cull_range choose(struct drawer *drawer, const struct item *item,
+static struct cull_range choose(struct drawer *drawer, const struct draw_item *item,
                                 const uint8_t *marks)
 {
     struct culler *culler = &drawer->culler;
@@ -241,8 +243,8 @@ static struct cull_range choose(struct drawer *drawer, const struct item *item,
     return range;
 }
 
-static void add_clipped(struct drawer *drawer, const struct item *item, const struct camera *camera,
-                        const uint8_t *marks)
+static void add_clipped(struct drawer *drawer, const struct draw_item *item,
+                        const struct camera *camera, const uint8_t *marks)
 {
     struct clipper *clipper = &drawer->clipper;
     size_t first_vertex = clipper->vertices.count;
@@ -258,7 +260,7 @@ static void add_clipped(struct drawer *drawer, const struct item *item, const st
     }
     add_call(drawer, item, CALL_CULLED, (struct cull_range){range.first, spared});
 
-    struct instance for_pieces = drawer->instances.items[drawer->instances.count - 1];
+    struct instance_attributes for_pieces = drawer->instances.items[drawer->instances.count - 1];
     for_pieces.stretch = 0;
     memset(for_pieces.origin, 0, sizeof for_pieces.origin);
     ARRAY_PUSH(drawer->instances, for_pieces);
@@ -266,7 +268,8 @@ static void add_clipped(struct drawer *drawer, const struct item *item, const st
              (struct cull_range){first_vertex, clipper->vertices.count - first_vertex});
 }
 
-static void add_fine(struct drawer *drawer, const struct item *item, const struct camera *camera)
+static void add_fine(struct drawer *drawer, const struct draw_item *item,
+                     const struct camera *camera)
 {
     struct fine *fine = &drawer->fine;
     if (fine->meshes.count == 0) {
@@ -293,12 +296,12 @@ static bool ends_before(const struct draw_call *call, const struct drawer *drawe
 static void add_item(struct drawer *drawer, const struct drawing *drawing, uint32_t place,
                      bool follows)
 {
-    const struct item *item = drawing->batches->sequence.items[place];
+    const struct draw_item *item = drawing->batches->sequence.items[place];
     if (!item->mesh->vertex_buffer) {
         mesh_upload(item->mesh);
         drawer->uploads += !item->mesh->owned; // One that is made for every instant is no set-up.
     }
-    struct instance instance = describe_instance(item, drawing->view->camera);
+    struct instance_attributes instance = describe_instance(item, drawing->view->camera);
     instance.label = place + 1;
     ARRAY_PUSH(drawer->instances, instance);
     size_t calls = drawer->calls.count;

@@ -29,7 +29,7 @@ struct drawer {
     unsigned vertex_array, buffers[BUFFER_COUNT], plane_texture;
     uint64_t uploads; // Of meshes and textures, so far.
 
-    ARRAY(struct instance) instances;
+    ARRAY(struct instance_attributes) instances;
     ARRAY(struct draw_call) calls;
 };
 
@@ -47,7 +47,7 @@ void drawer_init(struct drawer *drawer);
 void drawer_finish(struct drawer *drawer);
 
 // Call it once for a plan, before any of it is drawn.
-void drawer_upload_planes(struct ties *ties);
+void drawer_upload_planes(struct coplanar *coplanar);
 
 // Draws into the bound layout. A label is the item's place in the sequence, from 1.
 void drawer_draw(struct drawer *drawer, const struct drawing *drawing);

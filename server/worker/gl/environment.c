@@ -12,20 +12,20 @@ const struct light *lighting_sun(const struct lighting *lighting)
     return NULL;
 }
 
-static struct prepared_surround describe(const struct lighting *lighting)
+static struct prepared_environment describe(const struct lighting *lighting)
 {
-    const struct surround *surround = &lighting->surround;
+    const struct environment *environment = &lighting->environment;
     const struct light *sun = lighting_sun(lighting);
-    struct prepared_surround wanted = {.image = surround->image};
-    if (surround->kind == SURROUND_SKY) {
+    struct prepared_environment wanted = {.image = environment->image};
+    if (environment->kind == ENVIRONMENT_SKY) {
         wanted.sky.towards_sun = sun ? vec3_scale(sun->direction, -1) : (struct vec3){0, 0, 1};
-        wanted.sky.haze = surround->haze;
-        memcpy(wanted.sky.ground, surround->ground, sizeof wanted.sky.ground);
+        wanted.sky.haze = environment->haze;
+        memcpy(wanted.sky.ground, environment->ground, sizeof wanted.sky.ground);
     }
     return wanted;
 }
 
-static bool is_same(const struct prepared_surround *a, const struct prepared_surround *b)
+static bool is_same(const struct prepared_environment *a, const struct prepared_environment *b)
 {
     return a->image == b->image && a->sky.haze == b->sky.haze &&
            vec3_length(vec3_sub(a->sky.towards_sun, b->sky.towards_sun)) == 0 &&
@@ -33,50 +33,53 @@ static bool is_same(const struct prepared_surround *a, const struct prepared_sur
                vec3_sub(vec3_from_floats(a->sky.ground), vec3_from_floats(b->sky.ground))) == 0;
 }
 
-static void prepare(struct prepared_surround *prepared, struct models *models)
+static void prepare(struct prepared_environment *prepared, struct models *models)
 {
-    struct surroundings surroundings;
+    struct environment_map environment_map;
     if (prepared->image) {
         const struct model *model = models_get(models, prepared->image)->model;
-        surroundings_from_image(&surroundings, model, model_items(model, model->images));
+        environment_map_from_image(&environment_map, model, model_items(model, model->images));
     } else {
-        surroundings_from_sky(&surroundings, &prepared->sky);
+        environment_map_from_sky(&environment_map, &prepared->sky);
     }
-    memcpy(prepared->matt, surroundings.matt, sizeof prepared->matt);
+    memcpy(prepared->irradiance, environment_map.irradiance, sizeof prepared->irradiance);
     glGenTextures(1, &prepared->texture);
     glBindTexture(GL_TEXTURE_CUBE_MAP, prepared->texture);
-    glTexStorage2D(GL_TEXTURE_CUBE_MAP, SURROUNDINGS_LEVELS, GL_RGB16F, SURROUNDINGS_SIDE,
-                   SURROUNDINGS_SIDE);
+    glTexStorage2D(GL_TEXTURE_CUBE_MAP, ENVIRONMENT_MAP_LEVELS, GL_RGB16F, ENVIRONMENT_MAP_SIDE,
+                   ENVIRONMENT_MAP_SIDE);
     glTexParameteri(GL_TEXTURE_CUBE_MAP, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR);
-    for (int level = 0; level < SURROUNDINGS_LEVELS; level++) {
-        int side = SURROUNDINGS_SIDE >> level;
+    for (int level = 0; level < ENVIRONMENT_MAP_LEVELS; level++) {
+        int side = ENVIRONMENT_MAP_SIDE >> level;
         for (int face = 0; face < 6; face++) {
             glTexSubImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X + (GLenum)face, level, 0, 0, side, side,
-                            GL_RGB, GL_FLOAT, surroundings.levels[level] + 3 * side * side * face);
+                            GL_RGB, GL_FLOAT,
+                            environment_map.levels[level] + 3 * side * side * face);
         }
     }
-    surroundings_finish(&surroundings);
+    environment_map_finish(&environment_map);
 }
 
-static void drop(struct prepared_surround *prepared)
+static void drop(struct prepared_environment *prepared)
 {
     glDeleteTextures(1, &prepared->texture);
     prepared->texture = 0;
 }
 
-const struct prepared_surround *surrounds_bind(struct surrounds *surrounds, struct models *models,
-                                               const struct lighting *lighting)
+const struct prepared_environment *environments_bind(struct environments *environments,
+                                                     struct models *models,
+                                                     const struct lighting *lighting)
 {
-    struct prepared_surround *recent = surrounds->recent, wanted = describe(lighting);
+    struct prepared_environment *recent = environments->recent, wanted = describe(lighting);
     size_t place = 0;
-    while (place < MOST_SURROUNDS && !(recent[place].texture && is_same(&recent[place], &wanted))) {
+    while (place < MOST_ENVIRONMENTS &&
+           !(recent[place].texture && is_same(&recent[place], &wanted))) {
         place++;
     }
-    glActiveTexture(GL_TEXTURE0 + SURROUND_UNIT);
-    if (place == MOST_SURROUNDS) {
+    glActiveTexture(GL_TEXTURE0 + ENVIRONMENT_UNIT);
+    if (place == MOST_ENVIRONMENTS) {
         drop(&recent[--place]);
         prepare(&wanted, models);
-        surrounds->prepared++;
+        environments->prepared++;
     } else {
         wanted = recent[place];
     }
@@ -86,18 +89,18 @@ const struct prepared_surround *surrounds_bind(struct surrounds *surrounds, stru
     return recent;
 }
 
-void surrounds_forget(struct surrounds *surrounds, uint64_t image)
+void environments_forget(struct environments *environments, uint64_t image)
 {
-    for (int i = 0; i < MOST_SURROUNDS; i++) {
-        if (surrounds->recent[i].image == image) {
-            drop(&surrounds->recent[i]);
+    for (int i = 0; i < MOST_ENVIRONMENTS; i++) {
+        if (environments->recent[i].image == image) {
+            drop(&environments->recent[i]);
         }
     }
 }
 
-void surrounds_finish(struct surrounds *surrounds)
+void environments_finish(struct environments *environments)
 {
-    for (int i = 0; i < MOST_SURROUNDS; i++) {
-        drop(&surrounds->recent[i]);
+    for (int i = 0; i < MOST_ENVIRONMENTS; i++) {
+        drop(&environments->recent[i]);
     }
 }

@@ -15,7 +15,7 @@ struct light_block {
 struct frame_block {
     float ray_rows[2][4], from_clip[3][4];
     float ambient[4], up[4], fog_color[4], tint[4], range[4], beyond[4];
-    float to_surround[3][4], matt[9][4];
+    float to_environment[3][4], irradiance[9][4];
     struct light_block lights[LIMIT_LIGHTS];
 };
 
@@ -45,18 +45,18 @@ static void describe_rays(const struct camera *camera, struct frame_block *block
     put(block->from_clip[2], (struct vec3){vec3_dot(x, half), vec3_dot(y, half), 1}, 0);
 }
 
-static void describe_surround(const struct lighting_params *params, double exposure,
-                              struct frame_block *block)
+static void describe_environment(const struct lighting_params *params, double exposure,
+                                 struct frame_block *block)
 {
-    const struct surround *surround = &params->lighting->surround;
-    double c = cos(surround->rotation), s = sin(surround->rotation);
+    const struct environment *environment = &params->lighting->environment;
+    double c = cos(environment->rotation), s = sin(environment->rotation);
     struct affine unturn = {{{c, s, 0, 0}, {-s, c, 0, 0}, {0, 0, 1, 0}}};
-    struct affine to_surround = affine_multiply(&unturn, &params->camera->pose);
+    struct affine to_environment = affine_multiply(&unturn, &params->camera->pose);
     for (int i = 0; i < 3; i++) {
-        put(block->to_surround[i], affine_row(&to_surround, i), 0);
-        block->tint[i] = (float)(surround->tint[i] * exposure);
-        for (int term = 0; params->surround && term < 9; term++) {
-            block->matt[term][i] = params->surround->matt[term][i] * block->tint[i];
+        put(block->to_environment[i], affine_row(&to_environment, i), 0);
+        block->tint[i] = (float)(environment->tint[i] * exposure);
+        for (int term = 0; params->environment && term < 9; term++) {
+            block->irradiance[term][i] = params->environment->irradiance[term][i] * block->tint[i];
         }
     }
 }
@@ -76,17 +76,17 @@ static void describe_maps(const struct light_shadows *maps, const struct camera 
     }
 }
 
-static void describe_bounds(const struct scope *scope, struct frame_block *block)
+static void describe_bounds(const struct view_bounds *bounds, struct frame_block *block)
 {
     const double endless = 1e30;
-    bool wide = lens_is_wide(scope->whole);
+    bool wide = lens_is_wide(bounds->whole);
     // A position in a shader is only as precise as a float.
-    double least = fmax(scope->least * (1 + fabs(scope->beyond.offset)), -endless);
+    double least = fmax(bounds->least * (1 + fabs(bounds->beyond.offset)), -endless);
     put(block->range,
-        (struct vec3){wide ? scope->whole->near : 0, wide ? scope->whole->far : endless,
-                      scope->bounded ? least : -endless},
-        scope->bounded ? fmin(scope->most, endless) : endless);
-    put(block->beyond, scope->beyond.normal, -scope->beyond.offset);
+        (struct vec3){wide ? bounds->whole->near : 0, wide ? bounds->whole->far : endless,
+                      bounds->bounded ? least : -endless},
+        bounds->bounded ? fmin(bounds->most, endless) : endless);
+    put(block->beyond, bounds->beyond.normal, -bounds->beyond.offset);
 }
 
 struct variant lighting_upload(const struct lighting_params *params)
@@ -99,16 +99,16 @@ struct variant lighting_upload(const struct lighting_params *params)
 
     struct frame_block block = {0};
     describe_rays(camera, &block);
-    describe_surround(params, exposure, &block);
+    describe_environment(params, exposure, &block);
     put(block.ambient, scaled(params->lighting->ambient, exposure), exposure);
     put(block.up, affine_row(&camera->pose, 2), 0);
     put(block.fog_color, scaled(fog->color, exposure),
         fog->density > 0 ? log(fog->density) - thinning : -1e30);
     block.tint[3] = (float)fog->falloff;
-    describe_bounds(params->scope, &block);
+    describe_bounds(params->bounds, &block);
 
     struct variant variant = {
-        .features = (fog->on ? FEATURE_FOG : 0) | (params->surround ? FEATURE_SURROUND : 0) |
+        .features = (fog->on ? FEATURE_FOG : 0) | (params->environment ? FEATURE_ENVIRONMENT : 0) |
                     (camera_is_orthographic(camera) ? FEATURE_ORTHOGRAPHIC : 0),
         .tone_mapping = (uint8_t)quality->tone_mapping};
     struct affine from_world = affine_inverse(&camera->pose);

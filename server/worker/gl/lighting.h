@@ -5,11 +5,11 @@
 
 struct lighting_params {
     const struct camera *camera;
-    const struct scope *scope;
+    const struct view_bounds *bounds;
     const struct lighting *lighting;
     const struct quality *quality;
     const struct light_shadows *maps;
-    const struct prepared_surround *surround; // Or NULL.
+    const struct prepared_environment *environment; // Or NULL.
 };
 
 // Fills the uniform buffer that is bound, and returns the shaders' variant for this light.

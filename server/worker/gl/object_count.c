@@ -6,7 +6,7 @@
 
 static uint64_t live;
 
-uint64_t census_gl_objects(void)
+uint64_t gl_object_count(void)
 {
     return live;
 }

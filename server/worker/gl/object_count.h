@@ -3,4 +3,4 @@
 #pragma once
 #include <stdint.h>
 
-uint64_t census_gl_objects(void);
+uint64_t gl_object_count(void);

@@ -1,4 +1,4 @@
-// Draws the meshes of the stage for one camera: list, ties, order, calls.
+// Draws the meshes of the frame for one camera: list, ties, order, calls.
 #pragma once
 #include "common/quality/quality.h"
 #include "worker/frame/outdoors.h"
@@ -6,48 +6,48 @@
 
 struct painter {
     struct models models;
-    struct stages stages;
-    struct stage *stage; // The one in hand.
+    struct frame_cache frame_cache;
+    struct frame *frame; // The one in hand.
     struct vec3 viewer;  // Where the job's camera is.
     double simplify_px;  // The job's.
     struct tile_cache tiles;
     struct draw_list list;
-    struct ties ties;
+    struct coplanar coplanar;
     struct batches batches;
     struct drawer drawer;
 };
 
 enum layer { LAYER_SOLID, LAYER_BLENDED };
 
-static inline void painter_set_stage(struct painter *painter, const struct snapshot *snapshot,
+static inline void painter_set_frame(struct painter *painter, const struct snapshot *snapshot,
                                      double delay)
 {
-    painter->stage =
-        stages_get(&painter->stages, &painter->models, snapshot, delay, painter->viewer);
+    painter->frame =
+        frame_cache_get(&painter->frame_cache, &painter->models, snapshot, delay, painter->viewer);
 }
 
-// Brings what the view needs of terrains and scatters onto the stage.
+// Brings what the view needs of terrains and scatters onto the frame.
 static inline void painter_reach(struct painter *painter, const struct camera *camera,
-                                 const struct scope *scope)
+                                 const struct view_bounds *bounds)
 {
-    if (painter->stage->snapshot->terrain_count > 0) {
+    if (painter->frame->snapshot->terrain_count > 0) {
         struct region region = region_of(camera);
-        if (scope && scope->bounded) {
-            region_bound(&region, camera, scope->beyond, scope->least, scope->most);
+        if (bounds && bounds->bounded) {
+            region_bound(&region, camera, bounds->beyond, bounds->least, bounds->most);
         }
-        outdoors_reach(painter->stage, &painter->tiles, &region);
+        outdoors_reach(painter->frame, &painter->tiles, &region);
     }
 }
 
 static inline void painter_plan(struct painter *painter, const struct list_params *params)
 {
-    painter_reach(painter, params->camera, params->scope);
+    painter_reach(painter, params->camera, params->bounds);
     struct list_params own = *params;
     own.simplify_px = params->purpose == PURPOSE_SHADOW ? 0 : painter->simplify_px;
-    draw_list_fill(&painter->list, painter->stage, painter->models.arena, &own);
+    draw_list_fill(&painter->list, painter->frame, painter->models.arena, &own);
     if (params->purpose != PURPOSE_SHADOW) {
-        ties_find(&painter->ties, &painter->list, params->camera);
-        drawer_upload_planes(&painter->ties);
+        coplanar_find(&painter->coplanar, &painter->list, params->camera);
+        drawer_upload_planes(&painter->coplanar);
     }
     batches_plan(&painter->batches, &painter->list, params->camera);
 }
@@ -66,5 +66,5 @@ static inline void painter_draw(struct painter *painter, const struct variant *p
                                                     .batches = batches,
                                                     .first_run = first,
                                                     .end_run = end,
-                                                    .time = painter->stage->snapshot->time});
+                                                    .time = painter->frame->snapshot->time});
 }

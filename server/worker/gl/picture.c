@@ -33,14 +33,15 @@ void picture_draw_labels(struct studio *studio, const struct camera *camera)
 }
 
 static struct variant set_light(struct studio *studio, const struct screen *screen,
-                                const struct scope *scope)
+                                const struct view_bounds *bounds)
 {
-    const struct lighting *lighting = &studio->painter.stage->snapshot->lighting;
+    const struct lighting *lighting = &studio->painter.frame->snapshot->lighting;
     struct light_shadows maps[LIMIT_LIGHTS];
-    shadows_prepare(&studio->shadows, &studio->painter, scope->viewer, screen->quality, maps);
-    struct lighting_params params = {screen->camera, scope, lighting, screen->quality, maps, NULL};
-    if (lighting->surround.kind != SURROUND_NONE && !scope->no_surround) {
-        params.surround = surrounds_bind(&studio->surrounds, &studio->painter.models, lighting);
+    shadows_prepare(&studio->shadows, &studio->painter, bounds->viewer, screen->quality, maps);
+    struct lighting_params params = {screen->camera, bounds, lighting, screen->quality, maps, NULL};
+    if (lighting->environment.kind != ENVIRONMENT_NONE && !bounds->no_environment) {
+        params.environment =
+            environments_bind(&studio->environments, &studio->painter.models, lighting);
     }
     return lighting_upload(&params);
 }
@@ -102,9 +103,9 @@ static enum role draw_instant(struct studio *studio, const struct picture *pictu
     const struct draw_list *list = &studio->painter.list;
     bool multisampled = quality->antialias == ANTIALIAS_MSAA;
     bool nearby = quality->occlusion.on || quality->indirect.on;
-    struct variant pass = set_light(studio, screen, picture->scope);
+    struct variant pass = set_light(studio, screen, picture->bounds);
     painter_plan(&studio->painter, &(struct list_params){screen->camera, PURPOSE_COLOR,
-                                                         multisampled, .scope = picture->scope});
+                                                         multisampled, .bounds = picture->bounds});
 
     // No sample of a multisampled image is at the pixel's centre, so labels never come from one.
     bool labels = picture->labels_drawn && !multisampled && !quality->blur.on &&
@@ -139,18 +140,18 @@ enum role picture_draw(struct studio *studio, const struct picture *picture)
     const struct motion_blur *blur = &picture->quality->blur;
     struct camera camera = *picture->camera;
     struct screen screen = {&studio->painter, &studio->canvas, &camera, picture->quality,
-                            picture->scope->no_surround};
+                            picture->bounds->no_environment};
     studio->painter.models.trilinear = picture->quality->antialias != ANTIALIAS_NONE;
     enum role result = ROLE_NONE;
     for (int sample = 0; sample < (blur->on ? blur->samples : 1); sample++) {
         double delay = blur->on ? ((sample + 0.5) / blur->samples - 0.5) * blur->shutter : 0;
         if (blur->on) {
             struct affine drift =
-                stage_drift(vec3_from_doubles(blur->velocity), vec3_from_doubles(blur->spin),
+                frame_drift(vec3_from_doubles(blur->velocity), vec3_from_doubles(blur->spin),
                             affine_column(&picture->camera->pose, 3), delay);
             camera.pose = affine_multiply(&drift, &picture->camera->pose);
         }
-        painter_set_stage(&studio->painter, picture->snapshot, delay);
+        painter_set_frame(&studio->painter, picture->snapshot, delay);
         result = draw_instant(studio, picture, &screen);
         result = blur->on ? screen_accumulate(&screen, result, sample) : result;
     }

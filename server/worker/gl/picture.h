@@ -8,7 +8,7 @@ struct studio {
     struct painter painter;
     struct canvas canvas;
     struct shadows shadows;
-    struct surrounds surrounds;
+    struct environments environments;
     unsigned frame_buffer; // The shaders' uniform block.
 };
 
@@ -16,7 +16,7 @@ struct picture {
     const struct snapshot *snapshot;
     const struct camera *camera;
     const struct quality *quality;
-    const struct scope *scope;
+    const struct view_bounds *bounds;
     bool unfinished; // It is wanted as linear light, before bloom, tone mapping and FXAA.
     // If not NULL, labels are wanted too. It is called, with their image bound and the painter's
     // sequence in place, only if they could be drawn in the same pass as the colour.

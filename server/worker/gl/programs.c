@@ -44,16 +44,17 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
 #define X(name) fprintf(out, "#define " #name " %d\n", !!(variant->features & FEATURE_##name));
     FEATURES(X)
 #undef X
-    fprintf(out, "#define REFLECTOR_BAND %f\n#define FINE_TILE %d\n", REFLECTOR_BAND_M, FINE_TILE);
+    fprintf(out, "#define REFLECTOR_BAND %f\n#define FINE_BLOCK %d\n", REFLECTOR_BAND_M,
+            FINE_BLOCK);
     for (int step = 0; step <= STEP_FXAA; step++) {
         fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
     }
     fprintf(out,
             "#define STEP %d\n#define TONE %d\n#define CLIP_CONTROL %d\n#define MOST_LIGHTS %d\n"
-            "#define SURROUND_LEVELS %d\n#define FACE_FACET %du\n#define FACE_INVERTED %du\n"
+            "#define ENVIRONMENT_LEVELS %d\n#define FACE_FACET %du\n#define FACE_INVERTED %du\n"
             "#define FACE_NUMBER_SHIFT %d\n#define PLANE_COLUMNS %du\n#define EACH_LIGHT",
-            variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS, SURROUNDINGS_LEVELS,
-            FACE_FACET, FACE_INVERTED, FACE_NUMBER_SHIFT, PLANE_COLUMNS);
+            variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS,
+            ENVIRONMENT_MAP_LEVELS, FACE_FACET, FACE_INVERTED, FACE_NUMBER_SHIFT, PLANE_COLUMNS);
     for (int i = 0; i < variant->light_count; i++) {
         const struct light_variant *light = &variant->lights[i];
         fprintf(out, " ADD_LIGHT(%d, %d, %d, %s)", i, light->type, light->maps,
@@ -78,10 +79,10 @@ static bool succeeded(GLuint name, GLenum status, PFNGLGETSHADERIVPROC query,
     return done;
 }
 
-static bool attach(GLuint program, GLenum stage, const char *preamble,
+static bool attach(GLuint program, GLenum frame, const char *preamble,
                    const struct variant *variant, struct error *err)
 {
-    bool vertex = stage == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
+    bool vertex = frame == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
     const char *for_screen[] = {preamble, shader_frame_glsl,
                                 vertex ? shader_screen_vert : shader_screen_frag};
     const char *for_mesh[] = {preamble,
@@ -93,7 +94,7 @@ static bool attach(GLuint program, GLenum stage, const char *preamble,
                               !vertex                            ? shader_mesh_frag
                               : variant->features & FEATURE_FINE ? shader_fine_vert
                                                                  : shader_mesh_vert};
-    GLuint shader = glCreateShader(stage);
+    GLuint shader = glCreateShader(frame);
     glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),
                    screen ? for_screen : for_mesh, NULL);
     glCompileShader(shader);

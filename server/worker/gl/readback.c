@@ -7,7 +7,7 @@
 // Pixels read back at a time: few enough to stay in the cache, or to keep a GPU's round trips few.
 enum { SOFTWARE_BAND = 1 << 15, HARDWARE_BAND = 1 << 22 };
 
-// Rays need the whole stage, which the next job would take away.
+// Rays need the whole frame, which the next job would take away.
 bool readback_defers(const struct readback *readback, const struct job *job)
 {
     return readback->device->info.as_gpu && !output_needs_truth(&job->format, &job->camera) &&
@@ -25,20 +25,20 @@ static void drop_alpha(const uint8_t *rgba, size_t pixels, uint8_t *rgb)
 }
 
 static void keep_samples(const struct painter *painter, const struct label_band *band, size_t width,
-                         struct sample *samples)
+                         struct visibility_sample *samples)
 {
     const uint32_t *drawn = band->samples;
     samples += width * (size_t)band->first_row;
     for (size_t i = 0; i < width * (size_t)band->rows; i++, drawn += band->channels) {
-        const struct item *item = drawn[0] ? painter->batches.sequence.items[drawn[0] - 1] : NULL;
-        samples[i] = (struct sample){
-            item ? (uint32_t)(item->placement - painter->stage->placements.items) + 1 : 0,
-            drawn[1]};
+        const struct draw_item *item =
+            drawn[0] ? painter->batches.sequence.items[drawn[0] - 1] : NULL;
+        samples[i] = (struct visibility_sample){
+            item ? (uint32_t)(item->instance - painter->frame->instances.items) + 1 : 0, drawn[1]};
     }
 }
 
 static void deliver(struct readback *readback, const struct label_band *band,
-                    struct item *const *sequence, const struct destination *to)
+                    struct draw_item *const *sequence, const struct destination *to)
 {
     size_t width = (size_t)to->camera->width;
     if (to->rgb) {
@@ -66,54 +66,57 @@ static void read_at_once(struct readback *readback, const struct destination *to
     }
 }
 
-static size_t parcel_bytes(const struct parcel *parcel)
+static size_t readback_buffer_bytes(const struct readback_buffer *readback_buffer)
 {
-    const struct camera *camera = parcel->to.camera;
-    return sizeof(uint32_t) * (size_t)parcel->channels * (size_t)(camera->width * camera->height);
+    const struct camera *camera = readback_buffer->to.camera;
+    return sizeof(uint32_t) * (size_t)readback_buffer->channels *
+           (size_t)(camera->width * camera->height);
 }
 
 static void read_later(struct readback *readback, const struct destination *to, int channels)
 {
-    struct shipment *shipment = &readback->shipments[readback->sent % 2];
-    struct parcel *parcel = &shipment->parcels[shipment->count++];
-    parcel->to = *to;
-    parcel->channels = channels;
-    if (!parcel->buffer) {
-        glGenBuffers(1, &parcel->buffer);
+    struct frame_in_flight *frame_in_flight = &readback->frames_in_flight[readback->sent % 2];
+    struct readback_buffer *readback_buffer =
+        &frame_in_flight->readback_buffers[frame_in_flight->count++];
+    readback_buffer->to = *to;
+    readback_buffer->channels = channels;
+    if (!readback_buffer->buffer) {
+        glGenBuffers(1, &readback_buffer->buffer);
     }
-    glBindBuffer(GL_PIXEL_PACK_BUFFER, parcel->buffer);
-    if (parcel->room < parcel_bytes(parcel)) {
-        parcel->room = parcel_bytes(parcel);
-        glBufferData(GL_PIXEL_PACK_BUFFER, (GLsizeiptr)parcel->room, NULL, GL_STREAM_READ);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, readback_buffer->buffer);
+    if (readback_buffer->room < readback_buffer_bytes(readback_buffer)) {
+        readback_buffer->room = readback_buffer_bytes(readback_buffer);
+        glBufferData(GL_PIXEL_PACK_BUFFER, (GLsizeiptr)readback_buffer->room, NULL, GL_STREAM_READ);
     }
     canvas_download(to->camera->width, 0, to->camera->height, channels, NULL);
     glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
 
     size_t count = to->rgb ? 0 : readback->painter->batches.sequence.count;
-    ARRAY_RESIZE(parcel->items, count);
-    ARRAY_RESIZE(parcel->sequence, count);
+    ARRAY_RESIZE(readback_buffer->items, count);
+    ARRAY_RESIZE(readback_buffer->sequence, count);
     for (size_t i = 0; i < count; i++) {
-        parcel->items.items[i] = *readback->painter->batches.sequence.items[i];
-        parcel->sequence.items[i] = &parcel->items.items[i];
+        readback_buffer->items.items[i] = *readback->painter->batches.sequence.items[i];
+        readback_buffer->sequence.items[i] = &readback_buffer->items.items[i];
     }
 }
 
-// Deformed meshes, tiles and instances belong to the stage; all else to models and the snapshot.
-static bool outlasts_job(const struct stage *stage)
+// Deformed meshes, tiles and instances belong to the frame; all else to models and the snapshot.
+static bool outlasts_job(const struct frame *frame)
 {
-    return stage->transients.count == 0 && stage->snapshot->terrain_count == 0;
+    return frame->transients.count == 0 && frame->snapshot->terrain_count == 0;
 }
 
 void readback_read(struct readback *readback, const struct destination *to)
 {
-    bool later = readback->deferred && (to->rgb || outlasts_job(readback->painter->stage));
+    bool later = readback->deferred && (to->rgb || outlasts_job(readback->painter->frame));
     int words = canvas_set_source(to->rgb ? ATTACH_COLOR : ATTACH_LABELS);
     (later ? read_later : read_at_once)(readback, to, words);
 }
 
 void readback_send(struct readback *readback)
 {
-    readback->shipments[readback->sent++ % 2].fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    readback->frames_in_flight[readback->sent++ % 2].fence =
+        glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     glFlush();
 }
 
@@ -121,21 +124,21 @@ void readback_send(struct readback *readback)
 bool readback_wait(struct readback *readback, double seconds)
 {
     return !device_is_sound(readback->device) ||
-           glClientWaitSync(readback->shipments[readback->collected % 2].fence, 0,
+           glClientWaitSync(readback->frames_in_flight[readback->collected % 2].fence, 0,
                             (GLuint64)(seconds * 1e9)) != GL_TIMEOUT_EXPIRED;
 }
 
 // Only unmapping tells whether the contents were lost, and it sets no error then. Labels are
 // indices, so they are copied out and followed afterwards.
-static void unpack(struct readback *readback, const struct parcel *parcel)
+static void unpack(struct readback *readback, const struct readback_buffer *readback_buffer)
 {
-    size_t bytes = parcel_bytes(parcel);
-    glBindBuffer(GL_PIXEL_PACK_BUFFER, parcel->buffer);
+    size_t bytes = readback_buffer_bytes(readback_buffer);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, readback_buffer->buffer);
     struct label_band band = {
         glMapBufferRange(GL_PIXEL_PACK_BUFFER, 0, (GLsizeiptr)bytes, GL_MAP_READ_BIT),
-        parcel->channels, 0, parcel->to.camera->height};
-    if (band.samples && parcel->to.rgb) {
-        deliver(readback, &band, NULL, &parcel->to);
+        readback_buffer->channels, 0, readback_buffer->to.camera->height};
+    if (band.samples && readback_buffer->to.rgb) {
+        deliver(readback, &band, NULL, &readback_buffer->to);
     } else if (band.samples) {
         ARRAY_RESERVE(readback->band, bytes / sizeof(uint32_t));
         band.samples = memcpy(readback->band.items, band.samples, bytes);
@@ -144,29 +147,30 @@ static void unpack(struct readback *readback, const struct parcel *parcel)
     glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
     if (!whole && device_is_sound(readback->device)) {
         readback->device->fault = DEVICE_LOST;
-    } else if (whole && !parcel->to.rgb) {
-        deliver(readback, &band, parcel->sequence.items, &parcel->to);
+    } else if (whole && !readback_buffer->to.rgb) {
+        deliver(readback, &band, readback_buffer->sequence.items, &readback_buffer->to);
     }
 }
 
 void readback_collect(struct readback *readback)
 {
-    struct shipment *shipment = &readback->shipments[readback->collected++ % 2];
-    for (int i = 0; i < shipment->count && device_is_sound(readback->device); i++) {
-        unpack(readback, &shipment->parcels[i]);
+    struct frame_in_flight *frame_in_flight =
+        &readback->frames_in_flight[readback->collected++ % 2];
+    for (int i = 0; i < frame_in_flight->count && device_is_sound(readback->device); i++) {
+        unpack(readback, &frame_in_flight->readback_buffers[i]);
     }
-    glDeleteSync(shipment->fence);
-    shipment->count = 0;
+    glDeleteSync(frame_in_flight->fence);
+    frame_in_flight->count = 0;
 }
 
 void readback_release(struct readback *readback)
 {
     for (int i = 0; i < 2; i++) {
-        struct shipment *shipment = &readback->shipments[i];
-        for (size_t j = 0; j < COUNT_OF(shipment->parcels); j++) {
-            glDeleteBuffers(1, &shipment->parcels[j].buffer);
-            free(shipment->parcels[j].items.items);
-            free(shipment->parcels[j].sequence.items);
+        struct frame_in_flight *frame_in_flight = &readback->frames_in_flight[i];
+        for (size_t j = 0; j < COUNT_OF(frame_in_flight->readback_buffers); j++) {
+            glDeleteBuffers(1, &frame_in_flight->readback_buffers[j].buffer);
+            free(frame_in_flight->readback_buffers[j].items.items);
+            free(frame_in_flight->readback_buffers[j].sequence.items);
         }
     }
     free(readback->band.items);

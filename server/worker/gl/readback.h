@@ -12,21 +12,21 @@ struct destination {
     const struct camera *camera;
     uint8_t *rgb;
     struct label_images labels;
-    struct sample *samples;
+    struct visibility_sample *samples;
 };
 
-struct parcel {
+struct readback_buffer {
     struct destination to;
     unsigned buffer;
     size_t room;
     int channels;
-    ARRAY(struct item) items; // The painter's sequence, which the next plan overwrites.
-    ARRAY(struct item *) sequence;
+    ARRAY(struct draw_item) items; // The painter's sequence, which the next plan overwrites.
+    ARRAY(struct draw_item *) sequence;
 };
 
 // What one job has on its way: at most a picture, labels, and the proxies' labels.
-struct shipment {
-    struct parcel parcels[3];
+struct frame_in_flight {
+    struct readback_buffer readback_buffers[3];
     int count;
     void *fence;
 };
@@ -39,7 +39,7 @@ struct readback {
 
     bool deferred; // Of the job in hand.
     ARRAY(uint32_t) band;
-    struct shipment shipments[2];
+    struct frame_in_flight frames_in_flight[2];
     unsigned sent, collected;
 };
 

@@ -17,7 +17,7 @@ static const GLenum points[ATTACHMENTS] = {GL_COLOR_ATTACHMENT0, GL_COLOR_ATTACH
 
 static bool holds_light(enum role role)
 {
-    return role >= ROLE_PANE ? (role - ROLE_PANE) % 2 : role >= ROLE_LIGHT;
+    return role >= ROLE_PORTAL_TEXTURE ? (role - ROLE_PORTAL_TEXTURE) % 2 : role >= ROLE_LIGHT;
 }
 
 static GLenum format_of(const struct canvas *canvas, enum role role)

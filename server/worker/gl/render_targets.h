@@ -16,8 +16,8 @@ enum role {
     ROLE_ACCUMULATED,
     ROLE_GATHERED,
     ROLE_AVERAGED,
-    ROLE_BLOOM,                  // And on, for its levels.
-    ROLE_PANE = ROLE_BLOOM + 16, // And on, in pairs of 8 bits and of half floats.
+    ROLE_BLOOM,                            // And on, for its levels.
+    ROLE_PORTAL_TEXTURE = ROLE_BLOOM + 16, // And on, in pairs of 8 bits and of half floats.
 };
 
 enum { ATTACH_COLOR, ATTACH_LABELS, ATTACH_ALBEDO, ATTACH_DEPTH, ATTACHMENTS };

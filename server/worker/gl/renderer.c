@@ -21,7 +21,7 @@ struct labelling {
     struct renderer *renderer;
     const struct camera *camera;
     struct label_images images;
-    struct sample *samples;
+    struct visibility_sample *samples;
 };
 
 struct renderer *renderer_create(struct device *device, enum culling culling, const uint8_t *arena,
@@ -56,13 +56,13 @@ void renderer_destroy(struct renderer *renderer)
     struct studio *studio = &renderer->studio;
     struct painter *painter = &studio->painter;
     glDeleteBuffers(1, &studio->frame_buffer);
-    surrounds_finish(&studio->surrounds);
+    environments_finish(&studio->environments);
     shadows_release(&studio->shadows);
     canvas_finish(&studio->canvas);
     drawer_finish(&painter->drawer);
     batches_finish(&painter->batches);
-    ties_finish(&painter->ties);
-    stages_clear(&painter->stages);
+    coplanar_finish(&painter->coplanar);
+    frame_cache_clear(&painter->frame_cache);
     tiles_clear(&painter->tiles);
     models_finish(&painter->models);
     free(painter->list.items.items);
@@ -132,14 +132,14 @@ static void draw_labels(struct labelling *labelling, const struct snapshot *snap
     if (!is_wanted(labelling)) {
         return;
     }
-    painter_set_stage(&studio->painter, snapshot, 0);
+    painter_set_frame(&studio->painter, snapshot, 0);
     painter_plan(&studio->painter, &(struct list_params){.camera = camera, .purpose = purpose});
     picture_draw_labels(studio, camera);
     read_labels(labelling);
 }
 
 bool renderer_draw(struct renderer *renderer, const struct job *job, void *const images[PASS_COUNT],
-                   struct sample *samples, struct error *err)
+                   struct visibility_sample *samples, struct error *err)
 {
     struct studio *studio = &renderer->studio;
     const struct snapshot *snapshot = (const void *)(studio->painter.models.arena + job->snapshot);
@@ -197,18 +197,18 @@ bool renderer_draw_lens(struct renderer *renderer, const struct job *job, const 
     return check_picture(renderer, err);
 }
 
-const struct stage *renderer_stage(struct renderer *renderer, uint64_t snapshot,
+const struct frame *renderer_frame(struct renderer *renderer, uint64_t snapshot,
                                    const struct camera *camera, const struct region *regions,
                                    size_t count)
 {
     struct painter *painter = &renderer->studio.painter;
-    struct stage *stage = stages_get(&painter->stages, &painter->models,
-                                     (const void *)(painter->models.arena + snapshot), 0,
-                                     affine_column(&camera->pose, 3));
+    struct frame *frame = frame_cache_get(&painter->frame_cache, &painter->models,
+                                          (const void *)(painter->models.arena + snapshot), 0,
+                                          affine_column(&camera->pose, 3));
     for (size_t i = 0; i < count; i++) {
-        outdoors_reach(stage, &painter->tiles, &regions[i]);
+        outdoors_reach(frame, &painter->tiles, &regions[i]);
     }
-    return stage;
+    return frame;
 }
 
 bool renderer_end_job(struct renderer *renderer, struct report *report)
@@ -234,7 +234,7 @@ void renderer_begin_job(struct renderer *renderer, const struct job *job, struct
     renderer->views.target_seconds = report->target_seconds;
     renderer->studio.painter.viewer = affine_column(&job->camera.pose, 3);
     renderer->studio.painter.simplify_px = job->format.simplify_px;
-    stages_begin_job(&renderer->studio.painter.stages);
+    frame_cache_begin_job(&renderer->studio.painter.frame_cache);
     tiles_begin_job(&renderer->studio.painter.tiles, job->terrain_bytes);
     canvas_begin_picture(&renderer->studio.canvas, SPARE_CANVAS_BYTES);
 }
@@ -264,20 +264,20 @@ uint64_t renderer_setups(const struct renderer *renderer)
 {
     const struct studio *studio = &renderer->studio;
     return studio->painter.drawer.uploads + studio->painter.drawer.programs.compiled +
-           studio->canvas.created + studio->surrounds.prepared;
+           studio->canvas.created + studio->environments.prepared;
 }
 
 void renderer_forget_model(struct renderer *renderer, uint64_t model)
 {
-    stages_clear(&renderer->studio.painter.stages);
-    surrounds_forget(&renderer->studio.surrounds, model);
+    frame_cache_clear(&renderer->studio.painter.frame_cache);
+    environments_forget(&renderer->studio.environments, model);
     models_forget(&renderer->studio.painter.models, model);
 }
 
 bool renderer_sweep(struct renderer *renderer)
 {
     struct studio *studio = &renderer->studio;
-    stages_clear(&studio->painter.stages);
+    frame_cache_clear(&studio->painter.frame_cache);
     models_sweep(&studio->painter.models);
     tiles_sweep(&studio->painter.tiles);
     if (!studio->painter.models.loaded) {

@@ -19,7 +19,7 @@ void renderer_begin_job(struct renderer *renderer, const struct job *job, struct
 // For a plain pinhole: fills those of PASSES_RASTERISED that are not NULL, and `samples` unless it
 // is.
 bool renderer_draw(struct renderer *renderer, const struct job *job, void *const images[PASS_COUNT],
-                   struct sample *samples, struct error *err);
+                   struct visibility_sample *samples, struct error *err);
 
 // The picture of any other lens.
 bool renderer_draw_lens(struct renderer *renderer, const struct job *job, const struct rays *rays,
@@ -30,7 +30,7 @@ bool renderer_is_sound(struct renderer *renderer);
 
 // A snapshot at its own time. Samples refer to the job's.
 // Tiles and instances are on it as far as they were drawn, or are in the regions.
-const struct stage *renderer_stage(struct renderer *renderer, uint64_t snapshot,
+const struct frame *renderer_frame(struct renderer *renderer, uint64_t snapshot,
                                    const struct camera *camera, const struct region *regions,
                                    size_t count);
 

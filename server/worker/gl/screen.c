@@ -28,17 +28,17 @@ static void cover(const struct screen *screen, struct variant variant, float dep
 
 static enum screen_step background_step(const struct screen *screen)
 {
-    const struct snapshot *snapshot = screen->painter->stage->snapshot;
-    const struct surround *surround = &snapshot->lighting.surround;
-    if (surround->kind != SURROUND_NONE && surround->shown && !screen->no_surround) {
-        return surround->kind == SURROUND_SKY ? STEP_SKY : STEP_PANORAMA;
+    const struct snapshot *snapshot = screen->painter->frame->snapshot;
+    const struct environment *environment = &snapshot->lighting.environment;
+    if (environment->kind != ENVIRONMENT_NONE && environment->shown && !screen->no_environment) {
+        return environment->kind == ENVIRONMENT_SKY ? STEP_SKY : STEP_PANORAMA;
     }
     return snapshot->background.photo ? STEP_PHOTO : STEP_COLOR;
 }
 
 bool screen_plain_background(const struct screen *screen, bool hdr, float color[4])
 {
-    const struct snapshot *snapshot = screen->painter->stage->snapshot;
+    const struct snapshot *snapshot = screen->painter->frame->snapshot;
     const struct quality *quality = screen->quality;
     for (int i = 0; i < 3; i++) {
         double exposed = fmin(snapshot->background.color[i] * exp2(quality->exposure), 6e4);
@@ -61,7 +61,7 @@ static const struct model_image *bind_image(const struct screen *screen, uint64_
 
 static struct values prepare_background(const struct screen *screen, enum screen_step step)
 {
-    const struct snapshot *snapshot = screen->painter->stage->snapshot;
+    const struct snapshot *snapshot = screen->painter->frame->snapshot;
     const struct camera *camera = screen->camera;
     const struct light *sun = lighting_sun(&snapshot->lighting);
     struct values values = {.second[3] = (float)camera->far};
@@ -77,7 +77,7 @@ static struct values prepare_background(const struct screen *screen, enum screen
         values.second[0] = (float)log2(texels);
     } else if (step == STEP_PANORAMA) {
         const struct model_image *image =
-            bind_image(screen, snapshot->lighting.surround.image, MODEL_WRAP_REPEAT);
+            bind_image(screen, snapshot->lighting.environment.image, MODEL_WRAP_REPEAT);
         values.second[0] = (float)log2(image->width / (2 * M_PI * camera->fx));
     } else if (step == STEP_COLOR) {
         memcpy(values.first, snapshot->background.color, sizeof snapshot->background.color);

@@ -8,7 +8,7 @@ struct screen {
     struct canvas *canvas;
     const struct camera *camera;
     const struct quality *quality;
-    bool no_surround;
+    bool no_environment;
 };
 
 // True if the background is one colour that a clear can set; then `color` is it, for the target.

@@ -23,11 +23,11 @@ static struct camera map_camera(const struct light *light, struct affine pose, d
         size, size, focal, focal, middle, middle, .near = near, .far = near * 1e12, .pose = pose};
 }
 
-static struct box bounds_of(const struct placement *placement, const struct affine *frame)
+static struct box bounds_of(const struct instance *instance, const struct affine *to_light)
 {
 
-    struct affine to_frame = affine_multiply(frame, &placement->to_world);
-    return box_transformed(mesh_bounds(placement->mesh, placement->record->stretch), &to_frame);
+    struct affine to_frame = affine_multiply(to_light, &instance->to_world);
+    return box_transformed(mesh_bounds(instance->mesh, instance->record->stretch), &to_frame);
 }
 
 static double breadth(struct box box)
@@ -61,20 +61,20 @@ static double distance_in_view(const struct viewer *viewer, struct box box)
 }
 
 // The largest mesh is usually the ground. If it cannot shade itself, only the rest needs a map.
-static struct survey survey(const struct stage *stage, const struct affine *frame,
+static struct survey survey(const struct frame *frame, const struct affine *to_light,
                             const struct viewer *viewer)
 {
     struct survey found = {box_empty, box_empty, INFINITY};
     struct box largest = box_empty;
-    for (size_t i = 0; i < stage->outdoors.first; i++) {
-        const struct placement *placement = &stage->placements.items[i];
-        if (placement->lends || !draw_list_casts_shadow(placement)) {
+    for (size_t i = 0; i < frame->outdoors.first; i++) {
+        const struct instance *instance = &frame->instances.items[i];
+        if (instance->lends || !draw_list_casts_shadow(instance)) {
             continue;
         }
-        struct box box = bounds_of(placement, frame);
-        struct vec3 half = placement->mesh->half;
+        struct box box = bounds_of(instance, to_light);
+        struct vec3 half = instance->mesh->half;
         found.all = box_union(found.all, box);
-        bool simple = (placement->record->flags & RECORD_CONVEX) || half.x * half.y * half.z == 0;
+        bool simple = (instance->record->flags & RECORD_CONVEX) || half.x * half.y * half.z == 0;
         if (simple && !(breadth(box) <= breadth(largest))) {
             struct box smaller = largest;
             largest = box;
@@ -88,14 +88,15 @@ static struct survey survey(const struct stage *stage, const struct affine *fram
     return found;
 }
 
-// Terrains count as far as they are near, whatever has been brought onto the stage so far.
-static void survey_outdoors(const struct stage *stage, const struct affine *frame,
+// Terrains count as far as they are near, whatever has been brought onto the frame so far.
+static void survey_outdoors(const struct frame *frame, const struct affine *to_light,
                             struct vec3 viewer, struct survey *found)
 {
-    const struct terrain_row *rows = snapshot_terrains(stage->arena, stage->snapshot);
-    for (uint32_t i = 0; i < stage->snapshot->terrain_count; i++) {
+    const struct terrain_row *rows = snapshot_terrains(frame->arena, frame->snapshot);
+    for (uint32_t i = 0; i < frame->snapshot->terrain_count; i++) {
         double height = 0;
-        struct box box = box_transformed(outdoors_shaded(stage, &rows[i], viewer, &height), frame);
+        struct box box =
+            box_transformed(outdoors_shaded(frame, &rows[i], viewer, &height), to_light);
         *found = (struct survey){box_union(found->all, box), box_union(found->shading, box),
                                  fmin(found->distance, fmax(height, 2))};
     }
@@ -116,20 +117,20 @@ static struct camera sun_camera(const struct light *light, const struct survey *
 
 // The finer maps are powers of two across and sit on a grid, so that views near one another share
 // them.
-static void plan_sun(const struct light *light, const struct stage *stage,
+static void plan_sun(const struct light *light, const struct frame *frame,
                      const struct camera *view, int size, struct light_shadows *maps)
 {
     struct affine axes = affine_looking_along(light->direction, (struct vec3){0});
-    struct affine frame = affine_inverse(&axes);
-    struct viewer viewer = {affine_point(&frame, affine_column(&view->pose, 3)),
-                            affine_direction(&frame, affine_column(&view->pose, 2)),
+    struct affine to_light = affine_inverse(&axes);
+    struct viewer viewer = {affine_point(&to_light, affine_column(&view->pose, 3)),
+                            affine_direction(&to_light, affine_column(&view->pose, 2)),
                             hypot(view->width / view->fx, view->height / view->fy) / 2};
     if (lens_is_wide(view) || camera_is_orthographic(view)) { // It has no cone to go by.
         viewer.ahead = (struct vec3){0};
         viewer.slope = 1;
     }
-    struct survey scene = survey(stage, &frame, &viewer);
-    survey_outdoors(stage, &frame, affine_column(&view->pose, 3), &scene);
+    struct survey scene = survey(frame, &to_light, &viewer);
+    survey_outdoors(frame, &to_light, affine_column(&view->pose, 3), &scene);
     double widest = breadth(scene.shading) / 2;
     if (!(widest > 0)) {
         return;
@@ -149,11 +150,11 @@ static void plan_sun(const struct light *light, const struct stage *stage,
     }
 }
 
-static void plan(const struct light *light, const struct stage *stage, const struct camera *view,
+static void plan(const struct light *light, const struct frame *frame, const struct camera *view,
                  int size, struct light_shadows *maps)
 {
     if (light->type == LIGHT_SUN) {
-        plan_sun(light, stage, view, size, maps);
+        plan_sun(light, frame, view, size, maps);
         return;
     }
     struct affine pose = affine_identity;
@@ -214,7 +215,7 @@ static void make_room(struct shadows *shadows, int size, int layers)
 static void refresh(struct shadows *shadows, struct painter *painter, int index,
                     const struct camera *camera)
 {
-    struct shadow_layer wanted = {painter->stage->moment, painter->stage->outdoors.viewer, *camera},
+    struct shadow_layer wanted = {painter->frame->moment, painter->frame->outdoors.viewer, *camera},
                         *layer = &shadows->layers.items[index];
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): no padding, and equal bits are meant.
     if (memcmp(layer, &wanted, sizeof wanted) == 0) {
@@ -236,18 +237,18 @@ static void refresh(struct shadows *shadows, struct painter *painter, int index,
 }
 
 // Returns how many layers they take.
-static int plan_all(const struct stage *stage, const struct camera *view,
+static int plan_all(const struct frame *frame, const struct camera *view,
                     const struct quality *quality, int size,
                     struct light_shadows maps[LIMIT_LIGHTS])
 {
-    const struct lighting *lighting = &stage->snapshot->lighting;
+    const struct lighting *lighting = &frame->snapshot->lighting;
     int layers = 0;
     for (uint32_t i = 0; i < lighting->count; i++) {
         const struct light *light = &lighting->lights[i];
         maps[i].count = 0;
         maps[i].first_layer = layers;
         if (light_casts_shadows(light, quality)) {
-            plan(light, stage, view, size, &maps[i]);
+            plan(light, frame, view, size, &maps[i]);
             layers += light->type == LIGHT_POINT ? 6 : maps[i].count;
         }
     }
@@ -257,9 +258,9 @@ static int plan_all(const struct stage *stage, const struct camera *view,
 void shadows_prepare(struct shadows *shadows, struct painter *painter, const struct camera *view,
                      const struct quality *quality, struct light_shadows maps[LIMIT_LIGHTS])
 {
-    const struct lighting *lighting = &painter->stage->snapshot->lighting;
+    const struct lighting *lighting = &painter->frame->snapshot->lighting;
     int size = MIN(quality->shadow_size, shadows->longest_side), layers;
-    while ((layers = plan_all(painter->stage, view, quality, size, maps)) * 4.0 * size * size >
+    while ((layers = plan_all(painter->frame, view, quality, size, maps)) * 4.0 * size * size >
            MOST_BYTES) {
         size /= 2;
     }

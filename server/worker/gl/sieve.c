@@ -10,7 +10,7 @@ enum { BAND_PIXELS = 1 << 14, MOST_MARKS = 1 << 24 };
 // Nanoseconds on llvmpipe, roughly. Only their ratios matter.
 enum { MAP_NS = 12, UNSHADED_PIXEL_NS = 6, UNSHADED_TRIANGLE_NS = 30 };
 
-static int maps_of(const struct item *item)
+static int maps_of(const struct draw_item *item)
 {
     return item->blended || item->seen_from_outside
                ? 0

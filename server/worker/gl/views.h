@@ -1,4 +1,4 @@
-// Draws a picture after those that its surfaces and its planar reflector show, and theirs.
+// Draws a picture after those that its portals and its planar reflector show, and theirs.
 #pragma once
 #include "worker/gl/device.h"
 #include "worker/gl/picture.h"

@@ -5,7 +5,7 @@
 #include "worker/trace/sightlines.h"
 
 // Zero it, and set the first two fields.
-struct frame_maker {
+struct capture_pipeline {
     struct renderer *renderer;
     const uint8_t *arena; // The world arena.
 
@@ -16,11 +16,12 @@ struct frame_maker {
 };
 
 // The job's passes, and those that they are made from.
-unsigned frame_maker_passes(const struct job *job);
+unsigned capture_pipeline_passes(const struct job *job);
 
 // `images` has room for each of those, and is otherwise NULL.
-bool frame_maker_run(struct frame_maker *maker, const struct job *job,
-                     void *const images[PASS_COUNT], struct object_truth *truth, struct error *err);
+bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *job,
+                          void *const images[PASS_COUNT], struct object_truth *truth,
+                          struct error *err);
 
 // Frees what it keeps between jobs. It can still be used.
-void frame_maker_release(struct frame_maker *maker);
+void capture_pipeline_release(struct capture_pipeline *pipeline);

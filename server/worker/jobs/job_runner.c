@@ -7,56 +7,56 @@
 #include "worker/encode/encode.h"
 #include "worker/gl/object_count.h"
 
-static void send_all(struct workshop *workshop, const void *message, size_t size)
+static void send_all(struct job_runner *runner, const void *message, size_t size)
 {
-    for (size_t done = 0; done < size && !workshop->cut_off;) {
+    for (size_t done = 0; done < size && !runner->cut_off;) {
         ssize_t count =
             send(WORKER_SOCKET_FD, (const char *)message + done, size - done, MSG_NOSIGNAL);
-        workshop->cut_off = count < 0 && errno != EINTR;
+        runner->cut_off = count < 0 && errno != EINTR;
         done += (size_t)MAX(count, 0);
     }
 }
 
-static void send_report(struct workshop *workshop, struct report *report)
+static void send_report(struct job_runner *runner, struct report *report)
 {
-    report->gl_objects = workshop->gl_objects = census_gl_objects();
-    send_all(workshop, report, sizeof *report);
+    report->gl_objects = runner->gl_objects = gl_object_count();
+    send_all(runner, report, sizeof *report);
 }
 
-static void tell_of_objects(struct workshop *workshop)
+static void tell_of_objects(struct job_runner *runner)
 {
-    if (workshop->gl_objects != census_gl_objects()) {
+    if (runner->gl_objects != gl_object_count()) {
         struct report report;
         memset(&report, 0, sizeof report);
         report.unasked = true;
-        send_report(workshop, &report);
+        send_report(runner, &report);
     }
 }
 
-void workshop_greet(struct workshop *workshop)
+void job_runner_greet(struct job_runner *runner)
 {
-    send_all(workshop, &workshop->device.info, sizeof workshop->device.info);
-    tell_of_objects(workshop);
+    send_all(runner, &runner->device.info, sizeof runner->device.info);
+    tell_of_objects(runner);
 }
 
 // On the CPU a session pays for the time that it used, not for the time that others took.
-static double paid_time(const struct workshop *workshop)
+static double paid_time(const struct job_runner *runner)
 {
-    return clock_read(workshop->device.info.as_gpu ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+    return clock_read(runner->device.info.as_gpu ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
 }
 
-static void draw(struct workshop *workshop, struct work *work)
+static void draw(struct job_runner *runner, struct work *work)
 {
-    struct renderer *renderer = workshop->maker.renderer;
+    struct renderer *renderer = runner->pipeline.renderer;
     const struct job *job = &work->job;
     struct report *report = &work->report;
-    work->base = session_maps_find(&workshop->maps, &job->memory, workshop->frames, &report->error);
+    work->base = session_maps_find(&runner->maps, &job->memory, runner->frames, &report->error);
     if (!work->base) {
         return;
     }
     size_t pixels = (size_t)job->camera.width * (size_t)job->camera.height;
     void *images[PASS_COUNT] = {0};
-    unsigned passes = frame_maker_passes(job);
+    unsigned passes = capture_pipeline_passes(job);
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (pass_is_in(job->format.passes, pass) && job->format.encodings[pass] == ENCODING_RAW) {
             report->passes[pass].size = pixels * pass_pixel_bytes(pass);
@@ -70,7 +70,7 @@ static void draw(struct workshop *workshop, struct work *work)
     work->deferred = renderer_defers(renderer, job);
     renderer_begin_job(renderer, job, report);
     report->retiring =
-        !frame_maker_run(&workshop->maker, job, images, &work->truth, &report->error) &&
+        !capture_pipeline_run(&runner->pipeline, job, images, &work->truth, &report->error) &&
         !renderer_is_sound(renderer);
     renderer_end_job(renderer, report);
     report->shadow_maps = renderer_shadow_maps(renderer) - shadow_maps;
@@ -99,83 +99,83 @@ static void encode(struct work *work)
 }
 
 // `began` is when the worker last turned to it.
-static void deliver(struct workshop *workshop, struct work *work, double began)
+static void deliver(struct job_runner *runner, struct work *work, double began)
 {
     struct report *report = &work->report;
-    if (work->deferred && !renderer_collect(workshop->maker.renderer, &report->error)) {
+    if (work->deferred && !renderer_collect(runner->pipeline.renderer, &report->error)) {
         report->retiring = true;
     }
     encode(work);
-    report->seconds += paid_time(workshop) - began;
-    send_report(workshop, report);
-    send_all(workshop, work->truth.json.text.items, report->objects_size);
-    send_all(workshop, work->truth.files.items, report->files_size);
+    report->seconds += paid_time(runner) - began;
+    send_report(runner, report);
+    send_all(runner, work->truth.json.text.items, report->objects_size);
+    send_all(runner, work->truth.files.items, report->files_size);
     free(work->truth.json.text.items);
     free(work->truth.files.items);
 }
 
-void workshop_wait(struct workshop *workshop, double seconds)
+void job_runner_wait(struct job_runner *runner, double seconds)
 {
-    struct work *work = workshop->pending;
-    double began = paid_time(workshop);
-    if (renderer_wait(workshop->maker.renderer, seconds)) {
-        workshop->pending = NULL;
-        deliver(workshop, work, began);
+    struct work *work = runner->pending;
+    double began = paid_time(runner);
+    if (renderer_wait(runner->pipeline.renderer, seconds)) {
+        runner->pending = NULL;
+        deliver(runner, work, began);
     } else {
-        work->report.seconds += paid_time(workshop) - began;
+        work->report.seconds += paid_time(runner) - began;
     }
 }
 
 // If the device hangs, the server ends this process.
-static void settle(struct workshop *workshop)
+static void settle(struct job_runner *runner)
 {
-    while (workshop->pending) {
-        workshop_wait(workshop, 1);
+    while (runner->pending) {
+        job_runner_wait(runner, 1);
     }
 }
 
-void workshop_take(struct workshop *workshop, const struct job *job)
+void job_runner_take(struct job_runner *runner, const struct job *job)
 {
-    if (!renderer_defers(workshop->maker.renderer, job)) {
-        settle(workshop);
+    if (!renderer_defers(runner->pipeline.renderer, job)) {
+        settle(runner);
     }
-    struct work *work = &workshop->works[workshop->pending == workshop->works];
+    struct work *work = &runner->works[runner->pending == runner->works];
     memset(work, 0, sizeof *work);
     work->job = *job;
-    double began = paid_time(workshop);
-    draw(workshop, work);
+    double began = paid_time(runner);
+    draw(runner, work);
     if (work->deferred) {
-        work->report.seconds = paid_time(workshop) - began;
-        settle(workshop);
-        workshop->pending = work;
+        work->report.seconds = paid_time(runner) - began;
+        settle(runner);
+        runner->pending = work;
     } else {
-        settle(workshop);
-        deliver(workshop, work, began);
+        settle(runner);
+        deliver(runner, work, began);
     }
 }
 
-void workshop_forget_model(struct workshop *workshop, uint64_t model)
+void job_runner_forget_model(struct job_runner *runner, uint64_t model)
 {
-    settle(workshop);
-    renderer_forget_model(workshop->maker.renderer, model);
-    tell_of_objects(workshop);
+    settle(runner);
+    renderer_forget_model(runner->pipeline.renderer, model);
+    tell_of_objects(runner);
 }
 
-void workshop_sweep(struct workshop *workshop)
+void job_runner_sweep(struct job_runner *runner)
 {
-    settle(workshop);
-    if (renderer_sweep(workshop->maker.renderer)) {
-        frame_maker_release(&workshop->maker);
+    settle(runner);
+    if (renderer_sweep(runner->pipeline.renderer)) {
+        capture_pipeline_release(&runner->pipeline);
     }
-    session_maps_sweep(&workshop->maps);
-    tell_of_objects(workshop);
+    session_maps_sweep(&runner->maps);
+    tell_of_objects(runner);
 }
 
-void workshop_finish(struct workshop *workshop)
+void job_runner_finish(struct job_runner *runner)
 {
-    settle(workshop);
-    session_maps_finish(&workshop->maps);
-    frame_maker_release(&workshop->maker);
-    renderer_destroy(workshop->maker.renderer);
-    device_close(&workshop->device);
+    settle(runner);
+    session_maps_finish(&runner->maps);
+    capture_pipeline_release(&runner->pipeline);
+    renderer_destroy(runner->pipeline.renderer);
+    device_close(&runner->device);
 }

@@ -14,9 +14,9 @@ struct work {
 };
 
 // Zero it, and set the first three fields.
-struct workshop {
+struct job_runner {
     struct device device;
-    struct frame_maker maker;
+    struct capture_pipeline pipeline;
     uint8_t *frames;
 
     session_maps maps;
@@ -25,14 +25,14 @@ struct workshop {
     bool cut_off;                   // The server can no longer be told anything.
 };
 
-void workshop_greet(struct workshop *workshop);
-void workshop_take(struct workshop *workshop, const struct job *job);
+void job_runner_greet(struct job_runner *runner);
+void job_runner_take(struct job_runner *runner, const struct job *job);
 
 // Waits up to `seconds` for the pending job, and reports it if it is done.
-void workshop_wait(struct workshop *workshop, double seconds);
+void job_runner_wait(struct job_runner *runner, double seconds);
 
 // These two report the pending job first.
-void workshop_forget_model(struct workshop *workshop, uint64_t model);
-void workshop_sweep(struct workshop *workshop); // Frees what no job has used since the last call.
+void job_runner_forget_model(struct job_runner *runner, uint64_t model);
+void job_runner_sweep(struct job_runner *runner); // Frees what no job has used since the last call.
 
-void workshop_finish(struct workshop *workshop);
+void job_runner_finish(struct job_runner *runner);

@@ -30,15 +30,15 @@ static struct rest_part *find_rest(const struct model *model)
 }
 
 // Returns the part, or MODEL_NONE if all have collapsed. Where two touch, the later one wins.
-static uint32_t find_nearest(const struct placement *placements, struct vec3 point,
+static uint32_t find_nearest(const struct instance *instances, struct vec3 point,
                              struct mesh_nearest *nearest)
 {
-    struct loaded_model *loaded = placements->model;
+    struct loaded_model *loaded = instances->model;
     uint32_t found = MODEL_NONE;
     *nearest = (struct mesh_nearest){.distance = INFINITY};
     for (uint32_t i = (uint32_t)loaded->model->parts.count; i-- > 0;) {
         struct rest_part *rest = &loaded->rest[i];
-        struct mesh *mesh = placements[i].mesh;
+        struct mesh *mesh = instances[i].mesh;
         struct mesh_tree *tree = rest->positions ? &rest->tree : &mesh->tree;
         struct mesh_nearest own = {.distance = nearest->distance - 1e-6 * vec3_length(point)};
         if (!isnormal(affine_determinant(&rest->transform)) ||
@@ -79,24 +79,24 @@ static struct affine tangent_frame(const float *positions, const uint32_t *trian
     return frame;
 }
 
-static struct anchor on_link(const struct stage *stage, const struct record *record,
+static struct anchor on_link(const struct frame *frame, const struct record *record,
                              const struct keypoint *keypoint)
 {
-    struct affine *links = snapshot_link_frames(stage->arena, stage->snapshot, record);
+    struct affine *links = snapshot_link_frames(frame->arena, frame->snapshot, record);
     struct anchor anchor = {affine_multiply(&record->transform, &links[keypoint->link - 1]),
                             keypoint->point};
     free(links);
     return anchor;
 }
 
-struct anchor anchors_place(const struct stage *stage, const struct keypoint *keypoint)
+struct anchor anchors_place(const struct frame *frame, const struct keypoint *keypoint)
 {
-    const struct placement *placements =
-        &stage->placements.items[stage->first_of_slot.items[keypoint->slot]];
-    const struct record *record = placements->record;
-    struct loaded_model *loaded = placements->model;
+    const struct instance *instances =
+        &frame->instances.items[frame->first_of_slot.items[keypoint->slot]];
+    const struct record *record = instances->record;
+    struct loaded_model *loaded = instances->model;
     if (keypoint->link > 0) {
-        return on_link(stage, record, keypoint);
+        return on_link(frame, record, keypoint);
     }
     struct affine scaling = affine_scaling(record->scale);
     struct anchor fixed = {affine_multiply(&record->pose, &scaling), keypoint->point};
@@ -110,7 +110,7 @@ struct anchor anchors_place(const struct stage *stage, const struct keypoint *ke
     struct affine to_file = affine_inverse(&record->transform);
     struct vec3 point = affine_direction(&to_file, affine_direction(&fixed.to_world, fixed.point));
     struct mesh_nearest nearest;
-    uint32_t part = find_nearest(placements, point, &nearest);
+    uint32_t part = find_nearest(instances, point, &nearest);
     if (part == MODEL_NONE) {
         return fixed;
     }
@@ -118,11 +118,11 @@ struct anchor anchors_place(const struct stage *stage, const struct keypoint *ke
     struct affine to_mesh = affine_inverse(&rest->transform);
     point = affine_point(&to_mesh, point);
     if (rest->positions) {
-        const struct mesh_shape *shape = &placements[part].mesh->shape;
+        const struct mesh_shape *shape = &instances[part].mesh->shape;
         struct affine before = tangent_frame(rest->positions, shape->triangles, &nearest);
         struct affine now = tangent_frame(shape->positions, shape->triangles, &nearest);
         struct affine from_before = affine_inverse(&before);
         point = affine_point(&now, affine_point(&from_before, point));
     }
-    return (struct anchor){placements[part].to_world, point};
+    return (struct anchor){instances[part].to_world, point};
 }

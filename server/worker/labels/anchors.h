@@ -7,5 +7,5 @@ struct anchor {
     struct vec3 point;
 };
 
-// The keypoint's object must be on the stage.
-struct anchor anchors_place(const struct stage *stage, const struct keypoint *keypoint);
+// The keypoint's object must be on the frame.
+struct anchor anchors_place(const struct frame *frame, const struct keypoint *keypoint);

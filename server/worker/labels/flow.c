@@ -9,9 +9,9 @@
 
 // An item's mesh in the other state.
 struct counterpart {
-    const struct item *of;
-    struct item item;      // With what item_corners needs, and `mirrored`.
-    struct placement look; // Its material there, if it is shown.
+    const struct draw_item *of;
+    struct draw_item item; // With what item_corners needs, and `mirrored`.
+    struct instance look;  // Its material there, if it is shown.
     uint32_t traits;
     bool shown;
     // Only changes are looked into, so the driver's rounding cannot hide a point of a still
@@ -20,50 +20,51 @@ struct counterpart {
     const struct terrain_row *terrain; // For a tile, whose points follow its heights.
 };
 
-static void take_look(struct counterpart *counterpart, const struct placement *there,
+static void take_look(struct counterpart *counterpart, const struct instance *there,
                       struct mesh *mesh)
 {
-    const struct item *item = counterpart->of;
-    const struct finish *own = &item->record->finish, *finish = &there->record->finish;
-    struct placement *look = &counterpart->look;
+    const struct draw_item *item = counterpart->of;
+    const struct material_override *own = &item->record->override,
+                                   *override = &there->record->override;
+    struct instance *look = &counterpart->look;
     *look = *there;
     look->mesh = mesh;
     look->terrain = counterpart->terrain;
     uint32_t traits = counterpart->traits = material_traits(look);
-    counterpart->shown = !look->phantom && draw_list_has_labels(look, traits);
+    counterpart->shown = !look->reflection_only && draw_list_has_labels(look, traits);
     counterpart->loses_back = !item->one_sided && draw_list_is_one_sided(look);
     counterpart->has_other_holes =
         (traits & (FEATURE_CUTOUT | FEATURE_BLENDED)) &&
-        (traits != item->traits || look->texture != item->placement->texture ||
-         finish->opacity != own->opacity || finish->repeat[0] != own->repeat[0] ||
-         finish->repeat[1] != own->repeat[1]);
+        (traits != item->traits || look->texture != item->instance->texture ||
+         override->opacity != own->opacity || override->repeat[0] != own->repeat[0] ||
+         override->repeat[1] != own->repeat[1]);
 }
 
 // Within one load a record keeps its slot, and no id is used twice.
-static void find_counterpart(const struct item *item, const struct tracer *other,
+static void find_counterpart(const struct draw_item *item, const struct tracer *other,
                              struct counterpart *found)
 {
-    const struct snapshot_table *records = &other->stage->snapshot->records;
+    const struct snapshot_table *records = &other->frame->snapshot->records;
     const struct record *own = item->record;
-    uint32_t slot = item->placement->slot;
+    uint32_t slot = item->instance->slot;
     const struct record *record =
         slot < records->count ? snapshot_row(other->arena, records, slot, sizeof *record) : NULL;
-    struct affine to_world = item->placement->to_world, unturn = camera_unturn(other->camera);
-    const struct snapshot *snapshot = other->stage->snapshot;
-    const struct placement *placement = item->placement;
-    struct affine instance = affine_identity;
+    struct affine to_world = item->instance->to_world, unturn = camera_unturn(other->camera);
+    const struct snapshot *snapshot = other->frame->snapshot;
+    const struct instance *instance = item->instance;
+    struct affine scattered = affine_identity;
     *found = (struct counterpart){item, .item = *item};
     bool kept =
-        record && record->id == placement->owner && record->model == own->model &&
-        (!placement->scatter ||
-         outdoors_instance(other->stage, snapshot_find_scatter(other->arena, snapshot, record->id),
-                           own->id, &instance));
-    uint32_t first = kept ? other->stage->first_of_slot.items[slot] : STAGE_ABSENT;
-    if (kept && placement->terrain) {
+        record && record->id == instance->owner && record->model == own->model &&
+        (!instance->scatter ||
+         outdoors_instance(other->frame, snapshot_find_scatter(other->arena, snapshot, record->id),
+                           own->id, &scattered));
+    uint32_t first = kept ? other->frame->first_of_slot.items[slot] : FRAME_ABSENT;
+    if (kept && instance->terrain) {
         found->terrain = snapshot_find_terrain(other->arena, snapshot, record->id);
-    } else if (first != STAGE_ABSENT) {
-        const struct placement *there = &other->stage->placements.items[first + item->part];
-        to_world = affine_multiply(&instance, &there->to_world);
+    } else if (first != FRAME_ABSENT) {
+        const struct instance *there = &other->frame->instances.items[first + item->part];
+        to_world = affine_multiply(&scattered, &there->to_world);
         found->item.record = record;
         found->item.mesh = there->mesh;
         take_look(found, there, there->mesh);
@@ -71,7 +72,7 @@ static void find_counterpart(const struct item *item, const struct tracer *other
         struct affine to_file = affine_inverse(&own->transform),
                       local = affine_multiply(&to_file, &to_world);
         local = affine_multiply(&record->transform, &local);
-        to_world = affine_multiply(&instance, &local);
+        to_world = affine_multiply(&scattered, &local);
         found->item.record = record;
     }
     found->item.to_camera = camera_relative(other->camera, &unturn, to_world);
@@ -79,7 +80,7 @@ static void find_counterpart(const struct item *item, const struct tracer *other
 }
 
 // Paint may have given a terrain's triangle another layer. `corners` are in squares of the grid.
-static void find_layer(struct counterpart *counterpart, const struct stage *stage,
+static void find_layer(struct counterpart *counterpart, const struct frame *frame,
                        const struct ground *ground, const struct vec3 corners[3])
 {
     const struct grid *grid = &ground->grid;
@@ -87,22 +88,22 @@ static void find_layer(struct counterpart *counterpart, const struct stage *stag
     struct ground_point point = {0};
     ground_at(ground, grid->corner.x + middle.x * grid->step[0],
               grid->corner.y + middle.y * grid->step[1], &point);
-    uint32_t first = stage->first_of_slot.items[counterpart->terrain->layer_slots[point.layer]];
-    if (first != STAGE_ABSENT) {
-        take_look(counterpart, &stage->placements.items[first], counterpart->item.mesh);
+    uint32_t first = frame->first_of_slot.items[counterpart->terrain->layer_slots[point.layer]];
+    if (first != FRAME_ABSENT) {
+        take_look(counterpart, &frame->instances.items[first], counterpart->item.mesh);
     }
 }
 
-static void find_corners(struct counterpart *counterpart, const struct stage *stage,
+static void find_corners(struct counterpart *counterpart, const struct frame *frame,
                          uint32_t triangle, struct vec3 corners[3])
 {
     if (!counterpart->terrain) {
         item_corners(&counterpart->item, triangle, corners);
         return;
     }
-    struct ground ground = terrain_row_ground(stage->arena, counterpart->terrain);
+    struct ground ground = terrain_row_ground(frame->arena, counterpart->terrain);
     mesh_corners(counterpart->item.mesh, triangle, 0, corners);
-    find_layer(counterpart, stage, &ground, corners);
+    find_layer(counterpart, frame, &ground, corners);
     for (int k = 0; k < 3; k++) {
         int i = (int)corners[k].x, j = (int)corners[k].y;
         int x = MIN(i / TILE_SQUARES, ground.window.high[0]),
@@ -114,14 +115,14 @@ static void find_corners(struct counterpart *counterpart, const struct stage *st
 }
 
 static bool is_drawn(const struct counterpart *counterpart, uint32_t triangle,
-                     const double shares[3])
+                     const double barycentrics[3])
 {
     return counterpart->shown &&
            (!counterpart->has_other_holes ||
-            material_is_solid(&counterpart->look, counterpart->traits, triangle, shares));
+            material_is_solid(&counterpart->look, counterpart->traits, triangle, barycentrics));
 }
 
-static bool is_seen(struct tracer *other, const struct spot *spot,
+static bool is_seen(struct tracer *other, const struct surface_point *surface,
                     const struct counterpart *counterpart, const struct vec3 corners[3],
                     struct vec3 point)
 {
@@ -131,15 +132,17 @@ static bool is_seen(struct tracer *other, const struct spot *spot,
     double range = lens_ray_through(camera, point, &ray);
     struct vec3 normal =
         vec3_cross(vec3_sub(corners[1], corners[0]), vec3_sub(corners[2], corners[0]));
-    bool was_front = (vec3_dot(spot->normal, spot->ray.direction) < 0) != spot->item->mirrored;
+    bool was_front =
+        (vec3_dot(surface->normal, surface->ray.direction) < 0) != surface->item->mirrored;
     bool is_front = (vec3_dot(normal, ray.direction) < 0) != counterpart->item.mirrored;
     if (was_front != is_front || (!is_front && counterpart->loses_back) ||
         !(range >= camera->near && range <= camera->far)) {
         return false;
     }
-    double beyond = range * (1 + 1e-9) + 2 * TIES_COINCIDE_M, pixel = lens_footprint(camera, range);
+    double beyond = range * (1 + 1e-9) + 2 * COPLANAR_COINCIDE_M,
+           pixel = lens_footprint(camera, range);
     if (!tracer_cast(other, &ray, camera->near, beyond, &hit) ||
-        (hit.item->record->id == spot->item->record->id &&
+        (hit.item->record->id == surface->item->record->id &&
          range - hit.range <= OWN_SURFACE_PIXELS * pixel)) {
         return true;
     }
@@ -158,7 +161,8 @@ static bool is_seen(struct tracer *other, const struct spot *spot,
 }
 
 // A speck that leaves its box comes in again on the far side, as another.
-static bool has_wrapped(const struct item *item, const struct item *other, uint32_t triangle)
+static bool has_wrapped(const struct draw_item *item, const struct draw_item *other,
+                        uint32_t triangle)
 {
     const struct emitter *emitter = &item->record->emitter;
     size_t corner = 3 * (size_t)item->mesh->shape.triangles[3 * (size_t)triangle];
@@ -177,39 +181,40 @@ static bool is_panorama(const struct camera *camera)
            fabs(2 * M_PI * camera->fx - camera->width) < 1e-3;
 }
 
-void flow_fill(const struct sight *sight, struct tracer *other, float *flow, uint8_t *visible)
+void flow_fill(const struct visibility_buffer *visibility, struct tracer *other, float *flow,
+               uint8_t *visible)
 {
-    const struct camera *camera = sight->camera;
+    const struct camera *camera = visibility->camera;
     bool wraps =
         is_panorama(camera) && is_panorama(other->camera) && camera->width == other->camera->width;
-    struct spot spot = {0};
+    struct surface_point surface = {0};
     struct counterpart counterpart = {0};
     struct vec3 corners[3] = {0};
     size_t pixel = 0;
     for (int row = 0; row < camera->height; row++) {
         for (int column = 0; column < camera->width; column++, pixel++) {
-            struct sample last = spot.sample;
-            double there[2] = {column, row}, shares[3];
+            struct visibility_sample last = surface.sample;
+            double there[2] = {column, row}, barycentrics[3];
             bool seen = false;
-            if (sight_spot(sight, column, row, &spot)) {
-                if (!counterpart.of || counterpart.of != spot.item) {
-                    find_counterpart(spot.item, other, &counterpart);
+            if (visibility_point(visibility, column, row, &surface)) {
+                if (!counterpart.of || counterpart.of != surface.item) {
+                    find_counterpart(surface.item, other, &counterpart);
                 }
-                if (last.placement != spot.sample.placement ||
-                    last.triangle != spot.sample.triangle) {
-                    find_corners(&counterpart, other->stage, spot.sample.triangle, corners);
+                if (last.instance != surface.sample.instance ||
+                    last.triangle != surface.sample.triangle) {
+                    find_corners(&counterpart, other->frame, surface.sample.triangle, corners);
                 }
                 // The point is off the triangle's plane only where its range was clamped.
-                spot_shares(&spot, shares);
-                struct vec3 aside = vec3_sub(spot.point, mixture(spot.corners, shares));
-                struct vec3 point = vec3_add(mixture(corners, shares), aside);
+                surface_barycentrics(&surface, barycentrics);
+                struct vec3 aside = vec3_sub(surface.point, mixture(surface.corners, barycentrics));
+                struct vec3 point = vec3_add(mixture(corners, barycentrics), aside);
                 if (!lens_project(other->camera, point, there)) {
                     there[0] = there[1] = NAN;
                 }
-                seen = visible && is_drawn(&counterpart, spot.sample.triangle, shares) &&
-                       !has_wrapped(spot.item, &counterpart.item, spot.sample.triangle) &&
+                seen = visible && is_drawn(&counterpart, surface.sample.triangle, barycentrics) &&
+                       !has_wrapped(surface.item, &counterpart.item, surface.sample.triangle) &&
                        lens_holds_pixel(other->camera, there) &&
-                       is_seen(other, &spot, &counterpart, corners, point);
+                       is_seen(other, &surface, &counterpart, corners, point);
             }
             if (flow) {
                 double across = there[0] - column;

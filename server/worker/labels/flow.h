@@ -3,4 +3,5 @@
 #include "worker/labels/visibility.h"
 
 // `other` is set to that state and camera. Either image may be NULL.
-void flow_fill(const struct sight *sight, struct tracer *other, float *flow, uint8_t *visible);
+void flow_fill(const struct visibility_buffer *visibility, struct tracer *other, float *flow,
+               uint8_t *visible);

@@ -6,7 +6,7 @@
 // A keypoint is seen if its own object is met no more than this many pixels' width before it.
 #define OWN_SURFACE_PIXELS 2.0
 
-enum visibility { OUTSIDE, COVERED, SEEN };
+enum keypoint_visibility { OUTSIDE, COVERED, SEEN };
 
 static int compare_keypoints(const void *left, const void *right)
 {
@@ -51,43 +51,42 @@ static bool keeps_axes(const struct affine *a)
     return kept;
 }
 
-static struct box placement_bounds(const struct placement *placement,
-                                   const struct affine *from_world)
+static struct box instance_bounds(const struct instance *instance, const struct affine *from_world)
 {
-    const struct mesh *mesh = placement->mesh;
-    struct affine to_object = affine_multiply(from_world, &placement->to_world);
+    const struct mesh *mesh = instance->mesh;
+    struct affine to_object = affine_multiply(from_world, &instance->to_world);
     if (keeps_axes(&to_object)) {
-        return box_transformed(mesh_bounds(mesh, placement->record->stretch), &to_object);
+        return box_transformed(mesh_bounds(mesh, instance->record->stretch), &to_object);
     }
     struct box bounds = box_empty;
     for (size_t i = 0; i < mesh->shape.vertex_count; i++) {
         struct vec3 point =
-            affine_point(&to_object, mesh_position(mesh, i, placement->record->stretch));
+            affine_point(&to_object, mesh_position(mesh, i, instance->record->stretch));
         bounds = box_union(bounds, (struct box){point, point});
     }
     return bounds;
 }
 
-static struct box own_bounds(const struct tracer *tracer, const struct item *const *items,
+static struct box own_bounds(const struct tracer *tracer, const struct draw_item *const *items,
                              size_t count)
 {
     struct affine from_world = affine_inverse(&items[0]->record->pose);
-    if (items[0]->placement->terrain) {
-        struct ground ground = terrain_row_ground(tracer->arena, items[0]->placement->terrain);
+    if (items[0]->instance->terrain) {
+        struct ground ground = terrain_row_ground(tracer->arena, items[0]->instance->terrain);
         return box_transformed(ground_bounds(&ground, ground.window), &from_world);
     }
     struct box bounds = box_empty;
     for (size_t i = 0; i < count; i++) {
-        const struct placement *first = items[i]->placement - items[i]->part;
+        const struct instance *first = items[i]->instance - items[i]->part;
         bool met = i > 0 && items[i]->record == items[i - 1]->record;
         for (size_t part = 0; !met && part < first->model->model->parts.count; part++) {
-            bounds = box_union(bounds, placement_bounds(&first[part], &from_world));
+            bounds = box_union(bounds, instance_bounds(&first[part], &from_world));
         }
     }
     return bounds;
 }
 
-static enum visibility visibility_of(struct tracer *tracer, struct vec3 point, uint32_t id)
+static enum keypoint_visibility visibility_of(struct tracer *tracer, struct vec3 point, uint32_t id)
 {
     const struct camera *camera = tracer->camera;
     struct ray ray;
@@ -96,7 +95,7 @@ static enum visibility visibility_of(struct tracer *tracer, struct vec3 point, u
     if (!(range >= camera->near && range <= camera->far)) {
         return OUTSIDE;
     }
-    double before = range * (1 - 1e-9) - 2 * TIES_COINCIDE_M;
+    double before = range * (1 - 1e-9) - 2 * COPLANAR_COINCIDE_M;
     return !tracer_cast(tracer, &ray, camera->near, before, &hit) ||
                    (hit.item->record->id == id &&
                     range - hit.range <= OWN_SURFACE_PIXELS * lens_footprint(camera, range))
@@ -105,7 +104,7 @@ static enum visibility visibility_of(struct tracer *tracer, struct vec3 point, u
 }
 
 void landmarks_describe(struct json_writer *json, struct tracer *tracer,
-                        const struct item *const *items, size_t count,
+                        const struct draw_item *const *items, size_t count,
                         const keypoint_list *keypoints, size_t *next)
 {
     const struct camera *camera = tracer->camera;
@@ -125,7 +124,7 @@ void landmarks_describe(struct json_writer *json, struct tracer *tracer,
     for (; *next < keypoints->count && keypoints->items[*next]->id <= record->id; ++*next) {
         const struct keypoint *keypoint = keypoints->items[*next];
         if (keypoint->id == record->id) {
-            struct anchor anchor = anchors_place(tracer->stage, keypoint);
+            struct anchor anchor = anchors_place(tracer->frame, keypoint);
             struct affine to_camera = camera_relative(camera, &unturn, anchor.to_world);
             struct vec3 point = affine_point(&to_camera, anchor.point);
             json_open_object(json, NULL);

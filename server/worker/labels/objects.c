@@ -17,9 +17,9 @@ struct owned_run {
 typedef ARRAY(struct owned_run) owned_runs;
 
 struct survey {
-    const struct census *census;
+    const struct object_query *query;
     struct object_truth *truth;
-    ARRAY(const struct item *) items; // By object, its body first.
+    ARRAY(const struct draw_item *) items; // By object, its body first.
     ARRAY(struct subject) subjects;
     mask_runs visible, amodal; // The first by subject; the second of the latest alone.
     keypoint_list keypoints;
@@ -30,8 +30,8 @@ struct survey {
 
 static int compare_items(const void *left, const void *right)
 {
-    const struct record *a = (*(const struct item *const *)left)->record,
-                        *b = (*(const struct item *const *)right)->record;
+    const struct record *a = (*(const struct draw_item *const *)left)->record,
+                        *b = (*(const struct draw_item *const *)right)->record;
     return a->id != b->id ? ORDER_OF(a->id, b->id) : ORDER_OF(a->hair_part, b->hair_part);
 }
 
@@ -42,10 +42,10 @@ static int compare_to_id(const void *id, const void *subject)
 
 static void find_subjects(struct survey *survey)
 {
-    ARRAY_EACH (survey->census->sight->tracer->list.items, item) {
-        bool listed = tracer_label(survey->census->sight->tracer, item) != 0 ||
-                      item->placement->surface || !survey->census->job->format.only_labelled;
-        if (listed && !item->placement->phantom) {
+    ARRAY_EACH (survey->query->visibility->tracer->list.items, item) {
+        bool listed = tracer_label(survey->query->visibility->tracer, item) != 0 ||
+                      item->instance->portal || !survey->query->job->format.only_labelled;
+        if (listed && !item->instance->reflection_only) {
             ARRAY_PUSH(survey->items, item);
         }
     }
@@ -62,12 +62,12 @@ static void find_subjects(struct survey *survey)
 // One sweep of the picture finds the runs of all objects.
 static void find_visible(struct survey *survey)
 {
-    const struct camera *camera = survey->census->sight->camera;
+    const struct camera *camera = survey->query->visibility->camera;
     const size_t width = (size_t)camera->width, height = (size_t)camera->height;
     struct subject *subjects = survey->subjects.items;
     owned_runs runs = {0};
     for (size_t column = 0; subjects && column < width; column++) {
-        const uint32_t *ids = survey->census->ids + column;
+        const uint32_t *ids = survey->query->ids + column;
         for (size_t top = 0, row = 0; top < height; top = row) {
             uint32_t id = ids[top * width];
             while (row < height && ids[row * width] == id) {
@@ -114,7 +114,7 @@ static bool describe_mask(struct survey *survey, const struct mask *mask, const 
     json_put_number(json, keys[0], (double)mask_pixels(mask));
     put_box(json, keys[1], box);
     json_put_text(json, keys[2], survey->text.items);
-    if (survey->census->job->format.mask_forms & MASK_PNG) {
+    if (survey->query->job->format.mask_forms & MASK_PNG) {
         size_t start = files->count;
         if (!mask_png(mask, files, err)) {
             return false;
@@ -138,7 +138,7 @@ static void describe_outline(struct survey *survey, const struct mask *mask)
 
 static bool describe_visible(struct survey *survey, const struct mask *mask, struct error *err)
 {
-    if (survey->census->job->format.mask_forms & MASK_POLYGON) {
+    if (survey->query->job->format.mask_forms & MASK_POLYGON) {
         describe_outline(survey, mask);
     }
     return describe_mask(survey, mask, (const char *[]){"pixels", "box", "rle", "png"}, err);
@@ -153,16 +153,16 @@ static int compare_runs(const void *left, const void *right)
                                             : ORDER_OF(a->run.top, b->run.top);
 }
 
-static owned_runs find_reflections(const struct census *census, const struct mask *glass)
+static owned_runs find_reflections(const struct object_query *query, const struct mask *glass)
 {
-    const struct seen_images *seen = &census->seen;
+    const struct seen_images *seen = &query->seen;
     owned_runs runs = {0};
     for (const struct mask_run *run = glass->runs; run < glass->runs + glass->count; run++) {
         uint32_t last = 0;
         for (uint16_t row = run->top; row < run->top + run->length; row++) {
             size_t pixel = (size_t)row * (size_t)glass->width + run->column;
             bool listed = seen->bounces[pixel] > 0 &&
-                          (seen->labels[pixel] != 0 || !census->job->format.only_labelled);
+                          (seen->labels[pixel] != 0 || !query->job->format.only_labelled);
             uint32_t id = listed ? seen->instance[pixel] : 0;
             if (runs.count > 0 && id != 0 && id == last) {
                 runs.items[runs.count - 1].run.length++;
@@ -176,17 +176,17 @@ static owned_runs find_reflections(const struct census *census, const struct mas
     return runs;
 }
 
-static bool describe_glass(struct survey *survey, const struct surface_row *row,
+static bool describe_glass(struct survey *survey, const struct portal_row *row,
                            const struct mask *glass, struct error *err)
 {
-    const struct census *census = survey->census;
+    const struct object_query *query = survey->query;
     struct json_writer *json = &survey->truth->json;
-    struct half_space behind = footprint_behind(census->sight->camera, &row->frame);
+    struct half_space behind = screen_area_behind(query->visibility->camera, &row->frame);
     json_put_numbers(
         json, "plane",
         (double[]){-behind.normal.x, -behind.normal.y, -behind.normal.z, behind.offset}, 4);
     json_open_list(json, "reflections");
-    owned_runs runs = find_reflections(census, glass);
+    owned_runs runs = find_reflections(query, glass);
     mask_runs own = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < runs.count; i++) {
@@ -196,8 +196,8 @@ static bool describe_glass(struct survey *survey, const struct surface_row *row,
             json_open_object(json, NULL);
             json_put_number(json, "id", owned->subject);
             json_put_number(json, "label",
-                            census->seen.labels[(size_t)owned->run.top * (size_t)glass->width +
-                                                owned->run.column]);
+                            query->seen.labels[(size_t)owned->run.top * (size_t)glass->width +
+                                               owned->run.column]);
             ok = describe_visible(
                 survey, &(struct mask){glass->width, glass->height, own.items, own.count}, err);
             json_close_object(json);
@@ -210,14 +210,14 @@ static bool describe_glass(struct survey *survey, const struct surface_row *row,
     return ok;
 }
 
-static double count_depths(const struct census *census, const struct mask *mask)
+static double count_depths(const struct object_query *query, const struct mask *mask)
 {
     size_t count = 0;
     for (const struct mask_run *run = mask->runs; run < mask->runs + mask->count; run++) {
         for (size_t row = run->top; row < (size_t)run->top + run->length; row++) {
-            float depth = census->depths[row * (size_t)mask->width + run->column];
-            count += census->depth_unit > 0 ? pass_length_steps(depth, census->depth_unit) > 0
-                                            : depth != 0;
+            float depth = query->depths[row * (size_t)mask->width + run->column];
+            count += query->depth_unit > 0 ? pass_length_steps(depth, query->depth_unit) > 0
+                                           : depth != 0;
         }
     }
     return (double)count;
@@ -227,8 +227,8 @@ static void describe_overflow(struct json_writer *json, struct silhouette *silho
                               const struct mask *amodal)
 {
     // Only those of a terrain's tiles that are in view are at hand.
-    bool whole = !silhouette->items[0]->placement->terrain;
-    if (!whole || !lens_is_linear(silhouette->sight->camera)) {
+    bool whole = !silhouette->items[0]->instance->terrain;
+    if (!whole || !lens_is_linear(silhouette->visibility->camera)) {
         json_put_number(json, "truncation", whole ? silhouette_truncation(silhouette) : NAN);
         json_put_null(json, "canvas_pixels");
         json_put_null(json, "canvas_box");
@@ -249,15 +249,15 @@ static void describe_overflow(struct json_writer *json, struct silhouette *silho
 static bool describe_subject(struct survey *survey, const struct subject *subject,
                              struct error *err)
 {
-    const struct census *census = survey->census;
-    const struct camera *camera = census->sight->camera;
-    const struct item *const *items = &survey->items.items[subject->first_item];
+    const struct object_query *query = survey->query;
+    const struct camera *camera = query->visibility->camera;
+    const struct draw_item *const *items = &survey->items.items[subject->first_item];
     struct json_writer *json = &survey->truth->json;
-    bool wants_amodal = census->job->format.object_info == OBJECTS_AMODAL;
+    bool wants_amodal = query->job->format.object_info == OBJECTS_AMODAL;
     struct silhouette silhouette = {0};
     if (wants_amodal) {
-        silhouette = silhouette_of(census->sight, items, subject->item_count);
-        silhouette_mask(&silhouette, census->ids, census->ranges, &survey->amodal);
+        silhouette = silhouette_of(query->visibility, items, subject->item_count);
+        silhouette_mask(&silhouette, query->ids, query->ranges, &survey->amodal);
     }
     struct mask visible = {camera->width, camera->height,
                            survey->visible.items + subject->first_run, subject->run_count};
@@ -268,10 +268,10 @@ static bool describe_subject(struct survey *survey, const struct subject *subjec
     }
     json_open_object(json, NULL);
     json_put_number(json, "id", subject->id);
-    json_put_number(json, "label", tracer_label(census->sight->tracer, items[0]));
-    landmarks_describe(json, census->sight->tracer, items, subject->item_count, &survey->keypoints,
-                       &survey->next_keypoint);
-    const struct surface_row *row = items[0]->placement->surface;
+    json_put_number(json, "label", tracer_label(query->visibility->tracer, items[0]));
+    landmarks_describe(json, query->visibility->tracer, items, subject->item_count,
+                       &survey->keypoints, &survey->next_keypoint);
+    const struct portal_row *row = items[0]->instance->portal;
     bool ok = describe_visible(survey, &visible, err) &&
               (!row || row->fill == 0 || describe_glass(survey, row, &visible, err));
     if (ok && wants_amodal && amodal.count > 0) {
@@ -280,29 +280,31 @@ static bool describe_subject(struct survey *survey, const struct subject *subjec
             (const char *[]){"amodal_pixels", "amodal_box", "amodal_rle", "amodal_png"}, err);
         json_put_number(json, "visible_fraction",
                         (double)mask_pixels(&visible) / (double)mask_pixels(&amodal));
-        json_put_number(json, "depth_pixels", count_depths(census, &amodal));
+        json_put_number(json, "depth_pixels", count_depths(query, &amodal));
         describe_overflow(json, &silhouette, &amodal);
     }
     json_close_object(json);
     return ok;
 }
 
-bool objects_describe(const struct census *census, struct object_truth *truth, struct error *err)
+bool objects_describe(const struct object_query *query, struct object_truth *truth,
+                      struct error *err)
 {
-    struct survey survey = {census, truth,
-                            .keypoints = landmarks_gather(census->sight->tracer->stage->snapshot,
-                                                          census->sight->tracer->arena)};
+    struct survey survey = {query, truth,
+                            .keypoints =
+                                landmarks_gather(query->visibility->tracer->frame->snapshot,
+                                                 query->visibility->tracer->arena)};
     find_subjects(&survey);
     find_visible(&survey);
     bool ok = true;
     json_open_list(&truth->json, NULL);
     for (size_t i = 0; ok && i < survey.subjects.count; i++) {
         ok = describe_subject(&survey, &survey.subjects.items[i], err) &&
-             (truth->json.text.count + truth->files.count < census->job->most_truth_bytes ||
+             (truth->json.text.count + truth->files.count < query->job->most_truth_bytes ||
               error_fail(
                   err, ERROR_LIMIT_EXCEEDED,
                   "the objects of one camera take more than %.1f MB to describe (--capture-mb)",
-                  (double)census->job->most_truth_bytes / (1 << 20)));
+                  (double)query->job->most_truth_bytes / (1 << 20)));
     }
     json_close_list(&truth->json);
     void *arrays[] = {survey.items.items,  survey.subjects.items,  survey.visible.items,

@@ -10,8 +10,8 @@ struct object_truth {
     mask_bytes files;
 };
 
-struct census {
-    const struct sight *sight; // Its samples are not needed.
+struct object_query {
+    const struct visibility_buffer *visibility; // Its samples are not needed.
 
     const struct job *job;
     const uint32_t *ids;
@@ -21,4 +21,5 @@ struct census {
     struct seen_images seen; // All NULL in a world without surfaces.
 };
 
-bool objects_describe(const struct census *census, struct object_truth *truth, struct error *err);
+bool objects_describe(const struct object_query *query, struct object_truth *truth,
+                      struct error *err);

@@ -18,7 +18,7 @@ struct tally {
 static bool covers(struct silhouette *silhouette, int column, int row)
 {
     struct ray ray;
-    return sight_probe(silhouette->sight, column, row, &ray) &&
+    return visibility_probe(silhouette->visibility, column, row, &ray) &&
            silhouette_cast(silhouette, &ray, 0, true) > 0;
 }
 
@@ -53,7 +53,7 @@ static void count_mixed(struct tally *tally, int cell)
     int column = cell % tally->columns, row = cell / tally->columns;
     for (int y = box.top; y <= box.bottom; y++) {
         for (int x = box.left; x <= box.right; x++) {
-            if (lens_holds_pixel(tally->silhouette->sight->camera, (double[]){x, y})) {
+            if (lens_holds_pixel(tally->silhouette->visibility->camera, (double[]){x, y})) {
                 continue;
             }
             bool covered = covers(tally->silhouette, x, y);
@@ -68,7 +68,7 @@ static void count_mixed(struct tally *tally, int cell)
 
 static enum cell judge_cell(const struct tally *tally, int cell, int8_t *corners)
 {
-    const struct camera *camera = tally->silhouette->sight->camera;
+    const struct camera *camera = tally->silhouette->visibility->camera;
     struct pixel_box box = cell_box(tally, cell);
     if (box.left >= 0 && box.top >= 0 && box.right < camera->width && box.bottom < camera->height) {
         return CELL_IN_IMAGE;
@@ -130,7 +130,7 @@ static double estimate_pixels(struct silhouette *silhouette, struct area area)
         double across = (i + 0.5) / (FAR_SAMPLES * FAR_SAMPLES),
                down = fmod((i + 0.5) * 0.6180339887, 1);
         struct ray ray =
-            lens_linear_ray(silhouette->sight->camera, area.left - 0.5 + across * width,
+            lens_linear_ray(silhouette->visibility->camera, area.left - 0.5 + across * width,
                             area.top - 0.5 + down * height);
         covered += silhouette_cast(silhouette, &ray, 0, true) > 0;
     }
@@ -139,7 +139,7 @@ static double estimate_pixels(struct silhouette *silhouette, struct area area)
 
 struct overflow silhouette_overflow(struct silhouette *silhouette)
 {
-    const struct camera *camera = silhouette->sight->camera;
+    const struct camera *camera = silhouette->visibility->camera;
     const struct area all = silhouette->area;
     if (all.left >= 0 && all.top >= 0 && all.right < camera->width && all.bottom < camera->height) {
         return (struct overflow){0};
@@ -170,7 +170,7 @@ static bool is_in_image(const struct camera *camera, struct vec3 point)
 // The rays follow a sunflower's spiral over the cone that holds the object.
 double silhouette_truncation(struct silhouette *silhouette)
 {
-    const struct camera *camera = silhouette->sight->camera;
+    const struct camera *camera = silhouette->visibility->camera;
     const struct area area = silhouette->area;
     double distance = vec3_length(silhouette->centre);
     double half = silhouette->radius < distance ? asin(silhouette->radius / distance) : M_PI;
@@ -178,7 +178,7 @@ double silhouette_truncation(struct silhouette *silhouette)
         half < M_PI ? vec3_unit(silhouette->centre) : (struct vec3){0, 0, 1}, (struct vec3){0});
     if (area.left >= 0 && area.top >= 0 && area.right < camera->width &&
         area.bottom < camera->height &&
-        acos(MAX(MIN(axes.m[2][2], 1), -1)) + half < silhouette->sight->rays.widest) {
+        acos(MAX(MIN(axes.m[2][2], 1), -1)) + half < silhouette->visibility->rays.widest) {
         return 0;
     }
     double inside = 0, outside = 0;

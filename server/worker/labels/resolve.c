@@ -20,13 +20,13 @@ struct slopes {
 };
 
 struct run {
-    const struct item *item; // NULL where nothing was hit.
+    const struct draw_item *item; // NULL where nothing was hit.
     const uint32_t *corners;
     int first, end;
 };
 
 struct resolving {
-    struct item *const *items;
+    struct draw_item *const *items;
     const struct camera *camera;
     double per_fx, per_fy;
     struct run runs[MOST_RUNS + LANES];
@@ -79,7 +79,7 @@ static int find_runs(struct resolving *resolving, const uint32_t *row, int chann
     starts[count] = column;
     for (int i = 0; i < count; i++) {
         const uint32_t *sample = row + starts[i] * channels;
-        const struct item *item = sample[0] ? resolving->items[sample[0] - 1] : NULL;
+        const struct draw_item *item = sample[0] ? resolving->items[sample[0] - 1] : NULL;
         const uint32_t *corners = item ? item->mesh->shape.triangles + 3 * (size_t)sample[1] : NULL;
         __builtin_prefetch(corners);
         resolving->runs[i] = (struct run){item, corners, starts[i], starts[i + 1]};
@@ -103,7 +103,7 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     const float *positions[3][LANES];
     float stretches[LANES], any = 0;
     for (int lane = 0; lane < LANES; lane++) {
-        const struct item *item = runs[lane].item;
+        const struct draw_item *item = runs[lane].item;
         to_camera[lane] = item ? &item->to_camera : &affine_identity;
         any += fabsf(stretches[lane] = item ? item->record->stretch : 0);
         for (int i = 0; i < 3; i++) {
@@ -235,7 +235,7 @@ static void resolve_colors(const struct resolving *resolving, uint8_t *colors)
     }
 }
 
-void FOR_THIS_CPU(resolve_labels)(const struct label_band *band, struct item *const *items,
+void FOR_THIS_CPU(resolve_labels)(const struct label_band *band, struct draw_item *const *items,
                                   const struct camera *camera, const struct label_images *images)
 {
     struct resolving resolving;

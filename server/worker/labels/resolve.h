@@ -19,7 +19,7 @@ struct label_band {
     int first_row, rows;
 };
 
-typedef void label_resolver(const struct label_band *band, struct item *const *items,
+typedef void label_resolver(const struct label_band *band, struct draw_item *const *items,
                             const struct camera *camera, const struct label_images *given);
 
 label_resolver resolve_labels_portable, resolve_labels_avx2;

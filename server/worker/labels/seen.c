@@ -2,50 +2,50 @@
 
 #include "common/portal/screen_area.h"
 
-// A surface in the camera's frame.
+// A portal in the camera's frame.
 struct crossing {
-    const struct surface_row *row;
+    const struct portal_row *row;
     struct affine carry;
     struct vec3 inwards;
     struct tracer *past; // Or NULL.
 };
 
 struct following {
-    const struct sight *sight;
+    const struct visibility_buffer *visibility;
     const struct past_tracers *past;
     struct crossing crossings[LIMIT_BOUNCES]; // Those of the last pixel, by bounce.
 };
 
-static const struct surface_row *passable(const struct placement *placement)
+static const struct portal_row *passable(const struct instance *instance)
 {
-    const struct surface_row *row = placement->surface;
-    return row && row->live && row->style.mode != SURFACE_MONITOR ? row : NULL;
+    const struct portal_row *row = instance->portal;
+    return row && row->live && row->style.mode != PORTAL_MODE_MONITOR ? row : NULL;
 }
 
-static const struct crossing *crossing_of(struct following *following,
-                                          const struct surface_row *row, int bounce)
+static const struct crossing *crossing_of(struct following *following, const struct portal_row *row,
+                                          int bounce)
 {
-    const struct camera *camera = following->sight->camera;
+    const struct camera *camera = following->visibility->camera;
     struct crossing *crossing = &following->crossings[bounce];
     if (crossing->row != row) {
         struct affine unturn = camera_unturn(camera);
         *crossing = (struct crossing){
             row, camera_relative(camera, &unturn, affine_multiply(&row->carry, &camera->pose)),
-            footprint_behind(camera, &row->frame).normal,
+            screen_area_behind(camera, &row->frame).normal,
             row->past ? following->past->get(following->past->context, row->past) : NULL};
     }
     return crossing;
 }
 
-// The range goes on counting along the unfolded path. Returns how many surfaces were crossed.
+// The range goes on counting along the unfolded path. Returns how many portals were crossed.
 static int follow(struct following *following, struct ray ray, struct hit *hit, uint32_t *label)
 {
-    const struct camera *camera = following->sight->camera;
-    struct tracer *tracer = following->sight->tracer;
+    const struct camera *camera = following->visibility->camera;
+    struct tracer *tracer = following->visibility->tracer;
     int bounces = 0;
-    for (const struct surface_row *row;
-         hit->item && bounces < tracer->stage->snapshot->max_bounces &&
-         (row = passable(hit->item->placement));
+    for (const struct portal_row *row;
+         hit->item && bounces < tracer->frame->snapshot->max_bounces &&
+         (row = passable(hit->item->instance));
          bounces++) {
         const struct crossing *crossing = crossing_of(following, row, bounces);
         double pace = vec3_dot(crossing->inwards, ray.direction);
@@ -56,7 +56,7 @@ static int follow(struct following *following, struct ray ray, struct hit *hit, 
                            affine_direction(&crossing->carry, ray.direction)};
         tracer = crossing->past ? crossing->past : tracer;
         tracer_cast_through(tracer, row, &ray,
-                            row->style.clip_plane ? hit->range + SURFACE_SKIN_M / pace
+                            row->style.clip_plane ? hit->range + PORTAL_SKIN_M / pace
                                                   : camera->near,
                             fmin(hit->range + row->style.view_distance / pace, camera->far), hit);
     }
@@ -64,23 +64,23 @@ static int follow(struct following *following, struct ray ray, struct hit *hit, 
     return bounces;
 }
 
-void seen_follow(const struct sight *sight, const struct past_tracers *past,
+void seen_follow(const struct visibility_buffer *visibility, const struct past_tracers *past,
                  const struct seen_images *images)
 {
-    const struct placement *placements = sight->tracer->stage->placements.items;
-    struct following following = {sight, .past = past};
-    struct spot spot = {0};
+    const struct instance *instances = visibility->tracer->frame->instances.items;
+    struct following following = {visibility, .past = past};
+    struct surface_point surface = {0};
     size_t pixel = 0;
-    for (int row = 0; row < sight->camera->height; row++) {
-        for (int column = 0; column < sight->camera->width; column++, pixel++) {
-            uint32_t placement = sight->samples[pixel].placement;
+    for (int row = 0; row < visibility->camera->height; row++) {
+        for (int column = 0; column < visibility->camera->width; column++, pixel++) {
+            uint32_t instance = visibility->samples[pixel].instance;
             struct ray probe;
-            if (placement == 0 || !passable(&placements[placement - 1]) ||
-                !sight_spot(sight, column, row, &spot) ||
-                !sight_probe(sight, column, row, &probe)) {
+            if (instance == 0 || !passable(&instances[instance - 1]) ||
+                !visibility_point(visibility, column, row, &surface) ||
+                !visibility_probe(visibility, column, row, &probe)) {
                 continue;
             }
-            struct hit hit = {spot.item, .range = spot.range};
+            struct hit hit = {surface.item, .range = surface.range};
             uint32_t label;
             images->bounces[pixel] = (uint8_t)follow(&following, probe, &hit, &label);
             if (images->bounces[pixel] > 0) {

@@ -16,5 +16,5 @@ struct past_tracers {
     void *context;
 };
 
-void seen_follow(const struct sight *sight, const struct past_tracers *past,
+void seen_follow(const struct visibility_buffer *visibility, const struct past_tracers *past,
                  const struct seen_images *images);

@@ -21,7 +21,8 @@ static bool include(const struct camera *camera, struct vec3 point, struct area 
 }
 
 // The corners of the item's box, and where the near plane cuts its edges.
-static void include_box(const struct camera *camera, const struct item *item, struct area *area)
+static void include_box(const struct camera *camera, const struct draw_item *item,
+                        struct area *area)
 {
     struct vec3 corners[8];
     for (int i = 0; i < 8; i++) {
@@ -47,8 +48,8 @@ static void include_box(const struct camera *camera, const struct item *item, st
 // The image of a polygon around the cone that holds the object, drawn in to the widest ray.
 static struct area cone_area(const struct silhouette *silhouette)
 {
-    const struct camera *camera = silhouette->sight->camera;
-    double widest = silhouette->sight->rays.widest, distance = vec3_length(silhouette->centre);
+    const struct camera *camera = silhouette->visibility->camera;
+    double widest = silhouette->visibility->rays.widest, distance = vec3_length(silhouette->centre);
     if (!(silhouette->radius < distance)) {
         return everywhere;
     }
@@ -86,15 +87,15 @@ static struct area cone_area(const struct silhouette *silhouette)
                          area.bottom + margin};
 }
 
-struct silhouette silhouette_of(const struct sight *sight, const struct item *const *items,
-                                size_t count)
+struct silhouette silhouette_of(const struct visibility_buffer *visibility,
+                                const struct draw_item *const *items, size_t count)
 {
-    const struct camera *camera = sight->camera;
-    struct silhouette silhouette = {sight, items, count, .area = nowhere};
+    const struct camera *camera = visibility->camera;
+    struct silhouette silhouette = {visibility, items, count, .area = nowhere};
     struct box bounds = box_empty;
     for (size_t i = 0; i < count; i++) {
         bounds = box_union(bounds, item_bounds(items[i]));
-        if (!sight->rays.directions) {
+        if (!visibility->rays.directions) {
             include_box(camera, items[i], &silhouette.area);
         }
     }
@@ -102,7 +103,7 @@ struct silhouette silhouette_of(const struct sight *sight, const struct item *co
     silhouette.radius = vec3_length(box_half(bounds));
     silhouette.furthest =
         lens_is_wide(camera) ? vec3_length(silhouette.centre) + silhouette.radius : bounds.high.z;
-    struct area area = sight->rays.directions ? cone_area(&silhouette) : silhouette.area;
+    struct area area = visibility->rays.directions ? cone_area(&silhouette) : silhouette.area;
     // The driver's rounding can add a pixel whose centre is just outside.
     silhouette.area = (struct area){ceil(area.left - 0.125), ceil(area.top - 0.125),
                                     floor(area.right + 0.125), floor(area.bottom + 0.125)};
@@ -118,20 +119,21 @@ static bool passes_by(const struct ray *ray, struct vec3 centre, double radius)
 
 double silhouette_cast(struct silhouette *silhouette, const struct ray *ray, double from, bool any)
 {
-    const struct sight *sight = silhouette->sight;
+    const struct visibility_buffer *visibility = silhouette->visibility;
     if (silhouette->count > FEW_ITEMS) {
-        return tracer_cast_object(sight->tracer, silhouette->items[0]->record->id, ray,
-                                  MAX(from, sight->camera->near), sight->camera->far, any,
+        return tracer_cast_object(visibility->tracer, silhouette->items[0]->record->id, ray,
+                                  MAX(from, visibility->camera->near), visibility->camera->far, any,
                                   &silhouette->latest)
                    ? silhouette->latest.range
                    : 0;
     }
     double range = 0;
     for (size_t i = 0; i < silhouette->count && !(any && range > 0); i++) {
-        const struct item *item = silhouette->items[i];
+        const struct draw_item *item = silhouette->items[i];
         if (!passes_by(ray, item->centre, item->radius) &&
-            tracer_cast_item(sight->tracer, item, ray, MAX(from, sight->camera->near),
-                             range > 0 ? range : sight->camera->far, any, &silhouette->latest)) {
+            tracer_cast_item(visibility->tracer, item, ray, MAX(from, visibility->camera->near),
+                             range > 0 ? range : visibility->camera->far, any,
+                             &silhouette->latest)) {
             range = silhouette->latest.range;
         }
     }
@@ -143,13 +145,13 @@ double silhouette_cast(struct silhouette *silhouette, const struct ray *ray, dou
 static bool is_covered_at(struct silhouette *silhouette, const uint32_t *ids, const float *ranges,
                           int column, int row)
 {
-    const struct camera *camera = silhouette->sight->camera;
+    const struct camera *camera = silhouette->visibility->camera;
     size_t width = (size_t)camera->width, pixel = (size_t)row * width + (size_t)column;
     uint32_t id = silhouette->items[0]->record->id;
     double seen = ranges[pixel], well_before = seen * (1 - 1e-3) - 1e-5;
     struct ray ray;
     if (ids[pixel] == 0 || well_before > silhouette->furthest ||
-        !sight_probe(silhouette->sight, column, row, &ray)) {
+        !visibility_probe(silhouette->visibility, column, row, &ray)) {
         return false;
     }
     bool on_outline = (column > 0 && ids[pixel - 1] == id) ||
@@ -158,7 +160,7 @@ static bool is_covered_at(struct silhouette *silhouette, const uint32_t *ids, co
                       (row + 1 < camera->height && ids[pixel + width] == id);
     // A later object wins from just behind, as anything does over the ground.
     double tie =
-        ids[pixel] > id || silhouette->items[0]->placement->terrain ? 4 * TIES_COINCIDE_M : 0;
+        ids[pixel] > id || silhouette->items[0]->instance->terrain ? 4 * COPLANAR_COINCIDE_M : 0;
     return on_outline && lens_is_plain(camera)
                ? silhouette_cast(silhouette, &ray, 0, false) >= seen * (1 - 3e-7) - tie
                : silhouette_cast(silhouette, &ray, well_before, true) > 0;
@@ -167,7 +169,7 @@ static bool is_covered_at(struct silhouette *silhouette, const uint32_t *ids, co
 void silhouette_mask(struct silhouette *silhouette, const uint32_t *ids, const float *ranges,
                      mask_runs *runs)
 {
-    const struct camera *camera = silhouette->sight->camera;
+    const struct camera *camera = silhouette->visibility->camera;
     const struct area area = {MAX(silhouette->area.left, 0), MAX(silhouette->area.top, 0),
                               MIN(silhouette->area.right, camera->width - 1),
                               MIN(silhouette->area.bottom, camera->height - 1)};

@@ -5,8 +5,8 @@
 
 // One object's items, and where they can be in the picture.
 struct silhouette {
-    const struct sight *sight;
-    const struct item *const *items;
+    const struct visibility_buffer *visibility;
+    const struct draw_item *const *items;
     size_t count;
     struct vec3 centre;
     double radius, furthest; // The second is a range.
@@ -18,8 +18,8 @@ struct silhouette {
 
 typedef ARRAY(struct mask_run) mask_runs;
 
-struct silhouette silhouette_of(const struct sight *sight, const struct item *const *items,
-                                size_t count);
+struct silhouette silhouette_of(const struct visibility_buffer *visibility,
+                                const struct draw_item *const *items, size_t count);
 
 // Replaces `runs` with its pixels in the image. `ids` and `ranges` are what is visible there.
 void silhouette_mask(struct silhouette *silhouette, const uint32_t *ids, const float *ranges,

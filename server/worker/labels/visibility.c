@@ -3,70 +3,78 @@
 // Neighbouring rays visit the same boxes, so they go by tiles.
 enum { TILE = 16 };
 
-static struct sample trace_pixel(const struct sight *sight, int column, int row)
+static struct visibility_sample trace_pixel(const struct visibility_buffer *visibility, int column,
+                                            int row)
 {
     struct ray ray;
     struct hit hit;
-    if (!sight_probe(sight, column, row, &ray) ||
-        !tracer_cast(sight->tracer, &ray, sight->camera->near, sight->camera->far, &hit)) {
-        return (struct sample){0};
+    if (!visibility_probe(visibility, column, row, &ray) ||
+        !tracer_cast(visibility->tracer, &ray, visibility->camera->near, visibility->camera->far,
+                     &hit)) {
+        return (struct visibility_sample){0};
     }
-    return (struct sample){
-        (uint32_t)(hit.item->placement - sight->tracer->stage->placements.items) + 1, hit.triangle};
+    return (struct visibility_sample){
+        (uint32_t)(hit.item->instance - visibility->tracer->frame->instances.items) + 1,
+        hit.triangle};
 }
 
-void sight_trace(const struct sight *sight)
+void visibility_trace(const struct visibility_buffer *visibility)
 {
-    const int width = sight->camera->width, height = sight->camera->height;
+    const int width = visibility->camera->width, height = visibility->camera->height;
     for (int top = 0; top < height; top += TILE) {
         for (int left = 0; left < width; left += TILE) {
             for (int row = top; row < MIN(top + TILE, height); row++) {
                 for (int column = left; column < MIN(left + TILE, width); column++) {
-                    sight->samples[(size_t)row * (size_t)width + (size_t)column] =
-                        trace_pixel(sight, column, row);
+                    visibility->samples[(size_t)row * (size_t)width + (size_t)column] =
+                        trace_pixel(visibility, column, row);
                 }
             }
         }
     }
 }
 
-static void move_spot(const struct sight *sight, struct sample sample, struct spot *spot)
+static void move_hit(const struct visibility_buffer *visibility, struct visibility_sample sample,
+                     struct surface_point *surface)
 {
-    const struct camera *camera = sight->camera;
-    const struct vec3 *p = spot->corners;
-    spot->sample = sample;
-    spot->item = sight_item(sight, sample);
-    item_corners(spot->item, sample.triangle, spot->corners);
-    spot->normal = vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0]));
-    spot->least = camera->near;
-    spot->most = camera->far;
+    const struct camera *camera = visibility->camera;
+    const struct vec3 *p = surface->corners;
+    surface->sample = sample;
+    surface->item = visibility_item(visibility, sample);
+    item_corners(surface->item, sample.triangle, surface->corners);
+    surface->normal = vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0]));
+    surface->least = camera->near;
+    surface->most = camera->far;
     // The driver may give a triangle a pixel centre that is just outside it.
     if (!lens_is_wide(camera)) {
-        spot->least = MAX(MIN(MIN(p[0].z, MIN(p[1].z, p[2].z)), camera->far), camera->near);
-        spot->most = MAX(MIN(MAX(p[0].z, MAX(p[1].z, p[2].z)), camera->far), camera->near);
+        surface->least = MAX(MIN(MIN(p[0].z, MIN(p[1].z, p[2].z)), camera->far), camera->near);
+        surface->most = MAX(MIN(MAX(p[0].z, MAX(p[1].z, p[2].z)), camera->far), camera->near);
     }
 }
 
-bool sight_spot(const struct sight *sight, int column, int row, struct spot *spot)
+bool visibility_point(const struct visibility_buffer *visibility, int column, int row,
+                      struct surface_point *surface)
 {
-    struct sample sample =
-        sight->samples[(size_t)row * (size_t)sight->camera->width + (size_t)column];
-    if (sample.placement == 0) {
+    struct visibility_sample sample =
+        visibility->samples[(size_t)row * (size_t)visibility->camera->width + (size_t)column];
+    if (sample.instance == 0) {
         return false;
     }
-    if (sample.placement != spot->sample.placement || sample.triangle != spot->sample.triangle) {
-        move_spot(sight, sample, spot);
+    if (sample.instance != surface->sample.instance ||
+        sample.triangle != surface->sample.triangle) {
+        move_hit(visibility, sample, surface);
     }
-    rays_at(&sight->rays, column, row, &spot->ray);
-    double range = fabs(vec3_dot(spot->normal, vec3_sub(spot->corners[0], spot->ray.origin)) /
-                        vec3_dot(spot->normal, spot->ray.direction));
-    range = range < spot->most ? range : spot->most; // Also for the NaN of a triangle with no area.
-    spot->range = MAX(range, spot->least);
-    spot->point = ray_point(&spot->ray, spot->range);
+    rays_at(&visibility->rays, column, row, &surface->ray);
+    double range =
+        fabs(vec3_dot(surface->normal, vec3_sub(surface->corners[0], surface->ray.origin)) /
+             vec3_dot(surface->normal, surface->ray.direction));
+    range = range < surface->most ? range
+                                  : surface->most; // Also for the NaN of a triangle with no area.
+    surface->range = MAX(range, surface->least);
+    surface->point = ray_point(&surface->ray, surface->range);
     return true;
 }
 
-void spot_shares(const struct spot *spot, double shares[3])
+void surface_barycentrics(const struct surface_point *surface, double barycentrics[3])
 {
-    triangle_barycentrics(spot->corners, spot->normal, spot->point, shares);
+    triangle_barycentrics(surface->corners, surface->normal, surface->point, barycentrics);
 }

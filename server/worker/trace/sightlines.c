@@ -4,13 +4,13 @@
 
 enum { MOST_REGIONS = 256 };
 
-static bool is_passable(const struct surface_row *row)
+static bool is_passable(const struct portal_row *row)
 {
-    return row->live && row->style.mode != SURFACE_MONITOR;
+    return row->live && row->style.mode != PORTAL_MODE_MONITOR;
 }
 
-// Keeps the camera to the pixels that the surface covers.
-static void narrow(struct camera *camera, struct footprint area)
+// Keeps the camera to the pixels that the portal covers.
+static void narrow(struct camera *camera, struct screen_area area)
 {
     double left = floor(area.left) - 1, top = floor(area.top) - 1;
     camera->cx -= left;
@@ -24,21 +24,21 @@ static void narrow(struct camera *camera, struct footprint area)
 static void add_beyond(region_list *regions, const uint8_t *arena, const struct snapshot *snapshot,
                        const struct camera *camera, const struct half_space *beyond, int bounces)
 {
-    const struct surface_row *rows = (const void *)(arena + snapshot->surfaces);
-    for (const struct surface_row *row = rows;
-         row < rows + snapshot->surface_count && bounces < snapshot->max_bounces &&
+    const struct portal_row *rows = (const void *)(arena + snapshot->portals);
+    for (const struct portal_row *row = rows;
+         row < rows + snapshot->portal_count && bounces < snapshot->max_bounces &&
          regions->count <= MOST_REGIONS;
          row++) {
-        bool faces = is_passable(row) && footprint_facing(camera, &row->frame) > 0;
-        struct footprint area = faces
-                                    ? footprint_of(camera, &row->frame, footprint_square, 4, beyond)
-                                    : (struct footprint){0};
+        bool faces = is_passable(row) && screen_area_facing(camera, &row->frame) > 0;
+        struct screen_area area =
+            faces ? screen_area_of(camera, &row->frame, screen_area_square, 4, beyond)
+                  : (struct screen_area){0};
         if (area.coverage == 0) {
             continue;
         }
         struct camera inner;
-        struct half_space behind = footprint_behind(camera, &row->frame);
-        surface_camera(row, arena, camera, &inner);
+        struct half_space behind = screen_area_behind(camera, &row->frame);
+        portal_camera(row, arena, camera, &inner);
         if (lens_is_linear(camera)) {
             narrow(&inner, area);
         }
@@ -79,9 +79,9 @@ static void add_all_in_reach(region_list *regions, const uint8_t *arena,
                                                  : cos(camera->lens.max_angle_deg * M_PI / 180)));
     }
     add_cube(regions, affine_column(&camera->pose, 3), length);
-    const struct surface_row *rows = (const void *)(arena + snapshot->surfaces);
-    for (const struct surface_row *row = rows; row < rows + snapshot->surface_count; row++) {
-        if (is_passable(row) && !surface_is_mirror(&row->style)) {
+    const struct portal_row *rows = (const void *)(arena + snapshot->portals);
+    for (const struct portal_row *row = rows; row < rows + snapshot->portal_count; row++) {
+        if (is_passable(row) && !portal_is_mirror(&row->style)) {
             add_cube(regions, affine_point(&row->carry, affine_column(&row->frame, 3)),
                      length + vec3_length(affine_column(&row->frame, 0)) +
                          vec3_length(affine_column(&row->frame, 1)));
@@ -90,13 +90,13 @@ static void add_all_in_reach(region_list *regions, const uint8_t *arena,
 }
 
 void sightlines_add(region_list *regions, const uint8_t *arena, const struct snapshot *snapshot,
-                    const struct camera *camera, bool through_surfaces)
+                    const struct camera *camera, bool through_portals)
 {
     ARRAY_PUSH(*regions, region_of(camera));
-    if (through_surfaces) {
+    if (through_portals) {
         add_beyond(regions, arena, snapshot, camera, NULL, 0);
     }
-    if (through_surfaces && regions->count > MOST_REGIONS) {
+    if (through_portals && regions->count > MOST_REGIONS) {
         add_all_in_reach(regions, arena, snapshot, camera);
     }
 }

@@ -1,4 +1,4 @@
-// The parts of the world that a camera's rays can reach, directly and through surfaces.
+// The parts of the world that a camera's rays can reach, directly and through portals.
 #pragma once
 #include "common/camera/region.h"
 #include "common/scene/snapshot.h"
@@ -6,4 +6,4 @@
 typedef ARRAY(struct region) region_list;
 
 void sightlines_add(region_list *regions, const uint8_t *arena, const struct snapshot *snapshot,
-                    const struct camera *camera, bool through_surfaces);
+                    const struct camera *camera, bool through_portals);

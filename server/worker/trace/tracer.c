@@ -4,7 +4,7 @@
 
 // Coinciding faces are looked for this far behind a hit, which serves down to a glancing angle of
 // a quarter of a degree.
-#define TIE_SEARCH_M (250 * TIES_COINCIDE_M)
+#define TIE_SEARCH_M (250 * COPLANAR_COINCIDE_M)
 
 // A mesh that was flattened gets a hair's breadth back.
 static struct affine invert(const struct affine *to_camera)
@@ -22,22 +22,22 @@ static struct affine invert(const struct affine *to_camera)
     return affine_inverse(&thick);
 }
 
-void tracer_set(struct tracer *tracer, const struct stage *stage, const uint8_t *arena,
+void tracer_set(struct tracer *tracer, const struct frame *frame, const uint8_t *arena,
                 const struct camera *camera, enum purpose purpose)
 {
-    tracer->stage = stage;
+    tracer->frame = frame;
     tracer->arena = arena;
     tracer->camera = camera;
     tracer->built = false;
-    draw_list_fill(&tracer->list, stage, arena,
+    draw_list_fill(&tracer->list, frame, arena,
                    &(struct list_params){.camera = camera, .purpose = purpose, .all_round = true});
-    ARRAY_RESIZE(tracer->item_of, stage->placements.count);
+    ARRAY_RESIZE(tracer->item_of, frame->instances.count);
     ARRAY_EACH (tracer->item_of, index) {
         *index = TRACER_ABSENT;
     }
     tracer->to_meshes.count = 0;
     ARRAY_EACH (tracer->list.items, item) {
-        tracer->item_of.items[item->placement - stage->placements.items] =
+        tracer->item_of.items[item->instance - frame->instances.items] =
             (uint32_t)tracer->to_meshes.count;
         ARRAY_PUSH(tracer->to_meshes, invert(&item->to_camera));
     }
@@ -67,8 +67,8 @@ static void index_items(struct tracer *tracer)
 }
 
 // Neighbours work out the very same product for the edge that they share, so no ray slips between.
-static inline bool meet_triangle(const struct item *item, uint32_t triangle, const struct ray *ray,
-                                 double from, double *to)
+static inline bool meet_triangle(const struct draw_item *item, uint32_t triangle,
+                                 const struct ray *ray, double from, double *to)
 {
     struct vec3 p[3];
     mesh_corners(item->mesh, triangle, item->record->stretch, p);
@@ -90,8 +90,8 @@ static inline bool meet_triangle(const struct item *item, uint32_t triangle, con
     }
     if (item->traits & (FEATURE_CUTOUT | FEATURE_BLENDED)) {
         double sum = weights[0] + weights[1] + weights[2];
-        const double shares[] = {weights[0] / sum, weights[1] / sum, weights[2] / sum};
-        if (!material_is_solid(item->placement, item->traits, triangle, shares)) {
+        const double barycentrics[] = {weights[0] / sum, weights[1] / sum, weights[2] / sum};
+        if (!material_is_solid(item->instance, item->traits, triangle, barycentrics)) {
             return false;
         }
     }
@@ -99,8 +99,8 @@ static inline bool meet_triangle(const struct item *item, uint32_t triangle, con
     return true;
 }
 
-bool tracer_cast_item(const struct tracer *tracer, const struct item *item, const struct ray *ray,
-                      double from, double to, bool any, struct hit *hit)
+bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
+                      const struct ray *ray, double from, double to, bool any, struct hit *hit)
 {
     const struct affine *to_mesh = &tracer->to_meshes.items[item - tracer->list.items.items];
     // Starting near the mesh keeps the numbers as small as it is.
@@ -149,16 +149,17 @@ static bool prevails(const struct hit *hit, const struct hit *best, const struct
     double gap = fabs(hit->range - best->range);
     if (gap <= TIE_SEARCH_M) {
         struct vec3 normal = normal_at(hit);
-        if (gap * fabs(vec3_dot(normal, ray->direction)) <= ties_tolerance(hit->item, best->item) &&
+        if (gap * fabs(vec3_dot(normal, ray->direction)) <=
+                coplanar_tolerance(hit->item, best->item) &&
             fabs(vec3_dot(normal, normal_at(best))) > 1 - 1e-7) {
-            bool ground = hit->item->placement->terrain, on_ground = best->item->placement->terrain;
+            bool ground = hit->item->instance->terrain, on_ground = best->item->instance->terrain;
             return ground != on_ground ? on_ground : item_order(hit->item, best->item) > 0;
         }
     }
     return hit->range < best->range;
 }
 
-bool tracer_cast_through(struct tracer *tracer, const struct surface_row *through,
+bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through,
                          const struct ray *ray, double from, double to, struct hit *hit)
 {
     if (!tracer->built) {
@@ -170,9 +171,9 @@ bool tracer_cast_through(struct tracer *tracer, const struct surface_row *throug
     hit->item = NULL;
     bvh_begin(&walk, &tracer->bvh, ray, 0);
     while (bvh_next(&walk, from, to, &place)) {
-        const struct item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
-        if (surface_shows(through, tracer->arena, item->placement->owner,
-                          item->placement->phantom) &&
+        const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
+        if (portal_shows(through, tracer->arena, item->instance->owner,
+                         item->instance->reflection_only) &&
             tracer_cast_item(tracer, item, ray, from, to, false, &next) &&
             (!hit->item || prevails(&next, hit, ray))) {
             *hit = next;
@@ -192,7 +193,7 @@ bool tracer_cast_object(struct tracer *tracer, uint32_t id, const struct ray *ra
     bool found = false;
     bvh_begin(&walk, &tracer->bvh, ray, 0);
     for (uint32_t place; !(found && any) && bvh_next(&walk, from, to, &place);) {
-        const struct item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
+        const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
         if (item->record->id == id && tracer_cast_item(tracer, item, ray, from, to, any, hit)) {
             found = true;
             to = hit->range;

@@ -1,11 +1,11 @@
-// Casts rays at a stage in double precision, by the rules that the rasteriser follows for sides,
+// Casts rays at a frame in double precision, by the rules that the rasteriser follows for sides,
 // cut-outs and ties. Everything is in the frame of one camera. No GL.
 #pragma once
 #include "worker/bvh/bvh.h"
 #include "worker/frame/draw_list.h"
 
 struct hit {
-    const struct item *item;
+    const struct draw_item *item;
     uint32_t triangle;
     double range;
 };
@@ -14,42 +14,42 @@ struct hit {
 
 // Zero is empty.
 struct tracer {
-    const struct stage *stage;
+    const struct frame *frame;
     const uint8_t *arena;
     const struct camera *camera;
     struct draw_list list;          // All that has labels, in view or not.
-    ARRAY(uint32_t) item_of;        // For each of the stage's placements, or TRACER_ABSENT.
+    ARRAY(uint32_t) item_of;        // For each of the frame's instances, or TRACER_ABSENT.
     ARRAY(struct affine) to_meshes; // For each item.
     struct bvh bvh;                 // Built by the first cast.
     bool built;
 };
 
-// `purpose` is for labels or for proxies. The stage and the camera must stay as they are.
-void tracer_set(struct tracer *tracer, const struct stage *stage, const uint8_t *arena,
+// `purpose` is for labels or for proxies. The frame and the camera must stay as they are.
+void tracer_set(struct tracer *tracer, const struct frame *frame, const uint8_t *arena,
                 const struct camera *camera, enum purpose purpose);
 void tracer_finish(struct tracer *tracer);
 
-// NULL if the placement has no labels.
-static inline const struct item *tracer_item(const struct tracer *tracer,
-                                             const struct placement *placement)
+// NULL if the instance has no labels.
+static inline const struct draw_item *tracer_item(const struct tracer *tracer,
+                                                  const struct instance *instance)
 {
-    uint32_t index = tracer->item_of.items[placement - tracer->stage->placements.items];
+    uint32_t index = tracer->item_of.items[instance - tracer->frame->instances.items];
     return index == TRACER_ABSENT ? NULL : &tracer->list.items.items[index];
 }
 
 // A terrain's layers have labels of their own, but as an object it has one.
-static inline uint32_t tracer_label(const struct tracer *tracer, const struct item *item)
+static inline uint32_t tracer_label(const struct tracer *tracer, const struct draw_item *item)
 {
-    const struct terrain_row *terrain = item->placement->terrain;
+    const struct terrain_row *terrain = item->instance->terrain;
     const struct record *record =
-        terrain ? snapshot_row(tracer->arena, &tracer->stage->snapshot->records, terrain->slot,
+        terrain ? snapshot_row(tracer->arena, &tracer->frame->snapshot->records, terrain->slot,
                                sizeof *record)
                 : item->record;
     return record->label;
 }
 
 // What the ray meets between two ranges, of all that is in the view `through` a surface.
-bool tracer_cast_through(struct tracer *tracer, const struct surface_row *through,
+bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through,
                          const struct ray *ray, double from, double to, struct hit *hit);
 
 // The same in the camera's own view.
@@ -61,8 +61,8 @@ static inline bool tracer_cast(struct tracer *tracer, const struct ray *ray, dou
 
 // The same for one item alone. With `any`, the hit need not be the nearest, and the triangle that
 // `hit` holds already is tried first.
-bool tracer_cast_item(const struct tracer *tracer, const struct item *item, const struct ray *ray,
-                      double from, double to, bool any, struct hit *hit);
+bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
+                      const struct ray *ray, double from, double to, bool any, struct hit *hit);
 
 // The same for the items of one object, if they are too many to try in turn.
 bool tracer_cast_object(struct tracer *tracer, uint32_t id, const struct ray *ray, double from,

@@ -10,10 +10,10 @@ enum {
     PLAIN_TRAITS = FEATURE_LIT | FEATURE_GLOSSY | FEATURE_TEXTURED | FEATURE_VERTEX_COLORS,
 };
 
-static bool has_plain_material(const struct item *item)
+static bool has_plain_material(const struct draw_item *item)
 {
     if (item->traits & FEATURE_TEXTURED) {
-        struct material_map map = material_map(item->placement, MODEL_SLOT_COLOR);
+        struct material_map map = material_map(item->instance, MODEL_SLOT_COLOR);
         const struct model_image *images = model_items(map.model->model, map.model->model->images);
         if (!images[map.sampling->image].srgb) {
             return false;
@@ -22,7 +22,8 @@ static bool has_plain_material(const struct item *item)
     return (item->traits & FEATURE_LIT) && !(item->traits & ~(uint32_t)PLAIN_TRAITS);
 }
 
-bool fine_takes(const struct fine *fine, const struct item *item, const struct list_params *view)
+bool fine_takes(const struct fine *fine, const struct draw_item *item,
+                const struct list_params *view)
 {
     const struct camera *camera = view->camera;
     const struct pixel_box *box = &item->pixels;
@@ -31,7 +32,7 @@ bool fine_takes(const struct fine *fine, const struct item *item, const struct l
     return fine->on && triangles >= FEWEST_TRIANGLES && pixels <= MOST_PIXELS_EACH * triangles &&
            triangles < UINT32_MAX - fine->serials && !view->multisampled &&
            !camera_is_orthographic(camera) && camera->width * camera->height <= LARGEST_PICTURE &&
-           !item->mesh->owned && !item->placement->terrain && item->record->stretch == 0 &&
+           !item->mesh->owned && !item->instance->terrain && item->record->stretch == 0 &&
            (view->purpose == PURPOSE_SHADOW ? !material_outline_features(item->traits)
                                             : !item->twinned && has_plain_material(item));
 }
@@ -41,19 +42,19 @@ static void make_room(struct fine *fine, const struct camera *camera)
     struct fine_target *target = &fine->target;
     target->width = camera->width;
     target->height = camera->height;
-    target->tile_columns = (camera->width + FINE_TILE - 1) / FINE_TILE;
-    size_t tiles =
-        (size_t)target->tile_columns * (size_t)((camera->height + FINE_TILE - 1) / FINE_TILE);
-    if (tiles > fine->tile_room) {
+    target->block_columns = (camera->width + FINE_BLOCK - 1) / FINE_BLOCK;
+    size_t blocks =
+        (size_t)target->block_columns * (size_t)((camera->height + FINE_BLOCK - 1) / FINE_BLOCK);
+    if (blocks > fine->block_room) {
         free(target->keys);
         free(target->touched);
-        target->keys = memory_zeroed(tiles * FINE_TILE_PIXELS, sizeof *target->keys);
-        target->touched = memory_zeroed(tiles, 1);
-        fine->tile_room = tiles;
+        target->keys = memory_zeroed(blocks * FINE_BLOCK_PIXELS, sizeof *target->keys);
+        target->touched = memory_zeroed(blocks, 1);
+        fine->block_room = blocks;
     }
 }
 
-static float rounding_of(const struct item *item, const struct instance *instance,
+static float rounding_of(const struct draw_item *item, const struct instance_attributes *instance,
                          const struct camera *camera)
 {
     const double half[] = {item->half.x, item->half.y, item->half.z};
@@ -68,8 +69,8 @@ static float rounding_of(const struct item *item, const struct instance *instanc
     return (float)(16 * FLT_EPSILON * sum * MAX(camera->width, camera->height));
 }
 
-void fine_add(struct fine *fine, const struct item *item, const struct instance *instance,
-              const struct camera *camera)
+void fine_add(struct fine *fine, const struct draw_item *item,
+              const struct instance_attributes *instance, const struct camera *camera)
 {
     struct mesh *mesh = item->mesh;
     if (fine->meshes.count == 0) {
@@ -80,7 +81,7 @@ void fine_add(struct fine *fine, const struct item *item, const struct instance 
         .tree = mesh->fine_tree,
         .instance = instance,
         .triangle_facets = item->planar ? mesh->shape.triangle_facets : NULL,
-        .dialect = fine->dialect,
+        .arithmetic = fine->arithmetic,
         .near = (float)camera->near,
         .rounding = rounding_of(item, instance, camera),
         .hidden_side = !item->one_sided ? 0

@@ -9,7 +9,7 @@
 struct bunch {
     size_t vertices[3][FINE_LANES];
     floats positions[3][4];
-    floats shares[3],
+    floats barycentrics[3],
         steps[2][3]; // Of each corner, and how they change to the next column and row.
     ints anticlockwise;
 };
@@ -32,10 +32,10 @@ static inline void load_attribute(const float *values, size_t width,
     out[3] = _mm256_shuffle_ps(zw01, zw23, 0xee);
 }
 
-static inline floats blend(const floats shares[3], floats corners[3][4], int axis)
+static inline floats blend(const floats barycentrics[3], floats corners[3][4], int axis)
 {
-    return fused(shares[0], corners[0][axis],
-                 fused(shares[1], corners[1][axis], shares[2] * corners[2][axis]));
+    return fused(barycentrics[0], corners[0][axis],
+                 fused(barycentrics[1], corners[1][axis], barycentrics[2] * corners[2][axis]));
 }
 
 static inline floats times(const float row[3], const floats p[3], floats plus)
@@ -44,8 +44,9 @@ static inline floats times(const float row[3], const floats p[3], floats plus)
 }
 
 // In clip space, where they are right for the perspective.
-static inline void find_shares(const struct instance *instance, const struct fine_picture *picture,
-                               const floats pixel[2], struct bunch *bunch)
+static inline void find_shares(const struct instance_attributes *instance,
+                               const struct fine_picture *picture, const floats pixel[2],
+                               struct bunch *bunch)
 {
     const float steps[2] = {2.0f / (float)picture->width, 2.0f / (float)picture->height};
     floats x[3], y[3], w[3], sum = {0}, kept = {0};
@@ -62,7 +63,7 @@ static inline void find_shares(const struct instance *instance, const struct fin
     }
     for (int i = 0; i < 3; i++) {
         int a = (i + 1) % 3, b = (i + 2) % 3;
-        sum += bunch->shares[i] = x[a] * y[b] - x[b] * y[a];
+        sum += bunch->barycentrics[i] = x[a] * y[b] - x[b] * y[a];
         bunch->steps[0][i] = (y[a] * w[b] - y[b] * w[a]) * steps[0];
         bunch->steps[1][i] = (x[b] * w[a] - x[a] * w[b]) * steps[1];
     }
@@ -70,13 +71,13 @@ static inline void find_shares(const struct instance *instance, const struct fin
     floats per_sum = 1 / sum;
     for (int i = 0; i < 3; i++) {
         // The pixel's centre can be a little outside the triangle, which matters if that is thin.
-        kept += bunch->shares[i] = clamped(bunch->shares[i] * per_sum, 1e-9f, 2);
+        kept += bunch->barycentrics[i] = clamped(bunch->barycentrics[i] * per_sum, 1e-9f, 2);
         bunch->steps[0][i] *= per_sum;
         bunch->steps[1][i] *= per_sum;
     }
     floats per_kept = 1 / kept;
     for (int i = 0; i < 3; i++) {
-        bunch->shares[i] *= per_kept;
+        bunch->barycentrics[i] *= per_kept;
     }
 }
 
@@ -93,7 +94,7 @@ static inline void find_normal(const struct fine_mesh *mesh, const struct bunch 
         floats wound =
             (p[1][a] - p[0][a]) * (p[2][b] - p[0][b]) - (p[1][b] - p[0][b]) * (p[2][a] - p[0][a]);
         agreement = fused(wound, corners[0][axis] + corners[1][axis] + corners[2][axis], agreement);
-        own[axis] = blend(bunch->shares, corners, axis);
+        own[axis] = blend(bunch->barycentrics, corners, axis);
     }
     const float(*columns)[4] = mesh->instance.normal_columns;
     for (int axis = 0; axis < 3; axis++) {
@@ -125,7 +126,7 @@ static inline void find_lookup(const struct fine_mesh *mesh, const struct fine_t
         }
     }
     for (int axis = 0; axis < 2; axis++) {
-        uv[axis] = blend(bunch->shares, corners, axis);
+        uv[axis] = blend(bunch->barycentrics, corners, axis);
         for (int i = 0; i < 3; i++) {
             corners[i][axis] -= uv[axis];
         }
@@ -145,7 +146,7 @@ static inline void add_vertex_colors(const float *colors, const struct bunch *bu
         load_attribute(colors, 4, bunch->vertices[i], corners[i]);
     }
     for (int i = 0; i < 3; i++) {
-        color[i] *= blend(bunch->shares, corners, i);
+        color[i] *= blend(bunch->barycentrics, corners, i);
     }
 }
 
@@ -160,9 +161,9 @@ static inline ints pair(ints low, ints high)
     return low | (ints)_mm256_slli_epi32((__m256i)high, 16);
 }
 
-static inline void store(const struct instance *instance, const floats color[3],
+static inline void store(const struct instance_attributes *instance, const floats color[3],
                          const floats normal[3], const struct fine_pixel *pixels, size_t count,
-                         struct fine_surface *surfaces)
+                         struct fine_gbuffer *gbuffer)
 {
     ints words[4] = {pair(fraction(color[0], false), fraction(color[1], false)),
                      pair(fraction(color[2], false), fraction(normal[0], true)),
@@ -170,8 +171,8 @@ static inline void store(const struct instance *instance, const floats color[3],
                      pair(fraction(every(instance->roughness), false),
                           fraction(every(instance->metalness), false))};
     for (size_t i = 0; i < count; i++) {
-        memcpy(&surfaces[pixels[i].slot],
-               (int32_t[]){words[0][i], words[1][i], words[2][i], words[3][i]}, sizeof *surfaces);
+        memcpy(&gbuffer[pixels[i].slot],
+               (int32_t[]){words[0][i], words[1][i], words[2][i], words[3][i]}, sizeof *gbuffer);
     }
 }
 
@@ -226,12 +227,12 @@ static inline void begin(const struct fine_mesh *mesh, const struct fine_picture
     }
 }
 
-void fine_surface_fill(const struct fine_mesh *mesh, const struct fine_picture *picture,
-                       const struct fine_pixel *pixels, size_t count, struct fine_surface *surfaces)
+void fine_gbuffer_fill(const struct fine_mesh *mesh, const struct fine_picture *picture,
+                       const struct fine_pixel *pixels, size_t count, struct fine_gbuffer *gbuffer)
 {
     struct fine_texture texture = {0};
     if (mesh->item->traits & FEATURE_TEXTURED) {
-        struct material_map map = material_map(mesh->item->placement, MODEL_SLOT_COLOR);
+        struct material_map map = material_map(mesh->item->instance, MODEL_SLOT_COLOR);
         fine_texture_init(&texture, map.model->model, map.sampling, picture->trilinear);
     }
     struct result results[2];
@@ -248,7 +249,7 @@ void fine_surface_fill(const struct fine_mesh *mesh, const struct fine_picture *
                 fine_texture_apply(&texture, &result->lookup, result->color);
             }
             store(&mesh->instance, result->color, result->normal, pixels + last,
-                  MIN(count - last, FINE_LANES), surfaces);
+                  MIN(count - last, FINE_LANES), gbuffer);
         }
     }
 }

@@ -9,15 +9,15 @@ struct fine_pixel {
 };
 
 // mesh.frag reads this. Colours are linear, and all are fractions of their types' ranges.
-struct fine_surface {
+struct fine_gbuffer {
     uint16_t color[3];
     int16_t normal[3]; // In the camera's frame, on the side that is seen.
     uint16_t roughness, metalness;
 };
 
 struct fine_mesh {
-    const struct item *item;
-    struct instance instance;
+    const struct draw_item *item;
+    struct instance_attributes instance;
     uint32_t first_serial;
 };
 
@@ -26,6 +26,5 @@ struct fine_picture {
     bool trilinear;
 };
 
-void fine_surface_fill(const struct fine_mesh *mesh, const struct fine_picture *picture,
-                       const struct fine_pixel *pixels, size_t count,
-                       struct fine_surface *surfaces);
+void fine_gbuffer_fill(const struct fine_mesh *mesh, const struct fine_picture *picture,
+                       const struct fine_pixel *pixels, size_t count, struct fine_gbuffer *gbuffer);

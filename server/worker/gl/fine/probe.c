@@ -45,9 +45,9 @@ static bool agree(struct studio *studio, const struct camera *camera, struct tri
 {
     struct fine *fine = &studio->painter.drawer.fine;
     draw(studio, camera, trial->labels[0]);
-    for (int dialect = 0; dialect < FINE_DIALECTS; dialect++) {
+    for (int arithmetic = 0; arithmetic < FINE_ARITHMETICS; arithmetic++) {
         fine->on = true;
-        fine->dialect = dialect;
+        fine->arithmetic = arithmetic;
         draw(studio, camera, trial->labels[1]);
         if (memcmp(trial->labels[0], trial->labels[1], sizeof trial->labels[0]) == 0) {
             return true;
@@ -80,13 +80,13 @@ void fine_probe(struct studio *studio)
                         .shape = {VERTICES, TRIANGLES, .positions = trial->positions[0],
                                   .normals = trial->positions[0], .triangles = trial->triangles}};
     mesh_measure(&mesh);
-    struct record record = {.id = 1, .finish = finish_none};
-    struct placement placement = {affine_identity, &mesh, .record = &record};
+    struct record record = {.id = 1, .override = override_none};
+    struct instance instance = {affine_identity, &mesh, .record = &record};
     struct snapshot *snapshot = memory_zeroed(1, sizeof *snapshot);
-    struct stage stage = {.snapshot = snapshot, .placements = {&placement, 1, 1}};
-    painter->stage = &stage;
+    struct frame frame = {.snapshot = snapshot, .instances = {&instance, 1, 1}};
+    painter->frame = &frame;
     painter->drawer.fine.on = agree(studio, &camera, trial);
-    painter->stage = NULL;
+    painter->frame = NULL;
     mesh_finish(&mesh);
     free(snapshot);
     free(trial);

@@ -18,7 +18,7 @@ struct fragments {
 
 struct rasteriser {
     struct fine_job job;
-    struct instance instance;
+    struct instance_attributes instance;
     struct fine_target target;
     float half_width, half_height;
     float to_pixels[3][4]; // As instance.clip, but to (u z, v z, z).
@@ -30,15 +30,15 @@ static void merge(struct fragments *fragments, const struct fine_target *target)
 {
     uint64_t *keys = target->keys;
     uint8_t *touched = target->touched;
-    const size_t columns = (size_t)target->tile_columns;
+    const size_t columns = (size_t)target->block_columns;
     for (size_t i = 0, count = fragments->count; i < count; i++) {
         size_t row = fragments->places[i] >> 16, column = fragments->places[i] & 0xffff;
-        size_t tile = row / FINE_TILE * columns + column / FINE_TILE;
+        size_t block = row / FINE_BLOCK * columns + column / FINE_BLOCK;
         uint64_t *key =
-            &keys[tile * FINE_TILE_PIXELS + row % FINE_TILE * FINE_TILE + column % FINE_TILE];
+            &keys[block * FINE_BLOCK_PIXELS + row % FINE_BLOCK * FINE_BLOCK + column % FINE_BLOCK];
         uint64_t own = (uint64_t)fragments->depths[i] << 32 | fragments->serials[i];
         *key = MAX(*key, own);
-        touched[tile] = 1;
+        touched[block] = 1;
     }
     fragments->count = 0;
 }
@@ -73,7 +73,7 @@ struct clip_corner {
 static inline struct clip_corner to_clip(const struct rasteriser *rasteriser,
                                          const float position[3][FINE_LANES], bool forwards)
 {
-    const struct instance *instance = &rasteriser->instance;
+    const struct instance_attributes *instance = &rasteriser->instance;
     floats p[3];
     for (int axis = 0; axis < 3; axis++) {
         p[axis] = load(position[axis]) - instance->origin[axis];
@@ -83,10 +83,10 @@ static inline struct clip_corner to_clip(const struct rasteriser *rasteriser,
                                 row_times(instance->clip[2], p, forwards)};
 }
 
-static inline floats to_window(floats value, float half, int dialect)
+static inline floats to_window(floats value, float half, int arithmetic)
 {
-    return dialect & FINE_ROUNDS_TWICE ? value * half + half
-                                       : fused(value, every(half), every(half));
+    return arithmetic & FINE_ROUNDS_TWICE ? value * half + half
+                                          : fused(value, every(half), every(half));
 }
 
 static void leave(struct rasteriser *rasteriser, const struct fine_leaf *leaf, unsigned chosen)
@@ -193,18 +193,18 @@ static ints on_facets(const uint8_t *facets, const struct fine_leaf *leaf)
 
 static inline void draw_leaf(struct rasteriser *rasteriser, const struct fine_leaf *leaf)
 {
-    const int dialect = rasteriser->job.dialect;
+    const int arithmetic = rasteriser->job.arithmetic;
     const struct fine_job *job = &rasteriser->job;
     struct clip_corner clip[3];
     struct triangles t;
     ints whole = ~(ints){0};
     for (int i = 0; i < 3; i++) {
         struct clip_corner c = clip[i] =
-            to_clip(rasteriser, leaf->corners[i], dialect & FINE_SUMS_FORWARDS);
+            to_clip(rasteriser, leaf->corners[i], arithmetic & FINE_SUMS_FORWARDS);
         whole &= higher(higher(every(job->near), magnitude(c.x)), magnitude(c.y)) <= c.w;
         floats per_w = 1 / c.w;
-        t.x[i] = to_window(c.x * per_w, rasteriser->half_width, dialect);
-        t.y[i] = to_window(c.y * per_w, rasteriser->half_height, dialect);
+        t.x[i] = to_window(c.x * per_w, rasteriser->half_width, arithmetic);
+        t.y[i] = to_window(c.y * per_w, rasteriser->half_height, arithmetic);
         t.z[i] = job->near * per_w;
     }
     if (lane_bits(whole) != 0xff) {

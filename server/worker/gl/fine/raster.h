@@ -4,28 +4,28 @@
 #include "worker/gl/fine/tree.h"
 
 // Larger triangles, in pixels, are left to the driver.
-enum { FINE_SPAN = 24, FINE_TILE = 8, FINE_TILE_PIXELS = FINE_TILE * FINE_TILE };
+enum { FINE_SPAN = 24, FINE_BLOCK = 8, FINE_BLOCK_PIXELS = FINE_BLOCK * FINE_BLOCK };
 
 // A pixel's key is the bits of its depth, then the serial number of its triangle; or 0. The
 // greatest key wins, which is GL_GEQUAL in the order of the serial numbers.
 struct fine_target {
-    int width, height, tile_columns;
-    uint64_t *keys;   // Tile after tile, each row by row.
-    uint8_t *touched; // For each tile.
+    int width, height, block_columns;
+    uint64_t *keys;   // Block after block, each row by row.
+    uint8_t *touched; // For each block.
 };
 
-// Where releases of the driver differ. A dialect is a set of these; probe.h finds the right one.
+// Where releases of the driver differ. A rounding is a set of these; probe.h finds the right one.
 enum {
     FINE_SUMS_FORWARDS = 1 << 0, // A dot product starts with x, rather than w.
     FINE_ROUNDS_TWICE = 1 << 1,  // On the way to the window, rather than once.
-    FINE_DIALECTS = 1 << 2,
+    FINE_ARITHMETICS = 1 << 2,
 };
 
 struct fine_job {
     const struct fine_tree *tree;
-    const struct instance *instance;
+    const struct instance_attributes *instance;
     const uint8_t *triangle_facets; // Triangles that have one are left to the driver. May be NULL.
-    int dialect;
+    int arithmetic;
     float near;
     float rounding;  // A point's pixel is off by no more than this over its depth.
     int hidden_side; // The sign of a back face's area; 0 if both sides are drawn.
