@@ -54,6 +54,15 @@ def test_the_ground_never_shows_through_what_lies_on_it(client, flat_things, nam
     assert [truth.visible_fraction for truth in seen] == [1] * 8
 
 
+@pytest.mark.parametrize("name", ["card", "tray"])
+def test_a_one_sided_model_is_seen_whichever_way_up_it_lies(client, flat_things, tmp_path, name):
+    mesh = trimesh.load(flat_things / f"{name}.ply")
+    mesh.visual = trimesh.visual.TextureVisuals(material=trimesh.visual.material.PBRMaterial())
+    mesh.export(tmp_path / "thing.glb")
+    seen = truths(client, ALONE, 12, models=tmp_path, size=(160, 120))
+    assert len(seen) == 12 and min(truth.pixels for truth in seen) > 1000
+
+
 @pytest.mark.parametrize("height", [0, 1])
 def test_flat_things_lie_above_a_terrain(client, flat_things, height):
     scatters = [{"class": "leaf", "grid": [0.5, 0.5]}]

@@ -4,6 +4,7 @@
 #include "common/model/builder.h"
 
 #define LEAKINESS 0.05 // Scans have small holes.
+#define OPENNESS 0.15  // A cubic box without a lid has 0.2.
 
 const struct model_mesh *soup_mesh(const struct soup *soup, size_t part)
 {
@@ -131,6 +132,22 @@ struct vec3 soup_centre(const struct soup *soup)
                  skew < 3 * LEAKINESS * fabs(volume) &&
                  vec3_length(opening) < LEAKINESS * total_area;
     return solid ? vec3_add(shell, vec3_scale(moment, 1 / volume)) : shell;
+}
+
+bool soup_lacks_back(const struct soup *soup)
+{
+    const struct model_material *materials = model_items(soup->model, soup->model->materials);
+    struct vec3 opening = {0};
+    double total = 0;
+    for (size_t part = 0, index = 0; part < soup->model->parts.count; part++) {
+        const struct model_mesh *mesh = soup_mesh(soup, part);
+        for (size_t i = 0; i < mesh->triangles.count; i++, index++) {
+            struct vec3 area = soup_area(soup, soup->triangles.items[index].corners);
+            opening = materials[mesh->material].double_sided ? opening : vec3_add(opening, area);
+            total += vec3_length(area);
+        }
+    }
+    return vec3_length(opening) > OPENNESS * total;
 }
 
 bool soup_is_plain(const struct soup *soup)

@@ -28,5 +28,9 @@ struct vec3 soup_area(const struct soup *soup, const uint32_t corners[3]);
 // That of an even solid if the triangles enclose one, or else that of a thin shell.
 struct vec3 soup_centre(const struct soup *soup);
 
+// Its one-sided triangles mostly face one way, so from behind it would vanish, as a card or a tray
+// does.
+bool soup_lacks_back(const struct soup *soup);
+
 // The model has no colours of its own, so it is drawn grey.
 bool soup_is_plain(const struct soup *soup);

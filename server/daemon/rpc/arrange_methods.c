@@ -20,7 +20,7 @@ struct model_job {
     struct box bounds;
     double diameter, radius;
     struct vec3 centre;
-    bool plain, has_uv;
+    bool plain, has_uv, lacks_back;
     struct rests rests;
     struct hull collider;
     struct exported exported;
@@ -64,6 +64,7 @@ static bool measure(struct request *request)
               hull_init_coarse(&job->collider, &hull, err);
     if (ok) {
         job->plain = soup_is_plain(&soup);
+        job->lacks_back = soup_lacks_back(&soup);
         for (size_t part = 0; part < soup.model->parts.count; part++) {
             job->has_uv |= soup_mesh(&soup, part)->uv[0].count > 0;
         }
@@ -93,6 +94,7 @@ static bool report_measures(struct request *request)
     json_put_number(result, "bytes", (double)job->held->bytes);
     json_put_bool(result, "plain", job->plain);
     json_put_bool(result, "has_uv", job->has_uv);
+    json_put_bool(result, "lacks_back", job->lacks_back);
     json_open_list(result, "collider");
     ARRAY_EACH (job->collider.corners, corner) {
         json_put_vector(result, NULL, *corner);

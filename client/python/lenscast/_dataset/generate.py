@@ -102,6 +102,7 @@ def generate(
         stack.enter_context(closing(bar)).name_classes(job.plan.classes)
         if not stored:  # Later, taking one away would make it another set.
             refuse_damaged(job.recipe.own_pictures())
+            bar.note_survey(len(job.plan.models))
         models = [model for model in part.models(job.plan) if not done[model]]
         images = (image for image in part.images(job.plan, count) if not done[image])
         parcels: Iterator[Parcel] = iter(())

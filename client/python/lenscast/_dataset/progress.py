@@ -18,6 +18,7 @@ from .store import Parcel
 
 _QUIET_S = 10
 _MOST_CLASSES = 100
+_MANY_MODELS = 200
 _DISK_BLOCK = 4096
 _SUMMARY_SHARE = 0.6  # Of a record's size, for each format that describes it again.
 
@@ -43,6 +44,10 @@ class Progress:
             name if name.isprintable() else repr(name) for name in classes[:_MOST_CLASSES]
         )
         self._say(f"{len(classes)} class{'es' * (len(classes) > 1)}: {names}{more}")
+
+    def note_survey(self, models: int) -> None:
+        if models > _MANY_MODELS:
+            self._say(f"measuring {models:,} models before the set is begun")
 
     def start(self) -> None:
         """Call after the first items, so that starting the servers does not count in the rate."""

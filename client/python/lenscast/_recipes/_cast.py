@@ -102,6 +102,11 @@ class Casting:
         return look
 
 
+def sides_of(measures: Json) -> Json:
+    """A real card or tray is seen whichever way up it lies."""
+    return {"double_sided": True} if measures["lacks_back"] else {}
+
+
 def random_surface(
     draws: Draws, textures: Sequence[Path], textured: float, glossy: float, repeat: Sequence[float]
 ) -> Json:

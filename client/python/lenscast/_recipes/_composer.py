@@ -12,7 +12,7 @@ from typing import Any
 from .._errors import InvalidArgumentError
 from . import _placement
 from ._arrangement import Arrangement
-from ._cast import Actor, Casting, typical_size
+from ._cast import Actor, Casting, sides_of, typical_size
 from ._draws import Draws, stream
 from ._geometry import Geometry
 from ._landscape import Landscape
@@ -70,7 +70,7 @@ class Composer:
         for actor in actors:
             if not (empty and actor.model.label):
                 pose = [list(row) for row in actor.pose]
-                look = self._casting.look(actor, materials)
+                look = {**self._casting.look(actor, materials), **sides_of(actor.measures)}
                 arrangement.add(actor.name, actor.model, pose=pose, scale=actor.scale, **look)
 
         reach = max(math.hypot(*ball.centre[:2]) + ball.radius for ball in balls)

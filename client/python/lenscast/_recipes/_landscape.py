@@ -13,6 +13,7 @@ from .._errors import InvalidArgumentError
 from .._wire import Json
 from .._world import World
 from ._arrangement import Arrangement
+from ._cast import sides_of
 from ._draws import Draws
 from ._geometry import Geometry
 from ._library import Model
@@ -75,7 +76,8 @@ class Landscape:
         rule.update(terrain=TERRAIN, seed=draws.next_seed(), scale_range=keys["scale"])
         if keys["density"]:
             rule["density"] = draws.between(keys["density"])
-        arrangement.add(f"scatter_{number}", model, scatter=rule)
+        sides = sides_of(self._geometry.measure(model))
+        arrangement.add(f"scatter_{number}", model, scatter=rule, **sides)
         return model
 
     def _lift_flat_things(self, arrangement: Arrangement, models: dict[str, Model]) -> None:
