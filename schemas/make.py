@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lenscast._json_schema import TEXT, array, whole
-from lenscast._recipes._schema import read_keys
-from lenscast._wire import Json
+from lenscast._transport.wire import Json
+from lenscast.dataset._recipes.schema import read_keys
 from object_keys import OBJECT
 from recipe_meanings import MEANINGS
 from scene_keys import EFFECTS, OPTICS, SETTINGS, Keys, section

@@ -13,7 +13,7 @@ from lenscast._json_schema import (
     row,
     whole,
 )
-from lenscast._wire import Json
+from lenscast._transport.wire import Json
 
 Keys = dict[str, tuple[Json, str]]  # For each key, its values and what it means.
 

@@ -1,4 +1,4 @@
-"""Runs lenscast-import and reads the baked model, whose layout is in server/common/model/model.h."""
+"""Runs lenscast-import and reads the baked model, as server/common/model/model.h lays it out."""
 
 import os
 import struct
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lenscast._bundle import collect
+from lenscast._assets.bundle import collect
 
 ROOT = Path(__file__).resolve().parents[1]
 ASSETS = ROOT.parent / "shared" / "assets"

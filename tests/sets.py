@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lenscast import dataset
-from lenscast._dataset.store import Store
+from lenscast.dataset._sets.store import Store
 from raycast import CUBE
 
 EVERY_FORMAT = "coco,bop,yolo,yolo-seg,webdataset"

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import lenscast
-from lenscast._launch import find_server
+from lenscast._session.launch import find_server
 from raw_client import RawClient
 from support import SQUARE_AND_WALL, TINY, raises, write_card
 

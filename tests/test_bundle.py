@@ -8,7 +8,7 @@ import pytest
 
 import baked
 import model_files as files
-from lenscast._bundle import collect
+from lenscast._assets.bundle import collect
 
 pytestmark = pytest.mark.once
 

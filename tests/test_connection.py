@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import lenscast
-from lenscast._connection import Connection
-from lenscast._wire import FrameParser, Message
+from lenscast._transport.connection import Connection
+from lenscast._transport.wire import FrameParser, Message
 from raw_client import frame, read_frame
 from support import eventually, raises
 

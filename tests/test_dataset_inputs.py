@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from lenscast import Camera, dataset
-from lenscast._connection import Connection
+from lenscast._transport.connection import Connection
 from lenscast.dataset import Recipe, Sampler
 from sets import hashes, read_json
 from support import ROOT, eventually, raises, run_command

@@ -16,7 +16,7 @@ import pytest
 
 import lenscast
 from lenscast import dataset
-from lenscast._dataset import manifest
+from lenscast.dataset._sets import manifest
 from sets import EVERY_FORMAT, at_item, hashes, read_json
 from support import command, raises
 

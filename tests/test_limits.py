@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import lenscast
-from lenscast._launch import find_server
+from lenscast._session.launch import find_server
 from limit_cases import CASES, Probe, named
 from raw_client import RawClient, request
 from support import (

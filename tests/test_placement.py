@@ -11,9 +11,9 @@ import trimesh
 from PIL import Image
 
 import lenscast
-from lenscast._recipes import Model
-from lenscast._recipes._geometry import Geometry
 from lenscast.dataset import Recipe, Sampler
+from lenscast.dataset._recipes import Model
+from lenscast.dataset._recipes.geometry import Geometry
 from support import ASSETS, FLAT_LIGHT, ROOT, needs_assets, raises
 
 SIZES = {"brick": (0.12, 0.06, 0.04), "lath": (0.2, 0.03, 0.02), "die": (0.05, 0.05, 0.05)}

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import lenscast
-from lenscast._launch import find_server
+from lenscast._session.launch import find_server
 from raw_client import RawClient
 from support import (
     CAMERA,

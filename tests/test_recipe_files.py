@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lenscast._recipes._draws import stream
 from lenscast.dataset import Recipe
+from lenscast.dataset._recipes.draws import stream
 from support import ROOT, raises, write_card, write_halves
 
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore:every distractor is also")]

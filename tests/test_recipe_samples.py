@@ -314,7 +314,7 @@ def test_endless_samples_start_and_stop_a_server_of_their_own(blocks, monkeypatc
         launched.append(lenscast.launch(**flags))
         return launched[-1]
 
-    monkeypatch.setattr("lenscast._recipes._endless.launch", launch)
+    monkeypatch.setattr("lenscast.dataset._recipes.endless.launch", launch)
     with Samples(quick(blocks), passes=["depth"], split="val", workers=1) as samples:
         assert [item["index"] for item in itertools.islice(samples, 2)] == [1, 11]
         assert is_running(launched[0].pid)

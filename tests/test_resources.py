@@ -13,7 +13,7 @@ from PIL import Image
 import baked
 import lenscast
 import model_files as files
-from lenscast._launch import find_server
+from lenscast._session.launch import find_server
 from support import CAMERA, SQUARE_AND_WALL, bulky_mesh, raises, rectangle, write_card
 
 pytestmark = pytest.mark.once  # Sanitizers bring their own allocators.

@@ -14,8 +14,8 @@ from jsonschema import Draft202012Validator
 from PIL import Image
 
 import lenscast
-from lenscast._recipes._schema import read_keys
 from lenscast.dataset import Recipe
+from lenscast.dataset._recipes.schema import read_keys
 from model_files import rigged_gltf
 from support import QUAD, ROOT
 
@@ -185,7 +185,9 @@ def test_examples_load_with_a_schema_key(kind, world, tmp_path):
 def test_a_scenes_keys_are_the_servers(world):
     """Every word of every list of keys in the scene's readers is tried at every level."""
     sources = [*ROOT.glob("server/**/*.h"), *ROOT.glob("server/daemon/schema/read_*.c")]
-    text = "".join(path.read_text() for path in [*sources, *ROOT.glob("server/daemon/rpc/groom*.c")])
+    text = "".join(
+        path.read_text() for path in [*sources, *ROOT.glob("server/daemon/rpc/groom*.c")]
+    )
     lists = re.findall(r"json_keys\(.*?err|#define \w+_(?:KEYS|NAMES)(?:\\\n|[^\n])*", text, re.S)
     lists += re.findall(r'_KEYS +"[^"]*"', text)
     words = {word for run in re.findall('"([^"]*)"', " ".join(lists)) for word in run.split()}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import lenscast
-from lenscast._loans import Loans
+from lenscast._transport.shared_buffers import Loans
 from raw_client import RawClient, frame, read_frame
 from support import (
     ALL_PASSES,

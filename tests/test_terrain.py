@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import lenscast._outdoors
+import lenscast._world.outdoors
 from heightfield import (
     LAYERS,
     MAP,
@@ -179,7 +179,7 @@ def test_ground_answers_for_many_points(world, monkeypatch):
     field.add_to(world)
     points = MAP[:2] + random.uniform(-22, 22, (5000, 2))
     on = (np.abs(points - MAP[:2]) < (17.5, 20)).all(axis=1)
-    monkeypatch.setattr(lenscast._outdoors, "_MOST_POINTS", 2000)
+    monkeypatch.setattr(lenscast._world.outdoors, "_MOST_POINTS", 2000)
     height, normal, layer = world.ground("ground", points)
     np.testing.assert_allclose(height[on], field.height(points[on]), rtol=0, atol=1e-8)
     np.testing.assert_allclose(normal[on], field.normal(points[on]), atol=1e-6)

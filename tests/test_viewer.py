@@ -12,8 +12,8 @@ from PIL import Image
 
 import lenscast
 from browser import CHROMIUM, Browser
-from lenscast._scene import Scene
-from lenscast._view.watch import Watch
+from lenscast._viewer.watch import Watch
+from lenscast._world.scene_file import Scene
 from serving import address_of, fetch, serving
 from support import FLAT_LIGHT, eventually, run_command, session_stats, write_card, write_halves
 from users import as_other_user, needs_root

@@ -1,13 +1,16 @@
 python = import('python').find_installation()
 site_packages = python.get_install_dir(pure: true)
 
+caches = ['__pycache__']
+foreach package : ['_assets', '_camera', '_cli', '_frame', '_session', '_transport', '_viewer',
+                   '_world', 'bridges', 'dataset', 'dataset/_recipes', 'dataset/_sets', 'ros']
+  caches += package / '__pycache__'
+endforeach
 install_subdir('lenscast', install_dir: site_packages, install_tag: 'python-runtime',
-               exclude_directories: ['__pycache__', '_cli/__pycache__', '_dataset/__pycache__',
-                                     '_recipes/__pycache__', '_view/__pycache__',
-                                     'bridges/__pycache__'])
+               exclude_directories: caches)
 
 datasets = meson.project_source_root() / 'datasets'
-shipped = site_packages / 'lenscast' / '_recipes' / 'data'
+shipped = site_packages / 'lenscast' / 'dataset' / '_recipes' / 'data'
 install_subdir(datasets / 'assets', install_dir: shipped, install_tag: 'python-runtime')
 install_data(datasets / 'tabletop.json', datasets / 'bin_picking.json', datasets / 'flying_clips.json',
              datasets / 'mirrors.json', datasets / 'orchard.json',

@@ -8,7 +8,7 @@ from unittest import mock
 import lenscast
 from fuzz import file_seeds, tours
 from lenscast._json import dumps
-from lenscast._wire import encode_request
+from lenscast._transport.wire import encode_request
 from raw_client import frame, request
 from support import ROOT
 
@@ -54,7 +54,7 @@ def recording():
             pieces.append(b"")
         return encode_request(request_id, method, params, attachments)
 
-    with mock.patch("lenscast._connection.encode_request", record):
+    with mock.patch("lenscast._transport.connection.encode_request", record):
         yield pieces
 
 

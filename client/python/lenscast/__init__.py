@@ -12,9 +12,8 @@ with lenscast.launch() as client:
 import importlib
 from typing import TYPE_CHECKING
 
-from ._camera import Camera, lidar
-from ._client import Client, connect
-from ._cloud import PointCloud
+from ._assets.uploads import ModelWarning
+from ._camera.camera import Camera, lidar
 from ._errors import (
     BadModelError,
     BudgetExceededError,
@@ -40,21 +39,22 @@ from ._errors import (
     UnsupportedVersionError,
     WrongModeError,
 )
-from ._events import Events
-from ._frame import Frame
-from ._journal import Changes, JournalEntry, JournalReader
-from ._launch import launch
-from ._models import ModelWarning
-from ._object import WorldObject
-from ._outdoors import Ground, Instances, Terrain
-from ._palette import palette_color
-from ._robot import Robot
-from ._state import State
-from ._steps import Batch
-from ._stream import Stream
-from ._surface import Surface
-from ._truth import Keypoint, ObjectTruth, Reflection, SurfaceView
-from ._world import World
+from ._frame.frame import Frame
+from ._frame.palette import palette_color
+from ._frame.point_cloud import PointCloud
+from ._frame.truth import Keypoint, ObjectTruth, Reflection, SurfaceView
+from ._session.client import Client, connect
+from ._session.events import Events
+from ._session.launch import launch
+from ._world.journal import Changes, JournalEntry, JournalReader
+from ._world.object import WorldObject
+from ._world.outdoors import Ground, Instances, Terrain
+from ._world.robot import Robot
+from ._world.state import State
+from ._world.steps import Batch
+from ._world.stream import Stream
+from ._world.surface import Surface
+from ._world.world import World
 
 __version__ = "0.2.0"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ._wire import Json
+from ._transport.wire import Json
 
 FLAG: Json = {"type": "boolean"}
 TEXT: Json = {"type": "string", "minLength": 1}

@@ -21,15 +21,30 @@ from collections.abc import (
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Union, overload
 
-from . import _client, _events, _journal, _launch, _stream, _surface, _world
-from ._bridge import Opening, Wrapper, converted, coroutine, drive, opening, pause, unwrapped
-from ._camera import Camera
-from ._captures import DEFAULT_PASSES, CameraLike, Cameras, Passes
+from ._camera.camera import Camera
 from ._errors import ClosedError
-from ._frame import Frame
-from ._loop_connection import LoopConnection
-from ._steps import Batch
-from ._wire import Json
+from ._frame.frame import Frame
+from ._session import client as _client
+from ._session import events as _events
+from ._session import launch as _launch
+from ._transport.coroutines import (
+    Opening,
+    Wrapper,
+    converted,
+    coroutine,
+    drive,
+    opening,
+    pause,
+    unwrapped,
+)
+from ._transport.loop_connection import LoopConnection
+from ._transport.wire import Json
+from ._world import journal as _journal
+from ._world import stream as _stream
+from ._world import surface as _surface
+from ._world import world as _world
+from ._world.captures import DEFAULT_PASSES, CameraLike, Cameras, Passes
+from ._world.steps import Batch
 
 if TYPE_CHECKING:
     from typing_extensions import ParamSpec, Self

@@ -11,13 +11,13 @@ import click
 
 from .. import __version__
 from .._errors import Error
-from ._capture import capture
-from ._common import report
-from ._datasets import check, generate, merge, preview
-from ._doctor import doctor
-from ._serve import serve
-from ._status import metrics, status
-from ._view import view
+from .capture import capture
+from .common import report
+from .datasets import check, generate, merge, preview
+from .doctor import doctor
+from .serve import serve
+from .status import metrics, status
+from .view import view
 
 
 @click.group(

@@ -9,10 +9,10 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._camera import Camera
-from .._captures import DEFAULT_PASSES, Cameras, Passes
+from .._camera.camera import Camera
 from .._errors import InvalidArgumentError, NotFoundError, suggestion
-from .._world import World
+from .._world.captures import DEFAULT_PASSES, Cameras, Passes
+from .._world.world import World
 from . import _mujoco_views as views
 from ._bridge import Bridge, warn
 from ._mujoco_shapes import Shape, describe

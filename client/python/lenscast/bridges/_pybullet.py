@@ -9,13 +9,13 @@ import numpy as np
 import pybullet
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import numbers
-from .._camera import Camera
-from .._captures import DEFAULT_PASSES, Cameras, Passes
+from .._assets.arrays import numbers
+from .._camera.camera import Camera
+from .._camera.poses import look_at
 from .._errors import BadModelError, InvalidArgumentError, NotFoundError
-from .._poses import look_at
-from .._wire import Json
-from .._world import World
+from .._transport.wire import Json
+from .._world.captures import DEFAULT_PASSES, Cameras, Passes
+from .._world.world import World
 from ._bridge import Bridge, paint, warn
 
 Floats = NDArray[np.float64]

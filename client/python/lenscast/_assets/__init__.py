@@ -1,0 +1,1 @@
+"""Models, images and arrays on their way to a server."""

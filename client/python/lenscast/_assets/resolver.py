@@ -1,0 +1,201 @@
+"""Replacing the files and arrays in a request by the hashes of their uploads.
+
+Anything malformed that needs no upload goes as it is, for the server to describe.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._errors import Error, InvalidArgumentError
+from .._transport.wire import Json, attach
+from .height_source import heights_array, layer_array
+from .uploads import Models
+
+_ATTEMPTS = 3
+_ROBOT_KEYS = ("package_paths", "mesh_up_axis")
+_UPLOADED_KEYS = frozenset({"model", "mesh", "texture", "groom", "terrain", *_ROBOT_KEYS})
+_BODY_KEYS = ("shape", "model", "unit", "up_axis", "size", "scale")
+
+
+def send(models: Models, folder: Path, request: Callable[[Resolver], Json]) -> Json:
+    """Call `request`, and again with fresh uploads if the server has evicted any."""
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return request(Resolver(models, folder))
+        except Error as error:
+            if error.code != "unknown_model":
+                raise
+        models.forget()
+    return request(Resolver(models, folder))
+
+
+class Resolver:
+    """Serves one request, in which it looks at each file or array only once.
+
+    Attributes:
+        attachments: The arrays that go with the request itself.
+    """
+
+    def __init__(self, models: Models, folder: Path) -> None:
+        self.attachments: list[memoryview] = []
+        self._models = models
+        self._folder = folder
+        self._known: dict[object, str] = {}
+
+    def scene(self, content: Mapping[str, Any]) -> Json:
+        resolved = self.settings(content)
+        if isinstance(objects := content.get("objects"), (list, tuple)):
+            resolved["objects"] = [self.entry(entry) for entry in objects]
+        return resolved
+
+    def settings(self, settings: Mapping[str, Any]) -> Json:
+        resolved = dict(settings)
+        if "background" in settings:
+            resolved["background"] = self._background(settings["background"])
+        if isinstance(lights := settings.get("lights"), (list, tuple)):
+            resolved["lights"] = [self._light(index, light) for index, light in enumerate(lights)]
+        return resolved
+
+    def entry(self, entry: Any) -> Any:
+        """An object's keys."""
+        if not isinstance(entry, Mapping) or _UPLOADED_KEYS.isdisjoint(entry):
+            return entry
+        try:
+            resolved = self._with_texture(self._with_model(dict(entry)))
+            return self._with_terrain(self._with_groom(resolved))
+        except Error as error:
+            name = entry.get("name")
+            raise (error.within(f"object '{name}'") if name else error) from None
+
+    def changes(self, changes: Any) -> Any:
+        if not isinstance(changes, Mapping):
+            return changes
+        resolved = dict(changes)
+        for name, keys in changes.items():
+            if isinstance(keys, Mapping) and "texture" in keys:
+                try:
+                    resolved[name] = self._with_texture(dict(keys))
+                except Error as error:
+                    raise error.within(f"object '{name}'") from None
+        return resolved
+
+    def _with_model(self, entry: Json) -> Json:
+        model, mesh = entry.pop("model", None), entry.pop("mesh", None)
+        if model is not None and mesh is not None:
+            raise InvalidArgumentError("give model or mesh, not both")
+        robot = {key: entry.pop(key, None) for key in _ROBOT_KEYS}
+        is_robot = isinstance(model, (str, os.PathLike)) and Path(model).suffix.lower() == ".urdf"
+        for key, value in robot.items():
+            if value is not None and not is_robot:
+                raise InvalidArgumentError(f"{key} needs a model that is a URDF")
+        if is_robot:
+            packages, axis = self._folders(robot["package_paths"]), robot["mesh_up_axis"]
+            if axis not in (None, "y", "z"):
+                raise InvalidArgumentError(f"mesh_up_axis must be y or z, not {axis!r}")
+            entry["model"] = self._file("model", os.fspath(model), packages, axis)
+        elif mesh is not None:
+            entry["model"] = self._once(("mesh", id(mesh)), lambda: self._models.upload_mesh(mesh))
+        elif model is not None:
+            if not isinstance(model, (str, os.PathLike)):
+                raise InvalidArgumentError(f"model must be a file's path, not {model!r}")
+            entry["model"] = self._file("model", os.fspath(model))
+        return entry
+
+    def _with_texture(self, entry: Json) -> Json:
+        if entry.get("texture") is not None:
+            entry["texture"] = self._image("texture", entry["texture"])
+        return entry
+
+    def _with_groom(self, entry: Json) -> Json:
+        if (groom := entry.pop("groom", None)) is not None:
+            body = {key: entry[key] for key in _BODY_KEYS if key in entry}
+            entry["groom"] = self._models.make_groom(body, groom)
+        return entry
+
+    def _with_terrain(self, entry: Json) -> Json:
+        if not isinstance(entry.get("terrain"), Mapping):
+            return entry
+        keys = entry["terrain"] = dict(entry["terrain"])
+        for key in ("heights", "layer_map"):
+            if isinstance(keys.get(key), (str, os.PathLike)):
+                keys[key] = _find(key, os.fspath(keys[key]), self._folder)
+                self._models.files_read.add(keys[key])
+        height_range = keys.pop("height_range", None)
+        if keys.get("heights") is not None:
+            keys["heights"] = attach(heights_array(keys["heights"], height_range), self.attachments)
+        elif height_range is not None:
+            raise InvalidArgumentError("height_range needs heights")
+        if keys.get("layer_map") is not None:
+            keys["layer_map"] = attach(layer_array(keys["layer_map"]), self.attachments)
+        if isinstance(layers := keys.get("layers"), (list, tuple)):
+            keys["layers"] = [self._layer(index, layer) for index, layer in enumerate(layers)]
+        return entry
+
+    def _layer(self, index: int, layer: Any) -> Any:
+        try:
+            return self._with_texture(dict(layer)) if isinstance(layer, Mapping) else layer
+        except Error as error:
+            raise error.within(f"layers[{index}]") from None
+
+    def _background(self, background: Any) -> Any:
+        if isinstance(background, (str, os.PathLike)) or getattr(background, "ndim", 0) > 1:
+            background = {"image": background}
+        if isinstance(background, Mapping) and background.get("image") is not None:
+            return {**background, "image": self._image("background", background["image"])}
+        return background
+
+    def _light(self, index: int, light: Any) -> Any:
+        if not isinstance(light, Mapping) or light.get("image") is None:
+            return light
+        try:
+            return {**light, "image": self._image("image", light["image"], radiance=True)}
+        except Error as error:
+            raise error.within(f"lights[{index}]") from None
+
+    def _image(self, key: str, image: Any, *, radiance: bool = False) -> str:
+        if isinstance(image, (str, os.PathLike)):
+            return self._file(key, os.fspath(image))
+        return self._once(
+            (key, id(image)), lambda: self._models.upload_pixels(key, image, radiance=radiance)
+        )
+
+    def _folders(self, given: Any) -> tuple[Path, ...]:
+        listed = [given] if isinstance(given, (str, os.PathLike)) else given or []
+        if not isinstance(listed, (list, tuple)) or not all(
+            isinstance(each, (str, os.PathLike)) for each in listed
+        ):
+            raise InvalidArgumentError(f"package_paths must be a list of folders, not {given!r}")
+        return tuple(_find("package_paths", os.fspath(each), self._folder) for each in listed)
+
+    def _file(
+        self,
+        key: str,
+        written: str,
+        packages: tuple[Path, ...] = (),
+        mesh_up_axis: str | None = None,
+    ) -> str:
+        return self._once(
+            (written, packages, mesh_up_axis),
+            lambda: self._models.upload_file(
+                key, _find(key, written, self._folder), packages, mesh_up_axis=mesh_up_axis
+            ),
+        )
+
+    def _once(self, identity: object, upload: Callable[[], str]) -> str:
+        if identity not in self._known:
+            self._known[identity] = upload()
+        return self._known[identity]
+
+
+def _find(key: str, written: str, folder: Path) -> Path:
+    if "\0" in written or not os.path.exists(path := folder / os.path.expanduser(written)):
+        if min(written, default=" ") < " ":
+            raise InvalidArgumentError(
+                f"{key} {written!r} holds a control character; write paths with / or with \\\\"
+            )
+        path = folder / os.path.expanduser(written.replace("\\", "/"))
+    return path.absolute()

@@ -1,0 +1,1 @@
+"""Cameras: their lenses, poses and calibration files."""

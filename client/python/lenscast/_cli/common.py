@@ -1,0 +1,84 @@
+"""Options and helpers that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+
+from .._errors import InvalidArgumentError
+from .._session.client import DEFAULT_PORT, Client, connect
+from .._text import read_token, unreadable
+from .._world.captures import without_none
+from .._world.saved_world import is_saved_world
+from .._world.scene_file import Scene, read_scene
+
+FILE = click.Path(path_type=Path)
+# Metal shows only what it reflects, so a lone model gets a sky as well as a sun.
+_STUDIO = {
+    "background": (0.82, 0.84, 0.87),
+    "lights": [
+        {"type": "sun"},
+        {"type": "sky", "haze": 1, "ground": (0.7, 0.68, 0.64), "background": False},
+    ],
+}
+
+unit_option = click.option(
+    "--unit", type=click.Choice(["mm", "cm", "m"]), help="The unit that models are in."
+)
+up_axis_option = click.option(
+    "--up-axis", type=click.Choice(["y", "z"]), help="The axis that is up in models."
+)
+token_file_option = click.option(
+    "--token-file", type=FILE, help="Holds the server's token; the default is $LENSCAST_TOKEN."
+)
+device_option = click.option("--device", help="Render on this device: an index, cuda:N or cpu.")
+
+
+def report(message: object) -> None:
+    click.echo("lenscast: " + " ".join(str(message).splitlines()), err=True)
+
+
+def connect_to(server: str, token_file: Path | None, name: str) -> Client:
+    try:
+        parts = urlsplit(f"//{server}")
+        host, port = parts.hostname or "127.0.0.1", parts.port or DEFAULT_PORT
+        if parts.path:
+            raise ValueError(server)
+    except ValueError:
+        raise InvalidArgumentError(f"--server takes HOST:PORT, not '{server}'") from None
+    return connect(host, port, token=read_token(token_file) if token_file else None, name=name)
+
+
+def read_scene_or_model(path: Path, unit: str | None, up_axis: str | None) -> Scene:
+    """A scene file, or a scene of one model. `unit` and `up_axis` serve models that name none."""
+    overrides = without_none(unit=unit, up_axis=up_axis)
+    saved = is_saved_world(path)
+    if saved and overrides:
+        raise click.UsageError("a saved world takes no --unit or --up-axis")
+    if path.suffix.lower() != ".json" and not saved:
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise unreadable(path, error) from None
+        name = "".join(letter if letter.isprintable() else "_" for letter in path.stem)
+        lone = {"name": name, "model": path, **overrides}
+        return Scene({**_STUDIO, "objects": [lone]})
+    scene = read_scene(path)
+    objects = scene.content.get("objects")
+    if not overrides or not isinstance(objects, list):
+        return scene
+    objects = [
+        {**overrides, **entry} if isinstance(entry, Mapping) and "model" in entry else entry
+        for entry in objects
+    ]
+    return replace(scene, content={**scene.content, "objects": objects})
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows)]
+    for row in rows:
+        click.echo("  ".join(str(cell).ljust(width) for cell, width in zip(row, widths)).rstrip())

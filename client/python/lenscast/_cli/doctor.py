@@ -1,0 +1,69 @@
+"""`lenscast doctor`."""
+
+from __future__ import annotations
+
+import platform
+import subprocess
+import sys
+
+import click
+import numpy as np
+
+from .. import __version__
+from .._camera.camera import Camera
+from .._errors import Error, RenderFailedError
+from .._session.launch import find_server, launch
+from .common import device_option, print_table
+
+_ADVICE = """
+Rendering needs EGL and OpenGL ES 3.1, but no display.
+  Any Debian or Ubuntu machine:  apt install libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri
+  An NVIDIA GPU:                 the driver's EGL library (libegl-nvidia0 or libnvidia-gl-VERSION);
+                                 in a container, NVIDIA_DRIVER_CAPABILITIES=graphics,compute
+  An Intel or AMD GPU:           access to /dev/dri, as a member of the group `render`
+To render without the GPU, use --device cpu."""
+
+
+@click.command()
+@device_option
+def doctor(device: str | None) -> None:
+    """Check that this machine can render, and say what it lacks."""
+    versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
+    click.echo(f"Client {__version__} ({versions})")
+    server = find_server()
+    click.echo(f"Server {server}\n\nDevices")
+    listing = subprocess.run([server, "--list-devices"], capture_output=True, text=True)
+    for line in (listing.stdout if listing.returncode == 0 else listing.stderr).splitlines():
+        click.echo(f"  {line}")
+    click.echo()
+    try:
+        _render_test_card(device)
+    except Error as error:
+        click.echo(f"The test render failed: {error}\n{_ADVICE}")
+        sys.exit(1)
+
+
+def _render_test_card(device: str | None) -> None:
+    with launch(device=device) as client:
+        kind = "software, on the CPU" if client.device["software"] else "GPU"
+        print_table(
+            [
+                ("Renderer", f"{client.device['name']} ({kind})"),
+                ("Driver", client.device["version"]),
+                ("Workers", client.workers),
+            ]
+        )
+        world = client.world()
+        world.configure(lights=[{"type": "ambient", "intensity": 1}])
+        world.spawn("card", shape="plane", size=(0.4, 0.4), position=(0, 0, 2), color=(1, 0.6, 0.2))
+        frame = world.capture(Camera(K=[[500, 0, 319.5], [0, 500, 239.5], [0, 0, 1.0]]))
+    card = np.zeros((480, 640), bool)
+    card[190:290, 270:370] = True
+    checks = {
+        "mask": np.array_equal(frame.mask("card"), card),
+        "depth": np.allclose(frame["depth"], 2 * card, rtol=1e-4, atol=0),
+        "colour": np.allclose(frame["rgb"][card], (255, 153, 51), rtol=0, atol=1),
+    }
+    if wrong := [name for name, right in checks.items() if not right]:
+        raise RenderFailedError(f"this driver got the test card's {' and '.join(wrong)} wrong")
+    click.echo("\nThe test render is exact in colour, depth and mask.")

@@ -1,0 +1,1 @@
+"""What a camera saw, as arrays, labels, files and pictures."""

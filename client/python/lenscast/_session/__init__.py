@@ -1,0 +1,1 @@
+"""A session on a server, which may be one that we start."""

@@ -1,0 +1,1 @@
+"""Sockets, and the messages that travel over them."""

@@ -1,0 +1,97 @@
+"""What the viewer shows: a file in a private world, or a server's shared worlds, untouched."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from .._errors import ConnectionLostError, Error, NotFoundError, suggestion
+from .._session.client import Client
+from .._transport.wire import Json
+from .._world.scene_file import Scene
+from .._world.world import World
+from .watch import Watch
+
+
+class SceneFile(NamedTuple):
+    path: Path
+    read: Callable[[Path], Scene]
+
+
+class Source:
+    """Outlives its server: it connects again, and loads the file again."""
+
+    def __init__(self, connect: Callable[[], Client], file: SceneFile | None) -> None:
+        self._connect = connect
+        self._file = file
+        self._changing = threading.RLock()
+        self._watch: Watch | None = None
+        self.fault: str | None = None  # Why the file, as it is now, cannot be loaded.
+        self._open()
+
+    def world(self, name: str | None) -> World:
+        """The file's world for None, or else a shared one."""
+        if (world := self._worlds.get(name)) is None:
+            # Opening a world that is not there would make it.
+            if name not in (names := self._client.worlds()):
+                hint = suggestion(name or "", names) or f"; it has {', '.join(names) or 'none'}"
+                raise NotFoundError(f"the server has no shared world '{name}'{hint}")
+            world = self._worlds.setdefault(name, self._client.world(name))
+        return world
+
+    def state(self, name: str | None) -> Json:
+        """What the page shows beside the picture."""
+        with self._changing:
+            try:
+                stats = self._client.stats()
+            except ConnectionLostError:
+                self._open()
+                stats = self._client.stats()
+        names = self._client.worlds()
+        return {
+            "file": self._file and self._file.path.name,
+            "fault": self.fault,
+            "worlds": names,
+            "cameras": self._cameras(name),
+            "session": self._client.session,
+            "stats": stats,
+        }
+
+    def reload_if_changed(self) -> bool:
+        if not (self._watch and self._watch.changed()):
+            return False
+        with self._changing:
+            self._load()
+        return True
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _cameras(self, name: str | None) -> list[tuple[str, Json]]:
+        try:
+            return [(key, camera.to_dict()) for key, camera in self.world(name).cameras().items()]
+        except NotFoundError:
+            self._worlds.pop(name, None)  # It was deleted, and another may take its name.
+            return []
+
+    def _open(self) -> None:
+        self._client = self._connect()
+        self._worlds: dict[str | None, World] = {None: self._client.world()} if self._file else {}
+        self._load()
+
+    def _load(self) -> None:
+        """A load is all or nothing, so a broken file leaves the last good scene."""
+        if self._file is None:
+            return
+        watch = Watch(self._file.path)
+        try:
+            scene = self._file.read(self._file.path)
+            watch.add(scene)
+            self._worlds[None].load(scene)
+        except Error as error:
+            self.fault = str(error)
+        else:
+            self.fault = None
+        self._watch = watch

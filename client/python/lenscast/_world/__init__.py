@@ -1,0 +1,1 @@
+"""Worlds, what they hold, and the captures that are made of them."""

@@ -1,0 +1,123 @@
+"""Which objects take part in an arrangement, how large they are and how they look."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..._transport.wire import Json
+from .draws import Draws
+from .geometry import Geometry
+from .library import Model
+from .recipe import Recipe
+
+# With this, plain surfaces share their shaders with textured ones.
+_WHITE = np.full((2, 2, 3), 255, np.uint8)
+
+
+@dataclass
+class Actor:
+    name: str
+    model: Model
+    measures: Json
+    scale: float
+    pose: Any = None  # Once it is placed.
+
+    @property
+    def diameter(self) -> float:
+        return float(self.scale * self.measures["diameter"])
+
+    @property
+    def radius(self) -> float:
+        """Of the ball about `centre` that holds it."""
+        return float(self.scale * self.measures["radius"])
+
+    @property
+    def centre(self) -> list[float]:
+        """Its centre of mass in the world."""
+        x, y, z = (self.scale * part for part in self.measures["centre"])
+        return [row[0] * x + row[1] * y + row[2] * z + row[3] for row in self.pose[:3]]
+
+
+def typical_size(actors: Sequence[Actor]) -> float:
+    """The median diameter of the labelled ones."""
+    sizes = sorted(actor.diameter for actor in actors if actor.model.label)
+    return sizes[len(sizes) // 2]
+
+
+class Casting:
+    def __init__(self, recipe: Recipe, geometry: Geometry) -> None:
+        self._keys = recipe.keys
+        self._geometry = geometry
+        self._textures = list(recipe.files["textures"].values())
+        self._distractors = [Model(*named) for named in recipe.files["distractors"].items()]
+        by_class: dict[str, list[Model]] = {}
+        for model in recipe.models:
+            by_class.setdefault(model.label, []).append(model)
+        self._classes = list(by_class.values())
+
+    def choose_objects(self, draws: Draws) -> list[Actor]:
+        """Each class is as likely as any other, however many models it has."""
+        keys, classes = self._keys["objects"], self._classes
+        if keys["kinds"]:
+            classes = draws.some(classes, draws.whole(keys["kinds"]))
+        actors = []
+        for number in range(1, draws.whole(keys["count"]) + 1):
+            model = draws.pick(draws.pick(classes))
+            measures = self._geometry.measure(model)
+            actors.append(Actor(f"object_{number}", model, measures, draws.between(keys["scale"])))
+        return actors
+
+    def choose_distractors(self, draws: Draws, size: float) -> list[Actor]:
+        keys = self._keys["distractors"]
+        actors = []
+        for number in range(1, draws.whole(keys["count"]) + 1):
+            model = draws.pick(self._distractors)
+            measures = self._geometry.measure(model)
+            scale = size * draws.between(keys["size"]) / measures["diameter"]
+            actors.append(Actor(f"distractor_{number}", model, measures, scale))
+        return actors
+
+    def look(self, actor: Actor, draws: Draws) -> Json:
+        """The keys that override its materials."""
+        plain = actor.measures["plain"]
+        if actor.model.label is None:
+            if self._keys["distractors"]["models"] is None:
+                return random_surface(draws, self._textures, 0.6, 1, (0.5, 2))
+            return {"color": draws.color()} if plain else {}
+        keys, look = self._keys["materials"], dict[str, Any]()
+        if draws.chance(plain if keys["recolor_share"] is None else keys["recolor_share"]):
+            look["color"] = draws.color()
+        if draws.chance(keys["texture_share"]) and actor.measures["has_uv"]:
+            look.update(random_surface(draws, self._textures, 1, 0, (0.5, 2)))
+        if draws.chance(keys["metal_share"]):
+            look.update(metalness=1, roughness=draws.between((0.25, 0.55)))
+            look["color"] = draws.color((0, 0.2), (0.6, 0.95))
+        if keys["roughness"]:
+            look["roughness"] = draws.between(keys["roughness"])
+        return look
+
+
+def sides_of(measures: Json) -> Json:
+    """A real card or tray is seen whichever way up it lies."""
+    return {"double_sided": True} if measures["lacks_back"] else {}
+
+
+def random_surface(
+    draws: Draws, textures: Sequence[Path], textured: float, glossy: float, repeat: Sequence[float]
+) -> Json:
+    """A look that has a texture, and a shine, with these chances."""
+    look: Json = {"texture": _WHITE, "color": draws.color()}
+    if draws.chance(textured):
+        look = {
+            "texture": draws.pick(textures),
+            "texture_repeat": draws.between(repeat),
+            "color": draws.color((0, 0.25), (0.7, 1)),
+        }
+    if draws.chance(glossy):
+        look["roughness"] = draws.between((0.25, 0.9))
+    return look

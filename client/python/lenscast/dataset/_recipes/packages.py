@@ -1,0 +1,160 @@
+"""Which of a folder's meshes are objects, and which are only parts or stand-ins of one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ..._text import read_text
+
+MESHES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".fbx")
+# Collections put each model in a folder of one of these names, inside the folder that names it.
+PACKAGING = re.compile(r"mesh(es)?|models?|visual|source|urdf|gltf(-\w+)?|google_\d+k", re.I)
+# File names that say nothing of the object.
+NONDESCRIPT = re.compile(
+    r"((non|un)?textured|model|mesh|object|scene|collision|visual|untitled)"
+    r"([_ -]?(simple|normalized|mesh))?",
+    re.I,
+)
+_COLLIDER = re.compile(
+    r"(?:^|[_ .-])(?:collisions?|collider|vhacd|coacd)(?:[_ .-]?(?:vhacd|mesh|\d))*$"
+)
+_PACKAGE_URI = re.compile(r"(?:package|model)://+([^/]+)/")
+
+
+class Sorted(NamedTuple):
+    namers: dict[Path, Path]  # Each object's file, and the file that it is named after.
+    unread: list[Path]  # Objects in a form that cannot be read.
+    spare: list[Path]  # Meshes that may or may not be objects.
+
+
+class _Description(HTMLParser):
+    """The meshes that a URDF or SDF file names. Simulators take files that are not quite XML."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path, self.home = path, path.parent
+        if self.home.name.lower() in ("urdf", "robots", "sdf"):
+            self.home = self.home.parent
+        self.references: list[str] = []
+        self.drawn: list[str] = []
+        self.visuals = 0
+        self._open: set[str] = set()
+        with suppress(AssertionError):  # So it reports junk, as a distance field named .sdf is.
+            self.feed(read_text(path, errors="surrogateescape"))
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._open.add(tag)
+        self.visuals += tag == "visual"
+        if tag == "mesh":
+            self._add(dict(attrs).get("filename") or "")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._open.discard(tag)
+
+    def handle_data(self, data: str) -> None:
+        if {"mesh", "uri"} <= self._open:
+            self._add(data)
+
+    def _add(self, reference: str) -> None:
+        if reference.strip():
+            self.references.append(reference)
+            self.drawn += [reference] * ("visual" in self._open)
+
+    def places(self, reference: str) -> Iterator[Path]:
+        """Where a reference may lead, likeliest first."""
+        reference = reference.strip().replace("\\", "/").removeprefix("file://")
+        folder = self.path.parent
+        if package := _PACKAGE_URI.match(reference):
+            reference = reference[package.end() :]
+            yield from (above / package[1] / reference for above in self.path.parents)
+        yield from (near / reference for near in (folder, folder.parent))
+        parts = reference.split("/")
+        yield from (self.home.joinpath(*parts[start:]) for start in range(1, len(parts)))
+
+
+def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[Path]) -> Sorted:
+    by_place = {_folded(file): file for file in models}
+    known = set(models)
+
+    def meant(described: _Description, references: list[str]) -> Iterator[Path]:
+        for reference in references:
+            places = (p for r in (reference, unquote(reference)) for p in described.places(r))
+            exact = (Path(os.path.normpath(place)) for place in places)
+            files = (place if place in known else by_place.get(_folded(place)) for place in exact)
+            if file := next(filter(None, files), None):
+                yield file
+
+    robots = [_Description(file) for file in models if file.suffix.lower() == ".urdf"]
+    robot_homes = {robot.home for robot in robots}
+    # Gazebo keeps older versions of model.sdf beside it.
+    current = {file.parent for file in sdfs if file.name == "model.sdf"}
+    gazebos = [_Description(f) for f in sdfs if f.name == "model.sdf" or f.parent not in current]
+    gazebos = [described for described in gazebos if described.visuals]
+    namers, assemblies = {robot.path: robot.path for robot in robots}, []
+    for described in gazebos:
+        drawn = list(meant(described, described.drawn))
+        if described.home in robot_homes:
+            continue
+        if described.visuals == len(drawn) == 1:
+            namers.setdefault(drawn[0], described.path)
+        else:
+            assemblies.append(described.path)
+
+    parts: set[Path] = set()
+    stems: dict[Path, set[str]] = defaultdict(set)
+    for described in (*robots, *gazebos):
+        own = list(meant(described, described.references))
+        parts.update(own)
+        stems[described.home].update(_stem(file) for file in own)
+    part_folders = {file.parent for file in parts} - set(stems)
+
+    def is_packaged(file: Path) -> bool:
+        """It is another form of something that the description beside or above it names."""
+        near = file.parent if file.parent in part_folders else None
+        for folder in file.parents:
+            if folder in stems and (near or folder == file.parent or folder != root):
+                is_plain = NONDESCRIPT.fullmatch(file.stem) or file.suffix.lower() == ".xacro"
+                return _stem(file) in stems[folder] or not _stem(file) or bool(is_plain)
+        return False
+
+    loose = [f for f in models if f not in parts and f not in namers and not is_packaged(f)]
+    loose = _without_colliders(loose)
+    namers.update((file, file) for file in loose)
+    return Sorted(
+        namers,
+        sorted([*assemblies, *(file for file in unread if not is_packaged(file))]),
+        [file for file in loose if file.parent in part_folders],
+    )
+
+
+def _without_colliders(files: list[Path]) -> list[Path]:
+    """Leaves out `mug_vhacd.obj` beside `mug.obj`, and `collision/a.stl` beside `visual/a.dae`."""
+    drawn: dict[Path, set[str]] = defaultdict(set)
+    for file in files:
+        if not _COLLIDER.search(file.stem.lower()):
+            drawn[file.parent].add(file.stem.lower())
+
+    def stands_in(file: Path) -> bool:
+        stem, folder = _stem(file), file.parent
+        if _COLLIDER.fullmatch(folder.name.lower()):
+            return any(stem in drawn[near] for near in (folder.parent, folder.parent / "visual"))
+        is_named = stem != file.stem.lower()
+        return is_named and (stem in drawn[folder] if stem else len(drawn[folder]) == 1)
+
+    return [file for file in files if not stands_in(file)]
+
+
+def _stem(file: Path) -> str:
+    return _COLLIDER.sub("", file.stem.lower())
+
+
+def _folded(path: Path) -> str:
+    return str(path).casefold()

@@ -1,0 +1,92 @@
+"""Giving actors their poses: resting, flying, or dropped."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import math
+from collections.abc import Sequence
+
+from ..._transport.wire import Json
+from .arrangement import Motion
+from .cast import Actor, typical_size
+from .draws import Draws
+from .geometry import Geometry
+
+_UPRIGHT_COSINE = math.cos(math.radians(10))
+_DISTRACTOR_SPREAD = 1.2  # They also fill the picture's edges.
+_BALLS_AT_FULL_DENSITY = 0.9  # The share of the box that flying objects' balls then add up to.
+
+
+def _choose_rest(actor: Actor, upright_share: float, draws: Draws) -> Json:
+    rests: list[Json] = actor.measures["rests"]
+    if draws.chance(upright_share):
+        rests = [rest for rest in rests if rest["pose"][2, 2] > _UPRIGHT_COSINE] or rests
+    sums = list(itertools.accumulate(rest["probability"] for rest in rests))
+    return rests[bisect.bisect_left(sums, draws.random() * sums[-1])]
+
+
+def _largest_first(actors: Sequence[Actor]) -> list[Actor]:
+    """The labelled ones come before the others, which take the room that is left."""
+    return sorted(actors, key=lambda actor: (actor.model.label is None, -actor.radius))
+
+
+def rest(geometry: Geometry, actors: Sequence[Actor], keys: Json, draws: Draws) -> None:
+    actors, items = _largest_first(actors), []
+    for actor in actors:
+        chosen = _choose_rest(actor, keys["upright_share"], draws)
+        spread = 1 if actor.model.label else _DISTRACTOR_SPREAD
+        items.append(
+            {
+                "pose": chosen["pose"],
+                "reach": chosen["reach"],
+                "scale": actor.scale,
+                "spread": spread,
+            }
+        )
+    density = draws.between(keys["density"])
+    placed = geometry.place("resting", seed=draws.next_seed(), density=density, items=items)
+    for actor, item in zip(actors, placed):
+        actor.pose = item["pose"]
+
+
+def scatter(
+    geometry: Geometry,
+    actors: Sequence[Actor],
+    half_size: Sequence[float],
+    draws: Draws,
+    travels: Sequence[float] = (),
+) -> list[list[float]]:
+    """Turns and places the actors in a box that grows upwards as needed. Returns their paths."""
+    items = [
+        {
+            "centre": [actor.scale * part for part in actor.measures["centre"]],
+            "radius": actor.radius,
+            "travel": travel,
+        }
+        for actor, travel in zip(actors, travels or itertools.repeat(0.0))
+    ]
+    placed = geometry.place("flying", seed=draws.next_seed(), half_size=half_size, items=items)
+    for actor, item in zip(actors, placed):
+        actor.pose = item["pose"]
+    return [item["path"] for item in placed]
+
+
+def fly(geometry: Geometry, actors: Sequence[Actor], keys: Json, draws: Draws) -> dict[str, Motion]:
+    """`keys` are the whole recipe's."""
+    actors, clip, frames = _largest_first(actors), keys["clip"], keys["views"]
+    volume = math.fsum(4 / 3 * math.pi * actor.radius**3 for actor in actors)
+    density = _BALLS_AT_FULL_DENSITY * draws.between(keys["placement"]["density"])
+    half = (volume / density) ** (1 / 3) / 2
+    size = typical_size(actors)
+    travels = [frames * size * draws.between(clip["speed"]) for _ in actors] if clip else []
+    paths = scatter(geometry, actors, (1.2 * half, 1.2 * half, 0.7 * half), draws, travels)
+    return {
+        actor.name: Motion(
+            actor.centre,
+            [part / frames for part in path],
+            draws.vector(draws.between(clip["spin_deg"])),
+        )
+        for actor, path in zip(actors, paths)
+        if clip
+    }

@@ -1,0 +1,399 @@
+"""A recipe: its keys, the files that they name, and what identifies it."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+from ..._camera.camera import Camera
+from ..._errors import Error, InvalidArgumentError, UnsupportedVersionError
+from ..._json import KeyPath, dumps, spell
+from ..._text import PathLike
+from ..._transport.wire import Json
+from ..._world.captures import without_none
+from ..._world.scene_file import Scene, _line_at, _walk, read_scene
+from .identity import Source, asset_hashes, function_hash
+from .library import SHIPPED, Model, find_models
+from .schedule import Place, Schedule
+from .schema import FORMAT, KeyFault, fault, read_keys, text
+from .search import IMAGES, MODELS, PANORAMAS, Kind, find_all, locate, locate_all
+from .terrain_keys import check_terrain, refuse_indoor_keys
+
+if TYPE_CHECKING:
+    from .arrangement import Arrangement
+    from .draws import Draws
+
+Customise = Callable[["Arrangement", "Draws"], None]
+Paths = Union[PathLike, Sequence[PathLike]]
+
+# For each kind of file besides the models: its key, its extensions and the shipped folder.
+_COLLECTIONS: dict[str, tuple[Any, Kind, str]] = {
+    "distractors": (("distractors", "models"), MODELS, "distractors"),
+    "textures": (("ground", "textures"), IMAGES, "surfaces"),
+    "backgrounds": (("backgrounds",), IMAGES, "backdrops"),
+    "environments": (("lights", "environments"), PANORAMAS, "rooms"),
+}
+MIRROR = "mirror"
+_ADDED = ("mirrors", "terrain")
+_INTRINSICS = {"width": 640, "height": 480, "fov_x_deg": [45.0, 70.0], "centre_shift": 0.02}
+_SCANNING_LENSES = ("equirectangular", "orthographic")
+_STEREO_NOISE = {
+    "baseline": [0.05, 0.05],
+    "disparity_step": [0.125, 0.125],
+    "grazing_deg": [78.0, 86.0],
+    "edge_dropout": [0.2, 0.7],
+}
+_PLACING = {"pose", "position", "eye", "parent", "quat_xyzw", "quat_wxyz", "rpy_deg"}
+_ONLY_IN_MODE = {
+    ("placement", "upright_share"): ("resting", 0.4),
+    ("clip", "speed"): ("flying", [0.01, 0.06]),
+    ("clip", "spin_deg"): ("flying", [0.0, 5.0]),
+}
+
+
+class Recipe:
+    """What a dataset shows. Made by `Recipe.load`; it can be pickled.
+
+    Attributes:
+        classes: The sorted names of the classes.
+        models: The labelled models, in the order of their classes.
+        split_names: Those of `train`, `val` and `test` that get images.
+        views: Images of each arrangement, or frames of each clip.
+        size: The images' width and height.
+        lens: The lens's name.
+        has_distortion: The calibration has a coefficient that is not 0.
+        scales_instances: Objects may have another size than their models.
+        has_flow: Arrangements are clips.
+        noisy: Colour and depth have sensor noise.
+    """
+
+    def __init__(
+        self, keys: Json, folders: Mapping[str, Path], customise: Customise | None, as_first: bool
+    ):
+        self._written, self._as_first = copy.deepcopy(keys), as_first
+        self.keys = keys
+        self.customise = customise
+        # Now, because a process that unpickles the function may not find its source.
+        self._function = {"customise": function_hash(customise)} if customise else {}
+        self._folders = {key: folder.absolute() for key, folder in folders.items()}
+        self._assets: dict[str, str] | None = None
+        self._collections = {**_COLLECTIONS, **_layer_collections(keys["terrain"])}
+        if keys["terrain"]:
+            refuse_indoor_keys(keys)
+        self._settle_camera()
+        self._settle_defaults()
+        if keys["noise"]:
+            self._settle_noise()
+        self.files = {kind: self._find_files(kind) for kind in self._collections}
+        self.models = self._find_models()
+        self._keep_distractors_apart()
+        self.schedule = Schedule(keys["split"], keys["empty_share"])
+
+        camera = keys["camera"]["calibration"] or keys["camera"]
+        self.classes: list[str] = sorted({model.label for model in self.models})
+        self.split_names = [name for name, share in keys["split"].items() if share]
+        self.views: int = keys["views"]
+        self.size: tuple[int, int] = (camera["width"], camera["height"])
+        self.lens: str = camera.get("lens", "pinhole")
+        self.has_distortion = any(camera.get("distortion") or ())
+        scatters = keys["terrain"]["scatters"] if keys["terrain"] else ()
+        scaled = [keys["objects"], *(scatter for scatter in scatters if scatter["class"])]
+        self.scales_instances: bool = any(one["scale"] != [1, 1] for one in scaled)
+        self.has_flow = keys["clip"] is not None
+        self.noisy = keys["noise"] is not None
+        if keys["terrain"]:
+            check_terrain(keys["terrain"], self.classes)
+        if keys["mirrors"] and MIRROR in self.classes:
+            raise fault(("mirrors",), f"a model has the class '{MIRROR}'; give it another 'label'")
+
+    @staticmethod
+    def load(
+        source: PathLike | Mapping[str, Any] | None = None,
+        *,
+        models: Paths | None = None,
+        unit: str | None = None,
+        up_axis: str | None = None,
+        size: str | Sequence[int] | None = None,
+        calibration: PathLike | Mapping[str, Any] | None = None,
+        backgrounds: Paths | None = None,
+        split: str | Sequence[float] | None = None,
+        customise: Customise | None = None,
+    ) -> Recipe:
+        """Read a recipe's file, a dict of the same form or a shipped recipe's name.
+
+        The keywords replace what it says. `customise(arrangement, random)` may change each
+        arrangement before it is drawn.
+        """
+        return Recipe._load(
+            source,
+            False,
+            models=models,
+            unit=unit,
+            up_axis=up_axis,
+            size=size,
+            calibration=calibration,
+            backgrounds=backgrounds,
+            split=split,
+            customise=customise,
+        )
+
+    @staticmethod
+    def _load(
+        source: PathLike | Mapping[str, Any] | None,
+        as_first: bool,
+        *,
+        size: Any = None,
+        calibration: Any = None,
+        customise: Customise | None = None,
+        **replacing: Any,
+    ) -> Recipe:
+        """`as_first` finds the files that 0.1.0 did, for a set that it began."""
+        inspect.signature(Recipe.load).bind(**replacing)
+        scene = _read(source)
+        overrides = without_none(**replacing)
+        if customise is not None and not callable(customise):
+            raise InvalidArgumentError(f"customise must be a function, not {customise!r}")
+        content = {**scene.content, **overrides}
+        if (version := content.get("format")) not in (None, FORMAT):
+            message = f"this version reads recipes of format {FORMAT}, not {version!r}"
+            raise _blame(scene, ("format",), UnsupportedVersionError(message))
+        folders = {key: Path() if key in overrides else scene.folder for key in content}
+        replaced: list[KeyPath] = [(key,) for key in overrides]
+        camera = _camera_overrides(size, calibration)
+        if camera and isinstance(written := content.get("camera") or {}, Mapping):
+            content["camera"], folders["camera"] = {**written, **camera}, Path()
+            replaced += [("camera", key) for key in camera]
+        try:
+            return Recipe(read_keys(content, ()), folders, customise, as_first)
+        except KeyFault as error:
+            cause = error.__cause__ if isinstance(error.__cause__, Error) else error
+            if any(error.path[: len(path)] == path for path in replaced):
+                scene = Scene({})
+            raise _blame(scene, error.path, type(cause)(str(error))) from None
+
+    def _searched_as_first(self) -> Recipe:
+        recipe = Recipe(copy.deepcopy(self._written), self._folders, None, True)
+        recipe.customise, recipe._function = self.customise, self._function
+        return recipe
+
+    def place_of(self, seed: int, index: int) -> Place:
+        """The arrangement, view and split of an image. The splits are the same for every seed."""
+        if index < 0:
+            raise InvalidArgumentError(f"images count from 0, so there is no image {index}")
+        arrangement, view = divmod(index, self.views)
+        return Place(arrangement, view, self.schedule.turn_of(arrangement)[0])
+
+    def to_dict(self) -> Json:
+        """Every key, with its default filled in. Files have the names that `assets` gives them."""
+        keys = copy.deepcopy(self.keys)
+        keys["models"] = [
+            {
+                "path": f"models/{model.name}",
+                **{key: getattr(model, key) for key in ("label", "bop_id", "unit", "up_axis")},
+                "symmetries": copy.deepcopy(model.symmetries),
+                **without_none(mesh_up_axis=model.mesh_up_axis),
+            }
+            for model in self.models
+        ]
+        for kind, (path, _, _) in self._collections.items():
+            holder = reduce(getitem, path[:-1], keys)
+            holder[path[-1]] = holder[path[-1]] and kind
+        # Sets that were made before these keys existed are still the same sets.
+        return {key: value for key, value in keys.items() if value or key not in _ADDED}
+
+    def assets(self) -> dict[str, str]:
+        """The SHA-256 of each file that can affect an image, and of the user's function."""
+        if self._assets is None:
+            named = {f"models/{m.name}": Source(m.path, m.package_paths) for m in self.models}
+            for kind, files in self.files.items():
+                named.update((f"{kind}/{name}", Source(file)) for name, file in files.items())
+            self._assets = dict(sorted({**asset_hashes(named), **self._function}.items()))
+        return dict(self._assets)
+
+    def own_pictures(self) -> list[Path]:
+        """The photographs, textures and panoramas that are not shipped."""
+        kinds = (files for kind, files in self.files.items() if kind != "distractors")
+        pictures = dict.fromkeys(file for files in kinds for file in files.values())
+        return [file for file in pictures if not file.is_relative_to(SHIPPED / "assets")]
+
+    def __repr__(self) -> str:
+        return f"<Recipe: {len(self.classes)} classes, {self.keys['placement']['mode']}>"
+
+    def _roots(self, kind: str) -> list[Path]:
+        path, _, shipped = self._collections[kind]
+        written: Any = reduce(getitem, path, self.keys)
+        folder = self._folders.get(str(path[0]), Path())
+        with _about(path):
+            listed = [root for one in written or () for root in locate_all(one, folder)]
+        return listed or [SHIPPED / "assets" / shipped]
+
+    def _find_models(self) -> list[Model]:
+        shared = {key: self.keys[key] for key in ("unit", "up_axis") if self.keys[key]}
+        entries = self.keys["models"]
+        if entries is None:
+            for key in shared:
+                raise fault((key,), f"'{key}' describes your own models, and none are given")
+            entries = read_keys({"models": SHIPPED / "assets" / "household"}, ())["models"]
+        located = []
+        for index, entry in enumerate(entries):
+            with _about(("models", index) if len(entries) > 1 else ("models",)):
+                defaults = {key: entry[key] or value for key, value in shared.items()}
+                paths = locate_all(entry["path"], self._folders.get("models", Path()))
+                if entry["package_paths"]:
+                    folder = self._folders["models"]
+                    defaults["package_paths"] = [locate(p, folder) for p in entry["package_paths"]]
+                located += [{**entry, **defaults, "path": path} for path in paths]
+        distractors = {file.resolve() for file in self.files["distractors"].values()}
+        claims = {root.resolve() for root in self._roots("distractors")}
+
+        def is_wanted(root: Path, file: Path) -> bool:
+            """A file that both reach goes to the one that names it more closely."""
+            if (real := file.resolve()) not in distractors:
+                return True
+            above = [real, *real.parents]
+            named = (above.index(path) for path in (root.resolve(),) if path in above)
+            return claims.isdisjoint(above[: next(named, len(above))])
+
+        with _about(("models",)):
+            return find_models(located, is_wanted, self._as_first)
+
+    def _keep_distractors_apart(self) -> None:
+        """No object may be drawn both with a label and without."""
+        models = {model.path.resolve() for model in self.models}
+        files = self.files["distractors"].items()
+        self.files["distractors"] = {n: file for n, file in files if file.resolve() not in models}
+        keys = self.keys["distractors"]
+        if not self.files["distractors"] and keys["count"][1]:
+            if keys["models"] is None:
+                message = "the shipped distractors are your models; set 'distractors.count' to 0"
+                raise fault(("models",), message)
+            message = "every distractor is also a model, so the shipped shapes take their place"
+            warnings.warn(message, stacklevel=2)
+            keys["models"] = None
+            self.files["distractors"] = self._find_files("distractors")
+
+    def _find_files(self, kind: str) -> dict[str, Path]:
+        (path, sought, _), roots = self._collections[kind], self._roots(kind)
+        with _about(path):
+            groups = find_all(roots, sought, self._as_first)
+        return {name: found.file for group in groups for name, found in group.items()}
+
+    def _settle_camera(self) -> None:
+        camera = self.keys["camera"]
+        if camera["framing"] and camera["distance"]:
+            raise fault(("camera", "distance"), "a camera takes 'framing' or 'distance', not both")
+        if not camera["distance"]:
+            camera["framing"] = camera["framing"] or [0.75, 1.05]
+        given = camera["calibration"]
+        for key, default in _INTRINSICS.items():
+            if given is None and camera[key] is None:
+                camera[key] = copy.copy(default)
+            elif given is not None and camera[key] is not None:
+                raise fault(("camera", key), f"a 'calibration' already fixes the camera's '{key}'")
+        if given is not None:
+            with _about(("camera", "calibration")):
+                given = {"path": given} if isinstance(given, str) else dict(given)
+                for key in _PLACING.intersection(given):
+                    raise InvalidArgumentError(f"the recipe places the camera; drop '{key}'")
+                if "path" in given:
+                    written = text(given.pop("path"), ("path",))
+                    lens = Camera.from_file(locate(written, self._folders["camera"]), **given)
+                else:
+                    lens = Camera(**given)
+                if lens.lens == "lidar":
+                    raise InvalidArgumentError("a recipe makes pictures, so it takes no lidar")
+            unwanted = _PLACING | {"near", "far"}.difference(given)
+            keys = {key: value for key, value in lens.to_dict().items() if key not in unwanted}
+            camera["calibration"] = json.loads(dumps(keys))
+
+    def _settle_noise(self) -> None:
+        """What is left out for a lens that scans is the server's to choose."""
+        noise, lens = self.keys["noise"], (self.keys["camera"]["calibration"] or {}).get("lens")
+        is_stereo = lens not in _SCANNING_LENSES or noise["baseline"] or noise["disparity_step"]
+        defaults = copy.deepcopy(_STEREO_NOISE) if is_stereo or self._as_first else {}
+        self.keys["noise"] = without_none(**{k: v or defaults.get(k) for k, v in noise.items()})
+
+    def _settle_defaults(self) -> None:
+        """Fills in the defaults that depend on other keys, and refuses keys without effect."""
+        mode, ground = self.keys["placement"]["mode"], self.keys["ground"]
+        for (section, key), (needed, default) in _ONLY_IN_MODE.items():
+            keys = self.keys[section] or {}
+            if keys.get(key) is not None and mode != needed:
+                raise fault((section, key), f"'{key}' needs the placement mode '{needed}'")
+            if keys.get(key) is None and mode == needed:
+                keys[key] = copy.copy(default)
+        if ground["share"] is None:
+            photos = self.keys["backgrounds"] is not None
+            ground["share"] = 0.0 if mode == "flying" else 0.5 if photos else 1.0
+        if self.keys["clip"] and self.keys["views"] < 2:
+            raise fault(("clip",), "a 'clip' has 'views' frames, so give 2 or more")
+
+
+def layer_kind(place: int) -> str:
+    """The name in `Recipe.files` of a terrain layer's textures."""
+    return f"layer_{place + 1}"
+
+
+def _layer_collections(terrain: Json | None) -> dict[str, tuple[Any, Kind, str]]:
+    places = range(len(terrain["layers"]) if terrain else 0)
+    return {layer_kind(n): (("terrain", "layers", n, "textures"), IMAGES, "soil") for n in places}
+
+
+@contextmanager
+def _about(path: KeyPath) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise fault(path, f"{spell(path)}: {error}") from error
+
+
+def _read(source: PathLike | Mapping[str, Any] | None) -> Scene:
+    if source is None or isinstance(source, Mapping):
+        return Scene(source or {})
+    if not isinstance(source, (str, os.PathLike)):
+        raise InvalidArgumentError(f"a recipe is a file's path or a dict, not {source!r}")
+    path = Path(source).expanduser()
+    shipped = SHIPPED / f"{path.name}.json"
+    by_name = str(path) == path.name and not os.path.isfile(path) and os.path.isfile(shipped)
+    try:
+        return read_scene(shipped if by_name else path)
+    except InvalidArgumentError as error:
+        message = re.sub("a scene is one object: .*", "a recipe is one object: {...}", str(error))
+        raise InvalidArgumentError(message) from None
+
+
+def _blame(scene: Scene, path: KeyPath, error: Error) -> Error:
+    """`error`, after the file and the line of `path` or of the nearest key that holds it."""
+    if scene.path is None:
+        return error.within("recipe")
+    offsets = [offset for at, offset, _ in _walk(scene.text) if at == path[: len(at)]]
+    return error.within(f"{scene.path}, line {_line_at(scene.text, offsets[-1])}")
+
+
+def _camera_overrides(size: Any, calibration: Any) -> Json:
+    if size is not None and calibration is not None:
+        keys = calibration if isinstance(calibration, Mapping) else {"path": calibration}
+        if "path" not in keys:
+            raise InvalidArgumentError("give a size or a camera's keys, which hold one, not both")
+        calibration = {**keys, **_sides(size)}
+    if calibration is not None:
+        return {**dict.fromkeys(_INTRINSICS), "calibration": calibration}
+    return {} if size is None else {**_sides(size), "calibration": None}
+
+
+def _sides(size: Any) -> Json:
+    try:
+        width, height = map(int, size.lower().split("x")) if isinstance(size, str) else size
+    except (TypeError, ValueError):
+        raise InvalidArgumentError(f"a size is like 640x480 or (640, 480), not {size!r}") from None
+    return {"width": width, "height": height}

@@ -1,0 +1,178 @@
+"""The files that a recipe's paths reach. Each model or picture is used, or else refused by name."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..._errors import InvalidArgumentError, NotFoundError
+from .packages import MESHES, Sorted, sort_out
+
+_MOST_NAMED = 20
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
+
+
+class Kind(NamedTuple):
+    """Extensions: those that 0.1.0 searched for, those added since, and those that are refused."""
+
+    first: tuple[str, ...]
+    added: tuple[str, ...]
+    unread: tuple[str, ...]
+    remedy: str
+
+    @property
+    def read(self) -> tuple[str, ...]:
+        return (*self.first, *self.added)
+
+
+def _extensions(words: str) -> tuple[str, ...]:
+    return tuple(f".{word}" for word in words.split())
+
+
+MODELS = Kind(
+    MESHES,
+    (".urdf",),
+    _extensions(
+        "3dm 3ds 3mf abc ac amf blend brep c4d catpart catproduct drc dwg dxf e57 f3d fcstd iam "
+        "ifc iges igs ipt jt las laz lwo ma max mb md2 mesh mjcf msh off par pcd pmx prt sat scad "
+        "skp sldasm sldprt splat step stp usd usda usdc usdz vox vrm vrml vtk vtp vtu wrl x x3d "
+        "x_b x_t xacro xyz"
+    ),
+    "export each as one GLB, OBJ or STL file",
+)
+IMAGES = Kind(
+    _extensions("jpg jpeg png bmp tga"),
+    _extensions("avif gif hdr jfif jp2 jpe mpo pbm pgm pnm ppm psd tif tiff webp"),
+    _extensions(
+        "arw cr2 cr3 dds dng exr heic heif hif jxl jxr ktx ktx2 nef orf pef pfm raf raw rw2 srw "
+        "svg xcf"
+    ),
+    "convert them to JPEG or PNG",
+)
+PANORAMAS = IMAGES._replace(first=(*IMAGES.first, ".hdr"), remedy="convert them to Radiance HDR")
+
+
+class Found(NamedTuple):
+    """`namer` is the file that it is named after: itself, or the SDF file that describes it."""
+
+    file: Path
+    namer: Path
+
+
+def locate(written: str, folder: Path) -> Path:
+    path = folder / os.path.expanduser(written)
+    if not os.path.exists(path):
+        path = folder / os.path.expanduser(written.replace("\\", "/"))
+    if not os.path.exists(path):
+        raise NotFoundError(f"there is no file or folder {path}")
+    return Path(os.path.abspath(path))
+
+
+def locate_all(written: str, folder: Path) -> list[Path]:
+    """Also takes a pattern, such as `scans/*/textured.obj`."""
+    if re.search(r"[*?]", written) and not os.path.exists(folder / written):
+        pattern = os.path.expanduser(written.replace("\\", "/"))
+        if found := sorted(glob.glob(os.path.join(glob.escape(str(folder)), pattern))):
+            return [Path(os.path.abspath(path)) for path in found]
+    return [locate(written, folder)]
+
+
+def portable(name: str, errors: str = "backslashreplace") -> str:
+    """One spelling on every file system."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors=errors))
+
+
+def listed(files: Sequence[Path]) -> str:
+    more = f" and {len(files) - _MOST_NAMED} more" * (len(files) > _MOST_NAMED)
+    return ", ".join(portable(str(file)) for file in files[:_MOST_NAMED]) + more
+
+
+def find_all(roots: Sequence[Path], kind: Kind, as_first: bool) -> list[dict[str, Found]]:
+    """For each root the file itself, or those at any depth in the folder, by sorted name.
+
+    A name that an earlier root has gets its root's number in front. `as_first` searches as 0.1.0
+    did, for a set that it began.
+    """
+    taken: set[str] = set()
+    groups = []
+    for number, root in enumerate(roots, 1):
+        found = _find(root, kind, as_first)
+        groups.append({f"{number}:{n}" if n in taken else n: one for n, one in found.items()})
+        taken.update(found)
+    return groups
+
+
+def _find(root: Path, kind: Kind, as_first: bool) -> dict[str, Found]:
+    errors = "replace" if as_first else "backslashreplace"
+    if not root.is_dir():
+        return {portable(root.name, errors): Found(root, root)}
+    files = list(_files_under(root))
+    if as_first:
+        namers = {file: file for file in files if file.suffix.lower() in kind.first}
+    else:
+        namers = _usable(root, sorted(files), kind)
+    found: dict[str, Found] = {}
+    for file, namer in namers.items():
+        name = portable(file.relative_to(root).as_posix(), errors)
+        if name in found and not as_first:
+            raise InvalidArgumentError(
+                f"{listed([file])} has a twin whose name differs only in how its accents are "
+                "stored; rename one"
+            )
+        found[name] = Found(file, namer)
+    if not found:
+        raise NotFoundError(f"{root} holds no {', '.join(kind.read)} file")
+    return dict(sorted(found.items()))
+
+
+def _usable(root: Path, files: list[Path], kind: Kind) -> dict[Path, Path]:
+    read = [file for file in files if file.suffix.lower() in kind.read]
+    stems = {(file.parent, file.stem.lower()) for file in read}
+    unread = []
+    for file in files:
+        inner = Path(_COMPRESSED.sub("", file.name.lower()))
+        is_packed = inner.suffix in kind.read and inner.name != file.name.lower()
+        # One with a namesake that is read is the source of that, or another export.
+        if (is_packed or inner.suffix in kind.unread) and (file.parent, inner.stem) not in stems:
+            unread.append(file)
+    if kind is MODELS:
+        outcome = sort_out(root, read, unread, [f for f in files if f.suffix.lower() == ".sdf"])
+    else:
+        outcome = Sorted({file: file for file in read}, unread, [])
+    others = "or name only the others with a pattern"
+    if outcome.unread:
+        raise InvalidArgumentError(
+            f"cannot read {listed(outcome.unread)}; {kind.remedy} and move these away, {others}"
+        )
+    if outcome.spare:
+        raise InvalidArgumentError(
+            f"{listed(outcome.spare)} may be objects or spare parts: they lie among the meshes of "
+            f"a URDF or SDF file that does not use them. Give each a folder of its own, {others}"
+        )
+    return outcome.namers
+
+
+def _is_output(path: Path) -> bool:
+    """A set or a preview, which may have been written among the files that it is made from."""
+    if not path.is_dir():
+        return path.name == "preview.png"
+    is_copy = os.path.isfile(path / "manifest.json") and os.path.isdir(path / "records")
+    return is_copy or os.path.isdir(path / ".lenscast")
+
+
+def _files_under(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
+    real = os.path.realpath(folder)
+    if real in above:  # A link that leads in a circle.
+        return
+    try:
+        entries = [e for e in os.scandir(folder) if not e.name.startswith((".", "__MACOSX"))]
+    except OSError as error:
+        raise InvalidArgumentError(f"cannot read {folder}: {error.strerror}") from None
+    for entry in entries:
+        if not _is_output(path := Path(entry.path)):
+            yield from _files_under(path, above | {real}) if entry.is_dir() else [path]

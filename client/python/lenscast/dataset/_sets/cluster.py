@@ -1,0 +1,129 @@
+"""Making items on a Dask cluster. Each worker runs a server, and sends its files to the writer."""
+
+from __future__ import annotations
+
+import pickle
+import threading
+import uuid
+import warnings
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from ..._errors import ConnectionFailedError, Error, LaunchError, RenderFailedError
+from ..._session.client import Client, connect
+from ..._session.launch import launch
+from .maker import LOST, Job, Maker
+from .store import Parcel
+
+_CONNECT_S = 15
+_IDLE_S = 60  # A server outlives a writer that was killed by this long.
+_RETRIES = 2
+
+
+class _Station:
+    """A worker's server for one run, with a session for each task that runs at once."""
+
+    def __init__(self, job: Job, flags: dict[str, Any]) -> None:
+        job.check_assets()
+        self.job, self.owner = job, launch(**flags)
+        self.idle: list[Maker] = []
+        self.sessions: list[Client] = []
+        self.tasks = 0
+        self.timer = threading.Timer(0, lambda: None)
+
+
+_stations: dict[str, _Station] = {}
+_stations_lock = threading.Lock()
+
+
+def _make_batch(run: str, job: bytes, flags: dict[str, Any], batch: list[int]) -> list[Parcel]:
+    from distributed import get_worker
+
+    with _stations_lock:
+        if run not in _stations:
+            flags = {"workers": get_worker().state.nthreads, **flags}
+            _stations[run] = _Station(pickle.loads(job), flags)
+        station = _stations[run]
+        station.timer.cancel()
+        station.tasks += 1
+        maker = station.idle.pop() if station.idle else None
+    try:
+        if maker is None:
+            station.sessions.append(session := connect(*station.owner.address))
+            maker = Maker(station.job, session)
+        parcels = list(maker.make(batch))
+        station.idle.append(maker)
+        return parcels
+    except LOST:
+        _close_station(run, station)
+        raise
+    finally:
+        with _stations_lock:
+            station.tasks -= 1
+            if not station.tasks:
+                station.timer = threading.Timer(_IDLE_S, _close_station, (run, station))
+                station.timer.daemon = True
+                station.timer.start()
+
+
+def _close_station(run: str, only: _Station | None = None) -> None:
+    with _stations_lock:
+        station = _stations.get(run)
+        if station is None or only not in (None, station):
+            return
+        del _stations[run]
+        station.timer.cancel()
+    for client in (*station.sessions, station.owner):
+        client.close()
+
+
+def make_on_cluster(
+    job: Job, batches: Iterator[list[int]], address: str, flags: dict[str, Any]
+) -> Generator[Parcel, None, None]:
+    try:
+        import cloudpickle
+        import distributed
+    except ImportError:
+        raise LaunchError("a cluster needs Dask: pip install 'lenscast[dask]'") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionFailedError(
+            f"cannot reach Dask's scheduler at {address}: {error}"
+        ) from None
+    run, packed = uuid.uuid4().hex, cloudpickle.dumps(job)
+    running = distributed.as_completed(loop=client.loop)
+    try:
+        if not client.nthreads():
+            warnings.warn(f"waiting for a worker to join {address}", stacklevel=2)
+        while True:
+            # Two tasks for each thread keep it busy, and results never pile up on the workers.
+            room = 2 * max(1, sum(client.nthreads().values())) - running.count()
+            for batch in islice(batches, max(0, room)):
+                task = (_make_batch, run, packed, flags, batch)
+                running.add(client.submit(*task, pure=False, retries=_RETRIES))
+            if running.is_empty():
+                return
+            yield from _result(next(running))
+    finally:
+        with suppress(Exception):  # The scheduler may be what failed.
+            client.cancel(list(running.futures))
+            client.run(_close_station, run, on_error="ignore", callback_timeout=_CONNECT_S)
+        client.close()
+
+
+def _result(future: Any) -> list[Parcel]:
+    from distributed import KilledWorker
+
+    try:
+        return list(future.result())
+    except Error as error:
+        raise error.within("on a Dask worker") from None
+    except (KilledWorker, CancelledError) as error:
+        cause = "workers kept dying" if isinstance(error, KilledWorker) else "its scheduler is gone"
+        raise RenderFailedError(
+            f"the cluster gave up, as {cause}; the same command carries on from here"
+        ) from None

@@ -1,0 +1,47 @@
+"""The formats that a set can be written in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Callable, NamedTuple
+
+from ..._errors import InvalidArgumentError, suggestion
+from . import bop, coco, webdataset, yolo
+from .image import Image, Summary
+from .manifest import Manifest, Plan
+from .store import File, Store
+
+
+class Format(NamedTuple):
+    """Each summary is written before the next is asked for. The rest says what to capture."""
+
+    image_files: Callable[[Plan, Image], Iterator[File]]
+    summaries: Callable[[Store, Manifest], Iterator[Summary]]
+    depth: bool = False
+    masks: tuple[str, ...] = ()
+
+
+def _yolo(name: str, *masks: str) -> Format:
+    return Format(partial(yolo.image_files, name), partial(yolo.summaries, name), masks=masks)
+
+
+FORMATS = {
+    "coco": Format(coco.image_files, coco.summaries),
+    "bop": Format(bop.image_files, bop.summaries, depth=True, masks=("png",)),
+    "yolo": _yolo("yolo"),
+    "yolo-seg": _yolo("yolo-seg", "polygon"),
+    "webdataset": Format(webdataset.image_files, webdataset.summaries, depth=True),
+}
+
+
+def chosen_formats(given: str | Iterable[str]) -> list[str]:
+    """In a fixed order, so that one choice is one set however it is spelt."""
+    words = given.replace(",", " ").split() if isinstance(given, str) else given
+    names = [str(word).lower() for word in words]
+    for name in names or [""]:
+        if name not in FORMATS:
+            raise InvalidArgumentError(
+                f"the formats are {', '.join(FORMATS)}, not '{name}'{suggestion(name, FORMATS)}"
+            )
+    return [name for name in FORMATS if name in names]

@@ -1,0 +1,63 @@
+"""Where the drawing is done: on a private server, on running ones, or on a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Any, Union
+
+from ..._errors import InvalidArgumentError
+from ..._session.client import connect
+from ..._session.launch import launch
+from ..._world.captures import without_none
+from .._recipes.geometry import WHOLE_SERVER_MB
+from .cluster import make_on_cluster
+from .maker import Job
+from .servers import Opener, make_on_servers
+from .store import Parcel
+
+Server = Union[tuple[str, int], Opener]
+
+_LARGEST_BATCH = 16
+_CLUSTER_BATCH = 8
+# Photographs seldom come up twice, and each worker holds a copy of all that is in the cache.
+_FEW_PICTURES = 32
+_SMALL_CACHE_MB = 64
+
+
+class Places:
+    def __init__(self, servers: Iterable[Server], dask: str | None = None, **flags: Any) -> None:
+        self._dask, self._flags = dask, without_none(**flags)
+        self.openers = [_opener(server) for server in servers]
+        if self.openers and dask:
+            raise InvalidArgumentError("give servers or a Dask cluster, not both")
+        for flag in self._flags if self.openers else ():
+            raise InvalidArgumentError(f"a running server's {flag} cannot be chosen here")
+        self._flags["session_memory_mb"] = WHOLE_SERVER_MB
+        self.openers = self.openers or [lambda: launch(**self._flags)]
+
+    def make(
+        self, job: Job, items: Iterator[int], total: int, shards: int
+    ) -> Generator[Parcel, None, None]:
+        if len(job.recipe.own_pictures()) > _FEW_PICTURES:
+            self._flags["model_cache_mb"] = _SMALL_CACHE_MB
+        views = job.plan.views
+        span = views * shards * max(1, _CLUSTER_BATCH // views if self._dask else 1)
+
+        def batch_of(item: int) -> object:
+            # The views of an arrangement stay together, so that it is laid out once.
+            return item if item < 0 else (item // span, item % views // _LARGEST_BATCH)
+
+        batches = (list(batch) for _, batch in groupby(items, batch_of))
+        if self._dask:
+            return make_on_cluster(job, batches, self._dask, self._flags)
+        return make_on_servers(job, batches, total, self.openers)
+
+
+def _opener(server: Server) -> Opener:
+    if callable(server):
+        return server
+    if not isinstance(server, (tuple, list)) or len(server) != 2:
+        raise InvalidArgumentError("servers must be a list of (host, port) pairs, or of functions")
+    return partial(connect, *server, name="generate")
