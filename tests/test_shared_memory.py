@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import lenscast
-from lenscast._transport.shared_buffers import Loans
+from lenscast._transport.shared_buffers import SharedBuffers
 from raw_client import RawClient, frame, read_frame
 from support import (
     ALL_PASSES,
@@ -42,8 +42,10 @@ def assert_wall_at(depth, z):
 @pytest.fixture
 def borrowed(monkeypatch):
     """The shapes of the arrays that have come through shared memory."""
-    shapes, copy = [], Loans.copy
-    monkeypatch.setattr(Loans, "copy", lambda *a: (shapes.append(a[1]["shape"]), copy(*a))[1])
+    shapes, copy = [], SharedBuffers.copy
+    monkeypatch.setattr(
+        SharedBuffers, "copy", lambda *a: (shapes.append(a[1]["shape"]), copy(*a))[1]
+    )
     return shapes
 
 

@@ -17,7 +17,7 @@ from .._camera.lens import positive
 from .._errors import InvalidArgumentError, NotFoundError
 from .._text import PathLike
 from .._transport.wire import Json, Message, bytes_of
-from .name_table import Roster
+from .name_table import NameTable
 from .point_cloud import PointCloud, cloud_of
 from .truth import ObjectTruth, SurfaceView, read_truth, read_view
 
@@ -56,7 +56,9 @@ class Frame(ArraysByPass):
         reflector: The list and the index of the planar reflector that was drawn, or None.
     """
 
-    def __init__(self, message: Message, index: int, roster: Roster, skipped: int = 0) -> None:
+    def __init__(
+        self, message: Message, index: int, name_table: NameTable, skipped: int = 0
+    ) -> None:
         result = message.header["result"]
         self.revision: int = result["revision"]
         self.time = float(result.get("time", 0))
@@ -73,7 +75,7 @@ class Frame(ArraysByPass):
             for name, described in self._passes.items()
         }
         self._decoded: dict[str, NDArray[Any]] = {}
-        self._roster = roster
+        self._name_table = name_table
         self._labels: list[str] | None = result.get("labels")
         self._truth: dict[str, NDArray[Any]] = {
             key: message.attachments[place["attachment"]]
@@ -91,7 +93,7 @@ class Frame(ArraysByPass):
         """Each object's id at this frame's revision. Needs a pass of ids, or `object_info`."""
         if not self._truth and "seen_instance" not in self:
             self._describe("instance")
-        return self._roster.ids()
+        return self._name_table.ids()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -106,11 +108,11 @@ class Frame(ArraysByPass):
         if not self._truth:
             raise NotFoundError("this frame has no objects; capture with object_info='visible'")
         entries = json.loads(self._truth["objects"].tobytes())
-        names = self._roster.names_of([entry["id"] for entry in entries])
+        names = self._name_table.names_of([entry["id"] for entry in entries])
         size = (self._camera["height"], self._camera["width"])
         files = self._truth.get("files", np.empty(0, np.uint8))
         reflected = list({seen["id"] for entry in entries for seen in entry.get("reflections", ())})
-        named = dict(zip(reflected, self._roster.names_of(reflected)))
+        named = dict(zip(reflected, self._name_table.names_of(reflected)))
         named.update(zip((entry["id"] for entry in entries), names))
         return {
             name: read_truth(entry, named, self._labels or (), size, files)
@@ -128,7 +130,7 @@ class Frame(ArraysByPass):
         A scatter's name gives all its instances, and one such as `trees[17]` a single one.
         """
         instance = self["seen_instance" if seen else "instance"]
-        ids = self._roster.span_of(name)
+        ids = self._name_table.span_of(name)
         if not ids:
             raise NotFoundError(f"there was no object '{name}' at revision {self.revision}")
         mask: NDArray[np.bool_] = instance == ids[0]
@@ -201,7 +203,7 @@ class Frame(ArraysByPass):
 
     def _ids_in_view(self, *passes: str) -> dict[str, int]:
         ids = [number for number in np.unique([self[name] for name in passes]).tolist() if number]
-        return dict(zip(self._roster.names_of(ids), ids))
+        return dict(zip(self._name_table.names_of(ids), ids))
 
     def _describe(self, name: str) -> Json:
         if name not in self._passes:

@@ -13,7 +13,7 @@ _MOST_SEARCHES = 200  # Beyond this, parsing the whole log is quicker.
 _INSTANCE = re.compile(r"(.+)\[([1-9][0-9]{0,9})\]", re.DOTALL)
 
 
-class Roster(NamedTuple):
+class NameTable(NamedTuple):
     """The first `size` bytes of a world's log of `ID<tab>NAME` lines.
 
     The log only grows, so all frames of an epoch share it and each remembers its own size.
@@ -25,11 +25,11 @@ class Roster(NamedTuple):
     scatters: Sequence[tuple[int, int]] = ()  # The id of each, and how many it reserves; in order.
 
     @staticmethod
-    def empty() -> Roster:
-        return Roster(0, bytearray(), 0)
+    def empty() -> NameTable:
+        return NameTable(0, bytearray(), 0)
 
-    def after(self, message: Message) -> Roster:
-        """The roster of a reply to a request that quoted this one."""
+    def after(self, message: Message) -> NameTable:
+        """The table of a reply to a request that quoted this one."""
         piece = message.header["result"].get("roster")
         if piece is None:
             return self
@@ -38,7 +38,7 @@ class Roster(NamedTuple):
         lines = message.attachments[piece["attachment"]].tobytes()
         size = piece["start"] + len(lines)
         log[piece["start"] : size] = lines
-        return Roster(piece["epoch"], log, size, scatters)
+        return NameTable(piece["epoch"], log, size, scatters)
 
     def id_of(self, name: str) -> int:
         """The object's id, or 0 if there was none of that name."""

@@ -34,7 +34,7 @@ from .._errors import (
     error_for,
     error_from_json,
 )
-from .shared_buffers import Loans
+from .shared_buffers import SharedBuffers
 from .sockets import wait_until_ready
 from .wire import Buffers, FrameParser, Json, Message, encode_request
 
@@ -102,13 +102,13 @@ class Connection:
         """Have pixels come through shared memory, if the server's can be reached."""
         with suppress(LimitExceededError):
             offer = self.finish(self.start("memory.share", {}), timeout).header["result"]
-            self._parser.loans = loans = Loans.open(offer)
-            if loans:
-                loans.give_back(0)
+            self._parser.shared = shared = SharedBuffers.open(offer)
+            if shared:
+                shared.release(0)
 
     @property
     def shares_memory(self) -> bool:
-        return self._parser.loans is not None
+        return self._parser.shared is not None
 
     def alike(self, greeted: Connection) -> Connection:
         """An idle, blocking connection as one of this kind."""
@@ -312,7 +312,7 @@ class Connection:
                 self._socket.shutdown(socket.SHUT_RDWR)  # Wakes a sleeping leader.
             self._socket.close()
             self._outbox.clear()
-            self._parser.loans = None
+            self._parser.shared = None
             self.wake()
 
     def _raise_if_failed(self) -> None:
@@ -324,7 +324,7 @@ class Connection:
             "this client was made before a fork; call lenscast.connect() in each process"
         )
         self._socket.close()  # Without shutdown, which would end the parent's connection too.
-        self._parser.loans = None
+        self._parser.shared = None
 
 
 class Line:

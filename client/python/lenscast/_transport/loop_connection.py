@@ -28,7 +28,7 @@ class LoopConnection(Connection):
         """Take over the socket of an idle, blocking connection."""
         self._descriptor = greeted._socket.detach()
         super().__init__(socket.socket(fileno=self._descriptor), greeted._peer, greeted.timeout)
-        self._parser.loans, greeted._parser.loans = greeted._parser.loans, None
+        self._parser.shared, greeted._parser.shared = greeted._parser.shared, None
         self._loop = asyncio.get_running_loop()
         self._bells: dict[int, set[asyncio.Future[bool]]] = {}  # By `wait`'s `reply`.
         try:

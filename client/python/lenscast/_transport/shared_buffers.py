@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Loans:
+class SharedBuffers:
     """A session's shared memory. It is unmapped when this is collected."""
 
     def __init__(self, mapping: mmap.mmap) -> None:
@@ -22,7 +22,7 @@ class Loans:
         self._unread = memoryview(mapping)[:8].cast("Q")
 
     @staticmethod
-    def open(offer: dict[str, Any]) -> Loans | None:
+    def open(offer: dict[str, Any]) -> SharedBuffers | None:
         """None if the server is on another machine after all, or is not ours to inspect."""
         try:
             path = f"/proc/{offer['pid']:d}/fd/{offer['fd']:d}"
@@ -30,7 +30,7 @@ class Loans:
             if os.readlink(path) != f"/memfd:lenscast-{offer['key']} (deleted)":
                 return None
             with open(path, "r+b", buffering=0) as file:
-                return Loans(mmap.mmap(file.fileno(), 0))
+                return SharedBuffers(mmap.mmap(file.fileno(), 0))
         except (OSError, ValueError):
             return None
 
@@ -40,6 +40,6 @@ class Loans:
             raise ValueError("a pass is not of numbers")
         return np.ndarray(described["shape"], dtype, self._mapping, described["offset"]).copy()
 
-    def give_back(self, loan: int) -> None:
-        """Let the server reuse this loan and all before it. With 0, let it start lending."""
-        self._unread[0] = loan + 1
+    def release(self, serial: int) -> None:
+        """Let the server reuse the buffer with this `loan` and all before it. With 0, let it start."""
+        self._unread[0] = serial + 1

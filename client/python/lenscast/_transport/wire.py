@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from .._errors import LimitExceededError, ProtocolError
 from .._json import dumps
-from .shared_buffers import Loans
+from .shared_buffers import SharedBuffers
 
 PROTOCOL_VERSION = 1
 
@@ -121,19 +121,19 @@ def _allocate(frames: Sequence[Json], sizes: Sequence[int]) -> list[NDArray[Any]
     return arrays
 
 
-def _borrow(result: Json, loans: Loans, attachments: list[NDArray[Any]]) -> None:
+def _borrow(result: Json, shared: SharedBuffers, attachments: list[NDArray[Any]]) -> None:
     """Copy the passes that are in shared memory, as if they had been further attachments."""
     for frame in result.get("frames", (result,)):
         for described in frame["passes"].values():
             described["attachment"] = len(attachments)
-            attachments.append(loans.copy(described))
+            attachments.append(shared.copy(described))
 
 
 class FrameParser:
     """Parses incoming frames, having attachments written straight into their arrays."""
 
     def __init__(self) -> None:
-        self.loans: Loans | None = None
+        self.shared: SharedBuffers | None = None
         self.discard()
 
     def discard(self) -> None:
@@ -150,8 +150,8 @@ class FrameParser:
             buffers.move(read_into)
             if then is None:
                 message: Message = content
-                if self._loan and (loans := self.loans):
-                    loans.give_back(self._loan)
+                if self._shared_serial and (shared := self.shared):
+                    shared.release(self._shared_serial)
                 return message
             then(content)
 
@@ -171,13 +171,13 @@ class FrameParser:
         try:
             header = _decode(content[8 * self._count :].decode())
             result = header.get("result", {})
-            self._loan = int(result.get("loan", 0))
-            arrays = _allocate(() if self._loan else result.get("frames", ()), sizes)
+            self._shared_serial = int(result.get("loan", 0))
+            arrays = _allocate(() if self._shared_serial else result.get("frames", ()), sizes)
             buffers = Buffers([bytes_of(array) for array in arrays if array.size])
-            if self._loan:
-                if not (loans := self.loans):
+            if self._shared_serial:
+                if not (shared := self.shared):
                     raise ValueError("its passes are in memory that is not shared")
-                _borrow(result, loans, arrays)
+                _borrow(result, shared, arrays)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ProtocolError(f"the server sent a damaged frame: {error}") from None
         self._state = (buffers, Message(header, arrays), None)

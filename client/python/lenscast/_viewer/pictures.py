@@ -43,7 +43,7 @@ def probe(frame: Frame, shown_pass: str, x: int, y: int) -> Json:
         return {"id": 0}
     found = {
         "id": number,
-        "name": frame._roster.names_of([number])[0],
+        "name": frame._name_table.names_of([number])[0],
         "label": frame.labels[place - 1] if place else None,
         "depth": float(frame["depth"][y, x]),
     }
@@ -53,6 +53,6 @@ def probe(frame: Frame, shown_pass: str, x: int, y: int) -> Json:
     if shown_pass not in passes_for("rgb"):
         value = frame[shown_pass][y, x].tolist()
         if shown_pass == "seen_instance" and value:
-            value = f"{value} ({frame._roster.names_of([value])[0]})"
+            value = f"{value} ({frame._name_table.names_of([value])[0]})"
         found["other"] = [shown_pass, value]
     return found

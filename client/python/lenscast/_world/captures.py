@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Union
 from .._camera.camera import Camera
 from .._errors import InvalidArgumentError
 from .._frame.frame import ID_PASSES, Frame
-from .._frame.name_table import Roster
+from .._frame.name_table import NameTable
 from .._transport.connection import Call, Connection, Line, check_timeout
 from .._transport.wire import Json
 from .state import state_param
@@ -65,18 +65,18 @@ def _with_own_noise(params: Json, index: int) -> Json:
 class _Started(NamedTuple):
     connection: Connection
     call: Call
-    quoted: Roster
+    quoted: NameTable
     several: bool
 
 
 class Captures:
-    """The captures of one world, and the roster that they share."""
+    """The captures of one world, and the name table that they share."""
 
     def __init__(self, line: Line, world: int, window: int) -> None:
         self._line = line
         self._world = world
         self._window = window
-        self._roster = Roster.empty()
+        self._name_table = NameTable.empty()
 
     def one(
         self,
@@ -124,16 +124,18 @@ class Captures:
         if (there := request.pop("flow_camera", None)) is not None:
             others = there if _is_several(there) else [there] * len(listed)
             request["flow_cameras"] = [camera_param(camera) for camera in others]
-        roster = self._roster
+        name_table = self._name_table
         if "object_info" in params or any(map(params["passes"].__contains__, ID_PASSES)):
-            request["roster"] = (roster.epoch, roster.size)
-        return _Started(connection, connection.start(method, request, attachments), roster, several)
+            request["roster"] = (name_table.epoch, name_table.size)
+        return _Started(
+            connection, connection.start(method, request, attachments), name_table, several
+        )
 
     def _finish(self, started: _Started, timeout: float | None) -> Frame | list[Frame]:
         message = started.connection.finish(started.call, timeout)
         result = message.header["result"]
-        roster = started.quoted.after(message)
+        name_table = started.quoted.after(message)
         if "roster" in result:
-            self._roster = roster
-        frames = [Frame(message, index, roster) for index in range(len(result["frames"]))]
+            self._name_table = name_table
+        frames = [Frame(message, index, name_table) for index in range(len(result["frames"]))]
         return frames if started.several else frames[0]

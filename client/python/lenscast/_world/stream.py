@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from .._errors import ClosedError, Error, RequestTimeoutError, error_for, error_from_json
 from .._frame.frame import Frame
-from .._frame.name_table import Roster
+from .._frame.name_table import NameTable
 from .._transport.connection import Connection
 from .._transport.wire import Json, Message
 from .captures import CameraLike, camera_param, without_none
@@ -22,7 +22,7 @@ class _Inbox:
         self.connection = connection
         self.id = 0
         self.tier: str | None = None
-        self.newest: tuple[int, Message | None, Roster] = (0, None, Roster.empty())
+        self.newest: tuple[int, Message | None, NameTable] = (0, None, NameTable.empty())
         self.ending: Error | None = None
 
     def opened(self, message: Message) -> None:
@@ -35,10 +35,10 @@ class _Inbox:
             self.ending = error_from_json(message.header["error"])
             self.connection.stop_listening(self.id)
             return
-        received, previous, roster = self.newest
+        received, previous, name_table = self.newest
         if message is not previous:
             self.tier = message.header["result"]["tier"]
-            self.newest = (received + 1, message, roster.after(message))
+            self.newest = (received + 1, message, name_table.after(message))
         self.connection.post("stream.ack", {"stream": self.id})
 
     def close(self) -> None:
@@ -93,11 +93,11 @@ class Stream(Iterator[Frame]):
             if inbox.ending is not None:
                 raise error_for(inbox.ending.code, str(inbox.ending))
             with self._taking:
-                received, message, roster = inbox.newest
+                received, message, name_table = inbox.newest
                 if message is not None and received > self._taken:
                     self._skipped += received - self._taken - 1
                     self._taken = received
-                    return Frame(message, 0, roster, self._skipped)
+                    return Frame(message, 0, name_table, self._skipped)
         raise RequestTimeoutError(f"stream {self.id} sent no frame within {timeout:g} s")
 
     def update(
