@@ -21,7 +21,7 @@ liblenscast = both_libraries(
 lenscast_dep = declare_dependency(link_with: liblenscast, include_directories: '.')
 if get_option('tests')  # For the compiler's and clang-tidy's sake; pytest builds its own.
   executable('example', 'example.c', dependencies: lenscast_dep)
-  executable('c_client', '../../tests/c_client.c', dependencies: lenscast_dep)
+  executable('c_client', '../../tests/clients/c_client.c', dependencies: lenscast_dep)
 endif
 
 if installed

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-import model_files as files
-from model_files import BLUE, CORNERS, RED, Gltf, npy, picture, rigged_gltf
 from support import ROOT
+from support import model_files as files
+from support.model_files import BLUE, CORNERS, RED, Gltf, npy, picture, rigged_gltf
 
 LIBRARY = """newmtl skin
 Kd 0.5 0.2 0.1

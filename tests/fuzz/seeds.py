@@ -9,8 +9,8 @@ import lenscast
 from fuzz import file_seeds, tours
 from lenscast._json import dumps
 from lenscast._transport.wire import encode_request
-from raw_client import frame, request
 from support import ROOT
+from support.raw_client import frame, request
 
 # The folders of server/ in whose text a target's keywords are.
 TARGETS = {

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from model_files import rigged_gltf
 from support import QUAD, ROOT, write_halves
+from support.model_files import rigged_gltf
 
 EYE = {"width": 12, "height": 8, "eye": (0.3, -5, 3), "target": (0, 0, 1)}
 UPRIGHT = {"shape": "plane", "size": (2, 2), "rpy_deg": (90, 0, 0)}

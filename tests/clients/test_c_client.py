@@ -1,0 +1,191 @@
+"""The C library as it is installed, under ASan and UBSan. c_client.c holds most of the checks."""
+
+import json
+import os
+import shlex
+import socket
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, eventually, frozen_workers, write_card, write_halves
+from support.proxy import Proxy
+
+pytestmark = pytest.mark.once
+
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
+SANITIZERS = "address,undefined"
+RAIL = """<robot name="rail"><link name="base"/>
+<link name="cart"><visual><geometry>
+  <mesh filename="package://rail/meshes/visual/halves.obj"/>
+</geometry></visual></link>
+<joint name="slide" type="prismatic"><parent link="base"/><child link="cart"/>
+  <axis xyz="1 0 0"/><limit lower="-1" upper="1" effort="1" velocity="1"/></joint></robot>"""
+
+
+def run(*words, **variables):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        [str(word) for word in words],
+        env={**os.environ, "PATH": path, **variables},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("library")
+    alone = ["-Dlibrary=true", "-Dserver=false", "-Dpython=false", "-Dwerror=true"]
+    checked = ["-Doptimization=0", f"-Db_sanitize={SANITIZERS}", "-Db_lundef=false"]
+    places = [f"--prefix={folder}", "--libdir=lib"]
+    run("meson", "setup", folder / "build", ROOT, *alone, *checked, *places)
+    run("meson", "install", "-C", folder / "build")
+    return folder
+
+
+def build(prefix, name, *command, static=False):
+    asked = ["pkg-config", "--cflags", "--libs", *["--static"] * static, "lenscast"]
+    flags = shlex.split(run(*asked, PKG_CONFIG_PATH=str(prefix / "lib" / "pkgconfig")))
+    if static:
+        flags[flags.index("-llenscast")] = "-l:liblenscast.a"
+    else:
+        flags.append(f"-Wl,-rpath,{prefix / 'lib'}")
+    checked = [f"-fsanitize={SANITIZERS}", "-fno-sanitize-recover=all"]
+    run(*command, *checked, *flags, "-o", prefix / name)
+    return prefix / name
+
+
+@pytest.fixture(scope="session")
+def example(prefix):
+    return build(prefix, "c", "cc", "-std=c99", *STRICT, prefix / "share/doc/lenscast/example.c")
+
+
+@pytest.fixture(scope="session")
+def scenarios(prefix):
+    return build(prefix, "scenarios", "cc", ROOT / "tests/clients/c_client.c", static=True)
+
+
+@pytest.fixture
+def play(scenarios, server, tmp_path):
+    """Runs a scenario through a proxy, and does what it asks. Returns its other lines."""
+    write_halves(tmp_path), write_card(tmp_path / "card.obj")
+
+    def scenario(name, **actions):
+        actions.update(cut=proxy.cut, stall=proxy.flowing.clear, flow=proxy.flowing.set)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [scenarios, name, str(proxy.address[1])]
+        with subprocess.Popen(command, cwd=tmp_path, text=True, bufsize=1, **pipes) as process:
+            lines = []
+            for line in map(str.strip, process.stdout):
+                if line in actions:
+                    actions[line]()
+                    process.stdin.write("\n")
+                else:
+                    lines.append(line)
+            complaint = process.stderr.read()
+        assert process.returncode == 0, complaint
+        return lines
+
+    with Proxy(server.address) as proxy:
+        scenario.proxy = proxy
+        yield scenario
+
+
+def test_the_example_measures_its_crate_as_c_and_as_cpp(prefix, example, server):
+    source = prefix / "share/doc/lenscast/example.c"
+    as_cpp = build(prefix, "cpp", "c++", "-std=c++11", *STRICT, "-xc++", source, "-xnone")
+    # The lid is 0.6 m wide, the focal length 80 pixels, and its middle between four pixels.
+    expected = [
+        f"at {tick / 2} s the crate is {z:.3f} m away and covers {(2 * round(24 / z)) ** 2} pixels"
+        for tick, z in enumerate([4, 3, 2])
+    ]
+    for program in (example, as_cpp):
+        assert run(program, *server.address).splitlines() == expected
+
+
+def test_the_libraries_define_only_their_own_names_and_need_no_gl(prefix):
+    for options in (["-D", prefix / "lib/liblenscast.so"], ["-g", prefix / "lib/liblenscast.a"]):
+        names = run("nm", "--defined-only", "--format=just-symbols", *options).split()
+        assert "lenscast_connect" in names
+        assert [name for name in names if not name.startswith(("lenscast_", "_"))] == []
+    linked = run("readelf", "-d", prefix / "lib/liblenscast.so")
+    assert "libcjson" in linked and "GL" not in linked and "libuv" not in linked
+
+
+def test_a_model_with_side_files_is_captured_into_the_callers_arrays(play):
+    (result,) = play("models")
+    assert [entry["name"] for entry in json.loads(result)["objects"]] == ['a "café" \\']
+
+
+def test_a_robot_is_stepped(play, tmp_path):
+    for folder in ("urdf", "meshes/collision", "meshes/visual"):
+        (tmp_path / "rail" / folder).mkdir(parents=True)
+    write_card(tmp_path / "rail/meshes/collision/halves.obj", width=0.1)  # A namesake.
+    write_halves(tmp_path / "rail/meshes/visual")
+    (tmp_path / "rail/urdf/rail.urdf").write_text(RAIL)
+    play("steps")
+
+
+@pytest.mark.parametrize("name", ["arrays", "mistakes"])
+def test_scenario(play, name):
+    play(name)
+
+
+def test_a_timeout_cancels_the_capture_and_keeps_the_connection(play, server):
+    def thaw():
+        eventually(lambda: server.stats()["queue"] == 0)
+        frozen.close()
+
+    with ExitStack() as frozen:
+        play("timeouts", freeze=lambda: frozen.enter_context(frozen_workers(server)), thaw=thaw)
+
+
+def test_tokens_reconnecting_and_a_restart(play, example, launch, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("secret\n")
+    other = launch(token_file=tmp_path / "token")
+    assert complaint_of(example, other.address).startswith("unauthorized: this server needs")
+
+    def restart():
+        play.proxy.target = other.address
+        play.proxy.cut()
+
+    def edit():
+        write_card(tmp_path / "card.obj", width=0.8)
+        play.proxy.cut()
+
+    monkeypatch.setenv("LENSCAST_TOKEN", "secret\r\n")
+    play("reconnecting", restart=restart, edit=edit)
+
+
+def complaint_of(example, address):
+    done = subprocess.run([example, *map(str, address)], capture_output=True, text=True)
+    assert done.returncode == 1 and len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr
+
+
+def test_peers_that_are_no_sound_server(example):
+    def answer(content):
+        with listener.accept()[0] as peer:
+            peer.recv(4096)
+            peer.sendall(content)
+
+    whole = b"LENS" + struct.pack("<II", 9, 0) + b'{"id":1,}'
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        address = listener.getsockname()
+        for content, code in {
+            b"HTTP/1.1 400 Bad Request\r\n": "bad_frame",
+            whole: "bad_frame",
+            whole[:-1]: "connection_lost",
+            b"LENS" + struct.pack("<IIQ", 2, 1, 1 << 63): "connection_lost",
+        }.items():
+            pool.submit(answer, content)
+            assert complaint_of(example, address).startswith(code)
+    assert complaint_of(example, address).startswith("connection_failed")

@@ -1,0 +1,1 @@
+"""Right answers, worked out in ways that share nothing with the server."""

@@ -1,0 +1,146 @@
+"""The way that GPUs are driven, on Mesa. Right pixels are those of the CPU's own path."""
+
+import itertools
+import os
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import lenscast
+from support import (
+    ALL_PASSES,
+    CAMERA,
+    SQUARE_AND_WALL,
+    TINY,
+    assert_same_pixels,
+    bulky_mesh,
+    eventually,
+    frozen_workers,
+    raises,
+    rectangle,
+    session_stats,
+)
+from support.gpus import driver, shim  # noqa: F401
+from support.raw_client import RawClient, request
+
+LABELS = ALL_PASSES[1:]
+
+
+def orbit(count, width=48, height=36):
+    turns = np.linspace(0, 6, count)
+    eyes = [(4 * np.cos(turn), 4 * np.sin(turn), 2) for turn in turns]
+    return [lenscast.Camera(width, height, eye=eye, target=(0, 0, 0)) for eye in eyes]
+
+
+def changing(world, seed):
+    """Cameras, between which objects come, move and go: what is read late must not notice."""
+    random = np.random.default_rng(seed)
+    world.spawn("scan", mesh=bulky_mesh(seed, 200))
+    for step, camera in enumerate(orbit(8) + orbit(4, 33, 17)):
+        shape = ["box", "sphere", "capsule"][step % 3]
+        world.spawn(f"n{step}", shape=shape, position=random.uniform(-1.5, 1.5, 3))
+        if step == 2:
+            world.remove("n0", "scan")
+        if step == 4:
+            world.set_annotation_mode("proxy")
+        if step == 6:
+            snow = {"type": "snow", "count": 60, "width": 0.3, "labelled": True}
+            world.spawn("snow", particles=snow)
+        if step == 9:
+            world.remove("snow")
+            world.add_terrain("ground", heights=random.random((9, 9)) - 1, size=(6, 6))
+            world.add_scatter("stones", "ground", shape="box", size=(0.3,) * 3, density=1, seed=1)
+        world.configure(time=step / 10)
+        yield camera
+
+
+def test_two_devices_give_the_labels_of_the_cpu(launch, client):
+    gpus = launch(device="cpu-as-gpu,cpu-as-gpu", workers=None, model_cache_mb=0)
+    eventually(lambda: all(w["gl_objects"] for w in gpus.stats()["workers"]))
+    ways = [{}, {"encoding": "png"}, {"object_info": "visible"}]
+    for seed, options in enumerate(ways):
+        worlds = [gpus.world(), client.world()]
+        got, wanted = (
+            list(world.capture_many(changing(world, seed), ALL_PASSES, **options))
+            for world in worlds
+        )
+        for frame, truth in zip(got, wanted):
+            assert truth["instance"].any()
+            assert_same_pixels(frame, truth, LABELS)
+            assert np.abs(frame["rgb"].astype(int) - truth["rgb"]).mean() < 0.5
+    assert gpus.workers == 2
+    assert all(worker["jobs"] and not worker["restarts"] for worker in gpus.stats()["workers"][:2])
+
+
+def test_a_gpu_gets_one_upload_and_whole_instances_and_is_read_a_frame_late(driver):  # noqa: F811
+    client = driver.launch("A")
+    assert client.workers == 1 and not client.device["software"]
+    world, mesh = client.world(), bulky_mesh(0, 100)
+    for index in range(5):
+        world.spawn(f"copy{index}", mesh=mesh, scale=0.3, position=(index / 4 - 0.5, 0, 0))
+    driver.trace()
+    world.capture(orbit(6), "instance")
+    calls = [call for call in driver.trace() if call[0] != "fill"]
+    assert [name for name, _ in calls].count("upload") == 2  # Its vertices and its indices.
+    assert [number for name, number in calls if name == "triangles"] == [500] * 6
+    order = [name for name, _ in calls if name in ("fence", "map")]
+    assert order[:3] == ["fence", "fence", "map"] and order.count("map") == 6
+
+
+@pytest.mark.parametrize(
+    ("choice", "indices"), [("all", [0, 2, 3]), ("3, 0", [3, 0]), ("cuda:0,cuda:1", [3, 2])]
+)
+def test_each_chosen_gpu_gets_a_worker(driver, choice, indices):  # noqa: F811
+    client = driver.launch("ABAA", device=choice)
+    assert client.device["index"] == indices[0]
+    eventually(lambda: [worker["device"] for worker in client.stats()["workers"]] == indices)
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ({"device": "0,1"}, r"one kind.*'1' \(Make B\).*Make A"),
+        ({"device": "0,"}, "no working device ''"),
+        ({"device": "0,2", "workers": 1}, "2 devices need at least 2 workers"),
+    ],
+)
+def test_a_bad_list_of_devices_is_refused(driver, flags, said):  # noqa: F811
+    with raises("launch_failed", said):
+        driver.launch("ABA", **flags)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a helper needs a core")
+def test_a_gpu_gains_a_helper_for_jobs_that_need_a_core(launch):
+    client = launch(device="cpu-as-gpu", workers=None, scene=SQUARE_AND_WALL)
+    world = client.world("default")
+    frames = world.capture_many(itertools.repeat(CAMERA), ["instance", "part"])
+    with closing(frames):
+        for frame in itertools.islice(frames, 5000):
+            assert np.array_equal(frame.mask("square"), rectangle())
+            if any(worker["jobs"] for worker in client.stats()["workers"][1:]):
+                return
+    pytest.fail("no helper came")
+
+
+def test_one_short_job_is_sent_ahead_and_can_still_be_cancelled(launch):
+    client = launch()
+    with RawClient(client.address) as raw:
+        world = raw.open_world()
+        with frozen_workers(client):
+            raw.send_captures(range(1, 6), world, TINY)
+            raw.call("world.stats", world=world)
+            assert session_stats(client, raw.session)["queue"] == 3
+            raw.send(request(9, "cancel", id=2))
+            replies = raw.replies(2)
+            assert replies[2]["error"]["code"] == "cancelled"
+        assert raw.outcomes(4) == dict.fromkeys([1, 3, 4, 5], "ok")
+
+
+def test_no_uniform_is_set_that_the_driver_has_dropped(driver):  # noqa: F811
+    world = driver.launch("A").world()
+    world.spawn("floor", shape="box", size=(50, 50, 0.1), position=(0, 0, -1))  # It is clipped.
+    world.spawn("ball", shape="sphere", metalness=1)
+    driver.trace()
+    world.capture(orbit(1), quality={"shadows": True, "motion_blur": {"samples": 2}})
+    assert [number for name, number in driver.trace() if name == "dropped"] == []
