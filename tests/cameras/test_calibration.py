@@ -8,10 +8,10 @@ import pytest
 
 from lenscast import Camera
 from support import raises
+from support.calibrations import KALIBR, SIZE, K
 
 pytestmark = pytest.mark.once
 
-K = [[612.5, 0, 321.25], [0, 611, 238.5], [0, 0, 1]]
 FIVE = (-0.2, 0.05, 1e-05, -0.002, 0.01)
 PINHOLE = Camera(640, 480, K=K, distortion=FIVE)
 FISHEYE = Camera(640, 480, K=K, lens="fisheye", distortion=FIVE[:4])
@@ -51,16 +51,8 @@ binning_y: 0
 roi: {x_offset: 0, y_offset: 0, height: 0, width: 0, do_rectify: false}
 ---
 """
-KALIBR = """cam0:
-  camera_model: pinhole
-  intrinsics: [612.5, 611, 321.25, 238.5]
-  distortion_model: equidistant
-  distortion_coeffs: [-0.2, 0.05, 1.0e-05, -0.002]
-  resolution: [640, 480]
-"""
 REPEATS = "n0: &n0 [1]\n" + "".join(f"n{n + 1}: &n{n + 1} [*n{n}, *n{n}]\n" for n in range(60))
 NAMED = dict(zip(("K1", "K2", "P1", "P2", "K3"), FIVE))
-SIZE = {"width": 640, "height": 480}
 
 
 def realsense(model, coeffs=FIVE):

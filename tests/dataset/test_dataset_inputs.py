@@ -10,14 +10,13 @@ import types
 import numpy as np
 import pytest
 from PIL import Image
-from test_calibration import KALIBR, SIZE, K
-from test_recipe_files import make_models
 
 from lenscast import Camera, dataset
 from lenscast._transport.connection import Connection
 from lenscast.dataset import Recipe, Sampler
 from support import ROOT, eventually, raises, run_command
-from support.sets import hashes, read_json
+from support.calibrations import KALIBR, SIZE, K
+from support.sets import hashes, make_models, read_json
 
 pytest_plugins = ["sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("error::UserWarning")]

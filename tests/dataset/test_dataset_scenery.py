@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import webdataset
 from pycocotools import mask as coco_mask
-from test_dataset_formats import assert_bop_reprojects, coco_images, extent, rows_of
 
 from lenscast import Camera, dataset
 from lenscast.dataset import Recipe, Sampler, Samples
+from oracle.set_readers import assert_bop_reprojects, coco_images, extent, rows_of
 from support import FLAT_LIGHT, raises, write_card
 from support.sets import CLASSES, EVERY_FORMAT, HEIGHT, PARTS, WIDTH, corners_of, hashes, read_json
 

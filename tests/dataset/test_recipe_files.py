@@ -4,32 +4,17 @@ import functools
 import hashlib
 import json
 import pickle
-import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from lenscast.dataset import Recipe
 from lenscast.dataset._recipes.draws import stream
-from support import ROOT, raises, write_card, write_halves
+from support import raises, write_halves
+from support.sets import make_models, make_project
 
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore:every distractor is also")]
-
-
-def make_models(folder, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_card(folder / name)
-    return folder
-
-
-def make_project(folder):
-    make_models(folder / "models", "die.obj", "card.obj")
-    (folder / "pictures").mkdir()
-    Image.new("RGB", (4, 4)).save(folder / "pictures" / "dark.png")
-    return shutil.copy(ROOT / "tests" / "fixtures" / "recipe_1.json", folder)
 
 
 def test_format_1_keeps_its_meaning(tmp_path):

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
-from test_recipe_files import make_project
 
 import lenscast
 from lenscast.dataset import Recipe, Sampler, Samples
 from support import FLAT_LIGHT, is_running, raises
+from support.sets import make_project
 
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore:every distractor is also")]
 TRUTH = {"object_info": "visible", "only_labelled": True}

@@ -8,12 +8,11 @@ import pytest
 import trimesh
 import yaml
 from PIL import Image
-from test_recipe_files import make_models
 
 from lenscast import dataset
 from lenscast.dataset import Recipe, Sampler
 from support import raises, write_halves
-from support.sets import PARTS, read_json, write_boxes
+from support.sets import PARTS, make_models, read_json, write_boxes
 
 pytest_plugins = ["sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("error::UserWarning")]

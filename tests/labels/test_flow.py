@@ -5,7 +5,6 @@ import gc
 import cv2
 import numpy as np
 import pytest
-from test_animation import ELBOW, arm, outside_arm
 
 import lenscast
 from oracle import lenses
@@ -31,6 +30,7 @@ from support import (
     raises,
     rectangle,
 )
+from support.jointed_arm import ELBOW, arm, outside_arm
 from support.raw_client import RawClient
 from support.stage import ABOVE, FLOOR, Card, X, Y, assert_outline, outside, y_up
 

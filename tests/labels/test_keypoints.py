@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from test_robots import BOX, joint, origin, turn, write
 
 import lenscast
 from oracle.raycast import rigid
 from support import ASSETS, needs_assets, raises
 from support.model_files import Gltf
+from support.urdfs import BOX, joint, origin, turn, write
 
 CAMERA = lenscast.Camera(160, 120, position=(0, 0, -12))
 

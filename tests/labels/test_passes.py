@@ -6,7 +6,6 @@ import json
 import cv2
 import numpy as np
 import pytest
-from test_protocol import places
 
 from lenscast import Camera, lidar
 from oracle.lenses import LENSES, camera_with, cluttered, each_lens, moved, rays, to_camera
@@ -22,7 +21,7 @@ from support import (
     rectangle,
     write_halves,
 )
-from support.raw_client import RawClient
+from support.raw_client import RawClient, places
 from support.stage import ABOVE, Card, X, Y, y_up
 
 LABELS = ("distance", "semantic", "part", "normal", "object_coords", "instance", "depth")

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 import pytest
 from pycocotools import mask as coco
-from test_animation import ELBOW, arm
 
 from lenscast import Camera
 from oracle import lenses
 from oracle.lenses import LENSES, camera_with, cluttered, each_lens, moved, project
 from oracle.raycast import rigid, triangles_of
 from support import CAMERA, SQUARE, TINY, WALL, pinhole, raises
+from support.jointed_arm import ELBOW, arm
 from support.stage import ABOVE
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")  # pycocotools's.

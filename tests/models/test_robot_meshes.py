@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from test_robots import BOX, FRONT, joint, with_mesh, words, write, write_cube
 
 import lenscast
 from oracle.raycast import CUBE
 from support import FLAT_LIGHT, baked, raises
 from support.model_files import Gltf, binary_stl, collada
+from support.urdfs import BOX, FRONT, joint, with_mesh, words, write, write_cube
 
 # In a link's axes: a rod along +Z.
 ROD = CUBE["vertices"] * (0.04, 0.06, 0.3) + (0, 0, 0.15)

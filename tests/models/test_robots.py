@@ -12,48 +12,11 @@ from PIL import Image
 import lenscast
 from oracle.raycast import CUBE, assert_agrees, cast, rays, rigid
 from support import ASSETS, FLAT_LIGHT, assert_same_pixels, needs_assets, raises, write_halves
-from support.model_files import binary_stl, collada
+from support.model_files import collada
+from support.urdfs import BOX, FRONT, joint, origin, turn, with_mesh, words, write, write_cube
 
 PANDA = ASSETS / "robots" / "moveit_resources_panda_description" / "urdf" / "panda.urdf"
-FRONT = lenscast.Camera(96, 72, fov_x_deg=60, position=(0, 0, -3))
 ABOVE = lenscast.Camera(96, 72, eye=(0.3, -2.4, 1.5), target=(0, 0, 0))
-BOX = '<visual><geometry><box size="0.2 0.2 0.2"/></geometry></visual>'
-
-
-def words(values):
-    return " ".join(map(repr, np.ravel(values).tolist()))
-
-
-def turn(axis, angle):
-    x, y, z = np.divide(axis, np.linalg.norm(axis))
-    cross = np.array([(0, -z, y), (z, 0, -x), (-y, x, 0)])
-    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
-
-
-def origin(xyz, rpy):
-    rotation = turn((0, 0, 1), rpy[2]) @ turn((0, 1, 0), rpy[1]) @ turn((1, 0, 0), rpy[0])
-    return rigid(rotation, xyz), f'<origin xyz="{words(xyz)}" rpy="{words(rpy)}"/>'
-
-
-def joint(name, parent, child, kind="revolute", inside=""):
-    ends = f'<parent link="{parent}"/><child link="{child}"/>'
-    return f'<joint name="{name}" type="{kind}">{ends}{inside}</joint>\n'
-
-
-def write(path, body):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f'<?xml version="1.0"?>\n<robot name="r">\n{body}</robot>\n', "utf-8")
-    return path
-
-
-def with_mesh(filename, keys="", material=""):
-    geometry = f'<geometry><mesh filename="{filename}" {keys}/></geometry>'
-    return f'<link name="a"><visual>{geometry}{material}</visual></link>'
-
-
-def write_cube(path, side=1.0):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(binary_stl(side * CUBE["vertices"][CUBE["faces"]]))
 
 
 @pytest.fixture

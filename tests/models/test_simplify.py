@@ -3,11 +3,10 @@
 import cv2
 import numpy as np
 import pytest
-from test_culling import lumpy_ball
 
 import lenscast
 from oracle.raycast import random_rotation, rigid
-from support import assert_same_pixels, raises
+from support import assert_same_pixels, lumpy_ball, raises
 
 CAMERA = lenscast.Camera(120, 90, fov_x_deg=80)
 PASSES = ["rgb", "depth", "instance", "part"]

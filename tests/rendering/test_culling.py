@@ -10,7 +10,7 @@ from PIL import Image
 import lenscast
 from lenscast import Camera
 from oracle.raycast import random_rotation, rigid
-from support import ALL_PASSES, DEMO, TABLETOP, assert_same_pixels, needs_assets
+from support import ALL_PASSES, DEMO, TABLETOP, assert_same_pixels, lumpy_ball, needs_assets
 
 
 @pytest.fixture(scope="module")
@@ -50,22 +50,6 @@ def assert_culling_changes_nothing(servers, scene, cameras, quality=None):
     # Colours differ where the two choose other mipmaps, and on slivers.
     assert len(errors) > 5000 and errors.mean() < 0.5 and np.mean(errors > 8) < 0.01
     return errors
-
-
-def lumpy_ball(random, rings=50):
-    """A closed mesh whose triangles are wound alike."""
-    tilt, turn = np.meshgrid(
-        np.linspace(0, np.pi, rings), np.arange(rings) * 2 * np.pi / rings, indexing="ij"
-    )
-    radius = 0.3 + 0.03 * random.random(tilt.shape) * np.sin(tilt).round(9)
-    across = np.sin(tilt).round(9)
-    points = np.stack([across * np.cos(turn), across * np.sin(turn), np.cos(tilt)], axis=-1)
-    a = np.arange(rings * rings).reshape(rings, rings)
-    b = np.roll(a, -1, axis=1)
-    faces = [np.stack([a[:-2], a[1:-1], b[:-2]], -1)[1:], np.stack([b[:-2], a[1:-1], b[1:-1]], -1)]
-    faces.append(np.stack([a[-2], a[-1], b[-2]], -1))
-    faces = np.concatenate([group.reshape(-1, 3) for group in faces])
-    return {"vertices": (points * radius[..., None]).reshape(-1, 3), "faces": faces}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support import CAMERA, LARGE, QUAD, SQUARE, SQUARE_AND_WALL, TINY, eventually, rectangle
-from support.raw_client import RawClient, frame, request
+from support.raw_client import RawClient, frame, places, request
 
 pytestmark = pytest.mark.threads
 
@@ -213,14 +213,6 @@ def test_nan_in_an_attachment_is_refused(raw):
         "invalid_argument",
         "bad_model",
     )
-
-
-def places(value):
-    """Every (container, key) within a JSON value."""
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], (dict, list)):
-            yield from places(value[key])
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -140,3 +140,19 @@ def command(*words):
 
 def run_command(*words, **options):
     return subprocess.run(command(*words), capture_output=True, text=True, timeout=120, **options)
+
+
+def lumpy_ball(random, rings=50):
+    """A closed mesh whose triangles are wound alike."""
+    tilt, turn = np.meshgrid(
+        np.linspace(0, np.pi, rings), np.arange(rings) * 2 * np.pi / rings, indexing="ij"
+    )
+    radius = 0.3 + 0.03 * random.random(tilt.shape) * np.sin(tilt).round(9)
+    across = np.sin(tilt).round(9)
+    points = np.stack([across * np.cos(turn), across * np.sin(turn), np.cos(tilt)], axis=-1)
+    a = np.arange(rings * rings).reshape(rings, rings)
+    b = np.roll(a, -1, axis=1)
+    faces = [np.stack([a[:-2], a[1:-1], b[:-2]], -1)[1:], np.stack([b[:-2], a[1:-1], b[1:-1]], -1)]
+    faces.append(np.stack([a[-2], a[-1], b[-2]], -1))
+    faces = np.concatenate([group.reshape(-1, 3) for group in faces])
+    return {"vertices": (points * radius[..., None]).reshape(-1, 3), "faces": faces}

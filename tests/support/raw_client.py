@@ -80,3 +80,11 @@ class RawClient:
 
     def __exit__(self, *exception):
         self.close()
+
+
+def places(value):
+    """Every (container, key) within a JSON value."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], (dict, list)):
+            yield from places(value[key])

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from lenscast import dataset
 from lenscast.dataset._sets.store import Store
 from oracle.raycast import CUBE
+from support import ROOT, write_card
 
 EVERY_FORMAT = "coco,bop,yolo,yolo-seg,webdataset"
 WIDTH, HEIGHT = 64, 48
@@ -93,3 +96,17 @@ def hashes(folder):
 
 def read_json(path):
     return json.loads(path.read_bytes())
+
+
+def make_models(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_card(folder / name)
+    return folder
+
+
+def make_project(folder):
+    make_models(folder / "models", "die.obj", "card.obj")
+    (folder / "pictures").mkdir()
+    Image.new("RGB", (4, 4)).save(folder / "pictures" / "dark.png")
+    return shutil.copy(ROOT / "tests" / "fixtures" / "recipe_1.json", folder)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support import ALL_PASSES, ASSETS, FLAT_LIGHT, assert_same_pixels, needs_assets, raises
+from support.jointed_arm import arm, outside_arm
 from support.stage import (
     ABOVE,
     FLOOR,
@@ -19,8 +20,6 @@ from support.stage import (
 )
 
 MODES = pytest.mark.parametrize("mode", ["direct", "proxy"])
-ELBOW = np.array([0.2, 0, 0])
-QUARTER_TURN = [(0, 0, 0, 1), (0, 0.5**0.5, 0, 0.5**0.5)]  # About glTF's Y, the world's Z.
 
 
 def height(world, time):
@@ -33,35 +32,6 @@ def lift():
     card = Card()
     card.animate("translation", [0, 2], y_up([(0, 0, 0), (0, 0, 1)]), name="lift")
     return card
-
-
-def arm():
-    """Two bars, 1.2 by 0.4 m, along X. In 1 s the second turns a quarter about the elbow."""
-    card = Card()
-    bar = np.array([(0, -0.2, 0), (1.2, -0.2, 0), (1.2, 0.2, 0), (0, 0.2, 0)]) + ELBOW
-    card.attributes.clear()
-    card.attributes.update(
-        POSITION=card.accessor(y_up([*(bar - (1.2, 0, 0)), *bar])),
-        JOINTS_0=card.accessor([(0, 0, 0, 0)] * 4 + [(1, 0, 0, 0)] * 4, "u1"),
-        WEIGHTS_0=card.accessor([(1, 0, 0, 0)] * 8),
-    )
-    card.primitive["indices"] = card.accessor([0, 1, 2, 0, 2, 3, 4, 5, 6, 4, 6, 7], "u2")
-    elbow = {"translation": y_up(ELBOW).tolist()}
-    card["nodes"] = [{"mesh": 0, "skin": 0}, {"children": [2]}, elbow]
-    card["scenes"] = [{"nodes": [0, 1]}]
-    unbind = np.eye(4)
-    unbind[:3, 3] = -y_up(ELBOW)
-    card["skins"] = [
-        {"joints": [1, 2], "inverseBindMatrices": card.accessor([np.eye(4), unbind.T])}
-    ]
-    card.animate("rotation", [0, 1], QUARTER_TURN, node=2, name="bend")
-    return card
-
-
-def outside_arm(bend_deg, x=X, y=Y):
-    middle = ELBOW[0] + 0.6 * np.exp(1j * np.radians(bend_deg))
-    forearm = outside((1.2, 0.4), (middle.real, middle.imag), bend_deg, x, y)
-    return np.minimum(outside((1.2, 0.4), (ELBOW[0] - 0.6, 0), 0, x, y), forearm)
 
 
 def test_frames_carry_the_worlds_time(world):
