@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import lenscast
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 VIEW: dict[str, Any] = {"eye": (0.1, -0.95, 0.45), "target": (0, 0, 0.14)}
 CLOSE: dict[str, Any] = {"eye": (0, -0.32, 0.2), "target": (0, 0.1, 0.14)}
 PASSES = [

@@ -11,7 +11,7 @@ import numpy as np
 import textures
 from meshes import Part, box, lathe, smooth, surface, tube, write_glb
 
-FOLDER = Path(__file__).resolve().parent / "demo"
+FOLDER = Path(__file__).resolve().parents[1] / "demo"
 IVORY, EBONY, BRASS = (0.96, 0.92, 0.8), (0.24, 0.2, 0.22), (0.98, 0.82, 0.48)
 LEAF, TEAL = (0.36, 0.58, 0.3), (0.2, 0.56, 0.6)
 GLAZED, VARNISHED = 0.18, 0.38  # Roughness.

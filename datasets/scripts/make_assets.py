@@ -14,7 +14,7 @@ import patterns
 import textures
 from meshes import Array, Mesh, Part, box, lathe, smooth, tube, write_glb
 
-FOLDER = Path(__file__).resolve().parent / "assets"
+FOLDER = Path(__file__).resolve().parents[1] / "assets"
 STEEL, BRASS, BLACK = (0.72, 0.74, 0.77), (0.85, 0.68, 0.34), (0.16, 0.16, 0.18)
 METAL = {"roughness": 0.42, "metalness": 0.8}
 
