@@ -11,7 +11,7 @@ from lenscast import dataset
 from support import eventually, is_running, raises
 from support.sets import PARTS, at_item, hashes, write_boxes
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = pytest.mark.once
 
 

@@ -20,7 +20,7 @@ from lenscast import dataset
 from support import ROOT, command, raises, run_command
 from support.sets import CLASSES, PARTS, read_json, write_boxes
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = pytest.mark.once
 
 RECORD = "records/train/000000/000000.json"

@@ -27,7 +27,7 @@ from oracle.set_readers import (
 from support import raises
 from support.sets import CLASSES, HEIGHT, PARTS, WIDTH, corners_of, hashes, read_json, write_boxes
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")]
 
 SPLITS = ("train", "val", "test")

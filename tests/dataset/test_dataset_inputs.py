@@ -18,7 +18,7 @@ from support import ROOT, eventually, raises, run_command
 from support.calibrations import KALIBR, SIZE, K
 from support.sets import hashes, make_models, read_json
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("error::UserWarning")]
 
 FOG = 0.1

@@ -11,7 +11,7 @@ from lenscast import dataset
 from support import ROOT, raises, run_command
 from support.sets import hashes, read_json
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("error::UserWarning")]
 
 LABELS = "yolo/labels/train/000000.txt"

@@ -20,7 +20,7 @@ from lenscast.dataset._sets import manifest
 from support import command, raises
 from support.sets import EVERY_FORMAT, at_item, hashes, read_json
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = pytest.mark.once
 
 # Ends itself with SIGKILL when a whole draft is about to take the given place.

@@ -16,7 +16,7 @@ from oracle.set_readers import assert_bop_reprojects, coco_images, extent, rows_
 from support import FLAT_LIGHT, raises, write_card
 from support.sets import CLASSES, EVERY_FORMAT, HEIGHT, PARTS, WIDTH, corners_of, hashes, read_json
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")]
 
 MIRROR = {"shape": "plane", "size": (2, 1), "position": (0, 0, 2), "rpy_deg": (180, 0, 0)}

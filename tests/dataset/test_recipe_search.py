@@ -14,7 +14,7 @@ from lenscast.dataset import Recipe, Sampler
 from support import raises, write_halves
 from support.sets import PARTS, make_models, read_json, write_boxes
 
-pytest_plugins = ["sets"]
+pytest_plugins = ["support.sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("error::UserWarning")]
 
 URDF = """<robot name="r"><link name="base"><!-- <mesh filename="saw.obj"/> -->

@@ -41,5 +41,5 @@ class SharedBuffers:
         return np.ndarray(described["shape"], dtype, self._mapping, described["offset"]).copy()
 
     def release(self, serial: int) -> None:
-        """Let the server reuse the buffer with this `loan` and all before it. With 0, let it start."""
+        """Let the server reuse this buffer and all before it. 0 starts sharing."""
         self._unread[0] = serial + 1
