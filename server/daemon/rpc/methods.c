@@ -2,7 +2,7 @@
 
 #include "core/base/words.h"
 #include "daemon/schema/read_format.h"
-#include "daemon/schema/read_step.h"
+#include "daemon/rpc/read_step.h"
 
 #define SCORE_KEYS "priority coverage facing distance"
 

@@ -1,4 +1,4 @@
-#include "daemon/schema/read_views.h"
+#include "daemon/rpc/read_views.h"
 
 #include "daemon/rpc/states.h"
 #include "daemon/schema/read_camera.h"

@@ -1,4 +1,4 @@
-#include "daemon/capture/pending.h"
+#include "daemon/rpc/pending.h"
 
 #include <utlist.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/schema/read_step.h"
+#include "daemon/rpc/read_step.h"
 
 #include "daemon/schema/read_object.h"
 #include "daemon/schema/read_pose.h"
