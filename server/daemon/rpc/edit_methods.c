@@ -100,7 +100,7 @@ static bool build_terrains(struct request *request)
     ARRAY_EACH (((struct scene *)request->state)->objects, spec) {
         struct terrain *terrain = spec->terrain;
         if (terrain &&
-            !(read_terrain_arrays(request, spec) &&
+            !(read_terrain_arrays(&request->frame, spec, &request->error) &&
               (terrain->built = height_source_build(&terrain->height_source, &terrain->grid,
                                                     terrain->layer_count, &request->error)))) {
             error_prefix(&request->error, "object '%s': terrain", spec->name);
@@ -108,7 +108,7 @@ static bool build_terrains(struct request *request)
         }
         if (spec->saved && spec->scatter) {
             const struct terrain *under = terrain_under(request, spec);
-            if (!under || !read_saved_arrays(request, spec, under)) {
+            if (!under || !read_saved_arrays(&request->frame, spec, under, &request->error)) {
                 error_prefix(&request->error, "object '%s'", spec->name);
                 return false;
             }

@@ -91,7 +91,7 @@ static bool attach_assets(struct exporter *exporter, struct error *err)
         }
         if (strcmp(each->name, previous) != 0) { // Two files may bake to the same.
             json_open_object(exporter->json, each->name);
-            message_attach(exporter->reply, block.data, block.size);
+            attachment_put(exporter->json, exporter->attachments, block.data, block.size);
             json_close_object(exporter->json);
         }
         previous = each->name;
@@ -214,8 +214,9 @@ bool handle_world_export(struct request *request)
     }
     struct exporting *exporting = request_make_state(request, sizeof *exporting, finish_exporting);
     exporting->copy = world_copy_take(world);
-    exporting->exporter = (struct exporter){
-        .copy = &exporting->copy, .reply = request->reply, .json = request->result};
+    exporting->exporter = (struct exporter){.copy = &exporting->copy,
+                                            .json = request->result,
+                                            .attachments = &request->reply->attachments};
     request->reply->revision = revision_hold(world); // Models are sent from where they lie.
     json_put_number(request->result, "revision", (double)world->revision);
     return request_await_generations(request, defer_export);

@@ -294,23 +294,6 @@ void *request_make_state(struct request *request, size_t size,
     return request->state = memory_zeroed(1, size);
 }
 
-bool request_attachment(struct request *request, const cJSON *object, struct bytes *out)
-{
-    struct error *err = &request->error;
-    uint64_t index = 0;
-    if (!json_require(object, "attachment", err) ||
-        !json_serial(object, "attachment", &index, err)) {
-        return false;
-    }
-    if (index >= request->frame.attachment_count) {
-        return json_invalid(err, "there is no attachment %.0f; the frame has %u", (double)index,
-                            request->frame.attachment_count);
-    }
-    struct frame_span attachment = request->frame.attachments[index];
-    *out = (struct bytes){attachment.data, attachment.size};
-    return true;
-}
-
 static void on_generated(struct waiter *waiter)
 {
     struct request *request = waiter->context;

@@ -99,4 +99,8 @@ void *request_make_state(struct request *request, size_t size,
                          void (*finish)(struct request *request));
 
 // The attachment that `object` names with its key "attachment".
-bool request_attachment(struct request *request, const cJSON *object, struct bytes *out);
+static inline bool request_attachment(struct request *request, const cJSON *object,
+                                      struct bytes *out)
+{
+    return attachment_read(&request->frame, object, out, &request->error);
+}

@@ -85,8 +85,8 @@ bool handle_terrain_sample(struct request *request)
     const struct object *object = named_terrain(request);
     double shape[] = {0, 2};
     struct bytes points = {0};
-    if (!object || !read_array(request, request->params, "points", "float64", sizeof(double), shape,
-                               &points)) {
+    if (!object || !read_array(&request->frame, request->params, "points", "float64",
+                               sizeof(double), shape, &points, &request->error)) {
         return false;
     }
     if (shape[0] > LIMIT_GROUND_POINTS) {

@@ -1,7 +1,7 @@
 // Writes a copy of a world as the scene that `world.load` makes it anew from; see proto/saving.md.
 // Safe on any thread.
 #pragma once
-#include "daemon/session/message.h"
+#include "daemon/schema/attachments.h"
 #include "daemon/world/copy.h"
 
 struct exported_asset {
@@ -11,8 +11,8 @@ struct exported_asset {
 
 struct exporter {
     const struct world_copy *copy;
-    struct message *reply;
-    struct json_writer *json;            // The reply's.
+    struct json_writer *json;
+    attachment_list *attachments;
     ARRAY(struct exported_asset) assets; // In order of address.
     uint8_t *room;                       // For the next array, in what the reply owns.
 };

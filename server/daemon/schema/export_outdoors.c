@@ -62,8 +62,10 @@ void export_terrain(struct exporter *exporter, const struct object *object)
     float *heights = take_room(exporter, rows * columns * SAMPLE_BYTES);
     uint8_t *layers = (uint8_t *)(heights + rows * columns);
     ground_read(&ground, &(struct samples){grid_samples(&terrain->grid), heights, layers});
-    message_put_array(exporter->reply, "heights", "float32", heights, sizeof(float), rows, columns);
-    message_put_array(exporter->reply, "layer_map", "uint8", layers, 1, rows, columns);
+    attachment_put_array(exporter->json, exporter->attachments, "heights", "float32", heights,
+                         sizeof(float), rows, columns);
+    attachment_put_array(exporter->json, exporter->attachments, "layer_map", "uint8", layers, 1,
+                         rows, columns);
     json_close_object(json);
 }
 
@@ -170,11 +172,12 @@ static void put_old_tiles(struct exporter *exporter, const struct scatter_row *r
         }
     }
     if (count > 0) {
-        struct message *reply = exporter->reply;
-        message_put_array(reply, "tiles", "uint32", places, sizeof *places, count, 1);
-        message_put_array(reply, "tile_heights", "float32", heights, sizeof *heights, count,
-                          TILE_SAMPLES);
-        message_put_array(reply, "tile_layers", "uint8", layers, 1, count, TILE_SAMPLES);
+        attachment_put_array(exporter->json, exporter->attachments, "tiles", "uint32", places,
+                             sizeof *places, count, 1);
+        attachment_put_array(exporter->json, exporter->attachments, "tile_heights", "float32",
+                             heights, sizeof *heights, count, TILE_SAMPLES);
+        attachment_put_array(exporter->json, exporter->attachments, "tile_layers", "uint8", layers,
+                             1, count, TILE_SAMPLES);
     }
 }
 
@@ -185,8 +188,8 @@ static void put_cells(struct exporter *exporter, const struct scatter_row *row, 
         memcpy(heights + (size_t)cell * per_cell,
                snapshot_row(arena_of(exporter->copy), &row->cells, cell, bytes), bytes);
     }
-    message_put_array(exporter->reply, "cells", "float32", heights, sizeof *heights,
-                      row->cells.count, per_cell);
+    attachment_put_array(exporter->json, exporter->attachments, "cells", "float32", heights,
+                         sizeof *heights, row->cells.count, per_cell);
 }
 
 void export_outdoor_state(struct exporter *exporter, const struct object *object)

@@ -1,8 +1,7 @@
 # Between JSON and structs.
 needs = [daemon_world, daemon_schedule, core_json]
 sources = files(
-  'describe.c', 'describe_portal.c', 'export_object.c', 'export_outdoors.c', 'read_camera.c',
-  'read_format.c', 'read_lens.c', 'read_lights.c', 'read_look.c', 'read_noise.c', 'read_object.c',
-  'read_outdoors.c', 'read_particles.c', 'read_portal.c', 'read_pose.c', 'read_quality.c',
-  'read_saved.c', 'read_scene.c')
-tangled = true
+  'attachments.c', 'describe.c', 'describe_portal.c', 'export_object.c', 'export_outdoors.c',
+  'read_camera.c', 'read_format.c', 'read_lens.c', 'read_lights.c', 'read_look.c', 'read_noise.c',
+  'read_object.c', 'read_outdoors.c', 'read_particles.c', 'read_portal.c', 'read_pose.c',
+  'read_quality.c', 'read_saved.c', 'read_scene.c')

@@ -216,10 +216,10 @@ bool read_outdoors(const cJSON *object, struct object_spec *spec, struct error *
     return ok;
 }
 
-bool read_array(struct request *request, const cJSON *json, const char *key, const char *dtype,
-                size_t value_bytes, double shape[2], struct bytes *bytes)
+bool read_array(const struct wire_frame *frame, const cJSON *json, const char *key,
+                const char *dtype, size_t value_bytes, double shape[2], struct bytes *bytes,
+                struct error *err)
 {
-    struct error *err = &request->error;
     const cJSON *given = json_get(json, key);
     double found[2] = {0};
     int type;
@@ -230,7 +230,7 @@ bool read_array(struct request *request, const cJSON *json, const char *key, con
               json_require(given, "dtype shape", err) &&
               json_choice(given, "dtype", dtype, &type, err) &&
               json_numbers(given, "shape", 2, 0, JSON_MAX_WHOLE, found, err) &&
-              request_attachment(request, given, bytes);
+              attachment_read(frame, given, bytes, err);
     for (int i = 0; ok && i < 2; i++) {
         ok = shape[i] == 0 || shape[i] == found[i] ||
              json_invalid(err, "side %d of its shape must be %g, not %g", i, shape[i], found[i]);
@@ -244,12 +244,13 @@ bool read_array(struct request *request, const cJSON *json, const char *key, con
     return ok;
 }
 
-bool read_terrain_arrays(struct request *request, struct object_spec *spec)
+bool read_terrain_arrays(const struct wire_frame *frame, struct object_spec *spec,
+                         struct error *err)
 {
     struct terrain *terrain = spec->terrain;
     double shape[] = {terrain->grid.samples[1], terrain->grid.samples[0]};
-    return read_array(request, spec->terrain_keys, "heights", "float32", sizeof(float), shape,
-                      &terrain->height_source.heights) &&
-           read_array(request, spec->terrain_keys, "layer_map", "uint8", 1, shape,
-                      &terrain->height_source.layers);
+    return read_array(frame, spec->terrain_keys, "heights", "float32", sizeof(float), shape,
+                      &terrain->height_source.heights, err) &&
+           read_array(frame, spec->terrain_keys, "layer_map", "uint8", 1, shape,
+                      &terrain->height_source.layers, err);
 }

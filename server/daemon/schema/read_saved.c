@@ -156,24 +156,23 @@ static bool check_tiles(const struct old_tiles *old, const struct terrain *under
     return true;
 }
 
-bool read_saved_arrays(struct request *request, const struct object_spec *spec,
-                       const struct terrain *under)
+bool read_saved_arrays(const struct wire_frame *frame, const struct object_spec *spec,
+                       const struct terrain *under, struct error *err)
 {
-    struct error *err = &request->error;
     struct saved_object *saved = spec->saved;
     struct old_tiles *old = &saved->old_tiles;
     const cJSON *json = saved->keys;
     double cells[] = {0, 0}, places[] = {0, 1}, base = under->grid.corner.z;
-    if (!read_array(request, json, "cells", "float32", sizeof(float), cells, &saved->cells) ||
-        !read_array(request, json, "tiles", "uint32", sizeof(uint32_t), places, &old->places)) {
+    if (!read_array(frame, json, "cells", "float32", sizeof(float), cells, &saved->cells, err) ||
+        !read_array(frame, json, "tiles", "uint32", sizeof(uint32_t), places, &old->places, err)) {
         return false;
     }
     old->count = old->places.size / sizeof(uint32_t);
     double samples[] = {(double)old->count, TILE_SIDE * TILE_SIDE};
     return (old->count == 0 || json_require(json, "tile_heights tile_layers", err)) &&
-           read_array(request, json, "tile_heights", "float32", sizeof(float), samples,
-                      &old->heights) &&
-           read_array(request, json, "tile_layers", "uint8", 1, samples, &old->layers) &&
+           read_array(frame, json, "tile_heights", "float32", sizeof(float), samples, &old->heights,
+                      err) &&
+           read_array(frame, json, "tile_layers", "uint8", 1, samples, &old->layers, err) &&
            check_heights(saved->cells, true, base, saved->heights_seen, err) &&
            check_heights(old->heights, false, base, saved->heights_seen, err) &&
            check_tiles(old, under, err);

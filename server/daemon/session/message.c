@@ -34,27 +34,10 @@ struct message *message_with_result(const char *key, uint64_t number)
     return message;
 }
 
-void message_attach(struct message *message, const void *data, size_t size)
-{
-    json_put_number(&message->json, "attachment", (double)message->attachments.count);
-    ARRAY_PUSH(message->attachments, (struct frame_span){data, size});
-}
-
 void *message_own(struct message *message, size_t size)
 {
     message->charge = size;
     return message->owned = memory_resize(NULL, size + 1, 1);
-}
-
-void message_put_array(struct message *message, const char *key, const char *dtype,
-                       const void *data, size_t value_bytes, size_t rows, size_t columns)
-{
-    json_open_object(&message->json, key);
-    message_attach(message, data, value_bytes * rows * MAX(columns, 1));
-    json_put_text(&message->json, "dtype", dtype);
-    json_put_numbers(&message->json, "shape", (double[]){(double)rows, (double)columns},
-                     columns > 0 ? 2 : 1);
-    json_close_object(&message->json);
 }
 
 static void put_error(struct message *message, const struct error *err)

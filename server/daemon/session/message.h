@@ -1,8 +1,6 @@
 // One frame on its way to a client.
 #pragma once
-#include "core/base/error.h"
-#include "core/json/write.h"
-#include "proto/frame.h"
+#include "daemon/schema/attachments.h"
 
 struct session;
 struct capture;
@@ -10,7 +8,7 @@ struct revision;
 
 struct message {
     struct json_writer json; // Inside the header's outermost object.
-    ARRAY(struct frame_span) attachments;
+    attachment_list attachments;
     struct capture *capture;   // Held while its pixels are attached.
     struct revision *revision; // Held while its models are attached.
     void *owned;               // Freed with the message.
@@ -25,15 +23,21 @@ void message_destroy(struct message *message); // Accepts NULL.
 // Begins {"id": ID, "result": { or {"stream": NUMBER, "result": {. The caller closes the result.
 struct message *message_with_result(const char *key, uint64_t number);
 
-// Writes the key "attachment".
-void message_attach(struct message *message, const void *data, size_t size);
+static inline void message_attach(struct message *message, const void *data, size_t size)
+{
+    attachment_put(&message->json, &message->attachments, data, size);
+}
 
 // Room that is freed with the message. There is one for each.
 void *message_own(struct message *message, size_t size);
 
-// Attaches an array and describes it. `columns` is 0 if it has one side.
-void message_put_array(struct message *message, const char *key, const char *dtype,
-                       const void *data, size_t value_bytes, size_t rows, size_t columns);
+static inline void message_put_array(struct message *message, const char *key, const char *dtype,
+                                     const void *data, size_t value_bytes, size_t rows,
+                                     size_t columns)
+{
+    attachment_put_array(&message->json, &message->attachments, key, dtype, data, value_bytes, rows,
+                         columns);
+}
 
 // Takes the message. If the session has closed, it is dropped.
 void message_send(struct session *session, struct message *message);
