@@ -31,8 +31,8 @@ folders = [
   'daemon/net', 'daemon/assets', 'daemon/groom', 'daemon/arrange', 'daemon/journal', 'daemon/world',
   'daemon/schedule', 'daemon/schema', 'daemon/session', 'daemon/capture', 'daemon/rpc',
   'daemon/unrealcv',
-  'worker/bvh', 'worker/encode', 'worker/frame', 'worker/trace', 'worker/labels', 'worker/gl',
-  'worker/jobs',
+  'worker/bvh', 'worker/encode', 'worker/environment', 'worker/frame', 'worker/plan',
+  'worker/trace', 'worker/labels', 'worker/gl', 'worker/layers', 'worker/jobs',
   'importer/process', 'importer/bake', 'importer/formats',
 ]
 foreach folder : folders

@@ -24,7 +24,7 @@ layout(std140, binding = 0) uniform Frame {
     vec4 range;          // The least and the greatest distance that is seen, and reach beyond.
     vec4 beyond;         // The plane of the surface that the picture is seen through.
     vec4 to_environment[3];
-    vec4 matt[9];
+    vec4 irradiance[9];
     Light lights[MOST_LIGHTS];
 } frame;
 
@@ -52,14 +52,14 @@ vec3 in_environment(vec3 direction)
 }
 
 // What a matt white surface shows under the ambient light and the environment map.
-vec3 matt_light(vec3 normal)
+vec3 irradiance_at(vec3 normal)
 {
 #if ENVIRONMENT
     vec3 n = in_environment(normal);
-    vec4 sum = frame.matt[0] + frame.matt[1] * n.x + frame.matt[2] * n.y + frame.matt[3] * n.z +
-               frame.matt[4] * (n.x * n.y) + frame.matt[5] * (n.y * n.z) +
-               frame.matt[6] * (n.x * n.z) + frame.matt[7] * (n.x * n.x - n.y * n.y) +
-               frame.matt[8] * (3.0 * n.z * n.z - 1.0);
+    vec4 sum = frame.irradiance[0] + frame.irradiance[1] * n.x + frame.irradiance[2] * n.y + frame.irradiance[3] * n.z +
+               frame.irradiance[4] * (n.x * n.y) + frame.irradiance[5] * (n.y * n.z) +
+               frame.irradiance[6] * (n.x * n.z) + frame.irradiance[7] * (n.x * n.x - n.y * n.y) +
+               frame.irradiance[8] * (3.0 * n.z * n.z - 1.0);
     return frame.ambient.rgb + max(sum.rgb, 0.0);
 #else
     return frame.ambient.rgb;
@@ -67,7 +67,7 @@ vec3 matt_light(vec3 normal)
 }
 
 // The share of light that gets from `point` to the camera.
-float clearness(vec3 point)
+float transmittance(vec3 point)
 {
     // From the denser end of the ray, so that neither exponent can overflow.
     vec3 line = line_of_sight(point);
@@ -78,7 +78,7 @@ float clearness(vec3 point)
     return exp(-min(densest * length(line) * thinning, 60.0));
 }
 
-float brightness(vec3 color)
+float luminance(vec3 color)
 {
     return dot(color, vec3(0.2126, 0.7152, 0.0722));
 }

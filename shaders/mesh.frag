@@ -21,7 +21,7 @@ layout(location = 2) out vec4 out_albedo;
 
 #if NORMAL_MAP
 // The tangents follow from how position and texture coordinates change across the pixel.
-vec3 bumped(vec3 normal, vec3 position, float side)
+vec3 mapped_normal(vec3 normal, vec3 position, float side)
 {
     vec2 uv = mapped(2, v_uv_sets), uv_x = dFdx(uv), uv_y = dFdy(uv);
     vec3 along_x = dFdx(position), along_y = dFdy(position);
@@ -48,7 +48,7 @@ Surface surface_at(vec3 position, vec3 color)
     vec3 normal = v_normal * (side * inversesqrt(max(dot(v_normal, v_normal), 1e-30)));
     Surface surface = Surface(position, normal, normal, color, vec3(0.0), 1.0);
 #if NORMAL_MAP
-    surface.normal = bumped(normal, position, side);
+    surface.normal = mapped_normal(normal, position, side);
 #endif
 #if GLOSSY
     vec2 rough_metal = v_rough_metal;
@@ -73,7 +73,7 @@ void shade(vec3 position)
     base.a = EVEN_ALPHA == 1 ? BASE_COLOR.a : base.a;
 #if LIT
     Surface surface = surface_at(position, base.rgb);
-    vec3 albedo = surface.diffuse, ambient = surrounding_light(surface);
+    vec3 albedo = surface.diffuse, ambient = environment_light(surface);
 #if OCCLUSION_MAP
     ambient *= mix(1.0, texture(u_occlusion_map, mapped(3, v_uv_sets)).r, u_material.z);
 #endif
@@ -91,7 +91,7 @@ void shade(vec3 position)
     ambient = albedo = vec3(0.0);
 #endif
 #if FOG
-    float clear = clearness(position);
+    float clear = transmittance(position);
     color = mix(frame.fog_color.rgb, color, clear);
     ambient *= clear;
     albedo *= clear;
@@ -99,7 +99,7 @@ void shade(vec3 position)
 #if BLENDED
     out_color = vec4(for_target(color), base.a);
 #elif AMBIENT_SHARE
-    out_color = vec4(for_target(color), brightness(ambient) / max(brightness(color), 1e-9));
+    out_color = vec4(for_target(color), luminance(ambient) / max(luminance(color), 1e-9));
 #else
     out_color = vec4(for_target(color), 1.0);
 #endif

@@ -24,7 +24,7 @@ layout(binding = 5) uniform highp sampler2D u_planes;
 
 void main()
 {
-    vec4 origin_stretch = ROW(6), color = ROW(7), finish = ROW(8);
+    vec4 origin_stretch = ROW(6), color = ROW(7), rough_metal_repeat = ROW(8);
     vec4 position = vec4(a_position, 1.0);
     position.z += sign(position.z) * origin_stretch.w;
     position.xyz -= origin_stretch.xyz; // Near the camera, so that what is close by stays precise.
@@ -53,14 +53,14 @@ void main()
                    gl_Position.w * frame.from_clip[2].xyz;
     normal = normalize(dot(normal, eye_ray) > 0.0 ? -normal : normal);
     Surface surface = Surface(eye_ray, normal, normal, color.rgb, vec3(0.0), 1.0);
-    v_color = vec4(for_target(direct_light(surface) + surrounding_light(surface)), 1.0);
+    v_color = vec4(for_target(direct_light(surface) + environment_light(surface)), 1.0);
 #elif VERTEX_COLORS
     v_color = color * vec4(a_color.rgb, EVEN_ALPHA == 1 ? 1.0 : a_color.a);
 #elif FLAT_COLOR
     v_color = color;
 #endif
 #if TEXTURED
-    v_uv = mapped(0, uv) * finish.zw;
+    v_uv = mapped(0, uv) * rough_metal_repeat.zw;
 #endif
 #if MORE_MAPS
     v_uv_sets = uv;
@@ -69,7 +69,7 @@ void main()
     v_normal = normal;
 #endif
 #if GLOSSY
-    v_rough_metal = finish.xy;
+    v_rough_metal = rough_metal_repeat.xy;
 #endif
 #if EMISSIVE
     v_emissive = vec3(ROW(3).w, ROW(4).w, ROW(5).w);

@@ -32,7 +32,7 @@ void main()
                  u_values[1].rgb * (disc * step(0.0, direction.z) * frame.ambient.w);
 #endif
 #if FOG
-    color = mix(frame.fog_color.rgb, color, clearness(point_at(gl_FragCoord.xy, u_values[1].w)));
+    color = mix(frame.fog_color.rgb, color, transmittance(point_at(gl_FragCoord.xy, u_values[1].w)));
 #endif
     out_color = vec4(for_target(color), 0.0);
 #if !CLIP_CONTROL
@@ -180,9 +180,9 @@ void main()
     vec3 color = texelFetch(u_first, ivec2(gl_FragCoord.xy), 0).rgb;
     vec4 corners;
     for (int i = 0; i < 4; i++) {
-        corners[i] = brightness(smooth_at(u_first, uv + pixel * (vec2(i % 2, i / 2) - 0.5)).rgb);
+        corners[i] = luminance(smooth_at(u_first, uv + pixel * (vec2(i % 2, i / 2) - 0.5)).rgb);
     }
-    float own = brightness(color);
+    float own = luminance(color);
     float least = min(own, min(min(corners.x, corners.y), min(corners.z, corners.w)));
     float most = max(own, max(max(corners.x, corners.y), max(corners.z, corners.w)));
     vec2 along = vec2(dot(corners, vec4(-1.0, -1.0, 1.0, 1.0)), dot(corners, vec4(1.0, -1.0, 1.0, -1.0)));

@@ -140,9 +140,9 @@ vec3 direct_light(Surface surface)
     return total;
 }
 
-vec3 surrounding_light(Surface surface)
+vec3 environment_light(Surface surface)
 {
-    vec3 matt = matt_light(surface.normal);
+    vec3 irradiance = irradiance_at(surface.normal);
 #if GLOSSY
     vec3 view = -normalize(line_of_sight(surface.position)), mirrored = frame.ambient.rgb;
     float facing = clamp(dot(surface.normal, view), 0.0, 1.0);
@@ -166,8 +166,8 @@ vec3 surrounding_light(Surface surface)
     float lost = 1.0 - split.x - split.y;
     vec3 average = surface.reflectance + (1.0 - surface.reflectance) / 21.0;
     vec3 again = lost * once * average / (1.0 - lost * average);
-    return once * mirrored + (again + surface.diffuse * (1.0 - once - again)) * matt;
+    return once * mirrored + (again + surface.diffuse * (1.0 - once - again)) * irradiance;
 #else
-    return surface.diffuse * matt;
+    return surface.diffuse * irradiance;
 #endif
 }

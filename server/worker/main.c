@@ -13,8 +13,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/words.h"
-#include "worker/gl/device_choice.h"
-#include "worker/gl/shader_cache.h"
+#include "worker/gl/driver/device_choice.h"
+#include "worker/gl/driver/shader_cache.h"
 #include "worker/jobs/job_runner.h"
 
 enum { SWEEP_S = 30, BACKGROUND_NICENESS = 5 };

@@ -41,4 +41,9 @@ def test_a_folder_includes_only_what_it_needs():
 
 def test_only_one_folder_knows_gl():
     folders = {path.parts[:2] for path, header in includes() if re.match("E?GL", str(header))}
-    assert folders <= {("worker", "gl"), ("worker", "frame")}
+    assert folders <= {
+        ("worker", "gl"),
+        ("worker", "frame"),
+        ("worker", "plan"),
+        ("worker", "layers"),
+    }

@@ -4,7 +4,7 @@ unit_tests = {
   'arrange': daemon_arrange,
   'bvh': worker_bvh,
   'cgroup': core_base,
-  'environment_map': worker_frame,
+  'environment_map': worker_environment,
   'fair_queue': daemon_schedule,
   'groom': daemon_groom,
   'journal': daemon_journal,

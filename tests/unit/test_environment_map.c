@@ -1,7 +1,7 @@
 #include "common/model/model_half.h"
 #include "rigs.h"
-#include "worker/frame/cube.h"
-#include "worker/frame/environment_map.h"
+#include "worker/environment/cube.h"
+#include "worker/environment/environment_map.h"
 
 typedef float painter(size_t x, size_t y);
 

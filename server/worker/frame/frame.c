@@ -197,51 +197,51 @@ static bool frame_set(struct frame *frame, struct models *models, const struct s
     return true;
 }
 
-struct frame *frame_cache_get(struct frame_cache *frame_cache, struct models *models,
+struct frame *frame_cache_get(struct frame_cache *cache, struct models *models,
                               const struct snapshot *snapshot, double delay, struct vec3 viewer)
 {
     struct frame *chosen = NULL;
     viewer = has_runtime_scatter(models->arena, snapshot) ? viewer : (struct vec3){0};
-    ARRAY_EACH (frame_cache->all, frame) {
-        bool taken = (*frame)->job == frame_cache->job &&
+    ARRAY_EACH (cache->all, frame) {
+        bool taken = (*frame)->job == cache->job &&
                      vec3_length(vec3_sub((*frame)->outdoors.viewer, viewer)) > 0;
         if ((*frame)->moment.serial == snapshot->serial && !taken) {
             chosen = *frame;
             break;
         }
-        chosen = (*frame)->job < (chosen ? chosen->job : frame_cache->job) ? *frame : chosen;
+        chosen = (*frame)->job < (chosen ? chosen->job : cache->job) ? *frame : chosen;
     }
     if (!chosen) {
         chosen = memory_zeroed(1, sizeof *chosen);
-        ARRAY_PUSH(frame_cache->all, chosen);
+        ARRAY_PUSH(cache->all, chosen);
     }
-    if (frame_set(chosen, models, snapshot, delay) || chosen->job != frame_cache->job) {
+    if (frame_set(chosen, models, snapshot, delay) || chosen->job != cache->job) {
         leave_outdoors(chosen, viewer);
     }
-    chosen->outdoors.charged = chosen->job == frame_cache->job ? chosen->outdoors.charged : 0;
-    chosen->job = frame_cache->job;
+    chosen->outdoors.charged = chosen->job == cache->job ? chosen->outdoors.charged : 0;
+    chosen->job = cache->job;
     return chosen;
 }
 
-void frame_cache_begin_job(struct frame_cache *frame_cache)
+void frame_cache_begin_job(struct frame_cache *cache)
 {
     size_t kept = 0;
-    ARRAY_EACH (frame_cache->all, frame) {
-        if ((*frame)->job == frame_cache->job) {
-            frame_cache->all.items[kept++] = *frame;
+    ARRAY_EACH (cache->all, frame) {
+        if ((*frame)->job == cache->job) {
+            cache->all.items[kept++] = *frame;
         } else {
             frame_destroy(*frame);
         }
     }
-    frame_cache->all.count = kept;
-    frame_cache->job++;
+    cache->all.count = kept;
+    cache->job++;
 }
 
-void frame_cache_clear(struct frame_cache *frame_cache)
+void frame_cache_clear(struct frame_cache *cache)
 {
-    ARRAY_EACH (frame_cache->all, frame) {
+    ARRAY_EACH (cache->all, frame) {
         frame_destroy(*frame);
     }
-    free(frame_cache->all.items);
-    *frame_cache = (struct frame_cache){0};
+    free(cache->all.items);
+    *cache = (struct frame_cache){0};
 }

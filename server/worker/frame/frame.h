@@ -59,12 +59,12 @@ struct frame_cache {
 
 // It stays where it is until the next job, but a later call may move it to another delay. Runtime
 // scatters exist around `viewer`.
-struct frame *frame_cache_get(struct frame_cache *frame_cache, struct models *models,
+struct frame *frame_cache_get(struct frame_cache *cache, struct models *models,
                               const struct snapshot *snapshot, double delay, struct vec3 viewer);
-void frame_cache_begin_job(struct frame_cache *frame_cache);
+void frame_cache_begin_job(struct frame_cache *cache);
 
 // Frees them. Call it before any model is forgotten.
-void frame_cache_clear(struct frame_cache *frame_cache);
+void frame_cache_clear(struct frame_cache *cache);
 
 // Carries what is at `pivot` along for `delay` seconds. `spin` is in radians a second.
 struct affine frame_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pivot, double delay);

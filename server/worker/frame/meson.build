@@ -1,6 +1,6 @@
-# A snapshot evaluated at one instant, and the plans for drawing it.
-needs = [common_terrain, worker_bvh]
+# A snapshot evaluated at one instant.
+needs = [common_terrain, worker_bvh, worker_environment]
 sources = files(
-  'coplanar.c', 'draw_list.c', 'environment_map.c', 'frame.c', 'material.c', 'mesh.c', 'models.c',
-  'outdoors.c', 'prefilter.c', 'simplify.c', 'sky.c', 'tiles.c', 'view_bounds.c')
+  'environments.c', 'frame.c', 'material.c', 'mesh.c', 'models.c', 'outdoors.c', 'simplify.c',
+  'tiles.c')
 tangled = true

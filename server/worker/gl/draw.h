@@ -1,13 +1,13 @@
 // Sends planned batches to the driver.
 #pragma once
-#include "worker/frame/coplanar.h"
 #include "worker/gl/attributes.h"
-#include "worker/gl/batches.h"
-#include "worker/gl/clip.h"
-#include "worker/gl/cull.h"
+#include "worker/gl/cull/clip.h"
+#include "worker/gl/cull/cull.h"
+#include "worker/gl/cull/sieve.h"
 #include "worker/gl/fine/fine.h"
 #include "worker/gl/programs.h"
-#include "worker/gl/sieve.h"
+#include "worker/plan/batches.h"
+#include "worker/plan/coplanar.h"
 
 struct draw_call;
 

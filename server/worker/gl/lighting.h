@@ -1,6 +1,6 @@
 // Gives the shaders a view's light, in the camera's frame.
 #pragma once
-#include "worker/gl/environment.h"
+#include "worker/frame/environments.h"
 #include "worker/gl/shadows.h"
 
 struct lighting_params {

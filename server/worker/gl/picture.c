@@ -27,7 +27,7 @@ void picture_draw_labels(struct studio *studio, const struct camera *camera)
 {
     struct layout layout = {camera->width, camera->height,
                             .roles = {[ATTACH_LABELS] = ROLE_LABELS, [ATTACH_DEPTH] = ROLE_DEPTH}};
-    canvas_bind(&studio->canvas, &layout);
+    targets_bind(&studio->targets, &layout);
     clear(&layout, camera);
     painter_draw(&studio->painter, &(struct variant){.features = FEATURE_LABELS}, LAYER_SOLID);
 }
@@ -62,7 +62,7 @@ static void draw_layers(struct studio *studio, const struct screen *screen,
 {
     float background[4];
     bool plain = screen_plain_background(screen, pass->features & FEATURE_HDR, background);
-    canvas_bind(&studio->canvas, layout);
+    targets_bind(&studio->targets, layout);
     glClearBufferfv(GL_COLOR, ATTACH_COLOR, background);
     struct sieve *sieve = &studio->painter.drawer.sieve;
     if (sieve->on) { // The depth is there already.
@@ -73,9 +73,9 @@ static void draw_layers(struct studio *studio, const struct screen *screen,
     painter_draw(&studio->painter, pass, LAYER_SOLID);
     sieve->on = false;
     if (!plain) {
-        canvas_select(layout, 1u << ATTACH_COLOR);
+        targets_select(layout, 1u << ATTACH_COLOR);
         screen_draw_background(screen, pass);
-        canvas_select(layout, ~0u);
+        targets_select(layout, ~0u);
     }
     if (studio->painter.list.any_blended) {
         draw_blended(&studio->painter, pass);
@@ -130,7 +130,7 @@ static enum role draw_instant(struct studio *studio, const struct picture *pictu
         picture->labels_drawn(picture->context);
     }
     if (multisampled) {
-        canvas_resolve(&studio->canvas, &layout, nearby);
+        targets_resolve(&studio->targets, &layout, nearby);
     }
     return nearby ? screen_add_nearby_light(screen, ROLE_LIGHT) : layout.roles[ATTACH_COLOR];
 }
@@ -139,7 +139,7 @@ enum role picture_draw(struct studio *studio, const struct picture *picture)
 {
     const struct motion_blur *blur = &picture->quality->blur;
     struct camera camera = *picture->camera;
-    struct screen screen = {&studio->painter, &studio->canvas, &camera, picture->quality,
+    struct screen screen = {&studio->painter, &studio->targets, &camera, picture->quality,
                             picture->bounds->no_environment};
     studio->painter.models.trilinear = picture->quality->antialias != ANTIALIAS_NONE;
     enum role result = ROLE_NONE;

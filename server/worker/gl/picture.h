@@ -1,12 +1,12 @@
 // The colour of a view: shadows, meshes, background and effects, in that order.
 #pragma once
-#include "worker/gl/environment.h"
+#include "worker/frame/environments.h"
 #include "worker/gl/render_targets.h"
 #include "worker/gl/shadows.h"
 
 struct studio {
     struct painter painter;
-    struct canvas canvas;
+    struct render_targets targets;
     struct shadows shadows;
     struct environments environments;
     unsigned frame_buffer; // The shaders' uniform block.

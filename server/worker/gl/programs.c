@@ -11,12 +11,12 @@
 #include "shaders/frame.glsl.h"
 #include "shaders/mesh.frag.h"
 #include "shaders/mesh.vert.h"
-#include "shaders/pane.glsl.h"
+#include "shaders/portal.glsl.h"
 #include "shaders/screen.frag.h"
 #include "shaders/screen.vert.h"
 #include "shaders/shading.glsl.h"
 #include "shaders/varyings.glsl.h"
-#include "worker/frame/environment_map.h"
+#include "worker/environment/environment_map.h"
 #include "worker/gl/attributes.h"
 #include "worker/gl/fine/raster.h"
 
@@ -79,22 +79,22 @@ static bool succeeded(GLuint name, GLenum status, PFNGLGETSHADERIVPROC query,
     return done;
 }
 
-static bool attach(GLuint program, GLenum frame, const char *preamble,
+static bool attach(GLuint program, GLenum stage, const char *preamble,
                    const struct variant *variant, struct error *err)
 {
-    bool vertex = frame == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
+    bool vertex = stage == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
     const char *for_screen[] = {preamble, shader_frame_glsl,
                                 vertex ? shader_screen_vert : shader_screen_frag};
     const char *for_mesh[] = {preamble,
                               vertex ? "#define VARYING out\n" : "#define VARYING in\n",
                               shader_frame_glsl,
-                              shader_pane_glsl,
+                              shader_portal_glsl,
                               shader_shading_glsl,
                               shader_varyings_glsl,
                               !vertex                            ? shader_mesh_frag
                               : variant->features & FEATURE_FINE ? shader_fine_vert
                                                                  : shader_mesh_vert};
-    GLuint shader = glCreateShader(frame);
+    GLuint shader = glCreateShader(stage);
     glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),
                    screen ? for_screen : for_mesh, NULL);
     glCompileShader(shader);

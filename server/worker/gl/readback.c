@@ -61,42 +61,40 @@ static void read_at_once(struct readback *readback, const struct destination *to
     for (int row = 0; row < camera->height; row += step) {
         struct label_band band = {readback->band.items, channels, row,
                                   MIN(step, camera->height - row)};
-        canvas_download(camera->width, row, band.rows, channels, readback->band.items);
+        targets_download(camera->width, row, band.rows, channels, readback->band.items);
         deliver(readback, &band, readback->painter->batches.sequence.items, to);
     }
 }
 
-static size_t readback_buffer_bytes(const struct readback_buffer *readback_buffer)
+static size_t readback_buffer_bytes(const struct readback_buffer *buffer)
 {
-    const struct camera *camera = readback_buffer->to.camera;
-    return sizeof(uint32_t) * (size_t)readback_buffer->channels *
-           (size_t)(camera->width * camera->height);
+    const struct camera *camera = buffer->to.camera;
+    return sizeof(uint32_t) * (size_t)buffer->channels * (size_t)(camera->width * camera->height);
 }
 
 static void read_later(struct readback *readback, const struct destination *to, int channels)
 {
-    struct frame_in_flight *frame_in_flight = &readback->frames_in_flight[readback->sent % 2];
-    struct readback_buffer *readback_buffer =
-        &frame_in_flight->readback_buffers[frame_in_flight->count++];
-    readback_buffer->to = *to;
-    readback_buffer->channels = channels;
-    if (!readback_buffer->buffer) {
-        glGenBuffers(1, &readback_buffer->buffer);
+    struct frame_in_flight *frame = &readback->frames[readback->sent % 2];
+    struct readback_buffer *buffer = &frame->buffers[frame->count++];
+    buffer->to = *to;
+    buffer->channels = channels;
+    if (!buffer->buffer) {
+        glGenBuffers(1, &buffer->buffer);
     }
-    glBindBuffer(GL_PIXEL_PACK_BUFFER, readback_buffer->buffer);
-    if (readback_buffer->room < readback_buffer_bytes(readback_buffer)) {
-        readback_buffer->room = readback_buffer_bytes(readback_buffer);
-        glBufferData(GL_PIXEL_PACK_BUFFER, (GLsizeiptr)readback_buffer->room, NULL, GL_STREAM_READ);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer->buffer);
+    if (buffer->room < readback_buffer_bytes(buffer)) {
+        buffer->room = readback_buffer_bytes(buffer);
+        glBufferData(GL_PIXEL_PACK_BUFFER, (GLsizeiptr)buffer->room, NULL, GL_STREAM_READ);
     }
-    canvas_download(to->camera->width, 0, to->camera->height, channels, NULL);
+    targets_download(to->camera->width, 0, to->camera->height, channels, NULL);
     glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
 
     size_t count = to->rgb ? 0 : readback->painter->batches.sequence.count;
-    ARRAY_RESIZE(readback_buffer->items, count);
-    ARRAY_RESIZE(readback_buffer->sequence, count);
+    ARRAY_RESIZE(buffer->items, count);
+    ARRAY_RESIZE(buffer->sequence, count);
     for (size_t i = 0; i < count; i++) {
-        readback_buffer->items.items[i] = *readback->painter->batches.sequence.items[i];
-        readback_buffer->sequence.items[i] = &readback_buffer->items.items[i];
+        buffer->items.items[i] = *readback->painter->batches.sequence.items[i];
+        buffer->sequence.items[i] = &buffer->items.items[i];
     }
 }
 
@@ -109,14 +107,13 @@ static bool outlasts_job(const struct frame *frame)
 void readback_read(struct readback *readback, const struct destination *to)
 {
     bool later = readback->deferred && (to->rgb || outlasts_job(readback->painter->frame));
-    int words = canvas_set_source(to->rgb ? ATTACH_COLOR : ATTACH_LABELS);
+    int words = targets_set_source(to->rgb ? ATTACH_COLOR : ATTACH_LABELS);
     (later ? read_later : read_at_once)(readback, to, words);
 }
 
 void readback_send(struct readback *readback)
 {
-    readback->frames_in_flight[readback->sent++ % 2].fence =
-        glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    readback->frames[readback->sent++ % 2].fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     glFlush();
 }
 
@@ -124,21 +121,21 @@ void readback_send(struct readback *readback)
 bool readback_wait(struct readback *readback, double seconds)
 {
     return !device_is_sound(readback->device) ||
-           glClientWaitSync(readback->frames_in_flight[readback->collected % 2].fence, 0,
+           glClientWaitSync(readback->frames[readback->collected % 2].fence, 0,
                             (GLuint64)(seconds * 1e9)) != GL_TIMEOUT_EXPIRED;
 }
 
 // Only unmapping tells whether the contents were lost, and it sets no error then. Labels are
 // indices, so they are copied out and followed afterwards.
-static void unpack(struct readback *readback, const struct readback_buffer *readback_buffer)
+static void unpack(struct readback *readback, const struct readback_buffer *buffer)
 {
-    size_t bytes = readback_buffer_bytes(readback_buffer);
-    glBindBuffer(GL_PIXEL_PACK_BUFFER, readback_buffer->buffer);
+    size_t bytes = readback_buffer_bytes(buffer);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer->buffer);
     struct label_band band = {
         glMapBufferRange(GL_PIXEL_PACK_BUFFER, 0, (GLsizeiptr)bytes, GL_MAP_READ_BIT),
-        readback_buffer->channels, 0, readback_buffer->to.camera->height};
-    if (band.samples && readback_buffer->to.rgb) {
-        deliver(readback, &band, NULL, &readback_buffer->to);
+        buffer->channels, 0, buffer->to.camera->height};
+    if (band.samples && buffer->to.rgb) {
+        deliver(readback, &band, NULL, &buffer->to);
     } else if (band.samples) {
         ARRAY_RESERVE(readback->band, bytes / sizeof(uint32_t));
         band.samples = memcpy(readback->band.items, band.samples, bytes);
@@ -147,30 +144,29 @@ static void unpack(struct readback *readback, const struct readback_buffer *read
     glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
     if (!whole && device_is_sound(readback->device)) {
         readback->device->fault = DEVICE_LOST;
-    } else if (whole && !readback_buffer->to.rgb) {
-        deliver(readback, &band, readback_buffer->sequence.items, &readback_buffer->to);
+    } else if (whole && !buffer->to.rgb) {
+        deliver(readback, &band, buffer->sequence.items, &buffer->to);
     }
 }
 
 void readback_collect(struct readback *readback)
 {
-    struct frame_in_flight *frame_in_flight =
-        &readback->frames_in_flight[readback->collected++ % 2];
-    for (int i = 0; i < frame_in_flight->count && device_is_sound(readback->device); i++) {
-        unpack(readback, &frame_in_flight->readback_buffers[i]);
+    struct frame_in_flight *frame = &readback->frames[readback->collected++ % 2];
+    for (int i = 0; i < frame->count && device_is_sound(readback->device); i++) {
+        unpack(readback, &frame->buffers[i]);
     }
-    glDeleteSync(frame_in_flight->fence);
-    frame_in_flight->count = 0;
+    glDeleteSync(frame->fence);
+    frame->count = 0;
 }
 
 void readback_release(struct readback *readback)
 {
     for (int i = 0; i < 2; i++) {
-        struct frame_in_flight *frame_in_flight = &readback->frames_in_flight[i];
-        for (size_t j = 0; j < COUNT_OF(frame_in_flight->readback_buffers); j++) {
-            glDeleteBuffers(1, &frame_in_flight->readback_buffers[j].buffer);
-            free(frame_in_flight->readback_buffers[j].items.items);
-            free(frame_in_flight->readback_buffers[j].sequence.items);
+        struct frame_in_flight *frame = &readback->frames[i];
+        for (size_t j = 0; j < COUNT_OF(frame->buffers); j++) {
+            glDeleteBuffers(1, &frame->buffers[j].buffer);
+            free(frame->buffers[j].items.items);
+            free(frame->buffers[j].sequence.items);
         }
     }
     free(readback->band.items);

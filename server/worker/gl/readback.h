@@ -2,7 +2,7 @@
 // pixel buffers behind a fence, so that the next job can be drawn before they are collected.
 #pragma once
 #include "worker/frame/visibility_sample.h"
-#include "worker/gl/device.h"
+#include "worker/gl/driver/device.h"
 #include "worker/gl/painter.h"
 #include "worker/labels/resolve.h"
 
@@ -26,7 +26,7 @@ struct readback_buffer {
 
 // What one job has on its way: at most a picture, labels, and the proxies' labels.
 struct frame_in_flight {
-    struct readback_buffer readback_buffers[3];
+    struct readback_buffer buffers[3];
     int count;
     void *fence;
 };
@@ -39,7 +39,7 @@ struct readback {
 
     bool deferred; // Of the job in hand.
     ARRAY(uint32_t) band;
-    struct frame_in_flight frames_in_flight[2];
+    struct frame_in_flight frames[2];
     unsigned sent, collected;
 };
 

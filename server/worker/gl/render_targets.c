@@ -2,9 +2,9 @@
 
 #include <GLES3/gl31.h>
 
-enum { SCRATCH_UNIT = 8, MOST_SHEETS = 96 };
+enum { SCRATCH_UNIT = 8, MOST_TARGETS = 96 };
 
-struct sheet {
+struct render_target {
     enum role role;
     int width, height;
     bool multisampled; // Then it is a renderbuffer, and otherwise a texture.
@@ -20,100 +20,102 @@ static bool holds_light(enum role role)
     return role >= ROLE_PORTAL_TEXTURE ? (role - ROLE_PORTAL_TEXTURE) % 2 : role >= ROLE_LIGHT;
 }
 
-static GLenum format_of(const struct canvas *canvas, enum role role)
+static GLenum format_of(const struct render_targets *targets, enum role role)
 {
-    return holds_light(role) && canvas->half_float_samples > 0 ? GL_RGBA16F
-           : role == ROLE_LABELS                               ? GL_RG32UI
-           : role == ROLE_DEPTH                                ? GL_DEPTH_COMPONENT32F
-                                                               : GL_RGBA8;
+    return holds_light(role) && targets->half_float_samples > 0 ? GL_RGBA16F
+           : role == ROLE_LABELS                                ? GL_RG32UI
+           : role == ROLE_DEPTH                                 ? GL_DEPTH_COMPONENT32F
+                                                                : GL_RGBA8;
 }
 
-static size_t bytes_of(const struct sheet *sheet)
+static size_t bytes_of(const struct render_target *target)
 {
-    size_t texel = holds_light(sheet->role) || sheet->role == ROLE_LABELS ? 8 : 4;
-    return texel * (size_t)sheet->width * (size_t)sheet->height *
-           (sheet->multisampled ? CANVAS_SAMPLES : 1);
+    size_t texel = holds_light(target->role) || target->role == ROLE_LABELS ? 8 : 4;
+    return texel * (size_t)target->width * (size_t)target->height *
+           (target->multisampled ? TARGETS_SAMPLES : 1);
 }
 
 // What the driver lacks is stood in for, since an error would cost the worker its context.
-static void create(const struct canvas *canvas, struct sheet *sheet)
+static void create(const struct render_targets *targets, struct render_target *target)
 {
-    GLenum format = format_of(canvas, sheet->role);
-    if (sheet->multisampled) {
-        GLsizei samples = canvas->half_float_samples >= CANVAS_SAMPLES ? CANVAS_SAMPLES : 0;
-        glGenRenderbuffers(1, &sheet->name);
-        glBindRenderbuffer(GL_RENDERBUFFER, sheet->name);
-        glRenderbufferStorageMultisample(GL_RENDERBUFFER, samples, format, sheet->width,
-                                         sheet->height);
+    GLenum format = format_of(targets, target->role);
+    if (target->multisampled) {
+        GLsizei samples = targets->half_float_samples >= TARGETS_SAMPLES ? TARGETS_SAMPLES : 0;
+        glGenRenderbuffers(1, &target->name);
+        glBindRenderbuffer(GL_RENDERBUFFER, target->name);
+        glRenderbufferStorageMultisample(GL_RENDERBUFFER, samples, format, target->width,
+                                         target->height);
         return;
     }
-    GLint filter = sheet->role == ROLE_DEPTH || sheet->role == ROLE_LABELS ? GL_NEAREST : GL_LINEAR;
-    glGenTextures(1, &sheet->name);
+    GLint filter =
+        target->role == ROLE_DEPTH || target->role == ROLE_LABELS ? GL_NEAREST : GL_LINEAR;
+    glGenTextures(1, &target->name);
     glActiveTexture(GL_TEXTURE0 + SCRATCH_UNIT);
-    glBindTexture(GL_TEXTURE_2D, sheet->name);
-    glTexStorage2D(GL_TEXTURE_2D, 1, format, sheet->width, sheet->height);
+    glBindTexture(GL_TEXTURE_2D, target->name);
+    glTexStorage2D(GL_TEXTURE_2D, 1, format, target->width, target->height);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, filter);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, filter);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
 }
 
-static GLuint find(struct canvas *canvas, struct sheet wanted)
+static GLuint find(struct render_targets *targets, struct render_target wanted)
 {
-    ARRAY_EACH (canvas->sheets, sheet) {
-        if (sheet->role == wanted.role && sheet->width == wanted.width &&
-            sheet->height == wanted.height && sheet->multisampled == wanted.multisampled) {
-            sheet->used = canvas->picture;
-            return sheet->name;
+    ARRAY_EACH (targets->images, target) {
+        if (target->role == wanted.role && target->width == wanted.width &&
+            target->height == wanted.height && target->multisampled == wanted.multisampled) {
+            target->used = targets->picture;
+            return target->name;
         }
     }
-    wanted.used = canvas->picture;
-    create(canvas, &wanted);
-    canvas->created++;
-    ARRAY_PUSH(canvas->sheets, wanted);
+    wanted.used = targets->picture;
+    create(targets, &wanted);
+    targets->created++;
+    ARRAY_PUSH(targets->images, wanted);
     return wanted.name;
 }
 
 static int compare_latest_first(const void *a, const void *b)
 {
-    return ORDER_OF(((const struct sheet *)b)->used, ((const struct sheet *)a)->used);
+    return ORDER_OF(((const struct render_target *)b)->used,
+                    ((const struct render_target *)a)->used);
 }
 
-void canvas_begin_picture(struct canvas *canvas, size_t spare)
+void targets_begin_picture(struct render_targets *targets, size_t spare)
 {
-    ARRAY_SORT(canvas->sheets, compare_latest_first);
+    ARRAY_SORT(targets->images, compare_latest_first);
     size_t kept = 0, bytes = 0;
-    ARRAY_EACH (canvas->sheets, sheet) {
-        bool latest = sheet->used == canvas->picture;
-        bytes += latest ? 0 : bytes_of(sheet);
-        if (latest || (bytes <= spare && kept < MOST_SHEETS)) {
-            canvas->sheets.items[kept++] = *sheet;
+    ARRAY_EACH (targets->images, target) {
+        bool latest = target->used == targets->picture;
+        bytes += latest ? 0 : bytes_of(target);
+        if (latest || (bytes <= spare && kept < MOST_TARGETS)) {
+            targets->images.items[kept++] = *target;
         } else {
             // A framebuffer that is not bound would keep the image's memory.
-            glBindFramebuffer(GL_FRAMEBUFFER, canvas->framebuffers[sheet->multisampled]);
-            (sheet->multisampled ? glDeleteRenderbuffers : glDeleteTextures)(1, &sheet->name);
+            glBindFramebuffer(GL_FRAMEBUFFER, targets->framebuffers[target->multisampled]);
+            (target->multisampled ? glDeleteRenderbuffers : glDeleteTextures)(1, &target->name);
         }
     }
-    canvas->sheets.count = kept;
-    canvas->makeshift = false;
-    canvas->picture++;
+    targets->images.count = kept;
+    targets->makeshift = false;
+    targets->picture++;
 }
 
-void canvas_init(struct canvas *canvas, int half_float_samples)
+void targets_init(struct render_targets *targets, int half_float_samples)
 {
-    canvas->half_float_samples = half_float_samples;
-    glGenFramebuffers(2, canvas->framebuffers);
+    targets->half_float_samples = half_float_samples;
+    glGenFramebuffers(2, targets->framebuffers);
 }
 
-void canvas_finish(struct canvas *canvas)
+void targets_finish(struct render_targets *targets)
 {
-    canvas->picture++;
-    canvas_begin_picture(canvas, 0);
-    glDeleteFramebuffers(2, canvas->framebuffers);
-    free(canvas->sheets.items);
+    targets->picture++;
+    targets_begin_picture(targets, 0);
+    glDeleteFramebuffers(2, targets->framebuffers);
+    free(targets->images.items);
 }
 
-void canvas_select(const struct layout *layout, unsigned attachments)
+void targets_select(const struct layout *layout, unsigned attachments)
 {
     GLenum buffers[ATTACH_DEPTH];
     GLsizei count = 1;
@@ -124,54 +126,56 @@ void canvas_select(const struct layout *layout, unsigned attachments)
     glDrawBuffers(count, buffers);
 }
 
-void canvas_bind(struct canvas *canvas, const struct layout *layout)
+void targets_bind(struct render_targets *targets, const struct layout *layout)
 {
-    glBindFramebuffer(GL_FRAMEBUFFER, canvas->framebuffers[layout->multisampled]);
+    glBindFramebuffer(GL_FRAMEBUFFER, targets->framebuffers[layout->multisampled]);
     for (int i = 0; i < ATTACHMENTS; i++) {
-        struct sheet wanted = {layout->roles[i], layout->width, layout->height,
-                               .multisampled = layout->multisampled};
-        GLuint name = wanted.role == ROLE_NONE ? 0 : find(canvas, wanted);
+        struct render_target wanted = {layout->roles[i], layout->width, layout->height,
+                                       .multisampled = layout->multisampled};
+        GLuint name = wanted.role == ROLE_NONE ? 0 : find(targets, wanted);
         if (layout->multisampled) {
             glFramebufferRenderbuffer(GL_FRAMEBUFFER, points[i], GL_RENDERBUFFER, name);
         } else {
             glFramebufferTexture2D(GL_FRAMEBUFFER, points[i], GL_TEXTURE_2D, name, 0);
         }
     }
-    canvas_select(layout, ~0u);
+    targets_select(layout, ~0u);
     glViewport(0, 0, layout->width, layout->height);
-    canvas->makeshift |= holds_light(layout->roles[ATTACH_COLOR]) &&
-                         canvas->half_float_samples < (layout->multisampled ? CANVAS_SAMPLES : 1);
-    canvas->incomplete |= glCheckFramebufferStatus(GL_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE;
+    targets->makeshift |=
+        holds_light(layout->roles[ATTACH_COLOR]) &&
+        targets->half_float_samples < (layout->multisampled ? TARGETS_SAMPLES : 1);
+    targets->incomplete |= glCheckFramebufferStatus(GL_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE;
 }
 
-void canvas_resolve(struct canvas *canvas, const struct layout *layout, bool with_depth)
+void targets_resolve(struct render_targets *targets, const struct layout *layout, bool with_depth)
 {
     struct layout single = *layout;
     single.multisampled = false;
-    canvas_bind(canvas, &single);
-    glBindFramebuffer(GL_READ_FRAMEBUFFER, canvas->framebuffers[1]);
+    targets_bind(targets, &single);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, targets->framebuffers[1]);
     for (int i = 0; i < ATTACHMENTS; i++) {
         bool depth = i == ATTACH_DEPTH;
         if (layout->roles[i] != ROLE_NONE && (with_depth || !depth)) {
             glReadBuffer(depth ? GL_NONE : points[i]);
-            canvas_select(layout, 1u << i);
+            targets_select(layout, 1u << i);
             glBlitFramebuffer(0, 0, layout->width, layout->height, 0, 0, layout->width,
                               layout->height, depth ? GL_DEPTH_BUFFER_BIT : GL_COLOR_BUFFER_BIT,
                               GL_NEAREST);
         }
     }
-    glBindFramebuffer(GL_FRAMEBUFFER, canvas->framebuffers[0]);
+    glBindFramebuffer(GL_FRAMEBUFFER, targets->framebuffers[0]);
 }
 
-void canvas_read(struct canvas *canvas, int unit, enum role role, int width, int height)
+void targets_read(struct render_targets *targets, int unit, enum role role, int width, int height)
 {
-    GLuint name = find(canvas, (struct sheet){.role = role, .width = width, .height = height});
+    GLuint name =
+        find(targets, (struct render_target){.role = role, .width = width, .height = height});
     glActiveTexture(GL_TEXTURE0 + (GLenum)unit);
     glBindTexture(GL_TEXTURE_2D, name);
     glBindSampler((GLuint)unit, 0);
 }
 
-int canvas_set_source(int attachment)
+int targets_set_source(int attachment)
 {
     glReadBuffer(points[attachment]);
     if (attachment != ATTACH_LABELS) {
@@ -184,20 +188,23 @@ int canvas_set_source(int attachment)
     return format == GL_RG_INTEGER && type == GL_UNSIGNED_INT ? 2 : 4;
 }
 
-void canvas_download(int width, int first_row, int rows, int words, void *pixels)
+void targets_download(int width, int first_row, int rows, int words, void *pixels)
 {
     GLenum format = words == 1 ? GL_RGBA : words == 2 ? GL_RG_INTEGER : GL_RGBA_INTEGER;
     glReadPixels(0, first_row, width, rows, format, words == 1 ? GL_UNSIGNED_BYTE : GL_UNSIGNED_INT,
                  pixels);
 }
 
-unsigned canvas_keep(struct canvas *canvas, enum role from, enum role to, int width, int height)
+unsigned targets_keep(struct render_targets *targets, enum role from, enum role to, int width,
+                      int height)
 {
-    GLuint drawn = find(canvas, (struct sheet){.role = from, .width = width, .height = height});
-    GLuint spare = find(canvas, (struct sheet){.role = to, .width = width, .height = height});
-    ARRAY_EACH (canvas->sheets, sheet) {
-        if (!sheet->multisampled && (sheet->name == drawn || sheet->name == spare)) {
-            sheet->role = sheet->name == drawn ? to : from;
+    GLuint drawn =
+        find(targets, (struct render_target){.role = from, .width = width, .height = height});
+    GLuint spare =
+        find(targets, (struct render_target){.role = to, .width = width, .height = height});
+    ARRAY_EACH (targets->images, target) {
+        if (!target->multisampled && (target->name == drawn || target->name == spare)) {
+            target->role = target->name == drawn ? to : from;
         }
     }
     return drawn;

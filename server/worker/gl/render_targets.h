@@ -22,7 +22,7 @@ enum role {
 
 enum { ATTACH_COLOR, ATTACH_LABELS, ATTACH_ALBEDO, ATTACH_DEPTH, ATTACHMENTS };
 
-enum { CANVAS_SAMPLES = 4 };
+enum { TARGETS_SAMPLES = 4 };
 
 struct layout {
     int width, height;
@@ -30,40 +30,41 @@ struct layout {
     enum role roles[ATTACHMENTS];
 };
 
-struct sheet;
+struct render_target;
 
-struct canvas {
+struct render_targets {
     unsigned framebuffers[2];
-    ARRAY(struct sheet) sheets;
+    ARRAY(struct render_target) images;
     uint64_t picture, created;
     int half_float_samples; // As in struct device.
     bool makeshift;         // This picture needed more than that, and must not be shown.
     bool incomplete;        // The driver has refused a layout.
 };
 
-void canvas_init(struct canvas *canvas, int half_float_samples);
-void canvas_finish(struct canvas *canvas);
+void targets_init(struct render_targets *targets, int half_float_samples);
+void targets_finish(struct render_targets *targets);
 
 // Frees the images that the last picture did not use, oldest first, until `spare` bytes are left.
-void canvas_begin_picture(struct canvas *canvas, size_t spare);
+void targets_begin_picture(struct render_targets *targets, size_t spare);
 
 // Binds the images for drawing and reading, and sets the viewport.
-void canvas_bind(struct canvas *canvas, const struct layout *layout);
+void targets_bind(struct render_targets *targets, const struct layout *layout);
 
 // Sends a fragment's outputs to those of the layout's images that are in the `attachments` bits.
-void canvas_select(const struct layout *layout, unsigned attachments);
+void targets_select(const struct layout *layout, unsigned attachments);
 
 // Resolves a multisampled layout into the same one with single samples, and leaves that bound.
-void canvas_resolve(struct canvas *canvas, const struct layout *layout, bool with_depth);
+void targets_resolve(struct render_targets *targets, const struct layout *layout, bool with_depth);
 
 // Binds an image to a texture unit. Colours are read smoothly, and depth as it is.
-void canvas_read(struct canvas *canvas, int unit, enum role role, int width, int height);
+void targets_read(struct render_targets *targets, int unit, enum role role, int width, int height);
 
 // Chooses the bound image to download, which is labels or 8-bit colour. Returns how many 32-bit
 // words a pixel of it will take.
-int canvas_set_source(int attachment);
-void canvas_download(int width, int first_row, int rows, int words, void *pixels);
+int targets_set_source(int attachment);
+void targets_download(int width, int first_row, int rows, int words, void *pixels);
 
 // Moves an image to another role of its format, out of the way of what is drawn next. Returns its
 // texture.
-unsigned canvas_keep(struct canvas *canvas, enum role from, enum role to, int width, int height);
+unsigned targets_keep(struct render_targets *targets, enum role from, enum role to, int width,
+                      int height);

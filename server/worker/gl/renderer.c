@@ -6,9 +6,9 @@
 #include "worker/gl/fine/probe.h"
 #include "worker/gl/lighting.h"
 #include "worker/gl/readback.h"
-#include "worker/gl/views.h"
+#include "worker/layers/portal_views.h"
 
-enum { SPARE_CANVAS_BYTES = 64 << 20 };
+enum { SPARE_TARGETS_BYTES = 64 << 20 };
 
 struct renderer {
     struct studio studio;
@@ -40,7 +40,7 @@ struct renderer *renderer_create(struct device *device, enum culling culling, co
     drawer->programs.clip_control = device->clip_control;
     cull_init(&drawer->culler, culling, !device->info.as_gpu, device->subpixel_bits);
     drawer_init(drawer);
-    canvas_init(&studio->canvas, device->half_float_samples);
+    targets_init(&studio->targets, device->half_float_samples);
     studio->shadows.longest_side = device->info.longest_side;
     glGenBuffers(1, &studio->frame_buffer);
     glBindBufferBase(GL_UNIFORM_BUFFER, 0, studio->frame_buffer);
@@ -58,7 +58,7 @@ void renderer_destroy(struct renderer *renderer)
     glDeleteBuffers(1, &studio->frame_buffer);
     environments_finish(&studio->environments);
     shadows_release(&studio->shadows);
-    canvas_finish(&studio->canvas);
+    targets_finish(&studio->targets);
     drawer_finish(&painter->drawer);
     batches_finish(&painter->batches);
     coplanar_finish(&painter->coplanar);
@@ -72,7 +72,7 @@ void renderer_destroy(struct renderer *renderer)
 
 bool renderer_is_sound(struct renderer *renderer)
 {
-    return device_is_sound(renderer->readback.device) && !renderer->studio.canvas.incomplete &&
+    return device_is_sound(renderer->readback.device) && !renderer->studio.targets.incomplete &&
            renderer->studio.painter.drawer.programs.failure.code == ERROR_NONE;
 }
 
@@ -84,7 +84,7 @@ static bool check(struct renderer *renderer, struct error *err)
         return true;
     }
     bool grave = device->fault == GL_OUT_OF_MEMORY || device->fault == DEVICE_LOST;
-    if (!grave && renderer->studio.canvas.incomplete) {
+    if (!grave && renderer->studio.targets.incomplete) {
         return error_fail(err, ERROR_RENDER_FAILED,
                           "the driver cannot draw into images of this size and kind");
     }
@@ -94,11 +94,11 @@ static bool check(struct renderer *renderer, struct error *err)
 
 static bool check_picture(struct renderer *renderer, struct error *err)
 {
-    const struct canvas *canvas = &renderer->studio.canvas;
+    const struct render_targets *targets = &renderer->studio.targets;
     return check(renderer, err) &&
-           (!canvas->makeshift ||
+           (!targets->makeshift ||
             error_fail(err, ERROR_RENDER_FAILED, "the driver cannot draw into %s",
-                       canvas->half_float_samples == 0
+                       targets->half_float_samples == 0
                            ? "half floats, which transparency and most effects need"
                            : "multisampled half floats; try FXAA"));
 }
@@ -171,8 +171,8 @@ static void draw_faces(struct renderer *renderer, struct picture picture, const 
         if (camera->width > 0) {
             face->rgba = memory_resize(NULL, (size_t)camera->width * (size_t)camera->height, 4);
             views_draw(&renderer->views, picture);
-            canvas_download(camera->width, 0, camera->height, canvas_set_source(ATTACH_COLOR),
-                            face->rgba);
+            targets_download(camera->width, 0, camera->height, targets_set_source(ATTACH_COLOR),
+                             face->rgba);
         }
     }
     faces_resample(rays, faces, rgb);
@@ -236,7 +236,7 @@ void renderer_begin_job(struct renderer *renderer, const struct job *job, struct
     renderer->studio.painter.simplify_px = job->format.simplify_px;
     frame_cache_begin_job(&renderer->studio.painter.frame_cache);
     tiles_begin_job(&renderer->studio.painter.tiles, job->terrain_bytes);
-    canvas_begin_picture(&renderer->studio.canvas, SPARE_CANVAS_BYTES);
+    targets_begin_picture(&renderer->studio.targets, SPARE_TARGETS_BYTES);
 }
 
 bool renderer_defers(const struct renderer *renderer, const struct job *job)
@@ -264,7 +264,7 @@ uint64_t renderer_setups(const struct renderer *renderer)
 {
     const struct studio *studio = &renderer->studio;
     return studio->painter.drawer.uploads + studio->painter.drawer.programs.compiled +
-           studio->canvas.created + studio->environments.prepared;
+           studio->targets.created + studio->environments.prepared;
 }
 
 void renderer_forget_model(struct renderer *renderer, uint64_t model)
@@ -282,8 +282,8 @@ bool renderer_sweep(struct renderer *renderer)
     tiles_sweep(&studio->painter.tiles);
     if (!studio->painter.models.loaded) {
         // The first call keeps what the last picture used.
-        canvas_begin_picture(&studio->canvas, 0);
-        canvas_begin_picture(&studio->canvas, 0);
+        targets_begin_picture(&studio->targets, 0);
+        targets_begin_picture(&studio->targets, 0);
         readback_release(&renderer->readback);
         shadows_release(&studio->shadows);
         cull_release(&studio->painter.drawer.culler);

@@ -3,7 +3,7 @@
 #include "common/camera/rays.h"
 #include "common/camera/region.h"
 #include "worker/frame/visibility_sample.h"
-#include "worker/gl/device.h"
+#include "worker/gl/driver/device.h"
 
 struct renderer;
 

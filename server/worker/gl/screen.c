@@ -3,7 +3,7 @@
 #include <GLES3/gl31.h>
 
 #include "core/base/srgb.h"
-#include "worker/gl/environment.h"
+#include "worker/frame/environments.h"
 
 enum { UNIFORM_DEPTH, UNIFORM_VALUES, BLOOM_LEVELS = 6 };
 #define SUN_DISC_BRIGHTNESS 20 // Far below the truth, but enough to bloom.
@@ -121,11 +121,11 @@ static struct image image_of(const struct screen *screen, enum role role, int ha
 static void run(const struct screen *screen, struct variant variant, struct image output,
                 const struct image inputs[3], struct values values)
 {
-    canvas_bind(screen->canvas,
-                &(struct layout){output.width, output.height, .roles = {output.role}});
+    targets_bind(screen->targets,
+                 &(struct layout){output.width, output.height, .roles = {output.role}});
     for (int unit = 0; unit < 3 && inputs[unit].role != ROLE_NONE; unit++) {
-        canvas_read(screen->canvas, unit, inputs[unit].role, inputs[unit].width,
-                    inputs[unit].height);
+        targets_read(screen->targets, unit, inputs[unit].role, inputs[unit].width,
+                     inputs[unit].height);
     }
     cover(screen, variant, 0, values);
 }

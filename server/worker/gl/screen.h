@@ -5,7 +5,7 @@
 
 struct screen {
     struct painter *painter;
-    struct canvas *canvas;
+    struct render_targets *targets;
     const struct camera *camera;
     const struct quality *quality;
     bool no_environment;

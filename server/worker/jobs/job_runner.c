@@ -5,7 +5,7 @@
 
 #include "core/base/clock.h"
 #include "worker/encode/encode.h"
-#include "worker/gl/object_count.h"
+#include "worker/gl/driver/object_count.h"
 
 static void send_all(struct job_runner *runner, const void *message, size_t size)
 {

@@ -1,7 +1,7 @@
 #include "worker/labels/flow.h"
 
-#include "worker/frame/coplanar.h"
 #include "worker/frame/outdoors.h"
+#include "worker/plan/coplanar.h"
 
 // A point is seen if its own object is met no more than this many pixels' width before it.
 #define OWN_SURFACE_PIXELS 0.5

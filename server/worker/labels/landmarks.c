@@ -1,7 +1,7 @@
 #include "worker/labels/landmarks.h"
 
-#include "worker/frame/coplanar.h"
 #include "worker/labels/anchors.h"
+#include "worker/plan/coplanar.h"
 
 // A keypoint is seen if its own object is met no more than this many pixels' width before it.
 #define OWN_SURFACE_PIXELS 2.0

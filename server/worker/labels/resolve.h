@@ -2,8 +2,8 @@
 // all label passes follow from that one sample. Depth is where the pixel's ray meets the triangle's
 // plane, in double precision, so it does not depend on how the driver interpolates.
 #pragma once
-#include "worker/frame/draw_list.h"
-#include "worker/gl/cpu.h"
+#include "core/base/dispatch.h"
+#include "worker/plan/draw_list.h"
 
 // Whole images; any may be NULL.
 struct label_images {

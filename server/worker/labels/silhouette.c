@@ -1,6 +1,6 @@
 #include "worker/labels/silhouette.h"
 
-#include "worker/frame/coplanar.h"
+#include "worker/plan/coplanar.h"
 
 enum { CONE_SIDES = 16, FEW_ITEMS = 16 };
 #define WIDEST_CONE 0.5 // Radians. A wider one is given the whole image.

@@ -33,8 +33,8 @@ void visibility_trace(const struct visibility_buffer *visibility)
     }
 }
 
-static void move_hit(const struct visibility_buffer *visibility, struct visibility_sample sample,
-                     struct surface_point *surface)
+static void enter_triangle(const struct visibility_buffer *visibility,
+                           struct visibility_sample sample, struct surface_point *surface)
 {
     const struct camera *camera = visibility->camera;
     const struct vec3 *p = surface->corners;
@@ -61,7 +61,7 @@ bool visibility_point(const struct visibility_buffer *visibility, int column, in
     }
     if (sample.instance != surface->sample.instance ||
         sample.triangle != surface->sample.triangle) {
-        move_hit(visibility, sample, surface);
+        enter_triangle(visibility, sample, surface);
     }
     rays_at(&visibility->rays, column, row, &surface->ray);
     double range =

@@ -1,4 +1,4 @@
 # The ray tracer for labels.
-needs = [worker_frame]
+needs = [worker_plan]
 sources = files('sightlines.c', 'tracer.c')
 tangled = true

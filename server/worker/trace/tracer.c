@@ -1,6 +1,6 @@
 #include "worker/trace/tracer.h"
 
-#include "worker/frame/coplanar.h"
+#include "worker/plan/coplanar.h"
 
 // Coinciding faces are looked for this far behind a hit, which serves down to a glancing angle of
 // a quarter of a degree.

@@ -2,7 +2,7 @@
 // cut-outs and ties. Everything is in the frame of one camera. No GL.
 #pragma once
 #include "worker/bvh/bvh.h"
-#include "worker/frame/draw_list.h"
+#include "worker/plan/draw_list.h"
 
 struct hit {
     const struct draw_item *item;

@@ -2,7 +2,7 @@
 // nanoseconds on each triangle and shades 16 pixels for it. So these are rasterised here, their
 // textures are read once for each pixel, and the driver gets only blocks of pixels to light.
 #pragma once
-#include "worker/gl/cpu.h"
+#include "core/base/dispatch.h"
 #include "worker/gl/fine/gbuffer.h"
 #include "worker/gl/fine/raster.h"
 #include "worker/gl/programs.h"

@@ -44,9 +44,9 @@ static inline floats times(const float row[3], const floats p[3], floats plus)
 }
 
 // In clip space, where they are right for the perspective.
-static inline void find_shares(const struct instance_attributes *instance,
-                               const struct fine_picture *picture, const floats pixel[2],
-                               struct bunch *bunch)
+static inline void find_barycentrics(const struct instance_attributes *instance,
+                                     const struct fine_picture *picture, const floats pixel[2],
+                                     struct bunch *bunch)
 {
     const float steps[2] = {2.0f / (float)picture->width, 2.0f / (float)picture->height};
     floats x[3], y[3], w[3], sum = {0}, kept = {0};
@@ -217,7 +217,7 @@ static inline void begin(const struct fine_mesh *mesh, const struct fine_picture
         load_attribute(shape->positions, 3, bunch.vertices[i], bunch.positions[i]);
         result->color[i] = every(mesh->instance.color[i]);
     }
-    find_shares(&mesh->instance, picture, (floats[]){load(pixel[0]), load(pixel[1])}, &bunch);
+    find_barycentrics(&mesh->instance, picture, (floats[]){load(pixel[0]), load(pixel[1])}, &bunch);
     if (texture->image) {
         find_lookup(mesh, texture, &bunch, &result->lookup);
     }

@@ -38,7 +38,7 @@ static void draw(struct studio *studio, const struct camera *camera, void *label
     painter_plan(&studio->painter,
                  &(struct list_params){.camera = camera, .purpose = PURPOSE_LABELS});
     picture_draw_labels(studio, camera);
-    canvas_download(WIDTH, 0, HEIGHT, canvas_set_source(ATTACH_LABELS), labels);
+    targets_download(WIDTH, 0, HEIGHT, targets_set_source(ATTACH_LABELS), labels);
 }
 
 static bool agree(struct studio *studio, const struct camera *camera, struct trial *trial)

@@ -61,7 +61,7 @@ static inline void add_level(const struct fine_texture *texture, const floats uv
     ints start = fetch(texture->starts, level), *places = lookup->places + lookup->count;
     for (int i = 0; i < 4; i++) {
         places[i] = start + (i & 2 ? y.second : y.first) * width + (i & 1 ? x.second : x.first);
-        lookup->barycentrics[lookup->count++] =
+        lookup->weights[lookup->count++] =
             (i & 1 ? x.share : 1 - x.share) * (i & 2 ? y.share : 1 - y.share) * weight;
     }
     for (int lane = 0; lane < 8; lane++) {
@@ -95,7 +95,7 @@ void fine_texture_apply(const struct fine_texture *texture, const struct fine_lo
         ints texels = fetch(texture->texels, lookup->places[i]);
         for (int channel = 0; channel < 3; channel++) {
             floats value = as_floats(texels >> 8 * channel & 255) * (1.0f / 255);
-            sum[channel] = fused(linear_of(value), lookup->barycentrics[i], sum[channel]);
+            sum[channel] = fused(linear_of(value), lookup->weights[i], sum[channel]);
         }
     }
     for (int i = 0; i < 3; i++) {

@@ -20,7 +20,7 @@ void fine_texture_init(struct fine_texture *texture, const struct model *model,
 // Four texels from each of one or two levels, and their shares.
 struct fine_lookup {
     ints places[8];
-    floats barycentrics[8];
+    floats weights[8];
     int count;
 };
 

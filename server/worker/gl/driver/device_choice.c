@@ -1,0 +1,242 @@
+#include "worker/gl/driver/device_choice.h"
+
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+
+#define MESA_ADVICE "on Debian or Ubuntu run: apt install libegl-mesa0 libgl1-mesa-dri"
+
+#define CPU_AS_GPU "cpu-as-gpu"
+
+enum { MOST_DEVICES = MOST_CHOSEN_DEVICES, SURFACELESS = -1 };
+
+struct candidate {
+    EGLDeviceEXT handle;
+    int index;
+    int cuda; // -1 if it has no CUDA number.
+    bool software;
+};
+
+// EGL's devices in its order, or else Mesa's surfaceless platform alone.
+struct candidates {
+    struct candidate items[MOST_DEVICES];
+    int count;
+};
+
+static const struct candidate surfaceless = {.index = SURFACELESS, .cuda = -1, .software = true};
+
+static struct candidates enumerate(void)
+{
+    PFNEGLQUERYDEVICESEXTPROC query_devices = (void *)eglGetProcAddress("eglQueryDevicesEXT");
+    PFNEGLQUERYDEVICESTRINGEXTPROC query_text =
+        (void *)eglGetProcAddress("eglQueryDeviceStringEXT");
+    PFNEGLQUERYDEVICEATTRIBEXTPROC query_number =
+        (void *)eglGetProcAddress("eglQueryDeviceAttribEXT");
+    EGLDeviceEXT handles[MOST_DEVICES];
+    struct candidates found = {0};
+    // An address does not say that the function is there.
+    const char *offered = eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
+    bool listed = extensions_include(offered, "EGL_EXT_device_base") ||
+                  extensions_include(offered, "EGL_EXT_device_enumeration");
+    if (!listed || !query_devices || !query_text || !query_number ||
+        !query_devices(MOST_DEVICES - 1, handles, &found.count)) {
+        found.count = 0;
+    }
+    bool any_software = false;
+    for (int i = 0; i < found.count; i++) {
+        const char *extensions = query_text(handles[i], EGL_EXTENSIONS);
+        EGLAttrib cuda = -1;
+        if (extensions_include(extensions, "EGL_NV_device_cuda") &&
+            !query_number(handles[i], EGL_CUDA_DEVICE_NV, &cuda)) {
+            cuda = -1;
+        }
+        found.items[i] = (struct candidate){
+            handles[i], i, (int)cuda, extensions_include(extensions, "EGL_MESA_device_software")};
+        any_software |= found.items[i].software;
+    }
+    if (!any_software) {
+        found.items[found.count++] = surfaceless;
+    }
+    return found;
+}
+
+static bool try_candidate(struct device *device, const struct candidate *candidate)
+{
+    EGLenum platform = EGL_PLATFORM_DEVICE_EXT;
+    if (candidate->index == SURFACELESS) {
+        setenv("LIBGL_ALWAYS_SOFTWARE", "1", 1);
+        platform = EGL_PLATFORM_SURFACELESS_MESA;
+    }
+    return device_open(device, eglGetPlatformDisplay(platform, candidate->handle, NULL),
+                       candidate->index);
+}
+
+// Returns how many work.
+static int list(const struct candidates *candidates, const char *joint, char *text, size_t size)
+{
+    size_t used = 0;
+    int working = 0;
+    text[0] = '\0';
+    for (int i = 0; i < candidates->count && used < size; i++) {
+        const struct candidate *candidate = &candidates->items[i];
+        struct device device;
+        bool works = try_candidate(&device, candidate);
+        char number[16] = "cpu", alias[32] = "";
+        if (candidate->index != SURFACELESS) {
+            snprintf(number, sizeof number, "%d", candidate->index);
+            snprintf(alias, sizeof alias, "%s", candidate->software ? " (cpu)" : "");
+        }
+        if (candidate->cuda >= 0) {
+            snprintf(alias, sizeof alias, " (cuda:%d)", candidate->cuda);
+        }
+        used += (size_t)snprintf(text + used, size - used, "%s%s%s: %s", i > 0 ? joint : "", number,
+                                 alias,
+                                 works ? device.info.name : "no OpenGL ES 3.1 with 32-bit indices");
+        working += works;
+        device_close(&device);
+    }
+    return working;
+}
+
+static bool fail_for_lack_of_drivers(struct error *err)
+{
+    return error_fail(err, ERROR_RENDER_FAILED, "no EGL driver offers OpenGL ES 3.1; " MESA_ADVICE);
+}
+
+static bool is_chosen(const struct candidate *candidate, const char *choice)
+{
+    char index[16], cuda[24];
+    snprintf(index, sizeof index, "%d", candidate->index);
+    snprintf(cuda, sizeof cuda, "cuda:%d", candidate->cuda);
+    return (candidate->index >= 0 && strcmp(choice, index) == 0) ||
+           (candidate->cuda >= 0 && strcmp(choice, cuda) == 0) ||
+           (candidate->software && strcmp(choice, "cpu") == 0);
+}
+
+static bool open_first(struct device *device, const struct candidates *candidates,
+                       const char *choice)
+{
+    const struct candidate *end = candidates->items + candidates->count;
+    bool automatic = strcmp(choice, "auto") == 0, posing = strcmp(choice, CPU_AS_GPU) == 0;
+    for (const struct candidate *each = candidates->items; automatic && each < end; each++) {
+        // Mesa may answer for a GPU that it cannot drive with its software renderer.
+        if (!each->software && try_candidate(device, each) && !device->info.software) {
+            return true;
+        }
+        device_close(device);
+    }
+    for (const struct candidate *each = candidates->items; each < end; each++) {
+        if (is_chosen(each, automatic || posing ? "cpu" : choice) && try_candidate(device, each)) {
+            device->info.as_gpu |= posing;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool open_one(struct device *device, const struct candidates *candidates, const char *choice,
+                     struct error *err)
+{
+    if (open_first(device, candidates, choice)) {
+        return true;
+    }
+    char devices[640];
+    if (list(candidates, "; ", devices, sizeof devices) == 0) {
+        return fail_for_lack_of_drivers(err);
+    }
+    return error_fail(err, ERROR_RENDER_FAILED, "no working device '%.40s'; the devices are %s",
+                      choice, devices);
+}
+
+static void add_choice(struct device_info *chosen, const struct device_info *device)
+{
+    if (chosen->count == 0) {
+        *chosen = *device;
+    }
+    char *word = chosen->choices[chosen->count++];
+    if (device->software && (device->as_gpu || device->index == SURFACELESS)) {
+        snprintf(word, sizeof *chosen->choices, "%s", device->as_gpu ? CPU_AS_GPU : "cpu");
+    } else {
+        snprintf(word, sizeof *chosen->choices, "%d", device->index);
+    }
+}
+
+// The device that `auto` takes, and the GPUs like it. This and the next leave the last one open.
+static bool choose_all(struct device *device, const struct candidates *candidates,
+                       struct device_info *chosen, struct error *err)
+{
+    if (!open_one(device, candidates, "auto", err)) {
+        return false;
+    }
+    add_choice(chosen, &device->info);
+    for (int i = chosen->index + 1; !chosen->software && i < candidates->count; i++) {
+        if (!candidates->items[i].software) {
+            device_close(device);
+            if (try_candidate(device, &candidates->items[i]) &&
+                devices_are_alike(chosen, &device->info)) {
+                add_choice(chosen, &device->info);
+            }
+        }
+    }
+    return true;
+}
+
+static bool choose_listed(struct device *device, const struct candidates *candidates,
+                          const char *choices, struct device_info *chosen, struct error *err)
+{
+    do {
+        char choice[48];
+        choices += strspn(choices, " ");
+        snprintf(choice, sizeof choice, "%.*s", (int)strcspn(choices, ","), choices);
+        choices += strcspn(choices, ",");
+        device_close(device);
+        if (chosen->count == MOST_CHOSEN_DEVICES) {
+            return error_fail(err, ERROR_LIMIT_EXCEEDED, "--device lists more than %d devices",
+                              MOST_CHOSEN_DEVICES);
+        }
+        if (!open_one(device, candidates, choice, err)) {
+            return false;
+        }
+        if (chosen->count > 0 && !devices_are_alike(chosen, &device->info)) {
+            return error_fail(err, ERROR_INVALID_ARGUMENT,
+                              "the devices must be of one kind, or a frame would depend on which "
+                              "drew it: '%s' (%s) differs from the first (%s)",
+                              choice, device->info.name, chosen->name);
+        }
+        add_choice(chosen, &device->info);
+    } while (*choices++);
+    return true;
+}
+
+bool device_choose(struct device *device, const char *choices, struct error *err)
+{
+    struct candidates candidates = enumerate();
+    struct device_info chosen = {0};
+    *device = (struct device){0};
+    bool ok = strcmp(choices, "all") == 0
+                  ? choose_all(device, &candidates, &chosen, err)
+                  : choose_listed(device, &candidates, choices, &chosen, err);
+    if (ok && (!device->context || device->info.index != chosen.index)) {
+        device_close(device);
+        ok = open_one(device, &candidates, chosen.choices[0], err);
+    }
+    if (!ok) {
+        device_close(device);
+    }
+    device->info = chosen;
+    return ok;
+}
+
+bool device_print_all(struct error *err)
+{
+    struct candidates candidates = enumerate();
+    char devices[MOST_DEVICES * 256];
+    if (list(&candidates, "\n", devices, sizeof devices) == 0) {
+        return fail_for_lack_of_drivers(err);
+    }
+    puts(devices);
+    return true;
+}

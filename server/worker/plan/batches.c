@@ -1,0 +1,165 @@
+#include "worker/plan/batches.h"
+
+enum { GRID_SIDE = 128 };
+
+struct ranked_item {
+    double furthest;
+    struct draw_item *item;
+    uint32_t batch;
+};
+
+struct open_batch {
+    const struct draw_item *item; // NULL in an empty entry.
+    uint32_t number;              // From 1.
+};
+
+static int compare_places(const struct ranked_item *a, const struct ranked_item *b)
+{
+    const struct vec3 *first = &a->item->centre, *second = &b->item->centre;
+    return a->furthest != b->furthest ? ORDER_OF(a->furthest, b->furthest)
+           : first->x != second->x    ? ORDER_OF(first->x, second->x)
+                                      : ORDER_OF(first->y, second->y);
+}
+
+static int compare_by_place(const void *left, const void *right)
+{
+    const struct ranked_item *a = left, *b = right;
+    int order = compare_places(a, b);
+    return order != 0 ? order : item_order(a->item, b->item);
+}
+
+static int compare_for_drawing(const void *left, const void *right)
+{
+    const struct ranked_item *a = left, *b = right;
+    if (a->item->blended || b->item->blended) {
+        double first = vec3_length(a->item->centre), second = vec3_length(b->item->centre);
+        return a->item->blended != b->item->blended ? ORDER_OF(a->item->blended, b->item->blended)
+               : first != second                    ? ORDER_OF(second, first)
+                                                    : item_order(a->item, b->item);
+    }
+    return a->item->coplanar != b->item->coplanar ? ORDER_OF(b->item->coplanar, a->item->coplanar)
+           : a->item->coplanar                    ? item_order(a->item, b->item)
+                                                  : compare_by_place(a, b);
+}
+
+static void rank(struct batches *batches, struct draw_list *list)
+{
+    batches->ranked.count = 0;
+    ARRAY_EACH (list->items, item) {
+        ARRAY_PUSH(batches->ranked, (struct ranked_item){item->centre.z + item->radius, item, 0});
+    }
+    ARRAY_SORT(batches->ranked, compare_by_place);
+    // Copies of a mesh in one place tie everywhere, flat or not.
+    struct ranked_item *ranked = batches->ranked.items;
+    bool any_coplanar = false;
+    for (size_t i = 0; i < batches->ranked.count; i++) {
+        if (i > 0 && compare_places(&ranked[i - 1], &ranked[i]) == 0) {
+            ranked[i - 1].item->coplanar = ranked[i].item->coplanar = true;
+            ranked[i - 1].item->twinned = ranked[i].item->twinned = true;
+        }
+        any_coplanar |= ranked[i].item->coplanar;
+    }
+    if (any_coplanar || list->any_blended) {
+        ARRAY_SORT(batches->ranked, compare_for_drawing);
+    }
+}
+
+static uint32_t state_of(const struct draw_item *item)
+{
+    return (uint32_t)(item->mirrored | item->one_sided << 1 | item->planar << 2);
+}
+
+// The number, from 1, of the latest batch that the item could join; 0 for none.
+static uint32_t *latest_batch(const struct batches *batches, const struct draw_item *item)
+{
+    uint64_t key = (uintptr_t)item->mesh ^ (uintptr_t)item->instance->texture << 7 ^ item->traits ^
+                   state_of(item);
+    for (size_t place = key * 0x9e3779b97f4a7c15u >> 32;; place++) {
+        struct open_batch *entry = &batches->latest.items[place % batches->latest.count];
+        const struct draw_item *other = entry->item = entry->item ? entry->item : item;
+        if (other->mesh == item->mesh && other->instance->texture == item->instance->texture &&
+            other->traits == item->traits && other->portal_texture == item->portal_texture &&
+            state_of(other) == state_of(item)) {
+            return &entry->number;
+        }
+    }
+}
+
+// Joins the latest batch of its kind, unless that is drawn before batch `earliest`.
+static void join(struct batches *batches, struct ranked_item *ranked, uint32_t earliest)
+{
+    uint32_t *latest = latest_batch(batches, ranked->item);
+    if (*latest < MAX(earliest, 1)) {
+        ARRAY_PUSH(batches->runs, (struct batch){0});
+        *latest = (uint32_t)batches->runs.count;
+    }
+    ranked->batch = *latest;
+    batches->runs.items[*latest - 1].count++;
+}
+
+// A tied item may be drawn before earlier ones that it does not overlap. The grid holds, for each
+// part of the picture, the last batch that draws there.
+static void join_in_order(struct batches *batches, struct ranked_item *ranked,
+                          uint32_t grid[GRID_SIDE][GRID_SIDE], const struct camera *camera)
+{
+    const struct pixel_box *box = &ranked->item->pixels;
+    int left = box->left * GRID_SIDE / camera->width, top = box->top * GRID_SIDE / camera->height;
+    int right = box->right * GRID_SIDE / camera->width;
+    int bottom = box->bottom * GRID_SIDE / camera->height;
+    uint32_t earliest = 0;
+    for (int row = top; row <= bottom; row++) {
+        for (int column = left; column <= right; column++) {
+            earliest = MAX(earliest, grid[row][column]);
+        }
+    }
+    join(batches, ranked, earliest);
+    for (int row = top; row <= bottom; row++) {
+        for (int column = left; column <= right; column++) {
+            grid[row][column] = ranked->batch;
+        }
+    }
+}
+
+void batches_plan(struct batches *batches, struct draw_list *list, const struct camera *camera)
+{
+    rank(batches, list);
+    batches->runs.count = 0;
+    ARRAY_RESIZE(batches->latest, 2 * list->items.count);
+    memset(batches->latest.items, 0, batches->latest.count * sizeof *batches->latest.items);
+    batches->solid_runs = 0;
+    uint32_t(*grid)[GRID_SIDE] = NULL;
+    ARRAY_EACH (batches->ranked, ranked) {
+        if (ranked->item->blended) {
+            join(batches, ranked, (uint32_t)batches->runs.count);
+            continue;
+        }
+        if (ranked->item->coplanar) {
+            grid = grid ? grid : memory_zeroed(GRID_SIDE, sizeof *grid);
+            join_in_order(batches, ranked, grid, camera);
+        } else {
+            join(batches, ranked, 0);
+        }
+        batches->solid_runs = batches->runs.count;
+    }
+    free(grid);
+
+    uint32_t first = 0;
+    ARRAY_EACH (batches->runs, run) {
+        run->first = first;
+        first += run->count;
+        run->count = 0;
+    }
+    ARRAY_RESIZE(batches->sequence, list->items.count);
+    ARRAY_EACH (batches->ranked, ranked) {
+        struct batch *run = &batches->runs.items[ranked->batch - 1];
+        batches->sequence.items[run->first + run->count++] = ranked->item;
+    }
+}
+
+void batches_finish(struct batches *batches)
+{
+    free(batches->sequence.items);
+    free(batches->runs.items);
+    free(batches->ranked.items);
+    free(batches->latest.items);
+}

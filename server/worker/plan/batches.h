@@ -1,0 +1,25 @@
+// The order of drawing, and which items go in one instanced call. At equal depth the last item
+// drawn wins, so tied items go in order of id; the others go near to far, which saves shading. The
+// order depends on neither the passes nor the addresses of anything.
+#pragma once
+#include "worker/plan/draw_list.h"
+
+// A run of `sequence` whose items share a mesh and a style.
+struct batch {
+    uint32_t first, count;
+};
+
+struct ranked_item;
+struct open_batch;
+
+struct batches {
+    ARRAY(struct draw_item *) sequence;
+    ARRAY(struct batch) runs;
+    size_t solid_runs; // The rest are blended, and go far to near.
+
+    ARRAY(struct ranked_item) ranked;
+    ARRAY(struct open_batch) latest; // A hash table: the latest batch of each kind.
+};
+
+void batches_plan(struct batches *batches, struct draw_list *list, const struct camera *camera);
+void batches_finish(struct batches *batches);

@@ -1,0 +1,32 @@
+// Finds the flat faces for which interpolated depth is not good enough: those that coincide, or
+// nearly do. They take their depth from a plane equation, and faces that coincide share one, so
+// that the order of drawing alone decides between them.
+#pragma once
+#include "worker/plan/draw_list.h"
+
+#define COPLANAR_COINCIDE_M 5e-6
+
+// Faces closer than this coincide.
+static inline double coplanar_tolerance(const struct draw_item *a, const struct draw_item *b)
+{
+    return fmin(COPLANAR_COINCIDE_M, 1e-4 * fmin(a->radius, b->radius));
+}
+
+// Depth in the buffer is x u + y v + z at window position (u, v), and at most `most`. For an
+// orthographic camera that sum is the depth in metres.
+struct depth_plane {
+    float x, y, z, most;
+};
+
+struct face;
+struct face_key;
+
+struct coplanar {
+    ARRAY(struct depth_plane) planes;
+    ARRAY(struct face) faces;
+    ARRAY(struct face_key) keys;
+};
+
+// Sets `tied`, `planar` and `first_plane` of the items, and fills ties->planes.
+void coplanar_find(struct coplanar *coplanar, struct draw_list *list, const struct camera *camera);
+void coplanar_finish(struct coplanar *coplanar);

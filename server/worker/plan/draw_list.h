@@ -1,0 +1,100 @@
+// The meshes of the frame that a camera may see, in the camera's frame.
+#pragma once
+#include "common/camera/lens.h"
+#include "worker/frame/material.h"
+#include "worker/plan/view_bounds.h"
+
+struct pixel_box {
+    int left, top, right, bottom; // Inclusive.
+};
+
+static inline struct pixel_box pixel_box_union(struct pixel_box a, struct pixel_box b)
+{
+    return (struct pixel_box){MIN(a.left, b.left), MIN(a.top, b.top), MAX(a.right, b.right),
+                              MAX(a.bottom, b.bottom)};
+}
+
+struct draw_item {
+    struct affine to_camera; // From the coordinates of the model's mesh.
+    const struct instance *instance;
+    struct mesh *mesh; // These three are the instance's, but for a level of detail.
+    const struct record *record;
+    uint32_t part;
+    uint32_t annotation, traits;
+    const struct portal_texture *portal_texture; // With FEATURE_PORTAL_TEXTURE or FEATURE_PLANAR.
+    bool blended;                                // It is drawn over the solid items.
+
+    struct vec3 centre, half; // Its bounds: the middle in the camera's frame, the rest in its own.
+    double radius, nearest;   // `nearest` is the least depth that it can have.
+    float origin[3];    // A point of its bounds near the camera, from which vertices are measured.
+    struct vec3 anchor; // The same point in the camera's frame.
+    struct pixel_box pixels;
+    bool mirrored, one_sided;
+    bool seen_from_outside; // It is convex, so its back faces are hidden.
+
+    // Set by ties.c.
+    bool coplanar; // It must be drawn in order of id.
+    bool planar;   // Its facets take their depth from planes, starting at `first_plane`.
+    uint32_t first_plane;
+    bool twinned; // Set by batches.c: a copy of it is in the same place.
+};
+
+enum purpose { PURPOSE_COLOR, PURPOSE_LABELS, PURPOSE_PROXIES, PURPOSE_SHADOW };
+
+struct list_params {
+    const struct camera *camera;
+    enum purpose purpose;
+    bool multisampled;
+    const struct view_bounds *bounds; // For colour; otherwise NULL.
+    bool all_round; // For rays: nothing is left out for being out of view or a reflection only, and
+                    // `pixels` is not set.
+    double simplify_px; // How far meshes may be off; 0 for not at all.
+};
+
+struct draw_list {
+    struct list_params params;
+    ARRAY(struct draw_item) items;
+    // With neither of these, a list for colour is the very list for labels.
+    bool any_blended, any_unlabelled;
+};
+
+// `arena` is the world arena.
+void draw_list_fill(struct draw_list *list, const struct frame *frame, const uint8_t *arena,
+                    const struct list_params *params);
+
+// By id, then part, then an object's body before its hair.
+static inline int item_order(const struct draw_item *a, const struct draw_item *b)
+{
+    return a->record->id != b->record->id ? ORDER_OF(a->record->id, b->record->id)
+           : a->part != b->part
+               ? ORDER_OF(a->part, b->part)
+               : ORDER_OF(a->record->flags & RECORD_HAIR, b->record->flags & RECORD_HAIR);
+}
+
+// In the camera's frame, as is the next.
+static inline void item_corners(const struct draw_item *item, uint32_t triangle,
+                                struct vec3 corners[3])
+{
+    mesh_corners(item->mesh, triangle, item->record->stretch, corners);
+    for (int i = 0; i < 3; i++) {
+        corners[i] = affine_point(&item->to_camera, corners[i]);
+    }
+}
+
+static inline struct box item_bounds(const struct draw_item *item)
+{
+    return box_transformed(mesh_bounds(item->mesh, item->record->stretch), &item->to_camera);
+}
+
+bool draw_list_casts_shadow(const struct instance *instance);
+
+// Whether labels stop at it, where it is solid. `traits` are its material's.
+bool draw_list_has_labels(const struct instance *instance, uint32_t traits);
+
+// By its material and its object's keys.
+bool draw_list_is_one_sided(const struct instance *instance);
+
+// To (u z, v z, z), where (u, v) is the pixel, from the mesh's coordinates as measured from
+// `point`. `point` is in the camera's frame. An orthographic camera gives (u, v, z).
+struct affine item_projection(const struct draw_item *item, const struct camera *camera,
+                              struct vec3 point);
