@@ -319,6 +319,7 @@ def test_the_mesh_for_evaluation_covers_the_surface_evenly(client, tmp_path, mes
     assert 6000 < len(even.vertices) < 11000
     assert even.bounds == pytest.approx(source.bounds, abs=1e-3)
     assert even.volume == pytest.approx(source.volume, rel=0.05)
+    assert even.area == pytest.approx(source.area, rel=0.03)
     # Any half space holds the same share of the vertices as of the area.
     points, random = (
         trimesh.sample.sample_surface(source, 50_000, seed=0)[0],

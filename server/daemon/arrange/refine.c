@@ -125,16 +125,58 @@ static void join_vertices(struct soup *mesh)
     weld_finish(&weld);
 }
 
+void refine_drop_repeats(struct soup *mesh, bool cancel)
+{
+    if (!mesh->triangles.items) {
+        return;
+    }
+    size_t count = mesh->triangles.count;
+    struct soup_triangle *sorted = memory_zeroed(count, sizeof *sorted);
+    int *windings = memory_zeroed(count, sizeof *windings);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *c = mesh->triangles.items[i].corners;
+        uint32_t low = MIN(c[0], MIN(c[1], c[2])), high = MAX(c[0], MAX(c[1], c[2]));
+        sorted[i] = (struct soup_triangle){{low, c[0] ^ c[1] ^ c[2] ^ low ^ high, high}};
+        windings[i] = (c[0] < c[1]) + (c[1] < c[2]) + (c[2] < c[0]) == 2 ? 1 : -1;
+    }
+    struct weld weld = weld_records(&(struct weld_column){sorted, sizeof *sorted}, 1, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t first = weld.firsts[weld.numbers[i]];
+        windings[first] += first == i ? 0 : windings[i];
+    }
+    mesh->triangles.count = 0;
+    for (size_t i = 0; i < weld.count; i++) {
+        const uint32_t *c = sorted[weld.firsts[i]].corners;
+        int winding = windings[weld.firsts[i]];
+        if (!cancel || winding % 2 != 0) {
+            mesh->triangles.items[mesh->triangles.count++] =
+                (struct soup_triangle){{c[0], c[1 + (winding < 0)], c[2 - (winding < 0)]}};
+        }
+    }
+    weld_finish(&weld);
+    free(windings);
+    free(sorted);
+}
+
 void refine(const struct soup *soup, double step, struct soup *out)
 {
     *out = (struct soup){0};
     ARRAY_EACH (soup->points, point) {
         ARRAY_PUSH(out->points, *point);
     }
-    struct cutter cutter = {.out = out, .step = step};
     ARRAY_EACH (soup->triangles, triangle) {
+        ARRAY_PUSH(out->triangles, *triangle);
+    }
+    join_vertices(out);
+    refine_drop_repeats(out, false);
+    struct soup coarse = {0};
+    coarse.triangles = out->triangles;
+    *out = (struct soup){.points = out->points};
+    struct cutter cutter = {.out = out, .step = step};
+    ARRAY_EACH (coarse.triangles, triangle) {
         cut(&cutter, triangle->corners);
     }
+    soup_finish(&coarse);
     for (int side = 0; side < 2; side++) {
         free(cutter.rails[side].vertices.items);
         free(cutter.rungs[side].vertices.items);

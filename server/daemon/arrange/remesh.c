@@ -6,7 +6,7 @@
 #include "daemon/arrange/refine.h"
 
 #define PACKING 0.75      // Samples in a square whose side is their least distance.
-#define STEPS_IN_A_CELL 3 // Of the fine mesh, across that distance.
+#define STEPS_IN_A_CELL 2 // Of the fine mesh, across that distance.
 #define MOST_CUTS 3e6     // Along all edges together, which bounds the work on heaps of slivers.
 #define CREASE_COSINE 0.8
 
@@ -90,8 +90,11 @@ static void claim(struct sampler *sampler, uint32_t sample)
         for (size_t i = 0; i < 3 * (size_t)vertices[from].count; i++) {
             uint32_t index = corners_around(sampler, from, i / 3)[i % 3];
             struct vertex *vertex = &vertices[index];
-            double distance = vec3_length(vec3_sub(points[index], points[sample]));
             bool is_free = isinf(vertex->distance);
+            if (!is_free && vertex->sample == sample) {
+                continue;
+            }
+            double distance = vec3_length(vec3_sub(points[index], points[sample]));
             if (distance >= sampler->spacing) {
                 if (is_free && vertex->rank == vertices[sample].rank) {
                     ARRAY_PUSH(sampler->next, index);
@@ -165,18 +168,25 @@ static void add_triangle(struct sampler *sampler, const uint32_t corners[3], str
 static void connect_samples(struct sampler *sampler, struct soup *out)
 {
     struct vertex *vertices = sampler->vertices;
+    struct soup meetings = {0};
     ARRAY_EACH (sampler->fine.triangles, triangle) {
         uint32_t samples[3];
         for (size_t i = 0; i < 3; i++) {
             samples[i] = vertices[triangle->corners[i]].sample;
         }
         if (samples[0] != samples[1] && samples[1] != samples[2] && samples[2] != samples[0]) {
-            add_triangle(sampler, samples, out);
-            for (size_t i = 0; i < 3; i++) {
-                vertices[samples[i]].placed = true;
-            }
+            ARRAY_PUSH(meetings.triangles,
+                       (struct soup_triangle){{samples[0], samples[1], samples[2]}});
         }
     }
+    refine_drop_repeats(&meetings, true);
+    ARRAY_EACH (meetings.triangles, triangle) {
+        add_triangle(sampler, triangle->corners, out);
+        for (size_t i = 0; i < 3; i++) {
+            vertices[triangle->corners[i]].placed = true;
+        }
+    }
+    soup_finish(&meetings);
     // Pieces that are smaller or thinner than a cell get as many fine triangles as their area
     // earns.
     double owed = 0, three_cells = 3 * sampler->spacing * sampler->spacing / PACKING;
