@@ -12,7 +12,7 @@
 
 #include "core/base/log.h"
 #include "core/json/parse.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/session/session.h"
 
 struct rig rig;

@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "daemon/capture/stream_portals.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/session/shared_buffers.h"
 
 enum { PASS_ALIGNMENT = 64 };

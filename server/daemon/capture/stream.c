@@ -5,7 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/words.h"
 #include "daemon/capture/events.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 
 #define STREAM_SHARE 0.6    // Of the workers' time; the rest is always there for exact captures.
 #define STREAM_CAPACITY 0.9 // Of one worker, for one stream.

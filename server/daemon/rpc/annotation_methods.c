@@ -1,6 +1,6 @@
 // Requests about annotation colours.
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/read_object.h"
 #include "daemon/world/annotation.h"
 

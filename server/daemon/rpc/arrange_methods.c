@@ -4,7 +4,7 @@
 #include "daemon/arrange/export.h"
 #include "daemon/arrange/place.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/read_object.h"
 #include "daemon/schema/read_pose.h"
 #include "proto/limits.h"

@@ -2,7 +2,7 @@
 #include "core/base/words.h"
 #include "daemon/rpc/pending.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/rpc/read_step.h"
 #include "daemon/rpc/read_views.h"
 

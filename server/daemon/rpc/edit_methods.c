@@ -1,6 +1,6 @@
 // Requests that change a world's objects, cameras or settings.
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/describe.h"
 #include "daemon/schema/read_camera.h"
 #include "daemon/schema/read_object.h"

@@ -4,7 +4,7 @@
 #include "daemon/groom/groom.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/upload.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/read_look.h"
 #include "daemon/schema/read_object.h"
 

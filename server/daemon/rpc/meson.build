@@ -5,5 +5,5 @@ sources = files(
   'edit_methods.c', 'export_methods.c', 'groom_methods.c', 'methods.c', 'model_methods.c',
   'pending.c', 'portal_methods.c', 'query_methods.c', 'read_step.c', 'read_views.c',
   'refresh_methods.c', 'request.c', 'robot_methods.c', 'session_methods.c', 'states.c', 'stats.c',
-  'stream_methods.c', 'terrain_methods.c', 'upload.c', 'worlds.c')
+  'stream_methods.c', 'terrain_methods.c', 'upload.c')
 tangled = true

@@ -2,7 +2,7 @@
 #include "common/terrain/rows.h"
 #include "core/base/words.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/read_pose.h"
 #include "daemon/world/refresh.h"
 #include "daemon/world/revision.h"

@@ -6,7 +6,7 @@
 #include "core/base/log.h"
 #include "core/json/parse.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 
 // Larger headers are parsed, and freed, off the loop thread.
 enum { INLINE_HEADER_BYTES = 32 << 10 };

@@ -5,7 +5,7 @@
 #include "core/base/words.h"
 #include "daemon/capture/capture.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/describe.h"
 
 static int compare_doubles(const void *a, const void *b)

@@ -1,7 +1,7 @@
 // Requests about streams.
 #include "daemon/capture/stream.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/read_camera.h"
 #include "daemon/schema/read_format.h"
 #include "daemon/schema/read_quality.h"

@@ -7,7 +7,7 @@
 #include "core/base/log.h"
 #include "core/base/machine.h"
 #include "daemon/capture/stream.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/session/session.h"
 #include "daemon/session/shared_buffers.h"
 

@@ -8,7 +8,7 @@
 #include "daemon/capture/stream.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/states.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/session/shared_buffers.h"
 
 // Reading goes on this far past a request that waits, so that a cancel or a hang-up is still seen.

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/unrealcv/cameras.h"
 
 #define DEFAULT_ORTHO_METRES 5.12

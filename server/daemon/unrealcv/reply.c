@@ -4,7 +4,7 @@
 #include <utlist.h>
 
 #include "core/base/text.h"
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 #include "daemon/schema/read_format.h"
 #include "daemon/unrealcv/names.h"
 #include "daemon/world/refresh.h"

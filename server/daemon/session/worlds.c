@@ -1,4 +1,4 @@
-#include "daemon/rpc/worlds.h"
+#include "daemon/session/worlds.h"
 
 #include <assert.h>
 #include <sodium.h>
