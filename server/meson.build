@@ -58,8 +58,8 @@ foreach folder : folders
   endif
 endforeach
 
-executable('lenscast-server', 'daemon/main.c', 'daemon/server.c', dependencies: daemon_unrealcv,
-           install: true)
+executable('lenscast-server', 'daemon/main.c', 'daemon/server.c',
+           dependencies: [daemon_rpc, daemon_unrealcv], install: true)
 executable('lenscast-worker', 'worker/main.c', dependencies: worker_jobs, install: true)
 executable('lenscast-import', 'importer/main.c', 'importer/allocator.c', 'importer/sandbox.c',
            dependencies: importer_formats, install: true)

@@ -3,17 +3,21 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "core/base/clock.h"
 #include "core/base/log.h"
+#include "daemon/capture/stream.h"
 #include "daemon/net/listener_socket.h"
-#include "daemon/session/session.h"
+#include "daemon/rpc/peer.h"
+#include "daemon/session/sessions.h"
 #include "daemon/unrealcv/peer.h"
 
 enum { TEND_MS = 1000, DRAIN_STEP_MS = 10 };
 
 struct server {
     uv_loop_t loop;
+    const struct options *options;
     struct service service;
     struct listener_socket listener, unrealcv_listener;
     struct ucv_port unrealcv;
@@ -32,12 +36,27 @@ static void close_handle(void *handle)
     }
 }
 
+// Ends every stream, and closes the sessions that have nothing left to do, or `all` of them.
+static void close_sessions(struct service *service, bool all)
+{
+    struct error err;
+    error_set(&err, ERROR_SHUTTING_DOWN, "the server is stopping");
+    struct session *session, *next;
+    DL_FOREACH_SAFE (service->sessions, session, next) {
+        streams_end_all(session, &err);
+        if (all || session_is_idle(session)) {
+            session_close(session, &err);
+        }
+    }
+}
+
 static void stop(struct server *server)
 {
     if (server->stopped) {
         return;
     }
     server->stopped = true;
+    close_sessions(&server->service, true);
     service_stop(&server->service);
     void *handles[] = {&server->listener.tcp, &server->unrealcv_listener.tcp, &server->parent,
                        &server->tending, &server->draining};
@@ -52,7 +71,8 @@ static void stop(struct server *server)
 static void on_drain_step(uv_timer_t *timer)
 {
     struct server *server = timer->data;
-    if (service_drain(&server->service) || clock_now() >= server->drain_deadline) {
+    close_sessions(&server->service, false);
+    if (!server->service.sessions || clock_now() >= server->drain_deadline) {
         stop(server);
     }
 }
@@ -81,7 +101,7 @@ static void on_signal(uv_signal_t *handle, int number)
     bool again = server->service.draining;
     log_line(LOG_INFO, "stopping%s on %s", again ? " at once" : "",
              number == SIGINT ? "SIGINT" : "SIGTERM");
-    begin_draining(server, again ? 0 : server->service.options->drain_s);
+    begin_draining(server, again ? 0 : server->options->drain_s);
 }
 
 static void on_parent_room(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -104,7 +124,7 @@ static void on_parent_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *b
 static struct connection *accept_client(uv_stream_t *listener, int status)
 {
     const struct server *server = listener->data;
-    return status == 0 ? connection_accept(listener, server->service.options->keepalive_s) : NULL;
+    return status == 0 ? connection_accept(listener, server->options->keepalive_s) : NULL;
 }
 
 static void on_connection(uv_stream_t *listener, int status)
@@ -112,7 +132,7 @@ static void on_connection(uv_stream_t *listener, int status)
     struct server *server = listener->data;
     struct connection *connection = accept_client(listener, status);
     if (connection) {
-        session_open(&server->service, connection, false);
+        rpc_peer_open(&server->service, connection, false);
     }
 }
 
@@ -178,7 +198,7 @@ static void on_set_up(void *context, bool done)
 static void on_started(void *context, const char *failure)
 {
     struct server *server = context;
-    int setup_fd = server->service.options->setup_fd;
+    int setup_fd = server->options->setup_fd;
     if (failure) {
         fail(server, failure);
     } else if (setup_fd < 0) {
@@ -186,7 +206,7 @@ static void on_started(void *context, const char *failure)
     } else {
         struct connection *connection = connection_adopt(&server->loop, setup_fd);
         if (connection) {
-            session_open(&server->service, connection, true);
+            rpc_peer_open(&server->service, connection, true);
         } else {
             fail(server, "--setup-fd is not a connected socket");
         }
@@ -201,7 +221,7 @@ static void on_tend(uv_timer_t *timer)
 
 static bool bind_listener(struct server *server, struct error *err)
 {
-    const struct options *options = server->service.options;
+    const struct options *options = server->options;
     struct listener_socket *listener = &server->listener;
     if (!address_resolve(options->host, options->port, &listener->address, err)) {
         return false;
@@ -219,7 +239,7 @@ static bool bind_listener(struct server *server, struct error *err)
 // That protocol has no token, so it follows neither --host nor --token-file.
 static bool bind_unrealcv(struct server *server, struct error *err)
 {
-    const struct options *options = server->service.options;
+    const struct options *options = server->options;
     struct listener_socket *listener = &server->unrealcv_listener;
     bool ok = address_resolve(options->unrealcv_host ? options->unrealcv_host : "127.0.0.1",
                               options->unrealcv_port, &listener->address, err) &&
@@ -228,7 +248,6 @@ static bool bind_unrealcv(struct server *server, struct error *err)
                ucv_folder_open(&server->unrealcv.folder, options->unrealcv_dir, err));
     server->unrealcv.shared = options->unrealcv_all_users || options->allow_unauthenticated ||
                               !address_is_loopback(&listener->address);
-    server->service.unrealcv_port = address_port(&listener->address);
     return ok;
 }
 
@@ -281,8 +300,14 @@ bool server_run(const struct options *options, const char *worker_program, struc
         return false;
     }
     struct server *server = memory_zeroed(1, sizeof *server);
-    server->service = (struct service){
-        .loop = &server->loop, .options = options, .set_up = on_set_up, .context = server};
+    server->options = options;
+    static const struct service_events events = {.started = on_started, .set_up = on_set_up};
+    struct service_params params = {.loop = &server->loop,
+                                    .options = options,
+                                    .worker_program = worker_program,
+                                    .events = &events,
+                                    .context = server,
+                                    .on_tier_notice = streams_notice};
     int failure = uv_loop_init(&server->loop);
     if (failure) {
         free(server);
@@ -292,8 +317,11 @@ bool server_run(const struct options *options, const char *worker_program, struc
     bool ok = bind_listener(server, err) &&
               (options->unrealcv_port < 0 || bind_unrealcv(server, err)) &&
               (options->parent_fd < 0 || watch_parent(server, options->parent_fd, err)) &&
-              service_start(&server->service, worker_program, on_started, err);
+              service_start(&server->service, &params, err);
     if (ok) {
+        if (options->unrealcv_port >= 0) {
+            server->service.unrealcv_port = address_port(&server->unrealcv_listener.address);
+        }
         uv_timer_start(&server->tending, on_tend, TEND_MS, TEND_MS);
         uv_run(&server->loop, UV_RUN_DEFAULT);
     }

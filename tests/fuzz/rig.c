@@ -12,8 +12,9 @@
 
 #include "core/base/log.h"
 #include "core/json/parse.h"
+#include "daemon/capture/stream.h"
+#include "daemon/rpc/peer.h"
 #include "daemon/session/worlds.h"
-#include "daemon/session/session.h"
 
 struct rig rig;
 static struct tier_settings first_tiers;
@@ -43,9 +44,14 @@ static void start_server(void)
     setenv("UV_THREADPOOL_SIZE", "1", 1); // So that an input does the same each time.
     log_set_level(LOG_ERROR);
     uv_loop_init(&rig.loop);
-    rig.service = (struct service){.loop = &rig.loop, .options = &rig.options};
+    static const struct service_events events = {.started = on_started};
+    struct service_params params = {.loop = &rig.loop,
+                                    .options = &rig.options,
+                                    .worker_program = "",
+                                    .events = &events,
+                                    .on_tier_notice = streams_notice};
     if (sodium_init() < 0 || !options_parse(&rig.options, COUNT_OF(flags), flags, &err) ||
-        !service_start(&rig.service, "", on_started, &err)) {
+        !service_start(&rig.service, &params, &err)) {
         rig_fail("the server cannot start");
     }
     uv_run(&rig.loop, UV_RUN_NOWAIT);
@@ -70,7 +76,7 @@ struct connection *rig_dial(void)
 
 void rig_connect(void)
 {
-    session_open(&rig.service, rig_dial(), false);
+    rpc_peer_open(&rig.service, rig_dial(), false);
     rig.native = true;
 }
 

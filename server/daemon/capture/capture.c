@@ -2,9 +2,8 @@
 
 #include <utlist.h>
 
-#include "daemon/capture/stream_portals.h"
-#include "daemon/session/worlds.h"
 #include "daemon/session/shared_buffers.h"
+#include "daemon/session/worlds.h"
 
 enum { PASS_ALIGNMENT = 64 };
 enum { LEAST_SHARED_BYTES = 16 << 10 }; // Less is as quick through the socket.
@@ -208,6 +207,14 @@ static bool prepare(struct task *task, struct error *err)
     return true;
 }
 
+void pool_target_release(struct pool_target *target)
+{
+    if (target && --target->holders == 0) {
+        arena_give(target->arena, target->offset, target->bytes);
+        free(target);
+    }
+}
+
 void capture_drop_revisions(struct capture *capture)
 {
     for (size_t i = 0; i < capture->count; i++) {
@@ -380,7 +387,8 @@ static void on_generated(struct waiter *waiter)
 
 struct capture *capture_start(const struct capture_params *params)
 {
-    static const struct task_events events = {can_start, prepare, on_ended};
+    static const struct task_events events = {
+        .can_start = can_start, .prepare = prepare, .ended = on_ended};
     struct session *session = params->session;
     struct capture *capture =
         memory_zeroed(1, sizeof *capture + params->count * sizeof *capture->views);

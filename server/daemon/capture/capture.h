@@ -5,7 +5,15 @@
 #include "daemon/session/session.h"
 #include "daemon/world/state.h"
 
-struct pool_target;
+// A portal's picture in the frame arena. A frame that is being drawn holds it too.
+struct pool_target {
+    struct arena *arena;
+    uint64_t offset;
+    size_t bytes;
+    long holders;
+};
+
+void pool_target_release(struct pool_target *target); // Accepts NULL.
 
 struct batch_world {
     uint64_t number;
@@ -92,6 +100,7 @@ void capture_release(struct capture *capture); // Accepts NULL.
 
 void capture_drop_revisions(struct capture *capture);
 
-// Writes a finished capture's result, once. With `roster`, adds what follows it, and moves it on.
+// Writes a finished capture's result, once. With `name_table`, adds the names that follow that
+// mark, and moves it on.
 void capture_describe(struct capture *capture, struct name_table_mark *name_table,
                       struct message *message);

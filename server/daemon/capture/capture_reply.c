@@ -200,6 +200,11 @@ static void describe_frames(const struct capture *capture, struct name_table_mar
     }
 }
 
+static void release_capture(void *capture)
+{
+    capture_release(capture);
+}
+
 void capture_describe(struct capture *capture, struct name_table_mark *name_table,
                       struct message *message)
 {
@@ -216,5 +221,5 @@ void capture_describe(struct capture *capture, struct name_table_mark *name_tabl
     }
     capture_drop_revisions(capture);
     capture->holders++;
-    message->capture = capture;
+    message_hold(message, capture, release_capture);
 }

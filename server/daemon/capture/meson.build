@@ -2,4 +2,3 @@
 needs = [daemon_session]
 sources = files(
   'capture.c', 'capture_reply.c', 'change_detector.c', 'events.c', 'stream.c', 'stream_portals.c')
-tangled = true

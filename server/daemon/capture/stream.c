@@ -4,6 +4,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/words.h"
+#include "core/json/read.h"
 #include "daemon/capture/events.h"
 #include "daemon/session/worlds.h"
 
@@ -74,7 +75,6 @@ static void on_closed(uv_handle_t *handle)
 void stream_end(struct stream *stream, const struct error *reason)
 {
     struct session *session = stream->session;
-    struct request *opening = stream->opening;
     DL_DELETE(session->streams, stream);
     session->stream_count--;
     capture_abandon(stream->frame);
@@ -84,11 +84,8 @@ void stream_end(struct stream *stream, const struct error *reason)
     tiers_unregister(&session->service->tiers, &stream->view, clock_now());
     stream_portals_prune(stream, NULL);
     streams_rebalance(session->service);
-    if (opening) {
-        if (reason) {
-            opening->error = *reason;
-        }
-        request_resume(opening, NULL);
+    if (stream->on_admission) {
+        stream->on_admission(stream->context, reason);
     } else if (reason) {
         message_send_error(session, "stream", stream->number, reason);
     }
@@ -176,9 +173,9 @@ static bool begin_frame(struct stream *stream, struct world *world, struct error
             stream->adaptive
                 ? ~stream->session->service->tiers.settings.profiles[stream->view.tier].effects
                 : 0,
-        .class = stream->opening    ? TASK_EXACT
-                 : stream->adaptive ? TASK_ADAPTIVE
-                                    : TASK_RESERVED,
+        .class = stream->on_admission ? TASK_EXACT
+                 : stream->adaptive   ? TASK_ADAPTIVE
+                                      : TASK_RESERVED,
         .finished = on_frame,
         .context = stream,
     };
@@ -187,7 +184,7 @@ static bool begin_frame(struct stream *stream, struct world *world, struct error
         return false;
     }
     camera_resize(&placed.camera, grant.width, grant.height);
-    if (stream->on_change && !stream->opening && !has_news(stream, &params)) {
+    if (stream->on_change && !stream->on_admission && !has_news(stream, &params)) {
         stream->owed = false;
         return true;
     }
@@ -261,19 +258,10 @@ struct stream *stream_find(const struct session *session, uint64_t number)
     return stream;
 }
 
-// The request's last step, so that no frame goes out before the reply.
-static bool start_pushing(struct request *request)
+void stream_start(struct stream *stream)
 {
-    struct stream *stream = stream_find(request->session, request->stream_number);
-    if (!stream) {
-        return error_fail(&request->error, ERROR_SHUTTING_DOWN, "the server is stopping");
-    }
-    json_put_number(request->result, "stream", (double)stream->number);
-    json_put_text(request->result, "tier",
-                  stream->adaptive ? words_at(TIER_NAMES, stream->view.tier).text : NULL);
     stream->due = clock_now();
     wake_at(stream, stream->due);
-    return true;
 }
 
 static bool check_cost(const struct stream *stream, double seconds, struct error *err)
@@ -287,6 +275,12 @@ static bool check_cost(const struct stream *stream, double seconds, struct error
                       seconds * 1000, fmax(room, 0) / seconds, 1 / stream->interval);
 }
 
+static bool begin_probe(struct stream *stream, struct error *err)
+{
+    struct world *world = find_subject(stream, err);
+    return world && begin_frame(stream, world, err);
+}
+
 // A fixed stream is admitted on what its frames really cost. A slow first one proves nothing.
 static void on_probe(struct stream *stream)
 {
@@ -296,18 +290,17 @@ static void on_probe(struct stream *stream)
     bool fits = check_cost(stream, seconds, &err);
     stream->probes += probe->cold ? 1 : MOST_PROBES / 2;
     if (stream->probes < MOST_PROBES && (probe->cold || !fits)) {
-        struct world *world = find_subject(stream, &err);
-        if (!world || !begin_frame(stream, world, &err)) {
+        if (!begin_probe(stream, &err)) {
             stream_end(stream, &err);
         }
     } else if (fits) {
-        struct request *opening = stream->opening;
-        stream->opening = NULL;
+        stream_admission_fn *on_admission = stream->on_admission;
+        stream->on_admission = NULL;
         stream->cost = seconds;
         capture_release(stream->frame);
         stream->frame = NULL;
         streams_rebalance(stream->session->service);
-        request_resume(opening, start_pushing);
+        on_admission(stream->context, NULL);
     } else {
         stream_end(stream, &err);
     }
@@ -351,7 +344,7 @@ static void on_frame(void *context, const struct error *err)
     struct stream *stream = context;
     if (err) {
         stream_end(stream, err);
-    } else if (stream->opening) {
+    } else if (stream->on_admission) {
         on_probe(stream);
     } else {
         push_frame(stream);
@@ -369,16 +362,21 @@ void stream_acknowledge(struct stream *stream)
 
 void streams_proceed(struct session *session)
 {
+    bool released = false;
     struct stream *stream, *next;
     DL_FOREACH_SAFE (session->streams, stream, next) {
         // Its task holds a frame while it is drawn, and its message while it is sent.
         if (stream->frame && stream->frame->holders == 1) {
             capture_release(stream->frame);
             stream->frame = NULL;
+            released = true;
         }
         if (can_render(stream)) {
             proceed(stream);
         }
+    }
+    if (released) {
+        scheduler_dispatch(&session->service->scheduler);
     }
 }
 
@@ -391,55 +389,61 @@ static double pixel_bytes(const struct output_format *format, const struct camer
     return bytes / camera->width / camera->height;
 }
 
-static bool open_adaptive(struct request *request, struct stream *stream)
+static bool join_tiers(struct stream *stream, struct error *err)
 {
-    struct service *service = request->session->service;
+    struct service *service = stream->session->service;
     streams_rebalance(service);
     tiers_register(&service->tiers, &stream->view, clock_now());
     if (stream->view.starved) {
-        stream_end(stream, NULL);
-        return error_fail(&request->error, ERROR_BUDGET_EXCEEDED,
+        return error_fail(err, ERROR_BUDGET_EXCEEDED,
                           "the pool of render targets (%.4g MB) has no room for another stream",
                           (double)service->tiers.settings.pool_bytes / (1 << 20));
     }
     streams_rebalance(service);
-    return start_pushing(request);
+    return true;
 }
 
-bool stream_open(struct request *request, const struct stream *wanted)
+struct stream *stream_open(const struct stream_params *params, struct error *err)
 {
-    struct session *session = request->session;
-    struct service *service = session->service;
+    struct session *session = params->session;
     if (session->stream_count >= LIMIT_SESSION_STREAMS) {
-        return error_fail(&request->error, ERROR_LIMIT_EXCEEDED, "a session has at most %d streams",
-                          LIMIT_SESSION_STREAMS);
+        error_set(err, ERROR_LIMIT_EXCEEDED, "a session has at most %d streams",
+                  LIMIT_SESSION_STREAMS);
+        return NULL;
     }
-    struct stream *stream = memory_copy(wanted, sizeof *wanted);
-    const struct camera *camera = &stream->camera.camera;
-    stream->session = session;
-    stream->number = request->stream_number = ++service->last_stream;
-    stream->camera_name = memory_copy_text(wanted->camera_name);
-    stream->view = (struct tier_view){.owner = session->number,
-                                      .inputs = wanted->view.inputs,
-                                      .width = camera->width,
-                                      .height = camera->height,
-                                      .interval = stream->interval,
-                                      .pixel_bytes = pixel_bytes(&stream->format, camera)};
-    uv_timer_init(service->loop, &stream->timer);
+    const struct camera *camera = &params->camera.camera;
+    struct stream *stream = memory_zeroed(1, sizeof *stream);
+    *stream = (struct stream){
+        .session = session,
+        .number = ++session->service->last_stream,
+        .world = params->world,
+        .camera_name = memory_copy_text(params->camera_name),
+        .camera = params->camera,
+        .format = params->format,
+        .quality = params->quality,
+        .interval = params->interval,
+        .window = params->window,
+        .adaptive = params->adaptive,
+        .on_change = params->on_change,
+        .view = {.owner = session->number,
+                 .inputs = params->inputs,
+                 .width = camera->width,
+                 .height = camera->height,
+                 .interval = params->interval,
+                 .pixel_bytes = pixel_bytes(&params->format, camera)},
+        .on_admission = params->adaptive ? NULL : params->on_admission,
+        .context = params->context,
+    };
+    uv_timer_init(session->service->loop, &stream->timer);
     stream->timer.data = stream;
     DL_APPEND(session->streams, stream);
     session->stream_count++;
-    if (stream->adaptive) {
-        return open_adaptive(request, stream);
+    if (!(stream->adaptive ? join_tiers(stream, err) : begin_probe(stream, err))) {
+        stream->on_admission = NULL;
+        stream_end(stream, NULL);
+        return NULL;
     }
-    stream->opening = request;
-    request->busy = true;
-    struct error err;
-    if (!begin_frame(stream, request->world, &err)) {
-        stream_end(stream, &err);
-    }
-    scheduler_dispatch(&service->scheduler);
-    return request->error.code == ERROR_NONE;
+    return stream;
 }
 
 bool stream_change(struct stream *stream, const struct mounted_camera *camera,
@@ -463,8 +467,7 @@ static void on_tier_changed(struct stream *stream, enum tier old)
         stream->frame = NULL;
         stream->detector = (struct change_detector){0};
     } else if (old == TIER_OFF) {
-        stream->due = clock_now();
-        wake_at(stream, stream->due);
+        stream_start(stream);
     }
 }
 

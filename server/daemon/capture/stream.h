@@ -4,7 +4,24 @@
 #include "daemon/capture/capture.h"
 #include "daemon/capture/change_detector.h"
 #include "daemon/capture/stream_portals.h"
-#include "daemon/rpc/request.h"
+
+// Tells whether a fixed stream is admitted. `err` is also NULL if it was ended with no reason.
+typedef void stream_admission_fn(void *context, const struct error *err);
+
+struct stream_params {
+    struct session *session;
+    uint64_t world;
+    const char *camera_name; // Or NULL.
+    struct mounted_camera camera;
+    struct output_format format;
+    struct quality_change quality;
+    struct tier_inputs inputs;
+    double interval;
+    int window;
+    bool adaptive, on_change;
+    stream_admission_fn *on_admission;
+    void *context;
+};
 
 struct stream {
     struct session *session;
@@ -18,7 +35,8 @@ struct stream {
     bool adaptive, on_change;
     struct tier_view view; // Only an adaptive stream's is registered.
 
-    struct request *opening; // While a fixed stream's cost is being measured.
+    stream_admission_fn *on_admission; // Set while a fixed stream's cost is being measured.
+    void *context;
     int probes;
     double cost; // Seconds for a frame of a fixed stream; 0 until it is admitted.
 
@@ -36,9 +54,12 @@ struct stream {
     struct stream *prev, *next;
 };
 
-// Copies the first group of fields from `wanted`, and writes the request's result. A fixed stream
-// leaves the request busy until it has been admitted or refused.
-bool stream_open(struct request *request, const struct stream *wanted);
+// NULL on failure. An adaptive stream is admitted at once, and a fixed one once it has been
+// measured, for which the caller calls scheduler_dispatch.
+struct stream *stream_open(const struct stream_params *params, struct error *err);
+
+// Begins to push the frames of one that has been admitted.
+void stream_start(struct stream *stream);
 
 struct stream *stream_find(const struct session *session, uint64_t number);
 

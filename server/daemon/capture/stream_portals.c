@@ -3,14 +3,6 @@
 #include "core/base/clock.h"
 #include "daemon/capture/stream.h"
 
-void pool_target_release(struct pool_target *target)
-{
-    if (target && --target->holders == 0) {
-        arena_give(target->arena, target->offset, target->bytes);
-        free(target);
-    }
-}
-
 void stream_portal_drop_target(struct stream_portal *portal)
 {
     pool_target_release(portal->target);

@@ -4,16 +4,6 @@
 
 struct stream;
 
-// A portal's picture in the frame arena. A frame that is being drawn holds it too.
-struct pool_target {
-    struct arena *arena;
-    uint64_t offset;
-    size_t bytes;
-    long holders;
-};
-
-void pool_target_release(struct pool_target *target); // Accepts NULL.
-
 struct stream_portal {
     struct stream *stream;
     char name[LIMIT_NAME_BYTES + 1];

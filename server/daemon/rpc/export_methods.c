@@ -206,6 +206,11 @@ static bool defer_export(struct request *request)
     return request_defer(request, write_export, NULL);
 }
 
+static void release_revision(void *revision)
+{
+    revision_release(revision);
+}
+
 bool handle_world_export(struct request *request)
 {
     struct world *world = request->world;
@@ -217,7 +222,8 @@ bool handle_world_export(struct request *request)
     exporting->exporter = (struct exporter){.copy = &exporting->copy,
                                             .json = request->result,
                                             .attachments = &request->reply->attachments};
-    request->reply->revision = revision_hold(world); // Models are sent from where they lie.
+    // Models are sent from where they lie.
+    message_hold(request->reply, revision_hold(world), release_revision);
     json_put_number(request->result, "revision", (double)world->revision);
     return request_await_generations(request, defer_export);
 }

@@ -19,7 +19,7 @@ request_fn handle_groom;
 // arrange_methods.c
 request_fn handle_measure, handle_export, handle_place;
 
-// worlds.c
+// world_methods.c
 request_fn handle_world_open, handle_world_list, handle_world_delete;
 
 // edit_methods.c
@@ -39,7 +39,7 @@ request_fn handle_world_export;
 // states.c
 request_fn handle_hold, handle_release;
 
-// surface_methods.c
+// portal_methods.c
 request_fn handle_portal_list, handle_portal_view, handle_portal_nearest;
 request_fn handle_portal_initialise, handle_portal_capture_now;
 
@@ -60,7 +60,6 @@ request_fn handle_capture, prepare_step, handle_step, handle_step_many;
 
 // pending.c
 request_fn handle_cancel;
-void captures_drop_all(struct session *session);
 
 // stream_methods.c
 request_fn handle_stream_open, handle_stream_update, handle_stream_ack, handle_stream_close;

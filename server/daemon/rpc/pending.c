@@ -4,9 +4,10 @@
 
 #include "core/base/clock.h"
 #include "daemon/rpc/methods.h"
+#include "daemon/rpc/queue.h"
 
 struct pending_capture {
-    struct session *session;
+    struct client *client;
     struct capture *capture;
     uint64_t id;
     bool has_id;
@@ -23,23 +24,23 @@ static void on_closed(uv_handle_t *handle)
 
 static void drop(struct pending_capture *pending)
 {
-    DL_DELETE(pending->session->captures, pending);
-    pending->session->capture_count--;
+    DL_DELETE(pending->client->captures, pending);
+    pending->client->session->capture_count--;
     capture_abandon(pending->capture);
     uv_close((uv_handle_t *)&pending->deadline, on_closed);
 }
 
-void captures_drop_all(struct session *session)
+void pending_drop_all(struct client *client)
 {
-    while (session->captures) {
-        drop(session->captures);
+    while (client->captures) {
+        drop(client->captures);
     }
 }
 
 static void on_finished(void *context, const struct error *err)
 {
     struct pending_capture *pending = context;
-    struct session *session = pending->session;
+    struct session *session = pending->client->session;
     if (pending->has_id && err) {
         message_send_error(session, "id", pending->id, err);
     } else if (pending->has_id) {
@@ -90,7 +91,7 @@ void pending_start(struct request *request, struct capture_params *params,
 {
     struct session *session = request->session;
     struct pending_capture *pending = memory_zeroed(1, sizeof *pending);
-    *pending = (struct pending_capture){.session = session,
+    *pending = (struct pending_capture){.client = request->client,
                                         .id = request->id,
                                         .has_id = request->has_id,
                                         .terms = *terms,
@@ -103,7 +104,7 @@ void pending_start(struct request *request, struct capture_params *params,
         uv_update_time(session->service->loop);
         uv_timer_start(&pending->deadline, on_deadline, (uint64_t)ceil(left * 1000), 0);
     }
-    DL_APPEND(session->captures, pending);
+    DL_APPEND(request->client->captures, pending);
     session->capture_count++;
     pending->capture = capture_start(params);
     request->answered_elsewhere = true;
@@ -116,12 +117,11 @@ bool handle_cancel(struct request *request)
     if (!json_serial(request->params, "id", &id, &request->error)) {
         return false;
     }
-    struct pending_capture *pending = request->session->captures;
+    struct pending_capture *pending = request->client->captures;
     while (pending && !(pending->has_id && pending->id == id)) {
         pending = pending->next;
     }
-    json_put_bool(request->result, "cancelled",
-                  pending || session_cancel_waiting(request->session, id));
+    json_put_bool(request->result, "cancelled", pending || queue_cancel(request->client, id));
     if (pending) {
         struct error err;
         error_set(&err, ERROR_CANCELLED, "the capture was cancelled");

@@ -15,3 +15,5 @@ bool pending_read_terms(struct request *request, struct pending_terms *terms);
 // Starts a capture that has passed capture_check. It answers the request when it is done.
 void pending_start(struct request *request, struct capture_params *params,
                    const struct pending_terms *terms);
+
+void pending_drop_all(struct client *client);

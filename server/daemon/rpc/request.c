@@ -2,69 +2,11 @@
 
 #include <malloc.h>
 
-#include "core/base/clock.h"
 #include "core/base/log.h"
-#include "core/json/parse.h"
-#include "daemon/rpc/methods.h"
+#include "daemon/session/sessions.h"
 #include "daemon/session/worlds.h"
 
-// Larger headers are parsed, and freed, off the loop thread.
-enum { INLINE_HEADER_BYTES = 32 << 10 };
-
-// Parsed, a header can be forty times its size. Small ones are let in even when memory is full.
-enum { WEIGHED_HEADER_BYTES = 1 << 20, TRIMMED_WEIGHT = 64 << 20 };
-
-static bool failed(const struct request *request)
-{
-    return request->error.code != ERROR_NONE;
-}
-
-static bool parse(struct request *request)
-{
-    static const cJSON no_params = {.type = cJSON_Object};
-    struct error *err = &request->error;
-    request->root =
-        json_parse((struct bytes){request->frame.header.data, request->frame.header.size}, err);
-    const cJSON *root = request->root;
-    if (!root) {
-        return false;
-    }
-    if (!cJSON_IsObject(root)) {
-        return error_fail(err, ERROR_BAD_JSON, "the header must be a JSON object");
-    }
-    if (!json_serial(root, "id", &request->id, err)) {
-        return false;
-    }
-    request->has_id = json_get(root, "id") != NULL;
-    request->wants_silence = !request->has_id;
-    const char *name = NULL;
-    if (!json_keys(root, "id method params", err) || !json_require(root, "method", err) ||
-        !json_name(root, "method", &name, err) || !(request->method = methods_find(name, err))) {
-        return false;
-    }
-    const struct method *method = request->method;
-    request->params = json_get(root, "params") ? json_get(root, "params") : &no_params;
-    return (!method->keys || json_keys(request->params, method->keys, err)) &&
-           json_require(request->params, method->required, err) &&
-           (!method->prepare || method->prepare(request));
-}
-
-static bool charge_for_parsing(struct request *request)
-{
-    struct session *session = request->session;
-    struct bytes header = {request->frame.header.data, request->frame.header.size};
-    if (header.size <= WEIGHED_HEADER_BYTES) {
-        return true;
-    }
-    size_t weight = json_weigh(header, sizeof(struct object_spec));
-    if (!store_make_room(&session->service->store, &session->memory, weight, &session->refusal)) {
-        error_prefix(&session->refusal, "the request is too large to read");
-        request->frame.header.size = INLINE_HEADER_BYTES;
-        return false;
-    }
-    ledger_charge(&session->memory, request->weight = weight);
-    return request->charged = true;
-}
+enum { TRIMMED_WEIGHT = 64 << 20 };
 
 // Before its handler runs, so that a world may still take all of the session's memory.
 static void refund_parsing(struct request *request)
@@ -102,44 +44,9 @@ bool request_begin(struct request *request)
     return true;
 }
 
-// Of a header that was cut, the id is known only if it comes first.
-static void refuse(struct request *request)
-{
-    struct frame_span header = request->frame.header;
-    const uint8_t *comma = memchr(header.data, ',', header.size);
-    struct error *err = &request->error;
-    request->root = json_parse((struct bytes){header.data, header.size}, err);
-    if (!request->root && comma) {
-        request->frame.body[comma - header.data] = '}';
-        request->root =
-            json_parse((struct bytes){header.data, (size_t)(comma - header.data) + 1}, err);
-    }
-    request->has_id =
-        json_get(request->root, "id") && json_serial(request->root, "id", &request->id, err);
-    *err = request->session->refusal;
-}
-
-struct request *request_create(struct session *session, struct wire_frame frame)
-{
-    struct request *request = memory_zeroed(1, sizeof *request);
-    request->session = session_hold(session);
-    request->frame = frame;
-    request->arrived = clock_now();
-    request->late = session->service->draining;
-    if (frame.skipped || !charge_for_parsing(request)) {
-        refuse(request);
-    } else if (frame.header.size > INLINE_HEADER_BYTES) {
-        request_defer(request, parse, request_begin);
-    } else {
-        parse(request);
-        request->then = request_begin;
-    }
-    return request;
-}
-
 bool request_is_capture(const struct request *request)
 {
-    return !failed(request) && (request->method->flags & METHOD_CAPTURE);
+    return !request_failed(request) && (request->method->flags & METHOD_CAPTURE);
 }
 
 double request_deadline(const struct request *request)
@@ -154,19 +61,6 @@ double request_deadline(const struct request *request)
 bool request_overtakes(const struct request *request)
 {
     return !request->busy && request->method && (request->method->flags & METHOD_OVERTAKES);
-}
-
-void request_step(struct request *request)
-{
-    if (!request->session->greeted && request->error.code != ERROR_BAD_JSON &&
-        (!request->method || request->method->handle != handle_hello)) {
-        error_set(&request->error, ERROR_BAD_FRAME, "the first request must be 'hello'");
-    }
-    request_fn *then = request->then;
-    request->then = NULL;
-    if (then && !failed(request)) {
-        then(request);
-    }
 }
 
 static void free_contents(uv_work_t *entry)
@@ -196,7 +90,7 @@ static void destroy(struct request *request)
     ledger_refund(&session->memory, request->frame.size);
     refund_parsing(request);
     request->pool_entry.data = request;
-    if (request->frame.header.size > INLINE_HEADER_BYTES) {
+    if (request->frame.header.size > REQUEST_INLINE_BYTES) {
         uv_queue_work(session->service->loop, &request->pool_entry, free_contents, free_request);
     } else {
         free_contents(&request->pool_entry);
@@ -215,7 +109,7 @@ static void send_failure(struct request *request)
         message_send_error(session, "id", request->id, err);
     }
     if (!session->greeted) {
-        session->refused = identified;
+        request->client->refused = identified;
         session_close(session, err);
     } else if (!identified && !request->wants_silence) {
         message_send_complaint(session, err, false);
@@ -225,7 +119,7 @@ static void send_failure(struct request *request)
 void request_answer(struct request *request)
 {
     struct session *session = request->session;
-    if (failed(request)) {
+    if (request_failed(request)) {
         send_failure(request);
     } else if (request->has_id && !request->answered_elsewhere) {
         json_close_object(request->result);

@@ -3,11 +3,14 @@
 #include <stdatomic.h>
 
 #include "core/json/read.h"
+#include "daemon/rpc/client.h"
 #include "daemon/session/message.h"
-#include "daemon/session/session.h"
 
 struct request;
 struct world;
+
+// Larger headers are parsed, and freed, off the loop thread.
+enum { REQUEST_INLINE_BYTES = 32 << 10 };
 
 // Returns false after setting request->error.
 typedef bool request_fn(struct request *request);
@@ -34,6 +37,7 @@ struct method {
 
 struct request {
     struct session *session;
+    struct client *client;
     struct wire_frame frame;
     cJSON *root;
     size_t weight; // Of a large header, once parsed and prepared.
@@ -64,8 +68,10 @@ struct request {
     struct request *prev, *next, *next_import;
 };
 
-// Takes the frame, and its charge on the session's memory. A large request starts out busy.
-struct request *request_create(struct session *session, struct wire_frame frame);
+static inline bool request_failed(const struct request *request)
+{
+    return request->error.code != ERROR_NONE;
+}
 
 bool request_is_capture(const struct request *request);
 
@@ -73,9 +79,6 @@ bool request_is_capture(const struct request *request);
 double request_deadline(const struct request *request);
 
 bool request_overtakes(const struct request *request);
-
-// Runs the request until it has an outcome, or is busy.
-void request_step(struct request *request);
 
 // These two end the request. One that is busy can only be abandoned.
 void request_answer(struct request *request);

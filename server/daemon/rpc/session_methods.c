@@ -4,19 +4,21 @@
 #include "core/base/log.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/schema/describe.h"
+#include "daemon/session/sessions.h"
 #include "daemon/session/shared_buffers.h"
 
 enum { PROTOCOL_VERSION = 1 };
 
-static bool authenticate(struct session *session, const cJSON *params, struct error *err)
+static bool authenticate(const struct client *client, const cJSON *params, struct error *err)
 {
+    struct session *session = client->session;
     const struct service *service = session->service;
     const cJSON *given = json_get(params, "token");
     if (given && !cJSON_IsString(given)) {
         return json_invalid(err, "'token' must be text");
     }
     const char *token = given ? given->valuestring : NULL;
-    bool is_operator = token_matches(&service->operator_token, token) || session->setting_up;
+    bool is_operator = token_matches(&service->operator_token, token) || client->setting_up;
     if (!token_matches(&service->token, token) && service->token.set && !is_operator) {
         return error_fail(err, ERROR_UNAUTHORIZED,
                           token ? "the token is wrong"
@@ -65,7 +67,7 @@ bool handle_hello(struct request *request)
     }
     const char *name = NULL;
     if (!json_keys(params, "protocol token weight name", err) ||
-        !authenticate(session, params, err) ||
+        !authenticate(request->client, params, err) ||
         !json_number(params, "weight", 0.01, 100, &session->account.flow.weight, err) ||
         !json_name(params, "name", &name, err)) {
         return false;
@@ -119,10 +121,10 @@ bool handle_ping(struct request *request)
 bool handle_setup_done(struct request *request)
 {
     struct session *session = request->session;
-    if (!session->setting_up) {
+    if (!request->client->setting_up) {
         return error_fail(&request->error, ERROR_FORBIDDEN, "only the set-up session may end it");
     }
-    session->setting_up = false;
-    session->service->set_up(session->service->context, true);
+    request->client->setting_up = false;
+    session->service->events->set_up(session->service->context, true);
     return true;
 }

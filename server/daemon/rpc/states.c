@@ -19,7 +19,7 @@ static struct held_state *find(struct request *request, const char *key)
         return NULL;
     }
     struct held_state *held;
-    DL_SEARCH_SCALAR(request->session->states, held, number, number);
+    DL_SEARCH_SCALAR(request->client->states, held, number, number);
     if (!held) {
         error_set(&request->error, ERROR_NOT_FOUND,
                   "'%s' is not a state that this client holds; it may have been released", key);
@@ -42,28 +42,29 @@ bool states_read(struct request *request, const char *key, struct state *state)
            json_invalid(&request->error, "'%s' is a state of another world", key);
 }
 
-static void release(struct session *session, struct held_state *held)
+static void release(struct client *client, struct held_state *held)
 {
-    DL_DELETE(session->states, held);
-    session->state_count--;
-    ledger_refund(&session->memory, held->bytes);
+    DL_DELETE(client->states, held);
+    client->state_count--;
+    ledger_refund(&client->session->memory, held->bytes);
     state_release(&held->state);
     free(held);
 }
 
-void states_release_all(struct session *session)
+void states_release_all(struct client *client)
 {
-    while (session->states) {
-        release(session, session->states);
+    while (client->states) {
+        release(client, client->states);
     }
 }
 
 bool handle_hold(struct request *request)
 {
     struct session *session = request->session;
+    struct client *client = request->client;
     struct error *err = &request->error;
     size_t bytes = state_cost(request->world);
-    if (session->state_count >= LIMIT_SESSION_STATES) {
+    if (client->state_count >= LIMIT_SESSION_STATES) {
         return error_fail(err, ERROR_LIMIT_EXCEEDED,
                           "a session holds at most %d states; release some", LIMIT_SESSION_STATES);
     }
@@ -77,8 +78,8 @@ bool handle_hold(struct request *request)
     held->state = state_hold(request->world);
     held->bytes = bytes;
     ledger_charge(&session->memory, bytes);
-    DL_APPEND(session->states, held);
-    session->state_count++;
+    DL_APPEND(client->states, held);
+    client->state_count++;
     json_put_number(request->result, "state", (double)held->number);
     json_put_number(request->result, "revision", (double)held->state.revision->number);
     json_put_number(request->result, "time", held->state.revision->time);
@@ -89,7 +90,7 @@ bool handle_release(struct request *request)
 {
     struct held_state *held = find(request, "state");
     if (held) {
-        release(request->session, held);
+        release(request->client, held);
     }
     return held != NULL;
 }

@@ -6,4 +6,4 @@
 // The held state of the request's world that `key` names, or without that key the present.
 bool states_read(struct request *request, const char *key, struct state *state);
 
-void states_release_all(struct session *session);
+void states_release_all(struct client *client);

@@ -5,8 +5,9 @@
 #include "core/base/words.h"
 #include "daemon/capture/capture.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/session/worlds.h"
+#include "daemon/rpc/queue.h"
 #include "daemon/schema/describe.h"
+#include "daemon/session/worlds.h"
 
 static int compare_doubles(const void *a, const void *b)
 {
@@ -72,14 +73,10 @@ static void put_workers(struct json_writer *json, const struct pool *pool)
 // Captures that it has sent and that no worker has begun.
 static size_t waiting_captures(const struct session *session)
 {
-    size_t count = 0;
+    size_t count = queue_count_captures(session);
     const struct capture *capture;
-    const struct request *request;
     DL_FOREACH (session->unstarted, capture) {
         count++;
-    }
-    DL_FOREACH (session->requests, request) {
-        count += !request->busy && request_is_capture(request);
     }
     return count;
 }

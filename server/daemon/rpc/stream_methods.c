@@ -1,10 +1,11 @@
 // Requests about streams.
+#include "core/base/words.h"
 #include "daemon/capture/stream.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/session/worlds.h"
 #include "daemon/schema/read_camera.h"
 #include "daemon/schema/read_format.h"
 #include "daemon/schema/read_quality.h"
+#include "daemon/session/worlds.h"
 
 enum { WIDEST_WINDOW = 16 };
 
@@ -26,14 +27,40 @@ static bool read_subject(const cJSON *json, struct world *world, struct mounted_
            state_place_camera(&present, mounted, &placed, err);
 }
 
+// The request's last step, so that no frame goes out before the reply.
+static bool start_pushing(struct request *request)
+{
+    struct stream *stream = stream_find(request->session, request->stream_number);
+    if (!stream) {
+        return error_fail(&request->error, ERROR_SHUTTING_DOWN, "the server is stopping");
+    }
+    json_put_number(request->result, "stream", (double)stream->number);
+    json_put_text(request->result, "tier",
+                  stream->adaptive ? words_at(TIER_NAMES, stream->view.tier).text : NULL);
+    stream_start(stream);
+    return true;
+}
+
+static void on_admission(void *context, const struct error *err)
+{
+    struct request *request = context;
+    if (err) {
+        request->error = *err;
+    }
+    request_resume(request, start_pushing);
+}
+
 bool handle_stream_open(struct request *request)
 {
     const cJSON *params = request->params, *camera = json_get(params, "camera");
     struct error *err = &request->error;
-    struct stream wanted = {.world = request->world_number,
-                            .camera_name = cJSON_GetStringValue(camera),
-                            .window = 2,
-                            .view.inputs = {.coverage = 1, .facing = 1}};
+    struct stream_params wanted = {.session = request->session,
+                                   .world = request->world_number,
+                                   .camera_name = cJSON_GetStringValue(camera),
+                                   .window = 2,
+                                   .inputs = {.coverage = 1, .facing = 1},
+                                   .on_admission = on_admission,
+                                   .context = request};
     double fps = 30;
     if (!read_subject(camera, request->world, &wanted.camera, err) ||
         !read_format(params, &wanted.format, err) || !read_quality(params, &wanted.quality, err) ||
@@ -41,7 +68,7 @@ bool handle_stream_open(struct request *request)
         !json_bool(params, "adaptive", &wanted.adaptive, err) ||
         !json_bool(params, "on_change", &wanted.on_change, err) ||
         !json_int(params, "window", 1, WIDEST_WINDOW, &wanted.window, err) ||
-        !read_inputs(params, &wanted.view.inputs, err)) {
+        !read_inputs(params, &wanted.inputs, err)) {
         return false;
     }
     if (wanted.format.passes & PASSES_FLOW) {
@@ -51,7 +78,17 @@ bool handle_stream_open(struct request *request)
         return false;
     }
     wanted.interval = 1 / fps;
-    return stream_open(request, &wanted);
+    struct stream *stream = stream_open(&wanted, err);
+    if (!stream) {
+        return false;
+    }
+    request->stream_number = stream->number;
+    if (stream->adaptive) {
+        return start_pushing(request);
+    }
+    request->busy = true;
+    scheduler_dispatch(&request->session->service->scheduler);
+    return err->code == ERROR_NONE;
 }
 
 static struct stream *named_stream(struct request *request)

@@ -1,6 +1,5 @@
-# A client's connection, and what all clients share.
+# Clients of either protocol, and the worlds and memory that they share.
 needs = [daemon_schema, daemon_net]
 sources = files(
-  'message.c', 'options.c', 'scatter_queue.c', 'service.c', 'session.c', 'shared_buffers.c',
-  'worlds.c')
-tangled = true
+  'message.c', 'options.c', 'scatter_queue.c', 'service.c', 'session.c', 'sessions.c',
+  'shared_buffers.c', 'worlds.c')

@@ -1,9 +1,7 @@
 #include "daemon/session/message.h"
 
 #include "core/base/text.h"
-#include "daemon/capture/capture.h"
-#include "daemon/capture/stream.h"
-#include "daemon/world/revision.h"
+#include "daemon/session/session.h"
 
 enum { OVERHEAD_BYTES = 512 };
 
@@ -17,8 +15,9 @@ struct message *message_create(void)
 void message_destroy(struct message *message)
 {
     if (message) {
-        capture_release(message->capture);
-        revision_release(message->revision);
+        if (message->release) {
+            message->release(message->held);
+        }
         free(message->owned);
         free(message->json.text.items);
         free(message->attachments.items);
@@ -32,6 +31,12 @@ struct message *message_with_result(const char *key, uint64_t number)
     json_put_number(&message->json, key, (double)number);
     json_open_object(&message->json, "result");
     return message;
+}
+
+void message_hold(struct message *message, void *held, void (*release)(void *held))
+{
+    message->held = held;
+    message->release = release;
 }
 
 void *message_own(struct message *message, size_t size)
@@ -57,10 +62,7 @@ static void on_sent(void *context)
     ledger_refund(&session->replies, message->charge);
     session->unsent--;
     message_destroy(message);
-    streams_proceed(session);
-    scheduler_dispatch(&session->service->scheduler);
-    session_advance(session);
-    session_release(session);
+    session_proceed(session);
 }
 
 void message_send(struct session *session, struct message *message)

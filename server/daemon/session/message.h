@@ -3,16 +3,14 @@
 #include "daemon/schema/attachments.h"
 
 struct session;
-struct capture;
-struct revision;
 
 struct message {
     struct json_writer json; // Inside the header's outermost object.
     attachment_list attachments;
-    struct capture *capture;   // Held while its pixels are attached.
-    struct revision *revision; // Held while its models are attached.
-    void *owned;               // Freed with the message.
-    size_t charge;             // Bytes that count as unsent; starts as the size of `owned`.
+    void *held;
+    void (*release)(void *held);
+    void *owned;   // Freed with the message.
+    size_t charge; // Bytes that count as unsent; starts as the size of `owned`.
 
     struct session *session;
 };
@@ -27,6 +25,9 @@ static inline void message_attach(struct message *message, const void *data, siz
 {
     attachment_put(&message->json, &message->attachments, data, size);
 }
+
+// Keeps what the attachments lie in until the message ends. There is one for each.
+void message_hold(struct message *message, void *held, void (*release)(void *held));
 
 // Room that is freed with the message. There is one for each.
 void *message_own(struct message *message, size_t size);

@@ -1,17 +1,12 @@
 #include "daemon/session/service.h"
 
 #include <string.h>
-#include <utlist.h>
 
 #include "core/base/clock.h"
-#include "core/base/log.h"
 #include "core/base/machine.h"
-#include "daemon/capture/stream.h"
+#include "daemon/session/sessions.h"
 #include "daemon/session/worlds.h"
-#include "daemon/session/session.h"
-#include "daemon/session/shared_buffers.h"
 
-#define STALLED_S 5.0
 enum { LEAST_FILE_MB = 4 };
 
 static size_t megabytes(double count)
@@ -73,10 +68,13 @@ static bool init_memory(struct service *service, struct error *err)
     return true;
 }
 
-bool service_start(struct service *service, const char *worker_program,
-                   void (*started)(void *context, const char *failure), struct error *err)
+bool service_start(struct service *service, const struct service_params *params, struct error *err)
 {
-    const struct options *options = service->options;
+    const struct options *options = params->options;
+    *service = (struct service){.loop = params->loop,
+                                .options = options,
+                                .events = params->events,
+                                .context = params->context};
     if ((options->token_file && !token_read(&service->token, options->token_file, err)) ||
         (options->operator_token_file &&
          !token_read(&service->operator_token, options->operator_token_file, err)) ||
@@ -92,7 +90,7 @@ bool service_start(struct service *service, const char *worker_program,
                                           choose_cache_dir(options->cache_dir), options->import_mb,
                                           options->import_s};
     service->tiers = (struct tier_manager){
-        .settings = tier_defaults, .notify = streams_notice, .context = service};
+        .settings = tier_defaults, .notify = params->on_tier_notice, .context = service};
     service->tiers.settings.pool_bytes = megabytes(options->pool_mb);
     tier_apply_preset(&service->tiers.settings, options->preset);
     uv_timer_init(service->loop, &service->tier_timer);
@@ -100,14 +98,14 @@ bool service_start(struct service *service, const char *worker_program,
 
     service->scheduler = (struct scheduler){
         .pool = {.params = {.loop = service->loop,
-                            .program = worker_program,
+                            .program = params->worker_program,
                             .device = options->device,
                             .culling = options->culling,
                             .worlds_fd = service->world_arena.fd,
                             .frames_fd = service->frame_arena.fd},
                  .general = options->workers},
         .render_limit = options->render_s,
-        .started = started,
+        .started = service->events->started,
         .context = service->context,
     };
     scheduler_start(&service->scheduler);
@@ -117,55 +115,15 @@ bool service_start(struct service *service, const char *worker_program,
 void service_tend(struct service *service)
 {
     double now = clock_now();
-    struct session *session, *next, *worst = NULL;
-    DL_FOREACH_SAFE (service->sessions, session, next) {
-        if (connection_is_dead(session->connection, service->options->keepalive_s)) {
-            log_line(LOG_INFO, "session %s has vanished", session->label);
-            session_close(session, NULL);
-        }
-    }
-    DL_FOREACH (service->sessions, session) {
-        shared_buffers_tend(session->shared_buffers);
-        if (connection_stalled_for(session->connection, now) > STALLED_S &&
-            (!worst || session->replies.used > worst->replies.used)) {
-            worst = session;
-        }
-    }
-    // A client may stop reading for as long as it likes, until its replies hold up other clients.
-    if (worst && service->short_of_replies) {
-        log_line(LOG_WARNING, "dropping session %s, which is not reading while --reply-mb is full",
-                 worst->label);
-        session_close(worst, NULL);
-    }
-    service->short_of_replies = false;
+    sessions_tend(service, now);
     scheduler_tend(&service->scheduler, now);
     store_trim(&service->store);
     arena_trim(&service->world_arena);
     arena_trim(&service->frame_arena);
 }
 
-static void close_sessions(struct service *service, bool all)
-{
-    struct error err;
-    error_set(&err, ERROR_SHUTTING_DOWN, "the server is stopping");
-    struct session *session, *next;
-    DL_FOREACH_SAFE (service->sessions, session, next) {
-        streams_end_all(session, &err);
-        if (all || session_is_idle(session)) {
-            session_close(session, &err);
-        }
-    }
-}
-
-bool service_drain(struct service *service)
-{
-    close_sessions(service, false);
-    return !service->sessions;
-}
-
 void service_stop(struct service *service)
 {
-    close_sessions(service, true);
     scheduler_stop(&service->scheduler);
     uv_close((uv_handle_t *)&service->tier_timer, NULL);
     uv_close((uv_handle_t *)&service->refresh_timer, NULL);

@@ -14,11 +14,26 @@ struct session;
 struct request;
 struct world_entry;
 
-// Zero it, and set the first four fields.
+struct service_events {
+    // The first worker is ready, or `failure` says why it is not.
+    void (*started)(void *context, const char *failure);
+    void (*set_up)(void *context, bool done); // The set-up session has finished, or gone.
+};
+
+// What these point to must outlive the service.
+struct service_params {
+    uv_loop_t *loop;
+    const struct options *options;
+    const char *worker_program;
+    const struct service_events *events;
+    void *context;
+    void (*on_tier_notice)(void *service, const struct tier_notice *notice);
+};
+
 struct service {
     uv_loop_t *loop;
     const struct options *options;
-    void (*set_up)(void *context, bool done); // The set-up session has finished, or gone.
+    const struct service_events *events;
     void *context;
 
     bool draining;
@@ -58,15 +73,11 @@ struct service {
     double latencies[LATENCY_SAMPLES]; // Seconds; a ring.
 };
 
-// `started` is called when the first worker is ready, or has failed.
-bool service_start(struct service *service, const char *worker_program,
-                   void (*started)(void *context, const char *failure), struct error *err);
+// Finish it even after a failure.
+bool service_start(struct service *service, const struct service_params *params, struct error *err);
 
 // Call about once a second.
 void service_tend(struct service *service);
 
-// Closes the sessions that have nothing left to do. True when none remain.
-bool service_drain(struct service *service);
-
-void service_stop(struct service *service);
+void service_stop(struct service *service);   // Once no session is left.
 void service_finish(struct service *service); // After the loop has ended.

@@ -4,7 +4,7 @@
 #include <sodium.h>
 #include <utlist.h>
 
-#include "daemon/rpc/methods.h"
+#include "core/json/read.h"
 #include "daemon/world/refresh.h"
 
 enum { TICK_MS = 20 };
@@ -211,33 +211,16 @@ uint64_t worlds_open(struct session *session, const char *name, struct error *er
     return entry ? entry->number : 0;
 }
 
-bool handle_world_open(struct request *request)
+void worlds_put_shared_names(const struct service *service, struct json_writer *json)
 {
-    const char *name = NULL;
-    if (!json_name(request->params, "name", &name, &request->error)) {
-        return false;
-    }
-    uint64_t number = worlds_open(request->session, name, &request->error);
-    json_put_number(request->result, "world", (double)number);
-    return number > 0;
-}
-
-bool handle_world_list(struct request *request)
-{
-    json_open_list(request->result, "worlds");
-    const struct world_entry *entry = request->session->service->worlds;
-    for (; entry; entry = entry->hh.next) {
+    for (const struct world_entry *entry = service->worlds; entry; entry = entry->hh.next) {
         if (entry->name) {
-            json_put_text(request->result, NULL, entry->name);
+            json_put_text(json, NULL, entry->name);
         }
     }
-    json_close_list(request->result);
-    return true;
 }
 
-bool handle_world_delete(struct request *request)
+void worlds_delete(struct service *service, uint64_t number)
 {
-    struct service *service = request->session->service;
-    delete_entry(service, find_entry(service, request->world_number));
-    return true;
+    delete_entry(service, find_entry(service, number));
 }

@@ -1,5 +1,6 @@
 // Which worlds there are, and who may reach them.
 #pragma once
+#include "core/json/write.h"
 #include "daemon/session/session.h"
 #include "daemon/world/world.h"
 
@@ -15,6 +16,10 @@ uint64_t worlds_count_step(const struct session *session, uint64_t number);
 
 size_t worlds_count(const struct service *service);
 size_t worlds_count_portals(const struct service *service);
+void worlds_put_shared_names(const struct service *service, struct json_writer *json);
+
+// The world must exist.
+void worlds_delete(struct service *service, uint64_t number);
 
 // Deletes the private worlds of `owner` and forgets its steps, or with NULL the shared worlds.
 void worlds_delete_all(struct service *service, struct session *owner);

@@ -33,9 +33,6 @@ typedef bool ucv_handler(struct ucv_call *call);
 #define X(template, handler, variant, help) ucv_handler ucv_##handler;
 #include "daemon/unrealcv/commands.def"
 
-// The reply is then ready to be settled, or waits for work.
-void ucv_call_run(struct ucv_caller *caller, struct bytes text, struct ucv_reply *reply);
-
 // For a body's pose: the location, the rotation or both, as the variant says.
 void ucv_say_pose(struct ucv_call *call, const struct affine *pose);
 void ucv_read_pose(const struct ucv_call *call, struct affine *pose);

@@ -4,7 +4,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/log.h"
-#include "daemon/unrealcv/call.h"
+#include "daemon/session/sessions.h"
+#include "daemon/unrealcv/dispatch.h"
 
 // The client writes a whole batch before it reads, so reading goes on far past a command that
 // waits. The smaller amount is let in even when memory is full.
@@ -68,7 +69,7 @@ static void run_first_command(struct peer *peer)
     if (command->late) {
         error_set(&reply->error, ERROR_SHUTTING_DOWN, "The server is stopping");
     } else {
-        ucv_call_run(&peer->caller,
+        ucv_dispatch(&peer->caller,
                      (struct bytes){command->text + command->id_size, command->command_size},
                      reply);
     }
@@ -121,13 +122,13 @@ static void run_commands(struct peer *peer)
 
 static bool is_idle(const struct session *session)
 {
-    const struct peer *peer = session->dialect_state;
+    const struct peer *peer = session->protocol_state;
     return !peer->replies && !has_work(peer);
 }
 
 static void advance(struct session *session)
 {
-    struct peer *peer = session->dialect_state;
+    struct peer *peer = session->protocol_state;
     if (!uv_is_active((uv_handle_t *)&peer->resume)) {
         run_commands(peer);
     }
@@ -175,28 +176,29 @@ static void on_deaf(void *context, const struct error *err)
 
 static void on_closed(uv_handle_t *handle)
 {
-    free(handle->data);
+    session_release(((struct peer *)handle->data)->caller.session);
 }
 
 static void close_peer(struct session *session)
 {
-    struct peer *peer = session->dialect_state;
+    struct peer *peer = session->protocol_state;
     while (peer->commands) {
         drop_first_command(peer);
     }
     ucv_replies_drop(&peer->replies);
+    session_hold(session);
     uv_close((uv_handle_t *)&peer->resume, on_closed);
 }
 
 void ucv_peer_open(struct ucv_port *port, struct service *service, struct connection *connection)
 {
-    static const struct dialect dialect = {advance, is_idle, close_peer};
+    static const struct protocol protocol = {
+        .kind = PROTOCOL_UNREALCV, .advance = advance, .is_idle = is_idle, .close = close_peer};
     static const struct connection_events events = {.broken = on_deaf, .bytes = on_bytes};
-    struct session *session = session_create(service, connection);
     struct peer *peer = memory_zeroed(1, sizeof *peer);
+    struct session *session = session_open(service, connection, &protocol, peer);
     peer->caller = (struct ucv_caller){.session = session, .port = port};
-    session->dialect = &dialect;
-    session->dialect_state = peer->resume.data = peer;
+    peer->resume.data = peer;
     session->name = memory_copy_text("unrealcv");
     uv_idle_init(service->loop, &peer->resume);
     connection_begin(connection, &events, peer);

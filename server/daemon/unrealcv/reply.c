@@ -4,8 +4,8 @@
 #include <utlist.h>
 
 #include "core/base/text.h"
-#include "daemon/session/worlds.h"
 #include "daemon/schema/read_format.h"
+#include "daemon/session/worlds.h"
 #include "daemon/unrealcv/names.h"
 #include "daemon/world/refresh.h"
 
@@ -99,14 +99,6 @@ void ucv_reply_settle(struct ucv_reply *reply)
     ucv_reply_reserve(reply, reply->body.capacity);
 }
 
-// Memory has come free, or a reply may have become ready. Ends a hold on the session.
-static void proceed(struct session *session)
-{
-    scheduler_dispatch(&session->service->scheduler);
-    session_advance(session);
-    session_release(session);
-}
-
 static void on_rendered(void *context, const struct error *err)
 {
     struct ucv_reply *reply = context;
@@ -167,7 +159,7 @@ static void after_work(uv_work_t *entry, int status)
     struct session *session = session_hold(reply->session);
     reply->stage = UCV_READY;
     (session->connection ? ucv_reply_settle : destroy)(reply);
-    proceed(session);
+    session_proceed(session);
 }
 
 void ucv_reply_defer(struct ucv_reply *reply, ucv_step *work)
@@ -186,7 +178,7 @@ static void on_sent(void *context)
     DL_FOREACH_SAFE (sent, reply, next) {
         destroy(reply);
     }
-    proceed(session);
+    session_proceed(session);
 }
 
 void ucv_replies_flush(struct ucv_reply **queue)
