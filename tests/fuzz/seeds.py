@@ -58,6 +58,11 @@ def recording():
         yield pieces
 
 
+def assets_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return [archive.read(name) for name in archive.namelist() if "assets/" in name]
+
+
 def traffic(address, folder):
     seeds = {"requests": [], "scenes": [], "saved": [], "baked": []}
     scenes, path = tours.scenes(folder), folder / "world.lenscast"
@@ -74,8 +79,9 @@ def traffic(address, folder):
             with recording() as loading:
                 world.load(path)
             seeds["saved"].append(joined(loading))
-        with zipfile.ZipFile(path) as archive:
-            seeds["baked"] += [archive.read(n) for n in archive.namelist() if "assets/" in n]
+        seeds["baked"] += assets_of(path)
+    for fixture in sorted((ROOT / "tests" / "fixtures").glob("*.lenscast")):
+        seeds["baked"] += assets_of(fixture)  # Those of older layouts are migrated.
     with lenscast.connect(*address) as client:
         world = client.world()
         with recording() as loading:

@@ -1,6 +1,7 @@
 // The native protocol, and what arrives by it.
 #include <sodium.h>
 
+#include "common/model/load.h"
 #include "core/json/parse.h"
 #include "daemon/rpc/upload.h"
 #include "pieces.h"
@@ -122,13 +123,12 @@ void fuzz_scenes(struct bytes input)
 
 void fuzz_baked(struct bytes input)
 {
-    struct bytes block = {memory_copy(input.data, input.size), input.size};
-    bool sound = model_check(block, &(struct error){0});
-    bool animated = sound && ((const struct model *)block.data)->clips.count > 0;
-    free((void *)block.data);
-    if (!sound) {
+    struct model *model = model_load(input, &(struct error){0});
+    if (!model) {
         return;
     }
+    bool animated = model->clips.count > 0;
+    free(model);
     char hash[2 * sizeof(struct asset_hash) + 1];
     sodium_bin2hex(hash, sizeof hash, upload_hash_baked(input).bytes, sizeof(struct asset_hash));
     open_world();

@@ -70,10 +70,12 @@ HEADER = _record(
     magic="u4",
     version="u4",
     size="u8",
+    layout=SPAN,
     unit="f8",
     up_axis="u4",
     **dict.fromkeys(TABLES, SPAN),
     warnings=SPAN,
+    links=SPAN,
 )
 
 

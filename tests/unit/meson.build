@@ -10,6 +10,7 @@ unit_tests = {
   'journal': daemon_journal,
   'listener': daemon_journal,
   'mask': [worker_encode, dependency('libpng')],
+  'model_layout': common_model,
   'noise': [worker_labels, daemon_schema],
   'palette': common_scene,
   'particles': common_animation,

@@ -11,7 +11,7 @@ static struct environment_map from_panorama(uint32_t width, uint32_t height, pai
     struct builder *builder = builder_create();
     uint32_t index;
     uint16_t *halves = builder_add_half_image(builder, width, height, &index);
-    for (size_t i = 0; i < builder_image_bytes(width, height); i++) {
+    for (size_t i = 0; i < model_image_bytes(width, height); i++) {
         halves[i] = model_half_from_float(paint(i / 4 % width, i / 4 / width));
     }
     rig_part(builder, rig_triangle(), builder_add_node(builder, MODEL_NONE, &affine_identity),

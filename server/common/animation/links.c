@@ -4,8 +4,8 @@
 
 uint32_t links_find(const struct model *model, const char *name)
 {
-    const struct model_link *links = model_items(model, model_links(model));
-    for (uint32_t i = 0; i < model_links(model).count; i++) {
+    const struct model_link *links = model_items(model, model->links);
+    for (uint32_t i = 0; i < model->links.count; i++) {
         if (strcmp(model_text(model, links[i].name), name) == 0) {
             return i;
         }
@@ -27,17 +27,17 @@ static struct affine joint_motion(const struct model_link *link, double value)
 
 void links_start(const struct model *model, double *values)
 {
-    const struct model_link *links = model_items(model, model_links(model));
-    for (size_t i = 0; i < model_links(model).count; i++) {
+    const struct model_link *links = model_items(model, model->links);
+    for (size_t i = 0; i < model->links.count; i++) {
         values[i] = links[i].leader == MODEL_NONE ? 0 : links[i].offset;
     }
 }
 
 void links_place(const struct model *model, const double *values, struct affine *frames)
 {
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     const struct model_node *nodes = model_items(model, model->nodes);
-    for (size_t i = 0; i < model_links(model).count; i++) {
+    for (size_t i = 0; i < model->links.count; i++) {
         frames[i] = nodes[i].local;
         if (links[i].type != MODEL_JOINT_FIXED) {
             struct affine motion = joint_motion(&links[i], values[i]);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/model/builder_state.h"
+#include "common/model/layout.h"
 #include "core/base/text.h"
 #include "proto/limits.h"
 
@@ -25,6 +26,8 @@ struct builder *builder_create(void)
     builder->header.version = MODEL_VERSION;
     builder_set_frame(builder, 1, MODEL_AXIS_Z);
     ARRAY_RESIZE(builder->block, sizeof builder->header);
+    builder->header.layout =
+        builder_store(builder, layout_current, layout_current_count, sizeof *layout_current);
     return builder;
 }
 
@@ -105,15 +108,6 @@ void builder_warn(struct builder *builder, const char *format, ...)
     memcpy(builder->warnings.items + used, line, size);
 }
 
-size_t builder_image_bytes(uint32_t width, uint32_t height)
-{
-    size_t pixels = 1;
-    for (; width > 1 || height > 1; width = MAX(width / 2, 1), height = MAX(height / 2, 1)) {
-        pixels += (size_t)width * height;
-    }
-    return 4 * pixels;
-}
-
 static struct model_image *add_image(struct builder *builder, uint32_t width, uint32_t height,
                                      bool half_float, uint32_t *index)
 {
@@ -122,7 +116,7 @@ static struct model_image *add_image(struct builder *builder, uint32_t width, ui
     image->width = width;
     image->height = height;
     image->half_float = half_float;
-    builder_reserve(builder, builder_image_bytes(width, height) << half_float, 1, &image->levels);
+    builder_reserve(builder, model_image_bytes(width, height) << half_float, 1, &image->levels);
     return image;
 }
 
@@ -245,10 +239,10 @@ uint32_t builder_add_posed_node(struct builder *builder, uint32_t parent, const 
 void builder_add_link(struct builder *builder, const char *name, const char *joint_name,
                       uint32_t parent, const struct affine *origin, const struct model_link *link)
 {
-    struct model_link stored = *link;
-    stored.name = store_name(builder, name);
-    stored.joint_name = store_name(builder, joint_name);
-    ARRAY_PUSH(builder->links, stored);
+    struct model_link *stored = APPEND_ZEROED(builder->links);
+    memcpy(stored, link, offsetof(struct model_link, leader) + sizeof link->leader); // No padding.
+    stored->name = store_name(builder, name);
+    stored->joint_name = store_name(builder, joint_name);
     builder_add_node(builder, parent, origin);
 }
 
@@ -374,10 +368,7 @@ struct model *builder_finish(struct builder *builder, struct error *err)
     header->clips = STORE_ARRAY(builder, builder->clips);
     header->parts = STORE_ARRAY(builder, builder->parts);
     header->warnings = STORE_ARRAY(builder, builder->warnings);
-    if (builder->links.count > 0) {
-        struct model_span links = STORE_ARRAY(builder, builder->links);
-        header->robot = (uint32_t)(builder_store(builder, &links, 1, sizeof links).offset / 16);
-    }
+    header->links = STORE_ARRAY(builder, builder->links);
     header->size = builder->block.count;
     memcpy(builder->block.items, header, sizeof *header);
     if (!model_check((struct bytes){builder->block.items, header->size}, err)) {
@@ -385,25 +376,5 @@ struct model *builder_finish(struct builder *builder, struct error *err)
     }
     struct model *model = memory_resize(builder->block.items, header->size, 1);
     builder->block.items = NULL;
-    return model;
-}
-
-struct model *builder_single_mesh(const struct builder_mesh *mesh, const struct affine *transform,
-                                  struct error *err)
-{
-    struct builder *builder = builder_create();
-    struct model_material material =
-        mesh->colors ? builder_default_material() : builder_grey_material();
-    struct builder_mesh painted = *mesh;
-    painted.material = builder_add_material(builder, &material);
-
-    struct model *model = NULL;
-    uint32_t index;
-    if (builder_add_mesh(builder, &painted, &index, err)) {
-        uint32_t node = builder_add_node(builder, MODEL_NONE, transform);
-        builder_add_part(builder, "", index, node, MODEL_NONE);
-        model = builder_finish(builder, err);
-    }
-    builder_destroy(builder);
     return model;
 }

@@ -32,9 +32,6 @@ void builder_set_frame(struct builder *builder, double unit, enum model_axis up_
 void builder_warn(struct builder *builder, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-// The size of model_image.levels at 8 bits. Half floats take twice as much.
-size_t builder_image_bytes(uint32_t width, uint32_t height);
-
 // Returns room for the image's levels, which the caller fills before its next call on `builder`.
 uint8_t *builder_add_image(struct builder *builder, uint32_t width, uint32_t height, bool srgb,
                            bool has_alpha, uint32_t *index);

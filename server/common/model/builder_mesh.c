@@ -287,3 +287,23 @@ bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, 
     free(triangles);
     return true;
 }
+
+struct model *builder_single_mesh(const struct builder_mesh *mesh, const struct affine *transform,
+                                  struct error *err)
+{
+    struct builder *builder = builder_create();
+    struct model_material material =
+        mesh->colors ? builder_default_material() : builder_grey_material();
+    struct builder_mesh painted = *mesh;
+    painted.material = builder_add_material(builder, &material);
+
+    struct model *model = NULL;
+    uint32_t index;
+    if (builder_add_mesh(builder, &painted, &index, err)) {
+        uint32_t node = builder_add_node(builder, MODEL_NONE, transform);
+        builder_add_part(builder, "", index, node, MODEL_NONE);
+        model = builder_finish(builder, err);
+    }
+    builder_destroy(builder);
+    return model;
+}

@@ -11,12 +11,9 @@
 #define MODEL_MAGIC 0x4c444d4cu // "LMDL"
 #define MODEL_NONE UINT32_MAX   // In place of an index.
 
-// Raise MODEL_VERSION when the layout, or what is baked from a file, changes. Saved worlds hold
-// baked models, and must open in every later release. So a mere change of baking leaves
-// MODEL_LAYOUT_SINCE alone, and older blocks go on being accepted; a change of layout raises it,
-// and needs a migration from the old layout in check_block (daemon/rpc/model_methods.c).
-#define MODEL_VERSION 9u
-#define MODEL_LAYOUT_SINCE 6u
+// Raise this when the layout, or what is baked from a file, changes. Each field below has a row in
+// layout.def, by which the models in saved worlds are read.
+#define MODEL_VERSION 10u
 
 enum { MODEL_UV_SETS = 2, MODEL_MAX_FACETS = 32, MODEL_NO_FACET = 255 };
 
@@ -33,6 +30,16 @@ struct model_image {
     uint32_t half_float; // Linear light in 16-bit floats, with an alpha of 1, instead of 8 bits.
     struct model_span levels; // Bytes.
 };
+
+// Of all levels, at 8 bits.
+static inline size_t model_image_bytes(uint32_t width, uint32_t height)
+{
+    size_t pixels = 1;
+    for (; width > 1 || height > 1; width = MAX(width / 2, 1), height = MAX(height / 2, 1)) {
+        pixels += (size_t)width * height;
+    }
+    return 4 * pixels;
+}
 
 enum model_wrap { MODEL_WRAP_REPEAT, MODEL_WRAP_CLAMP, MODEL_WRAP_MIRROR };
 
@@ -118,10 +125,9 @@ enum model_curve { MODEL_CURVE_STEP, MODEL_CURVE_LINEAR, MODEL_CURVE_CUBIC };
 
 struct model_channel {
     uint32_t node, path, curve;
-    uint32_t width;          // Floats in a value: 3, 4 (xyzw) or the number of morph weights.
-    struct model_span times; // float seconds, never falling; at least one.
-    struct model_span
-        values; // float: a value for each time; cubic has in-tangent, value, out-tangent.
+    uint32_t width;           // Floats in a value: 3, 4 (xyzw) or the number of morph weights.
+    struct model_span times;  // float seconds, never falling; at least one.
+    struct model_span values; // float, for each time; cubic has in-tangent, value, out-tangent.
 };
 
 struct model_clip {
@@ -146,9 +152,8 @@ struct model_link {
     uint32_t type, limited;             // enum model_joint_type; whether the limits hold.
     struct vec3 axis;                   // Of unit length.
     double lower, upper;
-    double multiplier,
-        offset;              // A mimic joint's value is its leader's times the one plus the other.
-    uint32_t leader, unused; // A link that has no leader, or MODEL_NONE.
+    double multiplier, offset; // A mimic joint's value is multiplier * its leader's + offset.
+    uint32_t leader;           // A link that has no leader, or MODEL_NONE.
 };
 
 enum model_axis { MODEL_AXIS_X, MODEL_AXIS_Y, MODEL_AXIS_Z };
@@ -161,14 +166,22 @@ static const struct affine model_uprights[] = {
 };
 
 struct model {
+    // These four never move.
     uint32_t magic, version;
-    uint64_t size;    // Of the whole block.
+    uint64_t size;            // Of the whole block.
+    struct model_span layout; // struct model_place; see layout.h.
+
     double unit;      // Metres in one unit of the file, as it declares; otherwise 1.
     uint32_t up_axis; // enum model_axis, as the file declares; otherwise Z.
-    uint32_t robot;   // 0, or where the span of its links lies, in steps of 16 bytes.
     struct model_span images, materials, meshes, nodes, skins, clips;
     struct model_span parts;    // At least one.
     struct model_span warnings; // Text, a line for each.
+    union {
+        struct model_span links; // Only a robot has any.
+        struct {
+            uint64_t links_offset, robot;
+        };
+    };
 };
 
 static inline const void *model_items(const struct model *model, struct model_span span)
@@ -184,27 +197,32 @@ static inline const char *model_text(const struct model *model, struct model_spa
 
 static inline struct model_span model_links(const struct model *model)
 {
-    return model->robot ? ((const struct model_span *)model)[model->robot] : (struct model_span){0};
+    return model->links;
+}
+
+static inline bool model_is_robot(const struct model *model)
+{
+    return model->links.count > 0;
 }
 
 // What users know as a part is here a piece: a robot's link, or else one of the parts above.
 static inline uint32_t model_piece_count(const struct model *model)
 {
-    return (uint32_t)(model->robot ? model_links(model) : model->parts).count;
+    return (uint32_t)(model_is_robot(model) ? model->links : model->parts).count;
 }
 
 static inline uint32_t model_piece_of(const struct model *model, uint32_t part)
 {
     const struct model_part *parts = model_items(model, model->parts);
     const struct model_node *nodes = model_items(model, model->nodes);
-    return model->robot ? nodes[parts[part].node].parent : part;
+    return model_is_robot(model) ? nodes[parts[part].node].parent : part;
 }
 
 static inline const char *model_piece_name(const struct model *model, uint32_t piece)
 {
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     const struct model_part *parts = model_items(model, model->parts);
-    return model_text(model, model->robot ? links[piece].name : parts[piece].name);
+    return model_text(model, model_is_robot(model) ? links[piece].name : parts[piece].name);
 }
 
 // Checks everything that this file promises, so that readers need not. `block` is aligned to 16.

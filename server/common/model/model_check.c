@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "common/model/builder.h"
+#include "common/model/layout.h"
 #include "common/model/model.h"
 #include "common/model/model_half.h"
 #include "core/base/text.h"
@@ -85,7 +85,7 @@ static const char *check_image(struct checker *checker, const void *item, size_t
         (image->half_float && (image->srgb || image->has_alpha))) {
         return "an unknown flag";
     }
-    size_t size = builder_image_bytes(image->width, image->height) << image->half_float;
+    size_t size = model_image_bytes(image->width, image->height) << image->half_float;
     if (image->levels.count != size || !claim(checker, image->levels, 1)) {
         return "levels that do not fit its size";
     }
@@ -344,7 +344,7 @@ static const char *check_link(struct checker *checker, const void *item, size_t 
         !(fabs(link->multiplier) + fabs(link->offset) <= LIMIT_COORDINATE)) {
         return "an impossible joint";
     }
-    return link->leader == MODEL_NONE || (link->leader < model_links(checker->model).count &&
+    return link->leader == MODEL_NONE || (link->leader < checker->model->links.count &&
                                           links[link->leader].leader == MODEL_NONE)
                ? NULL
                : "a bad leader";
@@ -371,16 +371,15 @@ static bool check_robot(struct checker *checker, struct error *err)
     const struct model *model = checker->model;
     const struct model_part *parts = model_items(model, model->parts);
     const struct model_mesh *meshes = model_items(model, model->meshes);
-    bool ok = claim(checker, (struct model_span){16 * (uint64_t)model->robot, 1}, 16) &&
-              model_links(model).count <= LIMIT_LINKS && model->clips.count == 0;
+    bool ok = model->links.count <= LIMIT_LINKS && model->clips.count == 0;
     for (uint32_t i = 0, last = 0; ok && i < model->parts.count; i++) {
         uint32_t link = model_piece_of(model, i);
-        ok = parts[i].node >= model_links(model).count && link < model_links(model).count &&
-             link >= last && parts[i].skin == MODEL_NONE && meshes[parts[i].mesh].morph_count == 0;
+        ok = parts[i].node >= model->links.count && link < model->links.count && link >= last &&
+             parts[i].skin == MODEL_NONE && meshes[parts[i].mesh].morph_count == 0;
         last = link;
     }
-    return ok ? check_table(checker, "link", model_links(model), sizeof(struct model_link),
-                            check_link, err)
+    return ok ? check_table(checker, "link", model->links, sizeof(struct model_link), check_link,
+                            err)
               : error_fail(err, ERROR_BAD_MODEL, "the baked robot's parts do not match its links");
 }
 
@@ -389,7 +388,7 @@ bool model_check(struct bytes block, struct error *err)
     const struct model *model = (const void *)block.data;
     if (block.size < sizeof *model || (uintptr_t)block.data % 16 != 0 ||
         model->magic != MODEL_MAGIC || model->version != MODEL_VERSION ||
-        model->size != block.size) {
+        model->size != block.size || !layout_is_current(block)) {
         return error_fail(err, ERROR_BAD_MODEL, "not a whole baked model of version %u",
                           MODEL_VERSION);
     }
@@ -403,7 +402,8 @@ bool model_check(struct bytes block, struct error *err)
     }
     struct checker checker = {.model = model, .unclaimed = block.size};
     if (model->meshes.count > block.size / sizeof(struct model_mesh) ||
-        !claim_text(&checker, model->warnings)) {
+        !claim_text(&checker, model->warnings) ||
+        (!model_is_robot(model) && !claim(&checker, model->links, 1))) {
         return error_fail(err, ERROR_BAD_MODEL, "the baked model's header is damaged");
     }
     checker.joints_needed = memory_zeroed(model->meshes.count, sizeof(uint32_t));
@@ -429,5 +429,5 @@ bool model_check(struct bytes block, struct error *err)
                          err);
     }
     free(checker.joints_needed);
-    return ok && (!model->robot || check_robot(&checker, err));
+    return ok && (!model_is_robot(model) || check_robot(&checker, err));
 }

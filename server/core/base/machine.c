@@ -3,13 +3,13 @@
 #include <limits.h>
 #include <math.h>
 #include <sched.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/cgroup.h"
-#include "core/base/memory.h"
 
 static size_t resource_limit(int resource)
 {
@@ -47,10 +47,11 @@ struct machine_note machine_limit_note(void)
 {
     struct machine_note note = {""};
     size_t addresses = machine_address_space(), data = resource_limit(RLIMIT_DATA);
-    if (MIN(addresses, data) != SIZE_MAX) {
+    size_t least = addresses <= data ? addresses : data;
+    if (least != SIZE_MAX) {
         snprintf(note.text, sizeof note.text,
                  "; the cause may be the limit of %zu MB for each process (ulimit -%c)",
-                 MIN(addresses, data) >> 20, addresses <= data ? 'v' : 'd');
+                 least >> 20, addresses <= data ? 'v' : 'd');
     }
     return note;
 }
@@ -64,5 +65,5 @@ char *machine_find_program(const char *name)
     *strrchr(folder, '/') = '\0';
     char path[PATH_MAX + 128];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    return access(path, X_OK) == 0 ? memory_copy_text(path) : NULL;
+    return access(path, X_OK) == 0 ? strdup(path) : NULL;
 }

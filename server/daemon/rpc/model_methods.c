@@ -2,6 +2,7 @@
 #include <sodium.h>
 
 #include "common/model/bundle.h"
+#include "common/model/load.h"
 #include "core/base/words.h"
 #include "daemon/assets/mesh_arrays.h"
 #include "daemon/rpc/methods.h"
@@ -140,7 +141,7 @@ static bool read_block(struct request *request, const cJSON *json, struct bytes 
 {
     return json_keys(json, "attachment", &request->error) &&
            request_attachment(request, json, block) &&
-           (block->size >= sizeof(struct model) ||
+           (block->size > 0 ||
             error_fail(&request->error, ERROR_BAD_MODEL, "not a whole baked model"));
 }
 
@@ -156,19 +157,12 @@ bool prepare_upload(struct request *request)
            read_import_options(request, upload);
 }
 
-static bool check_block(struct request *request)
+static bool load_block(struct request *request)
 {
     struct model_upload *upload = request->state;
-    struct model *model = memory_copy(upload->block.data, upload->block.size); // To align it.
-    upload->steps.baked = (struct bytes){(uint8_t *)model, upload->block.size};
-    if (model->magic == MODEL_MAGIC && model->version > MODEL_VERSION) {
-        return error_fail(&request->error, ERROR_UNSUPPORTED_VERSION,
-                          "the model was baked by a later release, as version %u; this server "
-                          "reads up to %u",
-                          model->version, MODEL_VERSION);
-    }
-    model->version = model->version >= MODEL_LAYOUT_SINCE ? MODEL_VERSION : model->version;
-    return model_check(upload->steps.baked, &request->error);
+    struct model *model = model_load(upload->block, &request->error);
+    upload->steps.baked = (struct bytes){(uint8_t *)model, model ? model->size : 0};
+    return model != NULL;
 }
 
 static bool hash_block(struct request *request)
@@ -209,6 +203,6 @@ static bool hash_upload(struct request *request)
 bool handle_upload(struct request *request)
 {
     return ((struct model_upload *)request->state)->block.size > 0
-               ? upload_begin(request, hash_block, check_block)
+               ? upload_begin(request, hash_block, load_block)
                : upload_begin(request, hash_upload, bake);
 }
