@@ -28,7 +28,7 @@ enum frame_status {
     FRAME_TOO_LARGE,
 };
 
-// Zero it, and set `limit`.
+// {.limit = BYTES} is one that has read nothing.
 struct frame_reader {
     size_t limit; // On a whole frame.
     struct wire_frame frame;

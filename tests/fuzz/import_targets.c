@@ -28,7 +28,8 @@ static void import_pieces(struct bytes input, const char *model_name)
         char *name = model_name && list.count == 0 ? strdup(model_name)
                                                    : strndup((const char *)piece.data, name_size);
         ARRAY_PUSH(list, (struct bundle_file){
-                             name, {memory_copy(piece.data + piece.size - size, size), size}});
+                             .name = name,
+                             .data = {memory_copy(piece.data + piece.size - size, size), size}});
     }
     struct bytes bundle;
     bundle.data = bundle_pack(list.items, list.count, &bundle.size);

@@ -259,10 +259,11 @@ void mutate(struct mutant *mutant, const input_list *donors, uint32_t seed)
         borrow_member, borrow_member, spoil_value,   drop_or_repeat_item, swap_name,
         change_line,   change_line,   change_bytes};
     uint32_t mixed = seed * 2654435761u;
-    struct editor editor = {mutant,
-                            {mutant->data, mutant->size},
-                            donors,
-                            {0x330e, (unsigned short)(mixed >> 16), (unsigned short)mixed}};
+    struct editor editor = {
+        .mutant = mutant,
+        .text = {mutant->data, mutant->size},
+        .donors = donors,
+        .random = {0x330e, (unsigned short)(mixed >> 16), (unsigned short)mixed}};
     // A block that begins in binary has no text whose size could change.
     bool binary = memchr(mutant->data, 0, MIN(mutant->size, 8));
     for (int attempt = 0; !binary && attempt < 8; attempt++) {

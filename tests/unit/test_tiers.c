@@ -26,8 +26,8 @@ static void listen(void *context, const struct tier_notice *notice)
 static int set_up(void **state)
 {
     struct bench *bench = *state = memory_zeroed(1, sizeof *bench);
-    bench->manager = (struct tier_manager){
-        .settings = tier_defaults, .capacity = 1.2, .notify = listen, .context = bench};
+    tiers_init(&bench->manager, listen, bench);
+    bench->manager.capacity = 1.2;
     bench->manager.settings.pool_bytes = (size_t)1 << 40;
     return 0;
 }

@@ -48,7 +48,9 @@ static struct distorted distort(const struct lens *lens, double x, double y)
 {
     double q = x * x + y * y, slope, gain = radial_gain(lens, q, &slope), both = 2 * x * y * slope;
     struct distorted out = {
-        gain * x, gain * y, {{gain + 2 * x * x * slope, both}, {both, gain + 2 * y * y * slope}}};
+        .x = gain * x,
+        .y = gain * y,
+        .slopes = {{gain + 2 * x * x * slope, both}, {both, gain + 2 * y * y * slope}}};
     if (lens->kind == LENS_PINHOLE) {
         const double p1 = lens->coefficients[2], p2 = lens->coefficients[3];
         const double *s = &lens->coefficients[8];
@@ -111,7 +113,7 @@ static bool undistort(const struct camera *camera, double a, double b, double *x
 {
     const struct lens *lens = &camera->lens;
     double enough = CLOSE_ENOUGH / MAX(camera->fx, camera->fy), miss = a * a + b * b;
-    struct distorted at = {0, 0, {{1, 0}, {0, 1}}};
+    struct distorted at = {.x = 0, .y = 0, .slopes = {{1, 0}, {0, 1}}};
     *x = *y = 0;
     for (int step = 0; step < NEWTON_STEPS && miss > enough * enough; step++) {
         double share = 1 / determinant(&at), was = miss;

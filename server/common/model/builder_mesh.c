@@ -126,7 +126,8 @@ static struct vertices split_vertices(struct builder *builder, const struct buil
     weld_gather(builder_reserve(builder, weld.count, sizeof(float[3]), &out->normals), normals,
                 sizeof(float[3]), weld.firsts, weld.count);
 
-    struct vertices split = {weld.count, memory_zeroed(weld.count, sizeof(uint32_t))};
+    struct vertices split = {.count = weld.count,
+                             .sources = memory_zeroed(weld.count, sizeof(uint32_t))};
     weld_gather(split.sources, mesh->triangles, sizeof(uint32_t), weld.firsts, weld.count);
     weld_finish(&weld);
     free(normals);

@@ -94,8 +94,9 @@ static bool lies_on(const struct candidate *candidate, const struct triangle *tr
 static struct candidate plane_through(const struct triangle *basis, double extent)
 {
     struct vec3 normal = vec3_unit(triangle_area_vector(basis));
-    return (struct candidate){.plane = {normal, vec3_dot(normal, basis->corners[0])},
-                              .tolerance = rounding_of(basis, normal, extent)};
+    return (struct candidate){
+        .plane = {.normal = normal, .offset = vec3_dot(normal, basis->corners[0])},
+        .tolerance = rounding_of(basis, normal, extent)};
 }
 
 static bool is_axis(struct vec3 normal)
@@ -110,7 +111,7 @@ static void snap_to_axis(struct candidate *candidate, const struct triangle *bas
     struct vec3 axis = {round(normal.x) + 0.0, round(normal.y) + 0.0, round(normal.z) + 0.0};
     double a = vec3_dot(axis, basis->corners[0]), b = vec3_dot(axis, basis->corners[1]);
     double c = vec3_dot(axis, basis->corners[2]);
-    struct model_facet exact = {axis, fmax(fmin(a, b), fmin(fmax(a, b), c))};
+    struct model_facet exact = {.normal = axis, .offset = fmax(fmin(a, b), fmin(fmax(a, b), c))};
     if (is_axis(axis) && distance_from(&exact, basis) <= candidate->tolerance) {
         *candidate = (struct candidate){.plane = exact};
     }
@@ -169,7 +170,8 @@ static struct candidate propose(struct sample *samples, size_t count, double ext
         if (samples[i].vote > 0 && cosine >= cos(NORMAL_SPREAD) &&
             widen(&trial, &samples[i].triangle, candidate.tolerance)) {
             struct vec3 apart = vec3_sub(samples[i].triangle.corners[0], basis.corners[0]);
-            neighbours[found++] = (struct neighbour){vec3_dot(apart, apart), &samples[i]};
+            neighbours[found++] =
+                (struct neighbour){.distance = vec3_dot(apart, apart), .sample = &samples[i]};
         }
     }
     if (!is_axis(seed->normal)) {
@@ -215,8 +217,10 @@ static size_t take_samples(const struct builder_mesh *mesh, const double *shares
         if (vote > 0) {
             struct triangle triangle = triangle_at(mesh, i);
             struct vec3 normal = vec3_unit(triangle_area_vector(&triangle));
-            samples[count++] =
-                (struct sample){triangle, normal, fabs(vec3_dot(normal, skew)), vote};
+            samples[count++] = (struct sample){.triangle = triangle,
+                                               .normal = normal,
+                                               .key = fabs(vec3_dot(normal, skew)),
+                                               .vote = vote};
         }
     }
     return count;

@@ -120,7 +120,7 @@ static struct weld weld_positions(const struct builder_mesh *mesh)
     for (size_t i = 0; i < 3 * mesh->vertex_count; i++) {
         positions[i] = mesh->positions[i] + 0.0f;
     }
-    struct weld_column column = {positions, sizeof(float[3])};
+    struct weld_column column = {.items = positions, .size = sizeof(float[3])};
     struct weld points = weld_records(&column, 1, mesh->vertex_count);
     free(positions);
     return points;

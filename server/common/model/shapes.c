@@ -96,10 +96,12 @@ static void add_ball(struct sketch *sketch, double gap)
     for (int step = -QUARTER; step <= QUARTER; step++) {
         double outward = sine(step + QUARTER), upward = sine(step);
         if (step == 0 && gap > 0) {
-            rings[count++] = (struct ring){0.5, -gap, 1, 0};
+            rings[count++] = (struct ring){.radius = 0.5, .z = -gap, .outward = 1, .upward = 0};
         }
-        rings[count++] =
-            (struct ring){outward / 2, upward / 2 + (step < 0 ? -gap : gap), outward, upward};
+        rings[count++] = (struct ring){.radius = outward / 2,
+                                       .z = upward / 2 + (step < 0 ? -gap : gap),
+                                       .outward = outward,
+                                       .upward = upward};
     }
     add_revolution(sketch, rings, count);
 }

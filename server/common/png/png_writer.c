@@ -112,8 +112,10 @@ bool png_writer_encode(const struct raw_image *image, double depth_unit, struct 
                        struct error *err)
 {
     struct pass_form raw = pass_forms[image->pass];
-    struct png_form form = {image->width, image->height, raw.channels,
-                            raw.type >= VALUE_UINT16 ? 2 : 1};
+    struct png_form form = {.width = image->width,
+                            .height = image->height,
+                            .channels = raw.channels,
+                            .bytes = raw.type >= VALUE_UINT16 ? 2 : 1};
     size_t row_size = (size_t)form.width * (size_t)(form.channels * form.bytes);
     size_t size = (row_size + 1) * (size_t)form.height;
     uint8_t *filtered = memory_resize(NULL, size, 1);

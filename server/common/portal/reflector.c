@@ -55,9 +55,13 @@ struct reflection reflectors_choose(struct reflector_list *const lists[REFLECTOR
                         .coverage > 0) {
                 bool on = (setting > 1 || reflector->force_on) &&
                           screen_area_facing(camera, &reflector->pose) > 0;
-                return (struct reflection){on, list, index, reflector->pose,
-                                           setting > 1 ? REFLECT_ENVIRONMENT | REFLECT_PARTICLES
-                                                       : reflector->options};
+                return (struct reflection){.on = on,
+                                           .list = list,
+                                           .index = index,
+                                           .pose = reflector->pose,
+                                           .options = setting > 1
+                                                          ? REFLECT_ENVIRONMENT | REFLECT_PARTICLES
+                                                          : reflector->options};
             }
         }
     }

@@ -48,12 +48,15 @@ static struct screen_area measure_linear(const struct camera *camera, outline *p
     cut(points, spare, (struct half_space){{0, 1, 0}, -0.5});
     cut(points, spare, (struct half_space){{-1, 0, 0}, 0.5 - camera->width});
     cut(points, spare, (struct half_space){{0, -1, 0}, 0.5 - camera->height});
-    struct screen_area found = {0, INFINITY, INFINITY, -INFINITY, -INFINITY};
+    struct screen_area found = {
+        .coverage = 0, .left = INFINITY, .top = INFINITY, .right = -INFINITY, .bottom = -INFINITY};
     for (size_t i = 0; i < points->count; i++) {
         struct vec3 a = points->items[i], b = points->items[(i + 1) % points->count];
-        found = (struct screen_area){found.coverage + vec3_cross(a, b).z, MIN(found.left, a.x),
-                                     MIN(found.top, a.y), MAX(found.right, a.x),
-                                     MAX(found.bottom, a.y)};
+        found = (struct screen_area){.coverage = found.coverage + vec3_cross(a, b).z,
+                                     .left = MIN(found.left, a.x),
+                                     .top = MIN(found.top, a.y),
+                                     .right = MAX(found.right, a.x),
+                                     .bottom = MAX(found.bottom, a.y)};
     }
     // A concave polygon that was cut away leaves edges that cancel but for their rounding.
     double pixels = fabs(found.coverage) / 2;

@@ -77,10 +77,10 @@ enum { JOB_TARGETS = 64, PORTAL_TEXTURE_STEP = 16, PORTAL_TEXTURE_RIM = 1 };
 
 // Where an adaptive stream keeps a portal's picture.
 struct job_target {
-    uint32_t id; // Of the portal; 0 for none.
-    bool reuse;  // The picture that is there is to be shown again.
-    uint64_t offset,
-        room; // In the frame arena: a struct stored_portal_texture, then this many bytes for RGBA.
+    uint32_t id;     // Of the portal; 0 for none.
+    bool reuse;      // The picture that is there is to be shown again.
+    uint64_t offset; // In the frame arena, of a struct stored_portal_texture.
+    uint64_t room;   // Bytes for RGBA, which follow that.
 };
 
 struct stored_portal_texture {

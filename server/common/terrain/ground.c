@@ -103,10 +103,10 @@ bool ground_at(const struct ground *ground, double x, double y, struct ground_po
     double along_x = u >= v ? side - first : last - side,
            along_y = u >= v ? last - side : side - first;
     *point = (struct ground_point){
-        first + along_x * u + along_y * v,
-        vec3_unit((struct vec3){-along_x / grid->step[0], -along_y / grid->step[1], 1}),
-        ground_layer_of(tile->layers[j][i], tile->layers[side_j][side_i],
-                        tile->layers[j + 1][i + 1])};
+        .height = first + along_x * u + along_y * v,
+        .normal = vec3_unit((struct vec3){-along_x / grid->step[0], -along_y / grid->step[1], 1}),
+        .layer = ground_layer_of(tile->layers[j][i], tile->layers[side_j][side_i],
+                                 tile->layers[j + 1][i + 1])};
     return true;
 }
 
@@ -125,7 +125,8 @@ struct box ground_bounds(const struct ground *ground, struct patch tiles)
 struct samples samples_create(struct patch patch)
 {
     float *heights = memory_zeroed(patch_count(patch) + 1, sizeof(float) + 1);
-    return (struct samples){patch, heights, (uint8_t *)(heights + patch_count(patch))};
+    return (struct samples){
+        .patch = patch, .heights = heights, .layers = (uint8_t *)(heights + patch_count(patch))};
 }
 
 void ground_read(const struct ground *ground, const struct samples *samples)

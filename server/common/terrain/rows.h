@@ -34,8 +34,10 @@ static inline const struct scatter_row *snapshot_scatters(const uint8_t *arena,
 
 static inline struct ground terrain_row_ground(const uint8_t *arena, const struct terrain_row *row)
 {
-    return (struct ground){row->grid, arena, (const void *)(arena + row->tiles),
-                           grid_tiles(&row->grid)};
+    return (struct ground){.grid = row->grid,
+                           .arena = arena,
+                           .tiles = (const void *)(arena + row->tiles),
+                           .window = grid_tiles(&row->grid)};
 }
 
 // These two give NULL if it has none of that id.

@@ -8,8 +8,8 @@ double lattice_plan(struct scatter_lattice *lattice, const struct scatter_rule *
                     const struct grid *grid)
 {
     const double slack = 1e-12; // Ground at exactly a limit is within it.
-    *lattice =
-        (struct scatter_lattice){*rule, .upright = {cos(rule->slope_deg[1] * M_PI / 180) - slack,
+    *lattice = (struct scatter_lattice){.rule = *rule,
+                                        .upright = {cos(rule->slope_deg[1] * M_PI / 180) - slack,
                                                     cos(rule->slope_deg[0] * M_PI / 180) + slack}};
     struct rect *region = &lattice->rule.region;
     *region = rule->has_region ? rule->region : grid_rect(grid, grid_samples(grid));

@@ -115,7 +115,7 @@ static void follow_group(const char *process, const struct group *group,
 
 struct cgroup_limits cgroup_read_limits(const char *process)
 {
-    struct cgroup_limits limits = {INFINITY, INFINITY};
+    struct cgroup_limits limits = {.bytes = INFINITY, .cores = INFINITY};
     char line[PATH_MAX];
     FILE *groups = open_in(process, "cgroup");
     while (groups && fgets(line, sizeof line, groups)) {

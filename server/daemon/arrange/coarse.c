@@ -19,7 +19,7 @@ static double find_outliers(const struct hull *hull, const struct hull *full,
         const struct hull_face *face = &hull->faces.items[i];
         struct vec3 corner = hull_outermost(full, face->normal);
         double excess = vec3_dot(face->normal, vec3_sub(corner, hull->centre)) / face->height - 1;
-        outliers[i] = (struct outlier){excess, corner};
+        outliers[i] = (struct outlier){.excess = excess, .corner = corner};
         worst = fmax(worst, excess);
     }
     return worst;

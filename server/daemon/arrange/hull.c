@@ -53,9 +53,12 @@ static bool copy_out(qhT *qh, const struct cloud *cloud, struct hull *hull)
         {
             ARRAY_PUSH(hull->neighbours, neighbor->visitid);
         }
-        ARRAY_PUSH(hull->faces, (struct hull_face){
-                                    vec3_from_doubles(facet->normal), -facet->offset * cloud->size,
-                                    face_share(qh, facet), first, hull->neighbours.count - first});
+        ARRAY_PUSH(hull->faces,
+                   (struct hull_face){.normal = vec3_from_doubles(facet->normal),
+                                      .height = -facet->offset * cloud->size,
+                                      .share = face_share(qh, facet),
+                                      .first_neighbour = first,
+                                      .neighbour_count = hull->neighbours.count - first});
     }
     FORALLvertices
     {

@@ -111,8 +111,9 @@ static void join_vertices(struct soup *mesh)
     ARRAY_EACH (mesh->points, point) {
         *point = vec3_add(*point, (struct vec3){0}); // Turns -0 into 0.
     }
-    struct weld weld = weld_records(&(struct weld_column){mesh->points.items, sizeof(struct vec3)},
-                                    1, mesh->points.count);
+    struct weld weld = weld_records(
+        &(struct weld_column){.items = mesh->points.items, .size = sizeof(struct vec3)}, 1,
+        mesh->points.count);
     for (size_t i = 0; i < weld.count; i++) {
         mesh->points.items[i] = mesh->points.items[weld.firsts[i]];
     }
@@ -139,7 +140,8 @@ void refine_drop_repeats(struct soup *mesh, bool cancel)
         sorted[i] = (struct soup_triangle){{low, c[0] ^ c[1] ^ c[2] ^ low ^ high, high}};
         windings[i] = (c[0] < c[1]) + (c[1] < c[2]) + (c[2] < c[0]) == 2 ? 1 : -1;
     }
-    struct weld weld = weld_records(&(struct weld_column){sorted, sizeof *sorted}, 1, count);
+    struct weld weld =
+        weld_records(&(struct weld_column){.items = sorted, .size = sizeof *sorted}, 1, count);
     for (size_t i = 0; i < count; i++) {
         size_t first = weld.firsts[weld.numbers[i]];
         windings[first] += first == i ? 0 : windings[i];

@@ -65,7 +65,8 @@ static uint32_t after_nudges(const struct hull *hull, const uint32_t *ends, uint
     struct vec3 down = faces[index].normal, across = basis_across(down);
     for (size_t i = 0; i < faces[index].neighbour_count; i++) {
         uint32_t next = hull->neighbours.items[faces[index].first_neighbour + i];
-        struct ranked own = {faces[index].height, index}, other = {faces[next].height, next};
+        struct ranked own = {.value = faces[index].height, .face = index},
+                      other = {.value = faces[next].height, .face = next};
         if (vec3_dot(faces[next].normal, down) > SAME_PLANE && compare_ranked(&other, &own) < 0) {
             return ends[next];
         }
@@ -92,7 +93,7 @@ static struct ranked *settle(const struct hull *hull)
     uint32_t *ends = memory_zeroed(count, sizeof *ends);
     double total = 0;
     for (uint32_t i = 0; i < count; i++) {
-        rising[i] = (struct ranked){hull->faces.items[i].height, i};
+        rising[i] = (struct ranked){.value = hull->faces.items[i].height, .face = i};
         odds[i].face = i;
         total += hull->faces.items[i].share;
     }
@@ -119,7 +120,7 @@ static size_t thin_out(struct ranked *odds, size_t count)
         double hits = fmin(round(passed * RESTS_MOST), RESTS_MOST) - draws;
         draws += hits;
         if (hits > 0) {
-            odds[kept++] = (struct ranked){-hits / RESTS_MOST, odds[i].face};
+            odds[kept++] = (struct ranked){.value = -hits / RESTS_MOST, .face = odds[i].face};
         }
     }
     memory_sort(odds, kept, sizeof *odds, compare_ranked);

@@ -111,8 +111,13 @@ struct asset *store_publish(struct store *store, struct asset *asset, const stru
     return asset;
 }
 
-void store_init(struct store *store)
+void store_init(struct store *store, const struct store_params *params)
 {
+    *store = (struct store){.arena = params->arena,
+                            .ledger = params->ledger,
+                            .unused_limit = params->unused_limit,
+                            .on_evict = params->on_evict,
+                            .context = params->context};
     for (int shape = 0; shape < SHAPE_NONE; shape++) {
         struct model *model = shape_bake(shape);
         struct asset *asset = allocate(store, model->size);

@@ -42,9 +42,17 @@ struct store_scope {
     struct grant *grants, *uploads;
 };
 
-struct store {
+struct store_params {
     struct arena *arena;
     struct ledger *ledger; // The server's.
+    size_t unused_limit;   // Bytes of models that are kept although nothing uses them.
+    void (*on_evict)(void *context, uint64_t offset);
+    void *context;
+};
+
+struct store {
+    struct arena *arena;
+    struct ledger *ledger;
     size_t unused_limit;
     void (*on_evict)(void *context, uint64_t offset);
     void *context;
@@ -54,8 +62,7 @@ struct store {
     size_t unused_bytes;
 };
 
-// Call after setting the first five fields.
-void store_init(struct store *store);
+void store_init(struct store *store, const struct store_params *params);
 void store_finish(struct store *store);
 
 // Evicts the unused models that are beyond `unused_limit`, oldest first.

@@ -55,7 +55,7 @@ static int fixed_tier(const struct quality_change *quality)
 struct fixed_tiers capture_fixed_tiers(const struct quality_change *world,
                                        const struct quality_change *request)
 {
-    return (struct fixed_tiers){fixed_tier(request), fixed_tier(world)};
+    return (struct fixed_tiers){.request = fixed_tier(request), .world = fixed_tier(world)};
 }
 
 static bool check_size(const struct capture_params *params, size_t view, struct error *err)

@@ -50,7 +50,7 @@ static void describe_name_table(const struct revision *revision, struct name_tab
     json_put_number(&message->json, "start", (double)start);
     message_attach(message, message->owned, end - start);
     json_close_object(&message->json);
-    *mark = (struct name_table_mark){name_table->epoch, end};
+    *mark = (struct name_table_mark){.epoch = name_table->epoch, .size = end};
 }
 
 static void describe_portals(const struct capture_view *view, struct json_writer *json)

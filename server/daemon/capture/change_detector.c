@@ -27,6 +27,7 @@ bool change_detector_poll(struct change_detector *detector, const struct world *
         outdated = entry->changed != CHANGED_RESIDENCY && entry->box.low.x <= entry->box.high.x &&
                    (isinf(entry->box.low.x) || region_meets(&region, entry->box));
     }
-    *detector = (struct change_detector){*camera, world->journal.next, effects};
+    *detector = (struct change_detector){
+        .camera = *camera, .cursor = world->journal.next, .effects = effects};
     return outdated;
 }

@@ -131,7 +131,10 @@ static struct world *find_subject(struct stream *stream, struct error *err)
 static struct tier_grant current_grant(const struct stream *stream)
 {
     if (!stream->adaptive) {
-        return (struct tier_grant){stream->view.width, stream->view.height, stream->interval, 0};
+        return (struct tier_grant){.width = stream->view.width,
+                                   .height = stream->view.height,
+                                   .interval = stream->interval,
+                                   .bytes = 0};
     }
     return tier_grant(&stream->session->service->tiers.settings, &stream->view, stream->view.tier);
 }
@@ -332,8 +335,10 @@ static void measure_frame(struct stream *stream)
         double waited = fmax(clock_now() - stream->frame_began - frame->seconds, 0);
         double own = fmax(frame->seconds - stream_portals_measure(stream, frame, typical),
                           frame->seconds / 10);
-        tiers_rendered(&service->tiers, &stream->view,
-                       &(struct tier_frame){stream->frame_tier, own, waited, typical});
+        tiers_rendered(
+            &service->tiers, &stream->view,
+            &(struct tier_frame){
+                .tier = stream->frame_tier, .seconds = own, .waited = waited, .typical = typical});
     } else if (typical) {
         stream->cost += SMOOTHING * (frame->seconds - stream->cost);
     }

@@ -65,7 +65,7 @@ static struct stream_portal **make_room(struct stream *stream)
 
 // Returns whether it cannot wait for the next evaluation.
 static bool follow(struct stream_portal *portal, const struct portal_row *row,
-                   const struct tier_choice *tier_choice, const struct capture *frame)
+                   const struct tier_choice *choice, const struct capture *frame)
 {
     const struct stream *stream = portal->stream;
     const struct tier_manager *tiers = tiers_of(stream);
@@ -78,10 +78,10 @@ static bool follow(struct stream_portal *portal, const struct portal_row *row,
         reshaped |= portal->profiles[tier].longest_side != row->style.profiles[tier].longest_side;
         portal->profiles[tier] = row->style.profiles[tier];
     }
-    view->inputs = tier_choice->inputs;
+    view->inputs = choice->inputs;
     view->fixed_tier = tier_choice_fixed_tier(row, frame->fixed_tiers);
-    view->absent = !tier_choice->in_view || (view->fixed_tier == TIER_NOT_FORCED &&
-                                             tier_choice->inputs.distance > tiers->settings.cutoff);
+    view->absent = !choice->in_view || (view->fixed_tier == TIER_NOT_FORCED &&
+                                        choice->inputs.distance > tiers->settings.cutoff);
     view->width = view->height = (int)round_up(
         (size_t)MAX(camera->width, camera->height) + 2 * PORTAL_TEXTURE_RIM, PORTAL_TEXTURE_STEP);
     view->interval = stream->interval;
@@ -90,22 +90,25 @@ static bool follow(struct stream_portal *portal, const struct portal_row *row,
 }
 
 static void join(struct stream *stream, const struct portal_row *row,
-                 const struct tier_choice *tier_choice, const struct capture *frame)
+                 const struct tier_choice *choice, const struct capture *frame)
 {
     struct stream_portal **place = make_room(stream);
     if (place) {
         struct stream_portal *portal = *place = memory_zeroed(1, sizeof *portal);
-        *portal = (struct stream_portal){
-            stream, .id = row->id, .loads = frame->views[0].revision->loads,
-            .view = {stream->session->number, .pixel_bytes = 4, .profiles = portal->profiles}};
+        *portal = (struct stream_portal){.stream = stream,
+                                         .id = row->id,
+                                         .loads = frame->views[0].revision->loads,
+                                         .view = {.owner = stream->session->number,
+                                                  .pixel_bytes = 4,
+                                                  .profiles = portal->profiles}};
         memcpy(portal->name, row->name, sizeof portal->name);
-        follow(portal, row, tier_choice, frame);
+        follow(portal, row, choice, frame);
         tiers_register(tiers_of(stream), &portal->view, clock_now());
     }
 }
 
 static void grant(struct stream_portal *portal, const struct portal_row *row,
-                  struct tier_choice *tier_choice, struct job_target *given)
+                  struct tier_choice *choice, struct job_target *given)
 {
     struct service *service = portal->stream->session->service;
     struct tier_grant granted =
@@ -117,21 +120,24 @@ static void grant(struct stream_portal *portal, const struct portal_row *row,
     }
     uint64_t offset = portal->target ? 0 : arena_take(&service->frame_arena, bytes);
     if (offset) {
-        struct pool_target target = {&service->frame_arena, offset, bytes, 1};
+        struct pool_target target = {
+            .arena = &service->frame_arena, .offset = offset, .bytes = bytes, .holders = 1};
         portal->target = memory_copy(&target, sizeof target);
         memset(arena_at(target.arena, offset), 0, sizeof(struct stored_portal_texture));
     }
     // It is drawn with the frame that is nearest to when it falls due.
-    tier_choice->captured = offset || !portal->target || row->nudges != portal->nudges ||
-                            now + portal->stream->interval / 2 >= portal->due;
-    if (tier_choice->captured) {
+    choice->captured = offset || !portal->target || row->nudges != portal->nudges ||
+                       now + portal->stream->interval / 2 >= portal->due;
+    if (choice->captured) {
         portal->due = now + granted.interval;
         portal->nudges = row->nudges;
     }
     if (portal->target) {
         portal->target->holders++;
-        *given = (struct job_target){row->id, !tier_choice->captured, portal->target->offset,
-                                     granted.bytes};
+        *given = (struct job_target){.id = row->id,
+                                     .reuse = !choice->captured,
+                                     .offset = portal->target->offset,
+                                     .room = granted.bytes};
     }
 }
 
@@ -139,16 +145,16 @@ void stream_portals_plan(struct stream *stream, struct capture *frame)
 {
     size_t count = 0;
     const struct portal_row *rows = revision_portals(frame->views[0].revision, &count);
-    struct tier_choice *tier_choices = frame->views[0].tier_choices;
+    struct tier_choice *choices = frame->views[0].tier_choices;
     struct job *job = &frame->views[0].task.job;
     bool pressing = false;
     for (size_t i = 0; i < count; i++) {
         struct stream_portal **place = find(stream, rows[i].id);
-        pressing |= place && follow(*place, &rows[i], &tier_choices[i], frame);
+        pressing |= place && follow(*place, &rows[i], &choices[i], frame);
     }
     for (size_t i = 0; i < count; i++) {
-        if (tier_choices[i].in_view && !find(stream, rows[i].id)) {
-            join(stream, &rows[i], &tier_choices[i], frame);
+        if (choices[i].in_view && !find(stream, rows[i].id)) {
+            join(stream, &rows[i], &choices[i], frame);
         }
     }
     if (pressing) {
@@ -156,16 +162,16 @@ void stream_portals_plan(struct stream *stream, struct capture *frame)
     }
     for (size_t i = 0; i < count; i++) {
         struct stream_portal **place = find(stream, rows[i].id);
-        job->portal_tiers[i] = tier_choices[i].tier = place ? (*place)->view.tier : TIER_OFF;
-        tier_choices[i].captured = false;
-        if (place && tier_choices[i].tier != TIER_OFF && (job->format.passes & PASSES_PICTURE)) {
-            grant(*place, &rows[i], &tier_choices[i], &job->targets[place - stream->portals]);
+        job->portal_tiers[i] = choices[i].tier = place ? (*place)->view.tier : TIER_OFF;
+        choices[i].captured = false;
+        if (place && choices[i].tier != TIER_OFF && (job->format.passes & PASSES_PICTURE)) {
+            grant(*place, &rows[i], &choices[i], &job->targets[place - stream->portals]);
             frame->targets[place - stream->portals] = (*place)->target;
             // A curved lens draws several views, and keeps none of their pictures.
-            tier_choices[i].captured |= !lens_is_linear(&job->camera);
+            choices[i].captured |= !lens_is_linear(&job->camera);
         }
         if (place) {
-            (*place)->tier_choice = tier_choices[i];
+            (*place)->tier_choice = choices[i];
         }
     }
 }
@@ -178,8 +184,10 @@ double stream_portals_measure(struct stream *stream, const struct capture *frame
         if (portal && frame->target_seconds[i] > 0) {
             sum += frame->target_seconds[i];
             tiers_rendered(tiers_of(stream), &portal->view,
-                           &(struct tier_frame){portal->tier_choice.tier, frame->target_seconds[i],
-                                                0, typical});
+                           &(struct tier_frame){.tier = portal->tier_choice.tier,
+                                                .seconds = frame->target_seconds[i],
+                                                .waited = 0,
+                                                .typical = typical});
         }
     }
     return sum;

@@ -20,7 +20,10 @@ struct journal_entry *journal_add(struct journal *journal, struct journal_entry 
 void journal_resize(struct journal *journal, size_t capacity)
 {
     uint64_t cursor = journal->next - MIN(journal->next - journal->oldest, capacity);
-    struct journal resized = {capacity, .start = cursor, .oldest = cursor, .next = journal->next,
+    struct journal resized = {.capacity = capacity,
+                              .start = cursor,
+                              .oldest = cursor,
+                              .next = journal->next,
                               .loaded = journal->loaded};
     for (const struct journal_entry *entry; (entry = journal_read(journal, &cursor));) {
         ARRAY_PUSH(resized.ring, *entry);

@@ -27,7 +27,7 @@ struct journal_entry {
     uint32_t terrain, stroke; // 0 unless it changed the ground.
 };
 
-// Zero it, and set `capacity`. free(journal.ring.items) ends it.
+// {.capacity = ENTRIES} is an empty one. free(journal.ring.items) ends it.
 struct journal {
     size_t capacity;
     ARRAY(struct journal_entry) ring; // Entry `start` is the first.

@@ -9,8 +9,8 @@ struct refresh_rule {
     double margin, throttle;
 };
 
-// Zero it, and set the first group.
 struct subscriber {
+    // Its owner gives these.
     struct refresh_rule rule;
     enum scatter_kind kind;
     uint32_t terrain;
@@ -29,11 +29,10 @@ struct subscriber {
 typedef uint64_t refresh_fn(void *context, struct subscriber *scatter, enum scatter_kind kind,
                             struct rect box);
 
-// Zero it, and set `generate` and `context`. free(listener.subscribers.items) ends it.
+// It starts as {.generate = FUNCTION, .context = ...}. free(listener.subscribers.items) ends it.
 struct listener {
     refresh_fn *generate;
-    refresh_fn
-        *dispatch; // If a test sets it, it gets the refreshes, and only `refreshes` counts them.
+    refresh_fn *dispatch; // A test's: it gets the refreshes, and only `refreshes` counts them.
     void *context;
 
     double clock;

@@ -63,7 +63,7 @@ static bool ask_sock_diag(const struct endpoint *peer, const struct endpoint *ow
     close(fd);
     // If the peer has gone, the kernel offers whatever listens on its port.
     if (answered && reply.body.idiag_state != TCP_LISTEN) {
-        *owner = (struct owner){reply.body.idiag_uid, reply.body.idiag_inode};
+        *owner = (struct owner){.uid = reply.body.idiag_uid, .inode = reply.body.idiag_inode};
     }
     return answered;
 }
@@ -96,7 +96,7 @@ static bool search_table(const char *path, int first_word, const struct endpoint
     if (!row || sscanf(row, "%*s %*s %*s %*s %*s %*s %15s %*s %23s", uid, inode) != 2) {
         return false;
     }
-    *owner = (struct owner){strtoul(uid, NULL, 10), strtoul(inode, NULL, 10)};
+    *owner = (struct owner){.uid = strtoul(uid, NULL, 10), .inode = strtoul(inode, NULL, 10)};
     return true;
 }
 

@@ -80,9 +80,10 @@ bool pending_read_terms(struct request *request, struct pending_terms *terms)
         !json_numbers(request->params, "roster", 2, 0, JSON_MAX_WHOLE, name_table, err)) {
         return false;
     }
-    *terms = (struct pending_terms){deadline_s,
-                                    json_get(request->params, "roster"),
-                                    {(uint64_t)name_table[0], (uint64_t)name_table[1]}};
+    *terms = (struct pending_terms){
+        .deadline_s = deadline_s,
+        .with_name_table = json_get(request->params, "roster"),
+        .name_table = {.epoch = (uint64_t)name_table[0], .size = (uint64_t)name_table[1]}};
     return request->arrived + deadline_s > clock_now() || miss_deadline(deadline_s, err);
 }
 

@@ -133,8 +133,11 @@ static bool read_robot(const cJSON *json, size_t worlds, struct steps *steps, si
     }
     size_t count = (size_t)cJSON_GetArraySize(json);
     for (size_t world = 0; world < steps->count; world++) {
-        steps->robots.items[world * robots + index] = (struct robot_change){
-            json->string, NULL, memory_zeroed(count + 1, sizeof(struct joint_change)), count};
+        steps->robots.items[world * robots + index] =
+            (struct robot_change){.name = json->string,
+                                  .object = NULL,
+                                  .joints = memory_zeroed(count + 1, sizeof(struct joint_change)),
+                                  .count = count};
     }
     cJSON_ArrayForEach (joint, json) {
         bool stacked = worlds > 0 && cJSON_IsArray(joint);
@@ -145,8 +148,8 @@ static bool read_robot(const cJSON *json, size_t worlds, struct steps *steps, si
             return false;
         }
         for (size_t world = 0; world < steps->count; world++) {
-            steps->robots.items[world * robots + index].joints[at] =
-                (struct joint_change){joint->string, values[stacked ? world : 0], 0};
+            steps->robots.items[world * robots + index].joints[at] = (struct joint_change){
+                .name = joint->string, .value = values[stacked ? world : 0], .link = 0};
         }
         at++;
     }
@@ -189,13 +192,13 @@ bool read_steps(struct request *request, size_t worlds, struct steps *steps)
     ok = ok && read_for_each(request->params, "time", worlds, LIMIT_TIME, values, &request->error);
     size_t names = steps->names.count, robots = steps->robots.count / steps->count;
     for (size_t i = 0; ok && i < steps->count; i++) {
-        steps->each[i] = (struct step){names,
-                                       steps->names.items,
-                                       names > 0 ? steps->objects + i * names : NULL,
-                                       names > 0 ? steps->poses + i * names : NULL,
-                                       steps->robots.items + i * robots,
-                                       robots,
-                                       values[i]};
+        steps->each[i] = (struct step){.count = names,
+                                       .names = steps->names.items,
+                                       .objects = names > 0 ? steps->objects + i * names : NULL,
+                                       .poses = names > 0 ? steps->poses + i * names : NULL,
+                                       .robots = steps->robots.items + i * robots,
+                                       .robot_count = robots,
+                                       .time = values[i]};
     }
     free(values);
     return ok;

@@ -3,7 +3,7 @@
 #include "daemon/capture/capture.h"
 #include "daemon/rpc/request.h"
 
-// Zero it, and finish it even after a failure.
+// Zero is empty. Finish it even after a failure.
 struct views {
     struct mounted_camera *mounted; // Those for flow follow the others.
     struct placed_camera *placed;

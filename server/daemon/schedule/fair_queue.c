@@ -103,7 +103,9 @@ struct fair_ticket *fair_queue_next_short(const struct fair_queue *queue,
         double overrun = fmax(elapsed - ticket->estimate, 0);
         latest = fmax(latest, ticket->flow->served + overrun / ticket->flow->weight);
     }
-    return choose(queue, &(struct bounds){longest, latest, running, count});
+    return choose(
+        queue, &(struct bounds){
+                   .longest = longest, .latest_tag = latest, .running = running, .count = count});
 }
 
 void fair_queue_start(struct fair_queue *queue, struct fair_ticket *ticket, double now)

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct fair_ticket {
-    // Set these three before fair_queue_push.
+    // Its owner gives these.
     double size;     // In any unit that grows with the cost.
     double estimate; // Seconds of rendering.
     bool live;       // It goes stale, so it passes its flow's other tickets.
@@ -16,7 +16,7 @@ struct fair_ticket {
     struct fair_ticket *prev, *next;
 };
 
-// Zero it, and set `weight`.
+// {.weight = WEIGHT} is one that has not been served.
 struct fair_flow {
     double weight;
 
@@ -25,7 +25,7 @@ struct fair_flow {
     struct fair_flow *prev, *next; // Among those with tickets.
 };
 
-// Zero it, and set `can_start`.
+// {.can_start = FUNCTION} is an empty one.
 struct fair_queue {
     // A ticket is passed over while this refuses it, and its flow earns no credit meanwhile.
     bool (*can_start)(const struct fair_ticket *ticket);

@@ -163,9 +163,10 @@ static void on_exited(void *context, const char *why)
 
 static void start_worker(struct worker *worker)
 {
-    static const struct process_events events = {on_ready, on_reported, on_exited};
+    static const struct process_events events = {
+        .ready = on_ready, .reported = on_reported, .exited = on_exited};
     struct pool *pool = worker->pool;
-    struct process_params params = pool->params;
+    struct process_params params = pool->process;
     params.events = &events;
     params.context = worker;
     ptrdiff_t place = worker - pool->workers;
@@ -193,8 +194,12 @@ static void start_missing(struct pool *pool)
 }
 
 // The first worker starts alone, since the device decides how many more are needed.
-void pool_start(struct pool *pool)
+void pool_start(struct pool *pool, const struct pool_params *params)
 {
+    *pool = (struct pool){.process = params->process,
+                          .general = params->general,
+                          .events = params->events,
+                          .context = params->context};
     size_t room = 2 * POOL_MAX_GENERAL + 1;
     pool->workers = memory_zeroed(room, sizeof *pool->workers);
     for (size_t i = 0; i < room; i++) {

@@ -30,10 +30,16 @@ struct pool_events {
     void (*lost)(void *context, struct task *task, bool follower, const char *why);
 };
 
-// Zero it, and set the first four fields.
+struct pool_params {
+    struct process_params process; // `events`, `context` and `background` are the pool's to set.
+    int general;                   // 0 chooses by the device.
+    const struct pool_events *events;
+    void *context;
+};
+
 struct pool {
-    struct process_params params; // `events`, `context` and `background` are the pool's to set.
-    int general;                  // 0 chooses by the device.
+    struct process_params process;
+    int general;
     const struct pool_events *events;
     void *context;
 
@@ -47,7 +53,7 @@ struct pool {
 
 enum { POOL_MAX_GENERAL = 256 };
 
-void pool_start(struct pool *pool);
+void pool_start(struct pool *pool, const struct pool_params *params);
 void pool_stop(struct pool *pool);
 void pool_finish(struct pool *pool); // After the loop has ended.
 

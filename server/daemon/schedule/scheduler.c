@@ -317,15 +317,21 @@ static void on_lost(void *context, struct task *task, bool follower, const char 
     fail(task, &err);
 }
 
-void scheduler_start(struct scheduler *scheduler)
+void scheduler_start(struct scheduler *scheduler, const struct scheduler_params *params)
 {
-    static const struct pool_events events = {on_started, on_changed, on_reported, on_lost};
-    scheduler->queue.can_start = can_start;
-    scheduler->pool.events = &events;
-    scheduler->pool.context = scheduler;
-    uv_timer_init(scheduler->pool.params.loop, &scheduler->review);
+    static const struct pool_events events = {
+        .started = on_started, .changed = on_changed, .reported = on_reported, .lost = on_lost};
+    *scheduler = (struct scheduler){.render_limit = params->render_limit,
+                                    .started = params->started,
+                                    .context = params->context,
+                                    .queue.can_start = can_start};
+    uv_timer_init(params->process.loop, &scheduler->review);
     scheduler->review.data = scheduler;
-    pool_start(&scheduler->pool);
+    struct pool_params pool = {.process = params->process,
+                               .general = params->workers,
+                               .events = &events,
+                               .context = scheduler};
+    pool_start(&scheduler->pool, &pool);
 }
 
 void scheduler_stop(struct scheduler *scheduler)

@@ -5,7 +5,7 @@
 #include "daemon/schedule/fair_queue.h"
 #include "daemon/schedule/pool.h"
 
-// A session's standing. Zero it, and set flow.weight. It must outlive its tasks.
+// A session's standing. It must outlive its tasks.
 struct account {
     struct fair_flow flow;
     struct cost_model costs;
@@ -26,8 +26,8 @@ struct task_events {
     void (*ended)(struct task *task, const struct report *report);
 };
 
-// Zero it, and set the first five fields.
 struct task {
+    // Its owner gives these.
     struct job job;
     enum task_class class;
     struct account *account;
@@ -42,9 +42,17 @@ struct task {
     struct task *prev, *next;
 };
 
+struct scheduler_params {
+    struct process_params process;
+    int workers;                                         // 0 chooses by the device.
+    double render_limit;                                 // Seconds.
+    void (*started)(void *context, const char *failure); // As in struct pool_events.
+    void *context;
+};
+
 struct scheduler {
     struct pool pool;
-    double render_limit; // Seconds.
+    double render_limit;
     void (*started)(void *context, const char *failure);
     void *context;
 
@@ -55,8 +63,7 @@ struct scheduler {
     double strain; // Seconds of work for which heavy tasks have waited without a break.
 };
 
-// Zero it, and set the first four fields, and of `pool` its `params` and `general`.
-void scheduler_start(struct scheduler *scheduler);
+void scheduler_start(struct scheduler *scheduler, const struct scheduler_params *params);
 void scheduler_stop(struct scheduler *scheduler);
 
 // Nothing starts until scheduler_dispatch.

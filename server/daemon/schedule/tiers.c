@@ -64,8 +64,10 @@ struct tier_grant tier_grant(const struct tier_settings *settings, const struct 
     double scale = fmin(1, (double)profile->longest_side / MAX(view->width, view->height));
     int width = (int)fmax(1, round(view->width * scale));
     int height = (int)fmax(1, round(view->height * scale));
-    return (struct tier_grant){width, height, fmax(view->interval, profile->least_interval),
-                               (size_t)ceil((double)width * height * view->pixel_bytes)};
+    return (struct tier_grant){.width = width,
+                               .height = height,
+                               .interval = fmax(view->interval, profile->least_interval),
+                               .bytes = (size_t)ceil((double)width * height * view->pixel_bytes)};
 }
 
 // How much more a frame costs at `tier` than at the one below.
@@ -222,7 +224,8 @@ static void adopt(struct tier_manager *manager, const struct claim *claim, doubl
         view->risen_at = now;
     }
     if (view->tier != old) {
-        announce(manager, (struct tier_notice){TIER_CHANGED, view, .old = old, .new = view->tier});
+        announce(manager, (struct tier_notice){
+                              .event = TIER_CHANGED, .view = view, .old = old, .new = view->tier});
     }
 }
 
@@ -308,8 +311,8 @@ void tiers_configure(struct tier_manager *manager, const struct tier_settings *s
     int old_cap = manager->settings.cap;
     manager->settings = *settings;
     if (settings->cap != old_cap) {
-        announce(manager,
-                 (struct tier_notice){TIER_CAP_CHANGED, .old = old_cap, .new = settings->cap});
+        announce(manager, (struct tier_notice){
+                              .event = TIER_CAP_CHANGED, .old = old_cap, .new = settings->cap});
     }
     tiers_evaluate(manager, now);
 }
@@ -336,8 +339,16 @@ void tiers_rendered(struct tier_manager *manager, struct tier_view *view,
         learn_cost(view, frame->tier, frame->seconds);
         view->wait += SMOOTHING * (frame->waited - view->wait);
     }
-    announce(manager, (struct tier_notice){TIER_RENDERED, view, .new = frame->tier,
+    announce(manager, (struct tier_notice){.event = TIER_RENDERED,
+                                           .view = view,
+                                           .new = frame->tier,
                                            .seconds = frame->seconds});
+}
+
+void tiers_init(struct tier_manager *manager, tier_notify_fn *notify, void *context)
+{
+    *manager =
+        (struct tier_manager){.settings = tier_defaults, .notify = notify, .context = context};
 }
 
 void tiers_finish(struct tier_manager *manager)

@@ -30,19 +30,20 @@ struct tier_inputs {
 double tier_score(const struct tier_inputs *inputs, double cutoff);
 enum tier tier_for_score(double score);
 
-// Zero it, and set the first two groups. They may change while it is registered.
 struct tier_view {
+    // Its owner gives these, and may change them while it is registered.
     uint64_t owner; // Ties are shared out among owners.
     struct tier_inputs inputs;
     int width, height;
     double interval;
     double pixel_bytes;
 
-    const struct tier_profile
-        *profiles;  // A portal's own. NULL for a stream, which has none of these.
+    // The same, for a portal alone.
+    const struct tier_profile *profiles;
     int fixed_tier; // In place of its score, or TIER_NOT_FORCED.
     bool absent;    // It is out of view, and off whatever is forced.
 
+    // The manager's answer.
     enum tier tier;
     bool starved; // It is off only because the pool is full.
 
@@ -84,11 +85,13 @@ struct tier_notice {
     double seconds;
 };
 
-// Zero it, and set the first four fields. `notify` must not call back into the manager.
+// It must not call back into the manager.
+typedef void tier_notify_fn(void *context, const struct tier_notice *notice);
+
 struct tier_manager {
     struct tier_settings settings;
     double capacity; // Seconds of rendering each second that the views may take together.
-    void (*notify)(void *context, const struct tier_notice *notice);
+    tier_notify_fn *notify;
     void *context;
 
     ARRAY(struct tier_view *) views;
@@ -97,6 +100,8 @@ struct tier_manager {
     double evaluated_at;
 };
 
+// With tier_defaults, and no capacity yet.
+void tiers_init(struct tier_manager *manager, tier_notify_fn *notify, void *context);
 void tiers_finish(struct tier_manager *manager);
 
 // These three evaluate at once. Registering twice, or leaving twice, changes nothing.

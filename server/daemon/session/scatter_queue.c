@@ -6,7 +6,7 @@
 
 struct scatter_task {
     uv_work_t work;
-    struct scatter_queue *scatter_queue;
+    struct scatter_queue *queue;
     struct generation *generation;
     struct session *owner;
     bool started;
@@ -20,17 +20,17 @@ static void run(uv_work_t *work)
 
 static void after_run(uv_work_t *work, int status);
 
-static void start_if_free(struct scatter_task *scatter_task)
+static void start_if_free(struct scatter_task *task)
 {
-    if (!scatter_task->started && generation_is_done(scatter_task->generation->before)) {
-        scatter_task->started = true;
-        uv_queue_work(scatter_task->scatter_queue->loop, &scatter_task->work, run, after_run);
+    if (!task->started && generation_is_done(task->generation->before)) {
+        task->started = true;
+        uv_queue_work(task->queue->loop, &task->work, run, after_run);
     }
 }
 
-static struct waiter *first_ready(const struct scatter_queue *scatter_queue)
+static struct waiter *first_ready(const struct scatter_queue *queue)
 {
-    struct waiter *waiter = scatter_queue->waiters;
+    struct waiter *waiter = queue->waiters;
     while (waiter && !waiter->generation->done) {
         waiter = waiter->next;
     }
@@ -40,53 +40,53 @@ static struct waiter *first_ready(const struct scatter_queue *scatter_queue)
 static void after_run(uv_work_t *work, int status)
 {
     (void)status; // Nothing cancels it.
-    struct scatter_task *scatter_task = (struct scatter_task *)work, *other;
-    struct scatter_queue *scatter_queue = scatter_task->scatter_queue;
-    generation_finish(scatter_task->generation);
-    generation_release(scatter_task->generation);
-    DL_DELETE(scatter_queue->scatter_tasks, scatter_task);
-    DL_FOREACH (scatter_queue->scatter_tasks, other) {
+    struct scatter_task *task = (struct scatter_task *)work, *other;
+    struct scatter_queue *queue = task->queue;
+    generation_finish(task->generation);
+    generation_release(task->generation);
+    DL_DELETE(queue->tasks, task);
+    DL_FOREACH (queue->tasks, other) {
         start_if_free(other);
     }
     // From the start each time, since a waiter may end others.
-    for (struct waiter *waiter; (waiter = first_ready(scatter_queue));) {
-        scatter_queue_cancel(scatter_queue, waiter);
+    for (struct waiter *waiter; (waiter = first_ready(queue));) {
+        scatter_queue_cancel(queue, waiter);
         waiter->ready(waiter);
     }
-    if (scatter_task->owner) {
-        session_release(scatter_task->owner);
+    if (task->owner) {
+        session_release(task->owner);
     }
-    free(scatter_task);
+    free(task);
 }
 
-void scatter_queue_submit(struct scatter_queue *scatter_queue, struct generation *generation,
+void scatter_queue_submit(struct scatter_queue *queue, struct generation *generation,
                           struct session *owner)
 {
-    struct scatter_task *scatter_task = memory_zeroed(1, sizeof *scatter_task);
-    scatter_task->scatter_queue = scatter_queue;
-    scatter_task->generation = generation_hold(generation);
-    scatter_task->owner = owner ? session_hold(owner) : NULL;
-    DL_APPEND(scatter_queue->scatter_tasks, scatter_task);
-    start_if_free(scatter_task);
+    struct scatter_task *task = memory_zeroed(1, sizeof *task);
+    task->queue = queue;
+    task->generation = generation_hold(generation);
+    task->owner = owner ? session_hold(owner) : NULL;
+    DL_APPEND(queue->tasks, task);
+    start_if_free(task);
 }
 
-bool scatter_queue_wait(struct scatter_queue *scatter_queue, struct generation *generation,
+bool scatter_queue_wait(struct scatter_queue *queue, struct generation *generation,
                         struct waiter *waiter)
 {
     if (generation_is_done(generation)) {
         return false;
     }
     waiter->generation = generation_hold(generation);
-    DL_APPEND(scatter_queue->waiters, waiter);
+    DL_APPEND(queue->waiters, waiter);
     return true;
 }
 
-bool scatter_queue_cancel(struct scatter_queue *scatter_queue, struct waiter *waiter)
+bool scatter_queue_cancel(struct scatter_queue *queue, struct waiter *waiter)
 {
     if (!waiter->generation) {
         return false;
     }
-    DL_DELETE(scatter_queue->waiters, waiter);
+    DL_DELETE(queue->waiters, waiter);
     generation_release(waiter->generation);
     waiter->generation = NULL;
     return true;

@@ -14,20 +14,20 @@ struct waiter {
     struct waiter *prev, *next;
 };
 
-// Zero it, and set `loop`.
+// {.loop = LOOP} is an empty one.
 struct scatter_queue {
     uv_loop_t *loop;
-    struct scatter_task *scatter_tasks;
+    struct scatter_task *tasks;
     struct waiter *waiters;
 };
 
 // `owner` is the session whose memory the generation's chunks are, or NULL.
-void scatter_queue_submit(struct scatter_queue *scatter_queue, struct generation *generation,
+void scatter_queue_submit(struct scatter_queue *queue, struct generation *generation,
                           struct session *owner);
 
 // False if the generation is done already.
-bool scatter_queue_wait(struct scatter_queue *scatter_queue, struct generation *generation,
+bool scatter_queue_wait(struct scatter_queue *queue, struct generation *generation,
                         struct waiter *waiter);
 
 // False if it was not waiting.
-bool scatter_queue_cancel(struct scatter_queue *scatter_queue, struct waiter *waiter);
+bool scatter_queue_cancel(struct scatter_queue *queue, struct waiter *waiter);

@@ -59,12 +59,12 @@ static bool init_memory(struct service *service, struct error *err)
                     err)) {
         return false;
     }
-    service->store = (struct store){.arena = &service->world_arena,
-                                    .ledger = &service->memory,
-                                    .unused_limit = megabytes(options->model_cache_mb),
-                                    .on_evict = on_evict,
-                                    .context = service};
-    store_init(&service->store);
+    struct store_params store = {.arena = &service->world_arena,
+                                 .ledger = &service->memory,
+                                 .unused_limit = megabytes(options->model_cache_mb),
+                                 .on_evict = on_evict,
+                                 .context = service};
+    store_init(&service->store, &store);
     return true;
 }
 
@@ -82,33 +82,33 @@ bool service_start(struct service *service, const struct service_params *params,
         return false;
     }
     service->started_at = clock_now();
-    service->scatter_queue.loop = service->loop;
+    service->scatter_queue = (struct scatter_queue){.loop = service->loop};
     uv_timer_init(service->loop, &service->refresh_timer);
     service->refresh_timer.data = service;
     service->cores = machine_cores();
-    service->importer = (struct importer){machine_find_program("lenscast-import"),
-                                          choose_cache_dir(options->cache_dir), options->import_mb,
-                                          options->import_s};
-    service->tiers = (struct tier_manager){
-        .settings = tier_defaults, .notify = params->on_tier_notice, .context = service};
+    service->importer = (struct importer){.program = machine_find_program("lenscast-import"),
+                                          .cache_dir = choose_cache_dir(options->cache_dir),
+                                          .memory_mb = options->import_mb,
+                                          .seconds = options->import_s};
+    tiers_init(&service->tiers, params->on_tier_notice, service);
     service->tiers.settings.pool_bytes = megabytes(options->pool_mb);
     tier_apply_preset(&service->tiers.settings, options->preset);
     uv_timer_init(service->loop, &service->tier_timer);
     service->tier_timer.data = service;
 
-    service->scheduler = (struct scheduler){
-        .pool = {.params = {.loop = service->loop,
-                            .program = params->worker_program,
-                            .device = options->device,
-                            .culling = options->culling,
-                            .worlds_fd = service->world_arena.fd,
-                            .frames_fd = service->frame_arena.fd},
-                 .general = options->workers},
+    struct scheduler_params scheduler = {
+        .process = {.loop = service->loop,
+                    .program = params->worker_program,
+                    .device = options->device,
+                    .culling = options->culling,
+                    .worlds_fd = service->world_arena.fd,
+                    .frames_fd = service->frame_arena.fd},
+        .workers = options->workers,
         .render_limit = options->render_s,
         .started = service->events->started,
         .context = service->context,
     };
-    scheduler_start(&service->scheduler);
+    scheduler_start(&service->scheduler, &scheduler);
     return true;
 }
 

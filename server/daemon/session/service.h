@@ -27,7 +27,7 @@ struct service_params {
     const char *worker_program;
     const struct service_events *events;
     void *context;
-    void (*on_tier_notice)(void *service, const struct tier_notice *notice);
+    tier_notify_fn *on_tier_notice; // Its context is the service.
 };
 
 struct service {

@@ -31,87 +31,85 @@ struct shared_buffers *shared_buffers_create(struct service *service, uint64_t s
     snprintf(name, sizeof name, "lenscast-%s",
              sodium_bin2hex(key, sizeof key, noise, sizeof noise));
     size_t size = MIN((size_t)service->options->session_reply_mb << 19, service->lent.limit);
-    struct shared_buffers shared_buffers = {service, session, .oldest = 1};
-    if (!arena_init(&shared_buffers.arena, name, size, err)) {
+    struct shared_buffers buffers = {.service = service, .session = session, .oldest = 1};
+    if (!arena_init(&buffers.arena, name, size, err)) {
         error_set(err, ERROR_LIMIT_EXCEEDED, "the system has no shared memory to spare");
         return NULL;
     }
     service->sharing_sessions++;
     json_put_number(offer, "pid", getpid());
-    json_put_number(offer, "fd", shared_buffers.arena.fd);
+    json_put_number(offer, "fd", buffers.arena.fd);
     json_put_text(offer, "key", key);
-    return memory_copy(&shared_buffers, sizeof shared_buffers);
+    return memory_copy(&buffers, sizeof buffers);
 }
 
-void shared_buffers_give(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes)
+void shared_buffers_give(struct shared_buffers *buffers, uint64_t block, size_t bytes)
 {
-    arena_give(&shared_buffers->arena, block, bytes);
-    ledger_refund(&shared_buffers->service->lent, bytes);
+    arena_give(&buffers->arena, block, bytes);
+    ledger_refund(&buffers->service->lent, bytes);
 }
 
 // The first word, which no block covers, is the client's: the lowest loan that it has yet to read,
 // or 0 until it has mapped the memory. A false one spoils only its own pictures.
-static bool take_back(struct shared_buffers *shared_buffers)
+static bool take_back(struct shared_buffers *buffers)
 {
-    uint64_t unread = atomic_load((_Atomic uint64_t *)shared_buffers->arena.base);
-    size_t count = unread > shared_buffers->oldest
-                       ? MIN(unread - shared_buffers->oldest, shared_buffers->lent.count)
-                       : 0;
+    uint64_t unread = atomic_load((_Atomic uint64_t *)buffers->arena.base);
+    size_t count =
+        unread > buffers->oldest ? MIN(unread - buffers->oldest, buffers->lent.count) : 0;
     if (count > 0) {
         for (size_t i = 0; i < count; i++) {
-            shared_buffers_give(shared_buffers, shared_buffers->lent.items[i].offset,
-                                shared_buffers->lent.items[i].size);
+            shared_buffers_give(buffers, buffers->lent.items[i].offset,
+                                buffers->lent.items[i].size);
         }
-        shared_buffers->oldest += count;
-        shared_buffers->lent.count -= count;
-        memmove(shared_buffers->lent.items, shared_buffers->lent.items + count,
-                shared_buffers->lent.count * sizeof *shared_buffers->lent.items);
+        buffers->oldest += count;
+        buffers->lent.count -= count;
+        memmove(buffers->lent.items, buffers->lent.items + count,
+                buffers->lent.count * sizeof *buffers->lent.items);
     }
     return unread > 0;
 }
 
-uint64_t shared_buffers_take(struct shared_buffers *shared_buffers, size_t bytes,
+uint64_t shared_buffers_take(struct shared_buffers *buffers, size_t bytes,
                              struct job_memory *memory)
 {
-    uint64_t block = shared_buffers && take_back(shared_buffers) &&
-                             ledger_fits(&shared_buffers->service->lent, bytes)
-                         ? arena_take(&shared_buffers->arena, bytes)
+    uint64_t block = buffers && take_back(buffers) && ledger_fits(&buffers->service->lent, bytes)
+                         ? arena_take(&buffers->arena, bytes)
                          : 0;
     if (block) {
-        ledger_charge(&shared_buffers->service->lent, bytes);
-        *memory = (struct job_memory){shared_buffers->session, shared_buffers->arena.size,
-                                      shared_buffers->arena.fd};
+        ledger_charge(&buffers->service->lent, bytes);
+        *memory = (struct job_memory){
+            .session = buffers->session, .size = buffers->arena.size, .fd = buffers->arena.fd};
     }
     return block;
 }
 
-uint64_t shared_buffers_lend(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes)
+uint64_t shared_buffers_lend(struct shared_buffers *buffers, uint64_t block, size_t bytes)
 {
-    ARRAY_PUSH(shared_buffers->lent, (struct arena_extent){block, bytes});
-    return shared_buffers->oldest + shared_buffers->lent.count - 1;
+    ARRAY_PUSH(buffers->lent, (struct arena_extent){block, bytes});
+    return buffers->oldest + buffers->lent.count - 1;
 }
 
-void shared_buffers_tend(struct shared_buffers *shared_buffers)
+void shared_buffers_tend(struct shared_buffers *buffers)
 {
-    if (shared_buffers) {
-        take_back(shared_buffers);
-        arena_trim(&shared_buffers->arena);
+    if (buffers) {
+        take_back(buffers);
+        arena_trim(&buffers->arena);
     }
 }
 
-void shared_buffers_destroy(struct shared_buffers *shared_buffers)
+void shared_buffers_destroy(struct shared_buffers *buffers)
 {
-    if (!shared_buffers) {
+    if (!buffers) {
         return;
     }
     // Workers unmap it later, so the free pages go now: all of them, with the second trim.
-    shared_buffers_tend(shared_buffers);
-    arena_trim(&shared_buffers->arena);
-    ARRAY_EACH (shared_buffers->lent, block) {
-        ledger_refund(&shared_buffers->service->lent, block->size);
+    shared_buffers_tend(buffers);
+    arena_trim(&buffers->arena);
+    ARRAY_EACH (buffers->lent, block) {
+        ledger_refund(&buffers->service->lent, block->size);
     }
-    shared_buffers->service->sharing_sessions--;
-    arena_finish(&shared_buffers->arena);
-    free(shared_buffers->lent.items);
-    free(shared_buffers);
+    buffers->service->sharing_sessions--;
+    arena_finish(&buffers->arena);
+    free(buffers->lent.items);
+    free(buffers);
 }

@@ -17,15 +17,15 @@ struct shared_buffers *shared_buffers_create(struct service *service, uint64_t s
                                              struct json_writer *offer, struct error *err);
 
 // What is on loan stays readable for the client. Accepts NULL, as do the next two.
-void shared_buffers_destroy(struct shared_buffers *shared_buffers);
+void shared_buffers_destroy(struct shared_buffers *buffers);
 
 // Takes back what the client has read, and frees idle pages. Call about once a second.
-void shared_buffers_tend(struct shared_buffers *shared_buffers);
+void shared_buffers_tend(struct shared_buffers *buffers);
 
 // A block's offset, and what tells a worker where that is. 0 if there is no room.
-uint64_t shared_buffers_take(struct shared_buffers *shared_buffers, size_t bytes,
+uint64_t shared_buffers_take(struct shared_buffers *buffers, size_t bytes,
                              struct job_memory *memory);
 
 // Each block goes to one of these two. The first returns the number of the loan.
-uint64_t shared_buffers_lend(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes);
-void shared_buffers_give(struct shared_buffers *shared_buffers, uint64_t block, size_t bytes);
+uint64_t shared_buffers_lend(struct shared_buffers *buffers, uint64_t block, size_t bytes);
+void shared_buffers_give(struct shared_buffers *buffers, uint64_t block, size_t bytes);

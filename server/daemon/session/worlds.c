@@ -98,7 +98,7 @@ uint64_t worlds_count_step(const struct session *session, uint64_t number)
     if (stepper) {
         return stepper->steps++;
     }
-    ARRAY_PUSH(entry->steppers, (struct stepper){session->number, 1});
+    ARRAY_PUSH(entry->steppers, (struct stepper){.session = session->number, .steps = 1});
     return 0;
 }
 
@@ -195,8 +195,9 @@ static struct world_entry *create_entry(struct session *session, const char *nam
     entry->owner = owner;
     entry->service = service;
     entry->name = memory_copy_text(name);
-    entry->world = world_create(&service->store, owner ? &owner->scope : &service->store.shared,
-                                ledger, (struct world_host){on_generate, on_wake, entry});
+    entry->world = world_create(
+        &service->store, owner ? &owner->scope : &service->store.shared, ledger,
+        (struct world_host){.generate = on_generate, .wake = on_wake, .context = entry});
     HASH_ADD(hh, service->worlds, number, sizeof entry->number, entry);
     return entry;
 }

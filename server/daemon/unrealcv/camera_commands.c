@@ -36,8 +36,9 @@ struct move {
 static void finish_move(struct ucv_reply *reply)
 {
     const struct move *move = reply->state;
-    struct ucv_call call = {move->caller,
-                            ucv_port_world(move->caller->port, reply->session, &reply->error),
+    struct ucv_call call = {.caller = move->caller,
+                            .world =
+                                ucv_port_world(move->caller->port, reply->session, &reply->error),
                             .reply = reply};
     double ahead = *(const float *)ucv_reply_pixels(reply, PASS_DEPTH);
     struct vec3 way = vec3_unit(vec3_sub(move->goal, move->start));
@@ -62,8 +63,9 @@ bool ucv_move_camera(struct ucv_call *call)
     if (!ucv_camera_at(call, 0, UCV_NO_SENSOR, &spec) || !ucv_camera_pose(call, &spec, &pose)) {
         return false;
     }
-    struct move move = {call->caller, affine_column(&pose, 3),
-                        ucv_from_location(call->command->numbers + 1)};
+    struct move move = {.caller = call->caller,
+                        .start = affine_column(&pose, 3),
+                        .goal = ucv_from_location(call->command->numbers + 1)};
     struct vec3 way = vec3_sub(move.goal, move.start);
     if (vec3_length(way) < 1e-9) {
         return true;

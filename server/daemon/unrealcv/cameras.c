@@ -32,7 +32,7 @@ bool ucv_camera_at(struct ucv_call *call, double id, const char *missing, struct
     if (!entry) {
         return ucv_fail(call, "%s", missing);
     }
-    *spec = (struct camera_spec){entry->name, entry->camera};
+    *spec = (struct camera_spec){.name = entry->name, .camera = entry->camera};
     return true;
 }
 

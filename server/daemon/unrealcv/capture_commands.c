@@ -17,8 +17,10 @@ static void encode(struct ucv_reply *reply)
 {
     const struct shot *shot = reply->state;
     const struct camera *camera = &reply->capture->views[0].task.job.camera;
-    struct raw_image image = {shot->pass, ucv_reply_pixels(reply, shot->pass), camera->width,
-                              camera->height};
+    struct raw_image image = {.pass = shot->pass,
+                              .pixels = ucv_reply_pixels(reply, shot->pass),
+                              .width = camera->width,
+                              .height = camera->height};
     size_t capacity = ucv_image_capacity(camera);
     struct output file = {.data = memory_resize(NULL, capacity, 1), .capacity = capacity};
     ucv_image_encode(&image, &camera->pose, shot->format, &file, &reply->error);
@@ -71,7 +73,8 @@ static bool plan_shot(struct ucv_call *call, const char *argument)
     }
     size_t place_size = strlen(place) + 1, answer_size = strlen(argument) + 1;
     struct shot *shot = reply->state = memory_zeroed(1, sizeof *shot + place_size + answer_size);
-    *shot = (struct shot){call->variant, format, clock_now(), .folder = folder};
+    *shot = (struct shot){
+        .pass = call->variant, .format = format, .started = clock_now(), .folder = folder};
     shot->answer = memcpy(mempcpy(shot->place, place, place_size), argument, answer_size);
     free(place);
     // Of two commands that name one file, the later must win.

@@ -39,7 +39,10 @@ bool ucv_folder_open(struct ucv_folder *folder, const char *path, struct error *
         }
         return false;
     }
-    *folder = (struct ucv_folder){real, memory_copy_text(path), fd, first_free_number(real)};
+    *folder = (struct ucv_folder){.path = real,
+                                  .given = memory_copy_text(path),
+                                  .fd = fd,
+                                  .next_number = first_free_number(real)};
     return true;
 }
 

@@ -61,7 +61,10 @@ static bool write_png(const struct raw_image *image, const struct affine *pose,
 {
     uint8_t *rgba = memory_resize(NULL, count_pixels(image), PIXEL_BYTES), *file = output->data;
     write_colors(image, pose, 0, rgba);
-    struct raw_image grey = {PASS_BOUNCES, rgba, PIXEL_BYTES * image->width, image->height};
+    struct raw_image grey = {.pass = PASS_BOUNCES,
+                             .pixels = rgba,
+                             .width = PIXEL_BYTES * image->width,
+                             .height = image->height};
     bool ok = png_writer_encode(&grey, 0, output, err);
     free(rgba);
     memcpy(file + WIDTH_AT, &(uint32_t){htobe32((uint32_t)image->width)}, sizeof(uint32_t));

@@ -36,8 +36,8 @@ bool ucv_get_object_pose(struct ucv_call *call)
         return false;
     }
     if (actor.camera) {
-        return ucv_camera_say_pose(call,
-                                   &(struct camera_spec){actor.camera->name, actor.camera->camera});
+        return ucv_camera_say_pose(call, &(struct camera_spec){.name = actor.camera->name,
+                                                               .camera = actor.camera->camera});
     }
     ucv_say_pose(call, &actor.object->body.pose);
     return true;
@@ -50,8 +50,8 @@ bool ucv_set_object_pose(struct ucv_call *call)
         return false;
     }
     if (actor.camera) {
-        return ucv_camera_read_pose(
-            call, &(struct camera_spec){actor.camera->name, actor.camera->camera});
+        return ucv_camera_read_pose(call, &(struct camera_spec){.name = actor.camera->name,
+                                                                .camera = actor.camera->camera});
     }
     struct object_spec change = begin_change(actor.object, (unsigned)call->variant);
     ucv_read_pose(call, &change.body.pose);
