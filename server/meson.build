@@ -40,7 +40,6 @@ foreach folder : folders
   avx2_only = []
   c_args = []
   link_args = []
-  tangled = false
   subdir(folder)
   name = folder.underscorify()
   variants = []
@@ -53,13 +52,14 @@ foreach folder : folders
   set_variable(name, declare_dependency(include_directories: includes, dependencies: needs,
                                         link_with: library, link_args: link_args))
   # Linked whole with only what it needs, it fails if it calls into any other folder.
-  if get_option('tests') and get_option('b_lundef') and not tangled
+  if get_option('tests') and get_option('b_lundef')
     shared_library(name + '_alone', link_whole: library, dependencies: needs, link_args: link_args)
   endif
 endforeach
 
 executable('lenscast-server', 'daemon/main.c', 'daemon/server.c',
            dependencies: [daemon_rpc, daemon_unrealcv], install: true)
-executable('lenscast-worker', 'worker/main.c', dependencies: worker_jobs, install: true)
+executable('lenscast-worker', 'worker/main.c', dependencies: [worker_jobs, worker_gl],
+           install: true)
 executable('lenscast-import', 'importer/main.c', 'importer/allocator.c', 'importer/sandbox.c',
            dependencies: importer_formats, install: true)

@@ -1,4 +1,4 @@
-// One square point for each block of pixels that render/fine/ has rasterised.
+// One square point for each block of pixels that gl/fine/ has rasterised.
 layout(location = 0) in uvec4 a_block; // Its column and row, and its row in the textures.
 layout(location = 28) uniform vec2 u_block_size; // In clip space.
 

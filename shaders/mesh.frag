@@ -1,6 +1,6 @@
 #if FINE
-layout(binding = 0) uniform highp usampler2D u_samples; // A row for each tile: struct fine_sample,
-layout(binding = 1) uniform highp usampler2D u_surfaces; // and struct fine_surface.
+layout(binding = 0) uniform highp usampler2D u_samples; // A row for each block: struct fine_sample,
+layout(binding = 1) uniform highp usampler2D u_gbuffer; // and struct fine_gbuffer.
 #else
 layout(binding = 0) uniform highp sampler2D u_color_map;
 layout(binding = 1) uniform highp sampler2D u_metal_rough_map;
@@ -28,12 +28,7 @@ vec3 mapped_normal(vec3 normal, vec3 position, float side)
     float turn = sign(uv_x.x * uv_y.y - uv_x.y * uv_y.x) * side;
     vec3 right = (along_x * uv_y.y - along_y * uv_x.y) * turn;
     vec3 up = (along_x * uv_y.x - along_y * uv_x.x) * turn; // Towards falling v, as in glTF.
-    right -= normal * dot(normal, right);
-    right *= inversesqrt(max(dot(right, right), 1e-36));
-    vec3 across = cross(normal, right);
-    vec3 tilt = texture(u_normal_map, uv).xyz * 2.0 - 1.0;
-    return normalize((right * tilt.x + across * sign(dot(across, up)) * tilt.y) * u_material.y +
-                     normal * max(tilt.z, 1e-3));
+    return perturb_normal(normal, right, up, texture(u_normal_map, uv).xyz * 2.0 - 1.0, u_material.y);
 }
 #endif
 
@@ -57,7 +52,7 @@ Surface surface_at(vec3 position, vec3 color)
 #endif
     surface.roughness = rough_metal.x;
     surface.diffuse = color * (1.0 - rough_metal.y);
-    surface.reflectance = mix(vec3(0.04), color, rough_metal.y);
+    surface.f0 = mix(vec3(0.04), color, rough_metal.y);
 #endif
     return surface;
 }
@@ -87,7 +82,7 @@ void shade(vec3 position)
     color += v_emissive * frame.ambient.w;
 #endif
 #if PORTAL_TEXTURE
-    color = through_portal_texture(position, color);
+    color = through_portal(position, color);
     ambient = albedo = vec3(0.0);
 #endif
 #if FOG
@@ -121,7 +116,7 @@ void main()
     out_label = own.yz;
 #endif
 #if COLOR
-    uvec4 packed_surface = texelFetch(u_surfaces, place, 0);
+    uvec4 packed_surface = texelFetch(u_gbuffer, place, 0);
     v_color = vec4(unpackUnorm2x16(packed_surface.x), unpackUnorm2x16(packed_surface.y).x, 1.0);
     v_normal = vec3(unpackSnorm2x16(packed_surface.y).y, unpackSnorm2x16(packed_surface.z));
     v_rough_metal = unpackUnorm2x16(packed_surface.w);

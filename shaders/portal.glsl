@@ -1,11 +1,11 @@
-// The pictures that surfaces and planar reflectors show. u_portal_texture matches struct portal_texture_block in scope.c.
+// The pictures that portals and planar reflectors show. u_portal matches struct portal_texture_block.
 #if PORTAL_TEXTURE || PLANAR
-layout(location = 28) uniform vec4 u_portal_texture[11];
+layout(location = 28) uniform vec4 u_portal[11];
 layout(binding = 9) uniform highp sampler2D u_picture;
 
 vec3 by_rows(int first, vec3 position)
 {
-    return vec4(position, 1.0) * mat3x4(u_portal_texture[first], u_portal_texture[first + 1], u_portal_texture[first + 2]);
+    return vec4(position, 1.0) * mat3x4(u_portal[first], u_portal[first + 1], u_portal[first + 2]);
 }
 
 vec2 place_in_picture(vec3 position)
@@ -16,8 +16,7 @@ vec2 place_in_picture(vec3 position)
 
 vec3 as_light(vec3 color)
 {
-    vec3 curve = pow((color + 0.055) / 1.055, vec3(2.4));
-    return u_portal_texture[6].w > 0.0 ? mix(curve, color / 12.92, lessThan(color, vec3(0.04045))) : color;
+    return u_portal[6].w > 0.0 ? vec3(srgb_decode(color.r), srgb_decode(color.g), srgb_decode(color.b)) : color;
 }
 
 // `radius` is a share of the picture's longer side.
@@ -38,13 +37,13 @@ vec3 blurred_picture(vec2 place, float radius)
 vec3 with_planar(vec3 mirrored, vec3 position, vec3 normal, vec3 plain_normal, float roughness)
 {
     float share = step(abs(by_rows(3, position).z), REFLECTOR_BAND) *
-                  smoothstep(0.8, 0.95, dot(plain_normal, u_portal_texture[5].xyz)) * (1.0 - smoothstep(0.3, 0.7, roughness));
+                  smoothstep(0.8, 0.95, dot(plain_normal, u_portal[5].xyz)) * (1.0 - smoothstep(0.3, 0.7, roughness));
     vec2 place = place_in_picture(position) + 0.1 * (normal - plain_normal).xy;
     return mix(mirrored, blurred_picture(place, 0.08 * max(roughness * roughness - 0.003, 0.0)), share);
 }
 #endif
 
-#if PORTAL_TEXTURE_EFFECTS
+#if PORTAL_EFFECTS
 vec2 random_at(vec2 cell, uint salt)
 {
     uvec2 bits = uvec2(ivec2(cell)) * uvec2(0x9e3779b1u, 0x85ebca77u);
@@ -75,19 +74,19 @@ vec3 shard_at(vec2 point)
     return vec3(own, nearest.y - nearest.x);
 }
 
-vec3 through_portal_texture(vec3 position, vec3 material)
+vec3 through_portal(vec3 position, vec3 material)
 {
-    float reflectivity = u_portal_texture[7].x, tint = u_portal_texture[7].y, blur = u_portal_texture[7].z, dirt = u_portal_texture[7].w;
-    float steam = u_portal_texture[8].x, cracks = u_portal_texture[8].y, ripple = u_portal_texture[8].z, darkness = u_portal_texture[8].w;
-    float lines = u_portal_texture[9].x, snow = u_portal_texture[9].y, time = u_portal_texture[9].z;
+    float reflectivity = u_portal[7].x, tint = u_portal[7].y, blur = u_portal[7].z, dirt = u_portal[7].w;
+    float steam = u_portal[8].x, cracks = u_portal[8].y, ripple = u_portal[8].z, darkness = u_portal[8].w;
+    float lines = u_portal[9].x, snow = u_portal[9].y, time = u_portal[9].z;
     // Patterns keep their shape, and span the longer side from -1 to 1.
-    vec2 own = by_rows(3, position).xy, point = own * u_portal_texture[10].xy / max(u_portal_texture[10].x, u_portal_texture[10].y);
+    vec2 own = by_rows(3, position).xy, point = own * u_portal[10].xy / max(u_portal[10].x, u_portal[10].y);
     vec3 shard = shard_at(3.0 * point);
     vec2 mottle = 0.55 * smooth_random(2.5 * point, 2u) + 0.3 * smooth_random(7.0 * point, 3u) + 0.15 * smooth_random(23.0 * point, 4u);
     float mist = steam * smoothstep(0.0, 0.5, mottle.x + 0.6 * steam - 0.5);
     vec2 place = place_in_picture(position) + 0.04 * cracks * (shard.xy - 0.5) +
                  0.015 * ripple * sin(vec2(19.0, 15.0) * point.yx + 4.0 * point + vec2(3.0, 4.0) * time);
-    vec3 color = blurred_picture(place, 0.03 * max(blur, mist)) * mix(vec3(1.0), u_portal_texture[6].rgb, tint);
+    vec3 color = blurred_picture(place, 0.03 * max(blur, mist)) * mix(vec3(1.0), u_portal[6].rgb, tint);
     color = mix(material, color, reflectivity);
     color = mix(color, vec3(0.55, 0.58, 0.6) * frame.ambient.w, 0.7 * mist);
     color = mix(color, vec3(0.09, 0.065, 0.035) * frame.ambient.w, dirt * smoothstep(0.0, 0.35, mottle.y + 0.3 * dirt - 0.6));
@@ -96,7 +95,7 @@ vec3 through_portal_texture(vec3 position, vec3 material)
     return color * (1.0 - 0.75 * lines * (0.5 + 0.5 * cos(48.0 * PI * own.y))) * (1.0 - darkness);
 }
 #elif PORTAL_TEXTURE
-vec3 through_portal_texture(vec3 position, vec3 material)
+vec3 through_portal(vec3 position, vec3 material)
 {
     return as_light(textureLod(u_picture, place_in_picture(position), 0.0).rgb);
 }

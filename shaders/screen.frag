@@ -42,7 +42,7 @@ void main()
 
 #elif STEP == STEP_GATHER
 // At half size. Walks outwards in a few directions, and whatever raises the horizon hides that
-// band of the environment map and lights the point in its place. Out: bounced light, and openness.
+// band of the environment and lights the point in its place. Out: bounced light, and openness.
 // u_values[0]: the near plane, the focal length, and the radii of occlusion and of bounced light.
 vec3 position_at(ivec2 pixel)
 {
@@ -80,9 +80,8 @@ void main()
             float part = (float(j) + start) / float(STEPS);
             ivec2 other = pixel + ivec2(round(direction * (1.5 + reach * part * part)));
             vec3 apart = position_at(other) - here;
-            float squared = max(dot(apart, apart), 1e-30), rise = max(dot(normal, apart), 0.0);
-            vec2 near = clamp(2.0 - 2.0 * sqrt(squared) / radii, 0.0, 1.0);
-            float band = max(rise * rise / squared - horizon, 0.0);
+            vec2 near = vec2(horizon_falloff(length(apart), radii.x), horizon_falloff(length(apart), radii.y));
+            float band = horizon_band(normal, apart, horizon);
             horizon += band * max(near.x, near.y);
             total.a += band * near.x;
 #if ALBEDO
@@ -103,7 +102,7 @@ void main()
     vec4 total = vec4(0.0);
     for (int i = 0; i < 9; i++) {
         ivec2 other = clamp(cell + ivec2(i % 3, i / 3) - 1, ivec2(0), last);
-        float weight = max(1.0 - 20.0 * abs(texelFetch(u_first, other * 2, 0).r / depth - 1.0), 1e-3);
+        float weight = depth_weight(texelFetch(u_first, other * 2, 0).r, depth);
         total += weight * texelFetch(u_second, other, 0);
         weights += weight;
     }
@@ -117,7 +116,7 @@ void main()
     ivec2 pixel = ivec2(gl_FragCoord.xy);
     vec4 color = texelFetch(u_first, pixel, 0);
     vec4 nearby = smooth_at(u_second, (gl_FragCoord.xy + 0.5) / vec2(2 * textureSize(u_second, 0)));
-    color.rgb *= 1.0 - color.a * min(1.5 * nearby.a * u_values[0].x, 1.0);
+    color.rgb *= ambient_occlusion(nearby.a, color.a, u_values[0].x);
 #if ALBEDO
     color.rgb += texelFetch(u_third, pixel, 0).rgb * nearby.rgb * u_values[0].y;
 #endif
@@ -139,8 +138,7 @@ void main()
     vec3 total = vec3(0.0);
     for (int i = 0; i < 4; i++) {
         vec3 color = smooth_at(u_first, uv + apart * vec2(i % 2 * 2 - 1, i / 2 * 2 - 1)).rgb;
-        float peak = max(color.r, max(color.g, color.b));
-        total += color * (clamp(peak - u_values[0].z, 0.0, 200.0) / max(peak, 1e-9));
+        total += bloom_prefilter(color, u_values[0].z);
     }
     out_color = vec4(total / 4.0, 0.0);
 }
@@ -153,11 +151,11 @@ void main()
 #if STEP == STEP_FINISH_WITH_BLOOM
     color += smooth_at(u_second, gl_FragCoord.xy * u_values[0].xy).rgb * u_values[0].z;
 #endif
-    out_color = vec4(to_srgb(tone_mapped(color)), 1.0);
+    out_color = vec4(for_display(color), 1.0);
 }
 
 #elif STEP == STEP_FXAA
-// Squares stand in for linear light; mixing the sRGB values would shrink bright shapes.
+// The squared colour, as fxaa_blend takes it.
 vec3 light_at(vec2 window)
 {
     vec2 corner = floor(window - 0.5), part = window - 0.5 - corner;
@@ -172,8 +170,7 @@ vec3 light_at(vec2 window)
     return total;
 }
 
-// After Timothy Lottes: find the direction of an edge from the contrast around a pixel, and blur
-// along it, the further the nearer it is to an axis. u_values[0]: the size of a pixel.
+// u_values[0]: the size of a pixel.
 void main()
 {
     vec2 pixel = u_values[0].xy, uv = gl_FragCoord.xy * pixel;
@@ -182,18 +179,12 @@ void main()
     for (int i = 0; i < 4; i++) {
         corners[i] = luminance(smooth_at(u_first, uv + pixel * (vec2(i % 2, i / 2) - 0.5)).rgb);
     }
-    float own = luminance(color);
-    float least = min(own, min(min(corners.x, corners.y), min(corners.z, corners.w)));
-    float most = max(own, max(max(corners.x, corners.y), max(corners.z, corners.w)));
-    vec2 along = vec2(dot(corners, vec4(-1.0, -1.0, 1.0, 1.0)), dot(corners, vec4(1.0, -1.0, 1.0, -1.0)));
+    vec3 edge = fxaa_edge(luminance(color), corners.x, corners.y, corners.z, corners.w);
     // A loop, because a software rasteriser runs both sides of a branch but can leave a loop.
-    for (int left = int(most - least > max(0.03, 0.1 * most) && length(along) > 1e-3); left > 0; left--) {
-        along = normalize(along);
-        vec2 here = gl_FragCoord.xy, near = 0.5 * along;
-        vec2 far = along * min(0.25 / max(min(abs(along.x), abs(along.y)), 1e-3), 2.0);
-        vec3 narrow = (light_at(here - near) + light_at(here + near)) / 2.0;
-        vec3 wide = sqrt(narrow / 2.0 + (light_at(here - far) + light_at(here + far)) / 4.0);
-        color = length(far) > 0.6 ? wide : sqrt(narrow);
+    for (int left = int(edge.z > 0.0); left > 0; left--) {
+        vec2 here = gl_FragCoord.xy, near = 0.5 * edge.xy, far = edge.z * edge.xy;
+        color = fxaa_blend(light_at(here - near) + light_at(here + near),
+                           light_at(here - far) + light_at(here + far), edge.z);
     }
     out_color = vec4(color, 1.0);
 }

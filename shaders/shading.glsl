@@ -9,7 +9,7 @@ layout(binding = 7) uniform highp samplerCube u_environment_map;
 struct Surface {
     vec3 position, normal;
     vec3 plain_normal; // Without the normal map.
-    vec3 diffuse, reflectance;
+    vec3 diffuse, f0;
     float roughness;
 };
 
@@ -90,24 +90,9 @@ float unshadowed(int light, int type, int maps, bool soft, Surface surface)
     return covered ? filtered_shadow(place, radius, soft) : 1.0;
 }
 
-// Times pi, and without the cosine.
-vec3 reflected(Surface surface, vec3 towards, float cosine)
+vec3 towards_viewer(Surface surface)
 {
-#if GLOSSY
-    vec3 view = -normalize(line_of_sight(surface.position)), halfway = normalize(view + towards);
-    float alpha = surface.roughness * surface.roughness, alpha2 = max(alpha * alpha, 4e-6);
-    float facing = max(dot(surface.normal, view), 1e-4);
-    float aligned = clamp(dot(surface.normal, halfway), 0.0, 1.0);
-    float spread = (1.0 - aligned * aligned) + aligned * aligned * alpha2;
-    float masking = cosine * sqrt(facing * facing * (1.0 - alpha2) + alpha2) +
-                    facing * sqrt(cosine * cosine * (1.0 - alpha2) + alpha2);
-    float glancing = 1.0 - clamp(dot(view, halfway), 0.0, 1.0), squared = glancing * glancing;
-    float fresnel = squared * squared * glancing;
-    return surface.diffuse * (0.96 - 0.96 * fresnel) +
-           mix(surface.reflectance, vec3(1.0), fresnel) * (0.5 * alpha2 / (spread * spread * masking));
-#else
-    return surface.diffuse;
-#endif
+    return -normalize(line_of_sight(surface.position));
 }
 
 vec3 from_light(int light, int type, int maps, bool soft, Surface surface)
@@ -116,20 +101,23 @@ vec3 from_light(int light, int type, int maps, bool soft, Surface surface)
     float strength = 1.0;
     if (type != SUN) {
         vec3 apart = frame.lights[light].position.xyz - surface.position;
-        strength = 1.0 / max(dot(apart, apart), 1e-12);
+        strength = inverse_square_falloff(apart);
         vec3 axis = towards;
         towards = apart * sqrt(strength);
         if (type == SPOT) {
-            float within = (dot(axis, towards) - frame.lights[light].position.w) *
-                           frame.lights[light].direction.w;
-            strength *= smoothstep(0.0, 1.0, within);
+            strength *= spot_falloff(dot(axis, towards), frame.lights[light].position.w, frame.lights[light].direction.w);
         }
     }
-    float cosine = max(dot(surface.normal, towards), 0.0);
+    float n_dot_l = max(dot(surface.normal, towards), 0.0);
     if (maps > 0) {
         strength *= unshadowed(light, type, maps, soft, surface);
     }
-    return reflected(surface, towards, cosine) * frame.lights[light].color.rgb * (strength * cosine);
+#if GLOSSY
+    vec3 reflected = brdf(surface.diffuse, surface.f0, surface.roughness, surface.normal, towards_viewer(surface), towards);
+#else
+    vec3 reflected = surface.diffuse;
+#endif
+    return reflected * frame.lights[light].color.rgb * (strength * n_dot_l);
 }
 
 vec3 direct_light(Surface surface)
@@ -144,29 +132,18 @@ vec3 environment_light(Surface surface)
 {
     vec3 irradiance = irradiance_at(surface.normal);
 #if GLOSSY
-    vec3 view = -normalize(line_of_sight(surface.position)), mirrored = frame.ambient.rgb;
-    float facing = clamp(dot(surface.normal, view), 0.0, 1.0);
+    vec3 view = towards_viewer(surface), radiance = frame.ambient.rgb;
 #if ENVIRONMENT
-    // A rough surface reflects more along its normal than a mirror would.
-    float rough = surface.roughness * surface.roughness;
-    vec3 direction = mix(reflect(-view, surface.normal), surface.normal, rough * rough);
-    mirrored += frame.tint.rgb * textureLod(u_environment_map, in_environment(direction),
+    vec3 direction = dominant_direction(surface.normal, view, surface.roughness);
+    radiance += frame.tint.rgb * textureLod(u_environment_map, in_environment(direction),
                                             surface.roughness * float(ENVIRONMENT_LEVELS - 1)).rgb;
 #endif
 #if PLANAR
-    mirrored = with_planar(mirrored, surface.position, surface.normal, surface.plain_normal,
+    radiance = with_planar(radiance, surface.position, surface.normal, surface.plain_normal,
                            surface.roughness);
 #endif
-    // Brian Karis's fit to the split-sum integral, then Fdez-Aguera's term for light that bounces
-    // between microfacets, so that a white surface neither gains nor loses energy.
-    vec4 fit = surface.roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
-    float glancing = min(fit.x * fit.x, exp2(-9.28 * facing)) * fit.x + fit.y;
-    vec2 split = vec2(-1.04, 1.04) * glancing + fit.zw;
-    vec3 once = max(surface.reflectance * split.x + split.y, 0.0);
-    float lost = 1.0 - split.x - split.y;
-    vec3 average = surface.reflectance + (1.0 - surface.reflectance) / 21.0;
-    vec3 again = lost * once * average / (1.0 - lost * average);
-    return once * mirrored + (again + surface.diffuse * (1.0 - once - again)) * irradiance;
+    return environment_brdf(surface.diffuse, surface.f0, surface.roughness, saturate(dot(surface.normal, view)),
+                            radiance, irradiance);
 #else
     return surface.diffuse * irradiance;
 #endif

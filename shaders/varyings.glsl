@@ -11,7 +11,7 @@ layout(location = 2) uniform vec2 u_map_share; // How far the map sets roughness
 // For each map: two rows that take both sets of coordinates to its own, and an offset.
 layout(location = 3) uniform vec4 u_mapping[15];
 #if SINGLE
-// The rows of struct instance. Uniforms are cheaper to read, where a call has only one.
+// The rows of struct instance_attributes. Uniforms are cheaper to read, where a call has only one.
 layout(location = 18) uniform vec4 instance[9];
 #endif
 

@@ -60,7 +60,7 @@ def check(name, *commands):
 def c_files(*suffixes):
     files = (
         file
-        for folder in ("server", "proto", "tests", "client")
+        for folder in ("server", "shaders", "proto", "tests", "client")
         for file in Path(folder).rglob("*")
     )
     return sorted((f for f in files if f.suffix in suffixes), key=lambda f: -f.stat().st_size)

@@ -13,6 +13,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/words.h"
+#include "worker/gl/backend.h"
 #include "worker/gl/driver/device_choice.h"
 #include "worker/gl/driver/shader_cache.h"
 #include "worker/jobs/job_runner.h"
@@ -80,7 +81,6 @@ static bool obey(struct job_runner *runner)
 static void serve(struct job_runner *runner)
 {
     double swept_at = clock_now();
-    job_runner_greet(runner);
     for (bool connected = true; connected && !runner->cut_off;) {
         struct pollfd socket = {.fd = WORKER_SOCKET_FD, .events = POLLIN};
         if (poll(&socket, 1, runner->pending ? 0 : SWEEP_S * 1000) > 0) {
@@ -110,18 +110,26 @@ int main(int count, char **arguments)
     }
     prepare_process();
     const uint8_t *worlds = map_arena(WORKER_WORLDS_FD, PROT_READ);
-    struct job_runner runner = {.frames = map_arena(WORKER_FRAMES_FD, PROT_READ | PROT_WRITE)};
-    if (!worlds || !runner.frames) {
+    uint8_t *frames = map_arena(WORKER_FRAMES_FD, PROT_READ | PROT_WRITE);
+    if (!worlds || !frames) {
         return complain("a worker cannot map the shared memory; lower --memory-mb and --reply-mb");
     }
-    if (!device_choose(&runner.device, arguments[1], &err)) {
+    struct evaluator evaluator;
+    evaluator_init(&evaluator, worlds);
+    struct backend *backend = gl_backend_open(arguments[1], culling, &evaluator, &err);
+    if (!backend) {
         return complain(err.message);
     }
-    if (runner.device.info.software && strcmp(arguments[3], "background") == 0) {
+    if (backend->info->software && strcmp(arguments[3], "background") == 0) {
         setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
     }
-    runner.pipeline = (struct capture_pipeline){
-        renderer_create(&runner.device, culling, worlds, runner.frames), .arena = worlds};
+    struct job_runner runner;
+    job_runner_start(&runner, &(struct pipeline_params){.evaluator = &evaluator,
+                                                        .backend = backend,
+                                                        .resolve = culling == CULLING_PORTABLE
+                                                                       ? resolve_labels_portable
+                                                                       : FASTEST(resolve_labels),
+                                                        .frames = frames});
     serve(&runner);
     job_runner_finish(&runner);
     return EXIT_SUCCESS;

@@ -44,11 +44,12 @@ void __wrap_arena_give(struct arena *arena, uint64_t offset, size_t size)
     __real_arena_give(arena, offset, size);
 }
 
-// A worker with no GL context, so that GL's calls do nothing. It traces every label.
+// A worker with no back end. It traces every label.
 struct process {
     uv_idle_t turn;
     struct process_params params;
-    struct device device;
+    struct device_info device;
+    struct evaluator evaluator;
     struct capture_pipeline pipeline;
     bool greeted, ending;
     struct job job, next;
@@ -84,15 +85,15 @@ static bool trace(struct process *process, struct object_truth *truth, struct re
         camera->lens.max_angle_deg = 89;
         lens_prepare(camera, &(struct error){0});
     }
-    void *images[PASS_COUNT] = {0};
+    struct job_results results = {0};
+    void **images = results.images;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (pass_is_in(capture_pipeline_passes(&job), pass)) {
             images[pass] = memory_resize(NULL, pixels, pass_pixel_bytes(pass));
         }
     }
-    renderer_begin_job(process->pipeline.renderer, &job, report);
-    bool ok = capture_pipeline_run(&process->pipeline, &job, images, truth, &report->error);
-    ok &= renderer_end_job(process->pipeline.renderer, report);
+    bool ok = capture_pipeline_run(&process->pipeline, &job, &results, report);
+    *truth = results.truth;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         static const uint8_t black[3 * MOST_PIXELS];
         struct raw_image image = {pass, images[pass] ? images[pass] : black, camera->width,
@@ -130,7 +131,7 @@ static void on_ended(uv_handle_t *handle)
 {
     struct process *process = handle->data;
     capture_pipeline_release(&process->pipeline);
-    renderer_destroy(process->pipeline.renderer);
+    evaluator_finish(&process->evaluator);
     process->params.events->exited(process->params.context, "the worker was ended");
     free(process);
 }
@@ -143,7 +144,7 @@ static void on_turn(uv_idle_t *turn)
     } else {
         uv_idle_stop(turn);
         process->greeted = true;
-        process->params.events->ready(process->params.context, &process->device.info);
+        process->params.events->ready(process->params.context, &process->device);
     }
 }
 
@@ -151,14 +152,12 @@ struct process *process_start(const struct process_params *params, struct error 
 {
     (void)err;
     struct process *process = memory_zeroed(1, sizeof *process);
-    const uint8_t *worlds = rig.service.world_arena.base;
     process->params = *params;
     process->device =
-        (struct device){{.software = true, .longest_side = LIMIT_IMAGE_SIDE, .count = 1},
-                        .longest_texture = LIMIT_IMAGE_SIDE};
-    process->pipeline = (struct capture_pipeline){
-        renderer_create(&process->device, CULLING_OFF, worlds, rig.service.frame_arena.base),
-        .arena = worlds};
+        (struct device_info){.software = true, .longest_side = LIMIT_IMAGE_SIDE, .count = 1};
+    evaluator_init(&process->evaluator, rig.service.world_arena.base);
+    process->pipeline.params = (struct pipeline_params){.evaluator = &process->evaluator,
+                                                        .resolve = resolve_labels_portable};
     uv_idle_init(params->loop, &process->turn);
     process->turn.data = process;
     uv_idle_start(&process->turn, on_turn);
@@ -180,7 +179,7 @@ void process_send(struct process *process, const struct order *order)
         *(process->jobs++ > 0 ? &process->next : &process->job) = order->job;
         uv_idle_start(&process->turn, on_turn);
     } else {
-        renderer_forget_model(process->pipeline.renderer, order->model);
+        evaluator_forget_model(&process->evaluator, order->model);
     }
 }
 

@@ -35,7 +35,6 @@ def test_a_folder_includes_only_what_it_needs():
         if (own := "_".join(path.parts[:2])) in BUILD_FILES
         and (other := "_".join(header.parts[:2])) in BUILD_FILES
         and other not in reach(own)
-        and "tangled" not in BUILD_FILES[own].read_text()
     ] == []
 
 

@@ -6,6 +6,7 @@ unit_tests = {
   'cgroup': core_base,
   'environment_map': worker_environment,
   'fair_queue': daemon_schedule,
+  'frame': worker_labels,  # And so no GL.
   'groom': daemon_groom,
   'journal': daemon_journal,
   'listener': daemon_journal,
@@ -21,3 +22,13 @@ unit_tests = {
 foreach name, needs : unit_tests
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [needs, cmocka]))
 endforeach
+
+shaders_by_width = []
+foreach lanes : ['1', '4', '8', '16']
+  shaders_by_width += static_library('shade_' + lanes, 'shade.c', include_directories: includes,
+    c_args: ['-DSIMD_LANES=' + lanes, '-DSHADE=shade_' + lanes, '-Wno-psabi'])
+endforeach
+shaders_by_width += static_library('shade_native', 'shade.c', include_directories: includes,
+  c_args: ['-DSHADE=shade_native'] + instruction_sets.get('avx2', []))
+test('shading', executable('test_shading', 'test_shading.c', link_with: shaders_by_width,
+                           dependencies: [core_base, cmocka]))

@@ -1,12 +1,14 @@
 // Splits by the surface area heuristic, over bins along the widest axis of the centres.
 #include "worker/bvh/bvh.h"
 
+#include "core/base/simd.h"
+
 // Past this depth groups are halved as they lie, which bounds the walk's stack.
 enum { BINS = 16, DEEPEST_CHOICE = 48 };
 
 // The fourth lanes are unused.
 struct extent {
-    lanes low, high;
+    vfloat low, high;
 };
 
 struct group {
@@ -24,12 +26,12 @@ static const struct extent nothing = {{1e30f, 1e30f, 1e30f}, {-1e30f, -1e30f, -1
 
 static inline struct extent joined(struct extent a, struct extent b)
 {
-    return (struct extent){lanes_min(a.low, b.low), lanes_max(a.high, b.high)};
+    return (struct extent){vmin(a.low, b.low), vmax(a.high, b.high)};
 }
 
 static inline float area_of(struct extent extent)
 {
-    lanes size = extent.high - extent.low;
+    vfloat size = extent.high - extent.low;
     return size[0] * size[1] + size[1] * size[2] + size[2] * size[0];
 }
 
@@ -91,7 +93,7 @@ static int cheapest_cut(const struct extent *extents, uint32_t count, struct bin
 // Returns how many things it put into the first half.
 static uint32_t divide(const struct building *building, const struct group *group, int depth)
 {
-    lanes spread = group->centres.high - group->centres.low;
+    vfloat spread = group->centres.high - group->centres.low;
     int axis = spread[0] >= MAX(spread[1], spread[2]) ? 0 : spread[1] >= spread[2] ? 1 : 2;
     if (!(spread[axis] > 1e-30f) || depth > DEEPEST_CHOICE) {
         return group->count / 2;

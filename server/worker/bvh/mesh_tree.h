@@ -4,7 +4,7 @@
 
 // Four triangles. Spare lanes repeat the first.
 struct mesh_leaf {
-    lanes corners[3][3]; // By corner, then axis.
+    float corners[3][3][4]; // By corner, then axis.
     uint32_t triangles[4];
 };
 
@@ -17,6 +17,10 @@ struct mesh_tree {
 
 void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint32_t *triangles,
                      size_t count);
+
+// The tree of `from` for the same triangles in other positions, which is quicker than building it.
+void mesh_tree_refit(struct mesh_tree *tree, const struct mesh_tree *from, const float *positions,
+                     const uint32_t *triangles);
 void mesh_tree_finish(struct mesh_tree *tree);
 
 struct mesh_nearest {
@@ -28,53 +32,3 @@ struct mesh_nearest {
 // that.
 bool mesh_tree_nearest(const struct mesh_tree *tree, const struct affine *transform,
                        struct vec3 point, struct mesh_nearest *nearest);
-
-// Shears space so that a ray is the line (0, 0, z).
-struct mesh_sieve {
-    int axes[3];
-    float origin[3], slopes[2], stretch, error;
-};
-
-static inline struct mesh_sieve mesh_sieve_for(const struct mesh_tree *tree,
-                                               const struct bvh_walk *walk, const struct ray *ray)
-{
-    const float origin[] = {(float)ray->origin.x, (float)ray->origin.y, (float)ray->origin.z};
-    const float along[] = {(float)ray->direction.x, (float)ray->direction.y,
-                           (float)ray->direction.z};
-    int z = fabsf(along[0]) > MAX(fabsf(along[1]), fabsf(along[2])) ? 0
-            : fabsf(along[1]) > fabsf(along[2])                     ? 1
-                                                                    : 2;
-    int x = z == 0 ? 1 : 0, y = z == 2 ? 1 : 2;
-    float size =
-        tree->reach + fabsf(walk->stretch) + fabsf(origin[0]) + fabsf(origin[1]) + fabsf(origin[2]);
-    return (struct mesh_sieve){{x, y, z},
-                               {origin[x], origin[y], origin[z]},
-                               {along[x] * walk->inverse[z], along[y] * walk->inverse[z]},
-                               walk->stretch,
-                               2e-6f * size};
-}
-
-// A bit for each triangle that is not surely missed.
-static inline unsigned mesh_sieve_leaf(const struct mesh_sieve *sieve, const struct mesh_leaf *leaf)
-{
-    lanes x[3], y[3], spread = {0};
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; i++) {
-        lanes own[3];
-        for (int k = 0; k < 3; k++) {
-            own[k] = leaf->corners[i][sieve->axes[k]];
-            if (sieve->stretch != 0 && sieve->axes[k] == 2) {
-                own[k] = lanes_stretched(own[k], sieve->stretch);
-            }
-            own[k] -= sieve->origin[k];
-        }
-        x[i] = own[0] - own[2] * sieve->slopes[0];
-        y[i] = own[1] - own[2] * sieve->slopes[1];
-        spread += lanes_abs(x[i]) + lanes_abs(y[i]);
-    }
-    lanes a = x[0] * y[1] - y[0] * x[1], b = x[1] * y[2] - y[1] * x[2],
-          c = x[2] * y[0] - y[2] * x[0];
-    lanes doubt = (spread + sieve->error) * sieve->error;
-    return 15 ^ lanes_bits((lanes_min(a, lanes_min(b, c)) < -doubt) &
-                           (lanes_max(a, lanes_max(b, c)) > doubt));
-}

@@ -1,7 +1,5 @@
 #include "worker/frame/environments.h"
 
-#include <GLES3/gl31.h>
-
 const struct light *lighting_sun(const struct lighting *lighting)
 {
     for (uint32_t i = 0; i < lighting->count; i++) {
@@ -35,56 +33,40 @@ static bool is_same(const struct prepared_environment *a, const struct prepared_
 
 static void prepare(struct prepared_environment *prepared, struct models *models)
 {
-    struct environment_map map;
     if (prepared->image) {
         const struct model *model = models_get(models, prepared->image)->model;
-        environment_map_from_image(&map, model, model_items(model, model->images));
+        environment_map_from_image(&prepared->map, model, model_items(model, model->images));
     } else {
-        environment_map_from_sky(&map, &prepared->sky);
+        environment_map_from_sky(&prepared->map, &prepared->sky);
     }
-    memcpy(prepared->irradiance, map.irradiance, sizeof prepared->irradiance);
-    glGenTextures(1, &prepared->texture);
-    glBindTexture(GL_TEXTURE_CUBE_MAP, prepared->texture);
-    glTexStorage2D(GL_TEXTURE_CUBE_MAP, ENVIRONMENT_MAP_LEVELS, GL_RGB16F, ENVIRONMENT_MAP_SIDE,
-                   ENVIRONMENT_MAP_SIDE);
-    glTexParameteri(GL_TEXTURE_CUBE_MAP, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR);
-    for (int level = 0; level < ENVIRONMENT_MAP_LEVELS; level++) {
-        int side = ENVIRONMENT_MAP_SIDE >> level;
-        for (int face = 0; face < 6; face++) {
-            glTexSubImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X + (GLenum)face, level, 0, 0, side, side,
-                            GL_RGB, GL_FLOAT, map.levels[level] + 3 * side * side * face);
-        }
-    }
-    environment_map_finish(&map);
+    prepared->ready = true;
 }
 
 static void drop(struct prepared_environment *prepared)
 {
-    glDeleteTextures(1, &prepared->texture);
-    prepared->texture = 0;
+    backend_data_destroy(prepared->uploaded);
+    environment_map_finish(&prepared->map);
+    *prepared = (struct prepared_environment){0};
 }
 
-const struct prepared_environment *environments_bind(struct environments *environments,
-                                                     struct models *models,
-                                                     const struct lighting *lighting)
+struct prepared_environment *environments_get(struct environments *environments,
+                                              struct models *models,
+                                              const struct lighting *lighting)
 {
     struct prepared_environment *recent = environments->recent, wanted = describe(lighting);
     size_t place = 0;
     while (place < MOST_ENVIRONMENTS &&
-           !(recent[place].texture && is_same(&recent[place], &wanted))) {
+           !(recent[place].ready && is_same(&recent[place], &wanted))) {
         place++;
     }
-    glActiveTexture(GL_TEXTURE0 + ENVIRONMENT_UNIT);
     if (place == MOST_ENVIRONMENTS) {
         drop(&recent[--place]);
         prepare(&wanted, models);
-        environments->prepared++;
     } else {
         wanted = recent[place];
     }
     memmove(recent + 1, recent, place * sizeof *recent);
     recent[0] = wanted;
-    glBindTexture(GL_TEXTURE_CUBE_MAP, wanted.texture);
     return recent;
 }
 

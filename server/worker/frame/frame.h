@@ -13,8 +13,8 @@ struct instance {
     uint32_t slot, part;
     const struct portal_row *portal;   // Or NULL.
     const struct terrain_row *terrain; // For a tile; otherwise NULL.
-    const struct scatter_row *scatter; // For an instance; otherwise NULL.
-    uint32_t owner; // The id of its object, which for an instance is the scatter.
+    const struct scatter_row *scatter; // For one that is scattered; otherwise NULL.
+    uint32_t owner;                    // The id of its object, or of its scatter.
     bool skinned, reflection_only, lends;
 };
 
@@ -50,7 +50,7 @@ struct frame {
     uint64_t job; // That last used it.
 };
 
-// The frame cache of the job in hand, and of earlier ones while no other needs their place. Zero is
+// The frames of the job in hand, and of earlier ones while no other needs their place. Zero is
 // empty.
 struct frame_cache {
     ARRAY(struct frame *) all;

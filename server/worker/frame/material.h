@@ -1,32 +1,50 @@
-// A mesh's material with its object's overrides, as shader features and as the values they read.
+// A mesh's material with its object's overrides applied: glTF's metallic-roughness model.
 #pragma once
 #include "worker/frame/frame.h"
-#include "worker/gl/attributes.h"
-#include "worker/gl/programs.h"
 
 // Where a blended surface counts as solid.
 #define MATERIAL_LABEL_ALPHA 0.02f
 #define MATERIAL_SHADOW_ALPHA 0.5f
 
-enum {
-    MATERIAL_MAPS = FEATURE_TEXTURED | FEATURE_METAL_ROUGH_MAP | FEATURE_NORMAL_MAP |
-                    FEATURE_OCCLUSION_MAP | FEATURE_EMISSIVE_MAP
+struct material {
+    float color[4], emissive[3], roughness, metalness;
+    float repeat[2];                     // Of the colour map.
+    const struct model_material *source; // For its maps, and their strengths.
+    struct loaded_model *model;          // That has the maps' images.
+    struct loaded_model *texture;        // The object's own colour map, or NULL.
+    union {
+        struct {
+            unsigned maps : MODEL_SLOT_COUNT; // A bit for each that is in use.
+            bool lit : 1, glossy : 1, emits : 1, vertex_colors : 1, second_uv : 1;
+            bool cutout : 1, blended : 1;
+            bool even_alpha : 1; // It is faded all over, and its map's alpha can only cut it.
+            bool own_roughness : 1, own_metalness : 1; // In place of a channel of the map.
+        };
+        uint32_t kind; // All of those.
+    };
 };
 
-// Beside the features of enum feature: which of the map's channels an override has replaced.
-#define TRAIT_OWN_ROUGHNESS (1u << 30)
-#define TRAIT_OWN_METALNESS (1u << 31)
+struct material material_of(const struct instance *instance);
 
-// The features that drawing it in colour takes, and the traits. Instances of one mesh and texture
-// that agree in these can share a call.
-uint32_t material_traits(const struct instance *instance);
+// Drops all that cannot make a hole in it.
+void material_keep_outline(struct material *material);
 
-// Those of them that matter where only the outline does.
-uint32_t material_outline_features(uint32_t traits);
+static inline bool material_has_map(const struct material *material, enum model_slot slot)
+{
+    return material->maps >> slot & 1;
+}
 
-// What the shaders decide for a cut-out in the labels, at the point of a triangle that has these
-// shares of its corners.
-bool material_is_solid(const struct instance *instance, uint32_t traits, uint32_t triangle,
+// Whether labels and shadows must look at its alpha.
+static inline bool material_has_holes(const struct material *material)
+{
+    return material->cutout || (material->blended && !material->even_alpha);
+}
+
+// The least alpha that is solid. A blended surface is cut at `blend_cutoff`.
+float material_cutoff(const struct material *material, float blend_cutoff);
+
+// Whether labels stop at this point of a triangle.
+bool material_is_solid(const struct material *material, const struct mesh *mesh, uint32_t triangle,
                        const double barycentrics[3]);
 
 struct material_map {
@@ -34,11 +52,4 @@ struct material_map {
     const struct model_texture *sampling;
 };
 
-struct material_map material_map(const struct instance *instance, enum model_slot slot);
-
-void material_describe(const struct instance *instance, struct instance_attributes *out);
-
-// Binds the maps and sets the uniforms that the current program's `features` read. A blended
-// surface that is drawn as a cut-out is cut at `blend_cutoff`. Returns how many images it uploaded.
-int material_bind(struct models *models, const struct instance *instance, uint32_t traits,
-                  uint32_t features, float blend_cutoff);
+struct material_map material_map(const struct material *material, enum model_slot slot);

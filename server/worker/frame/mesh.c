@@ -1,15 +1,6 @@
 #include "worker/frame/mesh.h"
 
-#include <GLES3/gl31.h>
 #include <string.h>
-
-#include "proto/limits.h"
-
-#define NO_SLOT UINT32_MAX
-
-_Static_assert(LIMIT_MODEL_TRIANGLES - 1 <= UINT32_MAX >> FACE_NUMBER_SHIFT &&
-                   (int)MODEL_MAX_FACETS <= (int)FACE_FACET,
-               "a face must fit its bits");
 
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3])
 {
@@ -45,6 +36,36 @@ void mesh_init(struct mesh *mesh, const struct model *model, const struct model_
     mesh_set_bounds(mesh, source->low, source->high);
 }
 
+void mesh_init_stretched(struct mesh *mesh, struct mesh *unstretched, float stretch)
+{
+    size_t count = 3 * unstretched->shape.vertex_count;
+    float *positions = memory_copy(unstretched->shape.positions, count * sizeof *positions);
+    for (size_t i = 2; i < count; i += 3) {
+        positions[i] += copysignf(1, positions[i]) * stretch;
+    }
+    *mesh = (struct mesh){.shape = unstretched->shape,
+                          .material = unstretched->material,
+                          .owned = positions,
+                          .half = unstretched->half,
+                          .unstretched = unstretched,
+                          .stretch = stretch};
+    memcpy(mesh->centre, unstretched->centre, sizeof mesh->centre);
+    mesh->shape.positions = positions;
+    mesh->half.z += stretch;
+}
+
+void mesh_build_tree(struct mesh *mesh)
+{
+    struct mesh *whole = mesh_unstretched(mesh);
+    const struct mesh_shape *shape = &whole->shape;
+    if (whole->tree.leaves.count == 0) {
+        mesh_tree_build(&whole->tree, shape->positions, shape->triangles, shape->triangle_count);
+    }
+    if (whole != mesh) {
+        mesh_tree_refit(&mesh->tree, &whole->tree, mesh->shape.positions, shape->triangles);
+    }
+}
+
 void mesh_measure(struct mesh *mesh)
 {
     float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
@@ -58,156 +79,6 @@ void mesh_measure(struct mesh *mesh)
     mesh_set_bounds(mesh, low, high);
 }
 
-// Fills mesh->indices, and returns for each slot the vertex of the model that it copies.
-static uint32_t *assign_slots(struct mesh *mesh, size_t *slot_count)
-{
-    const uint32_t *triangles = mesh->shape.triangles;
-    size_t triangle_count = mesh->shape.triangle_count;
-    size_t vertex_count = mesh->shape.vertex_count;
-    uint32_t *slots = memory_resize(NULL, vertex_count, sizeof *slots);
-    uint32_t *vertices = memory_resize(NULL, triangle_count + vertex_count, sizeof *vertices);
-    uint32_t *indices = mesh->indices = memory_resize(NULL, 3 * triangle_count, sizeof *indices);
-    mesh->last_corners = memory_resize(NULL, triangle_count, 1);
-    memset(slots, 0xff, vertex_count * sizeof *slots);
-
-    // A triangle is turned so as to end on a vertex that has no slot yet, if it has one.
-    for (size_t t = 0; t < triangle_count; t++) {
-        const uint32_t *corners = &triangles[3 * t];
-        int last = slots[corners[0]] == NO_SLOT ? 0 : slots[corners[1]] == NO_SLOT ? 1 : 2;
-        mesh->last_corners[t] = (uint8_t)last;
-        vertices[t] = corners[last];
-        slots[corners[last]] = MIN(slots[corners[last]], (uint32_t)t);
-        indices[3 * t] = corners[(last + 1) % 3];
-        indices[3 * t + 1] = corners[(last + 2) % 3];
-        indices[3 * t + 2] = (uint32_t)t;
-    }
-    *slot_count = triangle_count;
-    for (size_t i = 0; i < 3 * triangle_count; i += i % 3 == 0 ? 1 : 2) {
-        uint32_t vertex = indices[i];
-        if (slots[vertex] == NO_SLOT) {
-            slots[vertex] = (uint32_t)*slot_count;
-            vertices[(*slot_count)++] = vertex;
-        }
-        indices[i] = slots[vertex];
-    }
-    free(slots);
-    return vertices;
-}
-
-// The sum of the corners' normals, and the triangle's own of any length.
-static void normals_of(const struct mesh_shape *shape, size_t triangle, struct vec3 *sum,
-                       struct vec3 *own)
-{
-    struct vec3 p[3];
-    *sum = (struct vec3){0};
-    for (size_t i = 0; i < 3; i++) {
-        size_t vertex = shape->triangles[3 * triangle + i];
-        p[i] = vec3_from_floats(&shape->positions[3 * vertex]);
-        *sum = vec3_add(*sum, vec3_from_floats(&shape->normals[3 * vertex]));
-    }
-    *own = vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0]));
-}
-
-uint32_t mesh_face(const struct mesh *mesh, size_t triangle)
-{
-    struct vec3 sum, own;
-    normals_of(&mesh->shape, triangle, &sum, &own);
-    uint32_t facet =
-        mesh->shape.facet_count > 0 ? mesh->shape.triangle_facets[triangle] : MODEL_NO_FACET;
-    return (uint32_t)triangle << FACE_NUMBER_SHIFT | (vec3_dot(own, sum) < 0 ? FACE_INVERTED : 0) |
-           MIN(facet, FACE_FACET);
-}
-
-static bool is_faceted(const struct mesh_shape *shape)
-{
-    for (size_t triangle = 0; triangle < shape->triangle_count; triangle++) {
-        struct vec3 sum, own;
-        normals_of(shape, triangle, &sum, &own);
-        if (fabs(vec3_dot(own, sum)) < 2.99999 * vec3_length(own)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-struct vertex mesh_vertex(const struct mesh *mesh, size_t index)
-{
-    const struct mesh_shape *shape = &mesh->shape;
-    struct vertex vertex = {0};
-    memcpy(vertex.position, &shape->positions[3 * index], sizeof vertex.position);
-    memcpy(vertex.normal, &shape->normals[3 * index], sizeof vertex.normal);
-    if (shape->uv[0]) {
-        memcpy(vertex.uv, &shape->uv[0][2 * index], sizeof vertex.uv);
-    }
-    return vertex;
-}
-
-struct vertex_extras mesh_extras(const struct mesh *mesh, size_t index)
-{
-    const struct mesh_shape *shape = &mesh->shape;
-    struct vertex_extras extras = {0};
-    if (shape->colors) {
-        memcpy(extras.color, &shape->colors[4 * index], sizeof extras.color);
-    }
-    if (shape->uv[1]) {
-        memcpy(extras.second_uv, &shape->uv[1][2 * index], sizeof extras.second_uv);
-    }
-    return extras;
-}
-
-static GLuint make_buffer(GLenum target, const void *data, size_t size)
-{
-    GLuint buffer;
-    glGenBuffers(1, &buffer);
-    glBindBuffer(target, buffer);
-    glBufferData(target, (GLsizeiptr)size, data, GL_STATIC_DRAW);
-    return buffer;
-}
-
-static struct vec3 longest_edge(const struct mesh *mesh)
-{
-    const uint32_t *corners = mesh->shape.triangles;
-    const float(*positions)[3] = (const void *)mesh->shape.positions;
-    float longest[3] = {0};
-    for (size_t t = 0; t < mesh->shape.triangle_count; t++, corners += 3) {
-        for (int axis = 0; axis < 3; axis++) {
-            float a = positions[corners[0]][axis], b = positions[corners[1]][axis];
-            float c = positions[corners[2]][axis];
-            longest[axis] = MAX(longest[axis], MAX(a, MAX(b, c)) - MIN(a, MIN(b, c)));
-        }
-    }
-    return vec3_from_floats(longest);
-}
-
-void mesh_upload(struct mesh *mesh)
-{
-    mesh->longest_edge = longest_edge(mesh);
-    mesh->faceted = is_faceted(&mesh->shape);
-    size_t count;
-    uint32_t *originals = assign_slots(mesh, &count);
-    mesh->index_buffer = make_buffer(GL_ELEMENT_ARRAY_BUFFER, mesh->indices,
-                                     3 * mesh->shape.triangle_count * sizeof *mesh->indices);
-
-    struct vertex *vertices = memory_resize(NULL, count, sizeof *vertices);
-    for (size_t slot = 0; slot < count; slot++) {
-        vertices[slot] = mesh_vertex(mesh, originals[slot]);
-        vertices[slot].face =
-            slot < mesh->shape.triangle_count ? mesh_face(mesh, slot) : FACE_FACET;
-    }
-    mesh->vertex_buffer = make_buffer(GL_ARRAY_BUFFER, vertices, count * sizeof *vertices);
-    free(vertices);
-
-    if (mesh->shape.colors || mesh->shape.uv[1]) {
-        struct vertex_extras *extras = memory_resize(NULL, count, sizeof *extras);
-        for (size_t slot = 0; slot < count; slot++) {
-            extras[slot] = mesh_extras(mesh, originals[slot]);
-        }
-        mesh->extras_buffer = make_buffer(GL_ARRAY_BUFFER, extras, count * sizeof *extras);
-        free(extras);
-    }
-    free(originals);
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): a level has no levels.
 void mesh_finish(struct mesh *mesh)
 {
@@ -218,10 +89,7 @@ void mesh_finish(struct mesh *mesh)
         }
     }
     free(mesh->own_triangles);
-    glDeleteBuffers(3, (GLuint[]){mesh->vertex_buffer, mesh->extras_buffer, mesh->index_buffer});
+    backend_data_destroy(mesh->uploaded);
     mesh_tree_finish(&mesh->tree);
     free(mesh->owned);
-    free(mesh->indices);
-    free(mesh->last_corners);
-    free(mesh->fine_tree);
 }

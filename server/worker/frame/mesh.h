@@ -1,10 +1,9 @@
-// A mesh in the driver's buffers. Its vertices are laid out so that triangle n ends on vertex n,
-// which lets a pixel name its triangle without a geometry shader.
+// Triangles with one material, and what has been built from them.
 #pragma once
 #include "common/model/model.h"
 #include "core/base/box.h"
 #include "worker/bvh/mesh_tree.h"
-#include "worker/gl/attributes.h"
+#include "worker/frame/backend_data.h"
 
 // As in struct model_mesh. What is absent is NULL.
 struct mesh_shape {
@@ -20,58 +19,59 @@ enum { MESH_LEVELS = 9 };
 struct mesh {
     struct mesh_shape shape;
     const struct model_material *material;
-    float *owned; // The arrays of a mesh that was made for one instant; otherwise NULL.
+    float *owned; // The arrays of a mesh that is not as its model has it; otherwise NULL.
     float centre[3];
     struct vec3 half; // Around `centre`, it holds the mesh.
 
+    // A capsule's positions are those of `unstretched`, moved `stretch` away from z = 0. A GPU can
+    // so keep one mesh for every length.
+    struct mesh *unstretched;
+    float stretch;
+
     struct mesh *levels[MESH_LEVELS]; // See simplify.h. Each may be NULL, or the mesh itself.
     uint32_t *own_triangles;          // Those of such a level.
-
-    struct mesh_tree tree;       // Empty until a ray is cast at it.
-    struct fine_tree *fine_tree; // NULL until it is first drawn that way.
-
-    // These are 0 until it is uploaded.
-    struct vec3 longest_edge; // Along each axis.
-    bool faceted;             // Every normal is that of its triangle.
-    unsigned vertex_buffer, extras_buffer, index_buffer;
-    uint32_t *indices;     // The same as in the buffer.
-    uint8_t *last_corners; // The corner on which each triangle ends there.
+    struct mesh_tree tree;            // Empty until mesh_tree_of is called.
+    struct backend_data *uploaded;    // Or NULL.
 };
 
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);
+void mesh_init_stretched(struct mesh *mesh, struct mesh *unstretched, float stretch);
+void mesh_finish(struct mesh *mesh);
 
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3]);
 
 // Finds the bounds of a mesh that is not a model's.
 void mesh_measure(struct mesh *mesh);
 
-void mesh_upload(struct mesh *mesh);
-void mesh_finish(struct mesh *mesh);
+void mesh_build_tree(struct mesh *mesh);
 
-// These three move its points `stretch` away from z = 0, as struct record says.
-static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex, float stretch)
+static inline const struct mesh_tree *mesh_tree_of(struct mesh *mesh)
 {
-    struct vec3 position = vec3_from_floats(&mesh->shape.positions[3 * vertex]);
-    position.z += copysign(1, position.z) * stretch;
-    return position;
+    if (mesh->tree.leaves.count == 0) {
+        mesh_build_tree(mesh);
+    }
+    return &mesh->tree;
 }
 
-static inline void mesh_corners(const struct mesh *mesh, uint32_t triangle, float stretch,
-                                struct vec3 corners[3])
+static inline struct mesh *mesh_unstretched(struct mesh *mesh)
+{
+    return mesh->unstretched ? mesh->unstretched : mesh;
+}
+
+static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex)
+{
+    return vec3_from_floats(&mesh->shape.positions[3 * vertex]);
+}
+
+static inline void mesh_corners(const struct mesh *mesh, uint32_t triangle, struct vec3 corners[3])
 {
     for (size_t i = 0; i < 3; i++) {
-        corners[i] = mesh_position(mesh, mesh->shape.triangles[3 * (size_t)triangle + i], stretch);
+        corners[i] = mesh_position(mesh, mesh->shape.triangles[3 * (size_t)triangle + i]);
     }
 }
 
-static inline struct box mesh_bounds(const struct mesh *mesh, float stretch)
+static inline struct box mesh_bounds(const struct mesh *mesh)
 {
-    struct vec3 centre = vec3_from_floats(mesh->centre), half = mesh->half;
-    half.z += stretch;
-    return (struct box){vec3_sub(centre, half), vec3_add(centre, half)};
+    struct vec3 centre = vec3_from_floats(mesh->centre);
+    return (struct box){vec3_sub(centre, mesh->half), vec3_add(centre, mesh->half)};
 }
-
-// One of the shape's vertices, without a face.
-struct vertex mesh_vertex(const struct mesh *mesh, size_t index);
-struct vertex_extras mesh_extras(const struct mesh *mesh, size_t index);
-uint32_t mesh_face(const struct mesh *mesh, size_t triangle);

@@ -21,7 +21,7 @@ static struct mesh *make_level(struct mesh *mesh, int level)
         return mesh;
     }
     struct mesh *coarse = memory_zeroed(1, sizeof *coarse);
-    *coarse = (struct mesh){*shape, mesh->material, .half = mesh->half};
+    *coarse = (struct mesh){.shape = *shape, .material = mesh->material, .half = mesh->half};
     memcpy(coarse->centre, mesh->centre, sizeof coarse->centre);
     coarse->shape.triangles = coarse->own_triangles =
         memory_resize(triangles, count, sizeof(uint32_t[3]));

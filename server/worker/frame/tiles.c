@@ -31,8 +31,12 @@ static void shrink_to(struct tile_cache *cache, size_t bytes)
 void tiles_begin_job(struct tile_cache *cache, size_t limit)
 {
     shrink_to(cache, limit / 4);
-    *cache = (struct tile_cache){cache->tiles,   cache->bytes, cache->swept_job,
-                                 cache->job + 1, limit,        .loaded_box = box_empty};
+    *cache = (struct tile_cache){.tiles = cache->tiles,
+                                 .bytes = cache->bytes,
+                                 .swept_job = cache->swept_job,
+                                 .job = cache->job + 1,
+                                 .limit = limit,
+                                 .loaded_box = box_empty};
 }
 
 void tiles_sweep(struct tile_cache *cache)
@@ -130,12 +134,14 @@ static struct resident_tile *make_tile(const struct tile *tile, const struct gri
         size_t count = make_triangles(tile, samples, layer, next, &bounds);
         if (count > 0) {
             struct tile_mesh *own = &made->meshes[made->mesh_count++];
-            *own = (struct tile_mesh){
-                layer,
-                {.material = material,
-                 .shape = {vertices, count, .positions = made->vertices,
-                           .normals = made->vertices + 3 * vertices,
-                           .uv = {made->vertices + 6 * vertices}, .triangles = next}}};
+            *own = (struct tile_mesh){layer,
+                                      {.material = material,
+                                       .shape = {.vertex_count = vertices,
+                                                 .triangle_count = count,
+                                                 .positions = made->vertices,
+                                                 .normals = made->vertices + 3 * vertices,
+                                                 .uv = {made->vertices + 6 * vertices},
+                                                 .triangles = next}}};
             const float first[] = {(float)samples.low[0], (float)samples.low[1]};
             mesh_set_bounds(&own->mesh,
                             (float[]){first[0] + (float)bounds.low.x,

@@ -2,6 +2,9 @@
 
 #include <GLES3/gl31.h>
 
+#include "worker/gl/materials.h"
+#include "worker/gl/mesh_buffers.h"
+
 enum { UNIFORM_NEAR = 0, UNIFORM_INSTANCE = 18, UNIFORM_LABEL = 27, PLANE_UNIT = 5 };
 
 // Culling works through this many surviving triangles at a time, which bounds its memory.
@@ -22,15 +25,15 @@ struct draw_call {
     struct cull_range range;
 };
 
-void drawer_init(struct drawer *drawer)
+void draw_init(struct gl_renderer *gl)
 {
-    glGenVertexArrays(1, &drawer->vertex_array);
-    glBindVertexArray(drawer->vertex_array);
+    glGenVertexArrays(1, &gl->vertex_array);
+    glBindVertexArray(gl->vertex_array);
     attributes_declare();
-    glGenBuffers(BUFFER_COUNT, drawer->buffers);
-    glGenTextures(1, &drawer->plane_texture);
+    glGenBuffers(STREAMS, gl->streams);
+    glGenTextures(1, &gl->plane_texture);
     glActiveTexture(GL_TEXTURE0 + PLANE_UNIT);
-    glBindTexture(GL_TEXTURE_2D, drawer->plane_texture);
+    glBindTexture(GL_TEXTURE_2D, gl->plane_texture);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 
@@ -42,25 +45,25 @@ void drawer_init(struct drawer *drawer)
     glPolygonOffset(-1.0f / 128, -16);
 }
 
-void drawer_finish(struct drawer *drawer)
+void draw_finish(struct gl_renderer *gl)
 {
-    glDeleteVertexArrays(1, &drawer->vertex_array);
-    glDeleteBuffers(BUFFER_COUNT, drawer->buffers);
-    glDeleteTextures(1, &drawer->plane_texture);
-    programs_clear(&drawer->programs);
-    cull_release(&drawer->culler);
-    clip_finish(&drawer->clipper);
-    fine_release(&drawer->fine);
-    sieve_finish(&drawer->sieve);
-    free(drawer->instances.items);
-    free(drawer->calls.items);
+    glDeleteVertexArrays(1, &gl->vertex_array);
+    glDeleteBuffers(STREAMS, gl->streams);
+    glDeleteTextures(1, &gl->plane_texture);
+    clip_finish(&gl->clipper);
+    sieve_finish(&gl->sieve);
+    free(gl->instances.items);
+    free(gl->calls.items);
 }
 
 // Row 0 of the target is the picture's top row, so nothing needs flipping when it is read.
 static struct instance_attributes describe_instance(const struct draw_item *item,
                                                     const struct camera *camera)
 {
-    struct instance_attributes instance = {.stretch = item->record->stretch,
+    const struct material *material = &item->material;
+    struct instance_attributes instance = {.stretch = item->mesh->stretch,
+                                           .roughness = material->roughness,
+                                           .metalness = material->metalness,
                                            .first_plane = item->first_plane};
     memcpy(instance.origin, item->origin, sizeof instance.origin);
     struct affine projection = item_projection(item, camera, item->anchor);
@@ -79,25 +82,31 @@ static struct instance_attributes describe_instance(const struct draw_item *item
     for (int i = 0; i < 9; i++) {
         instance.normal_columns[i / 3][i % 3] = (float)(normals.m[i % 3][i / 3] / largest);
     }
-    material_describe(item->instance, &instance);
+    memcpy(instance.color, material->color, sizeof instance.color);
+    memcpy(instance.repeat, material->repeat, sizeof instance.repeat);
+    for (int i = 0; i < 3; i++) {
+        instance.normal_columns[i][3] = material->emissive[i];
+    }
     return instance;
 }
 
-static void fill_buffer(const struct drawer *drawer, enum drawer_buffer buffer, const void *data,
+static void fill_buffer(const struct gl_renderer *gl, enum stream buffer, const void *data,
                         size_t size)
 {
     if (size > 0) {
-        GLenum target = buffer == BUFFER_INDICES ? GL_ELEMENT_ARRAY_BUFFER : GL_ARRAY_BUFFER;
-        glBindBuffer(target, drawer->buffers[buffer]);
+        GLenum target = buffer == STREAM_INDICES ? GL_ELEMENT_ARRAY_BUFFER : GL_ARRAY_BUFFER;
+        glBindBuffer(target, gl->streams[buffer]);
         glBufferData(target, (GLsizeiptr)size, data, GL_STREAM_DRAW);
     }
 }
 
-#define FILL_BUFFER(drawer, buffer, array) \
-    fill_buffer(drawer, buffer, (array).items, (array).count * sizeof *(array).items)
+#define FILL_BUFFER(gl, buffer, array) \
+    fill_buffer(gl, buffer, (array).items, (array).count * sizeof *(array).items)
 
-void drawer_upload_planes(struct coplanar *coplanar)
+void draw_prepare(struct gl_renderer *gl, struct list_params params)
 {
+    draw_plan_make(&gl->plan, gl->evaluator, gl->frame, params);
+    struct coplanar *coplanar = &gl->plan.coplanar;
     size_t rows = (coplanar->planes.count + PLANE_COLUMNS - 1) / PLANE_COLUMNS;
     if (rows > 0) {
         ARRAY_RESERVE(coplanar->planes, rows * PLANE_COLUMNS);
@@ -114,7 +123,8 @@ static bool is_flat(const struct draw_item *item, const struct variant *pass)
     for (int i = 0; i < pass->light_count; i++) {
         even &= pass->lights[i].type == LIGHT_SUN && pass->lights[i].maps == 0;
     }
-    return even && item->traits == FEATURE_LIT && item->mesh->faceted;
+    return even && materials_color_features(item) == FEATURE_LIT &&
+           mesh_buffers_of(item->mesh)->faceted;
 }
 
 static struct variant variant_of(const struct draw_call *call, const struct variant *pass)
@@ -124,61 +134,54 @@ static struct variant variant_of(const struct draw_call *call, const struct vari
                    (item->instance->terrain ? FEATURE_GROUND : 0) |
                    (call->kind != CALL_WHOLE ? FEATURE_SINGLE : 0);
     if (!(pass->features & FEATURE_COLOR)) {
-        return (struct variant){.features =
-                                    pass->features | own | material_outline_features(item->traits)};
+        return (struct variant){.features = pass->features | own |
+                                            materials_outline_features(&item->material)};
     }
     struct variant variant = *pass;
-    variant.features |= own | (is_flat(item, pass) ? FEATURE_FLAT : 0) |
-                        (item->traits & ~(uint32_t)(TRAIT_OWN_ROUGHNESS | TRAIT_OWN_METALNESS));
+    variant.features |=
+        own | (is_flat(item, pass) ? FEATURE_FLAT : 0) | materials_color_features(item);
     return variant;
 }
 
-static bool set_style(struct drawer *drawer, const struct drawing *drawing,
+static bool set_style(struct gl_renderer *gl, const struct variant *pass,
                       const struct draw_call *call)
 {
     const struct draw_item *item = call->item;
-    struct variant variant = variant_of(call, drawing->pass);
-    if (!programs_use(&drawer->programs, &variant)) {
+    struct variant variant = variant_of(call, pass);
+    if (!programs_use(&gl->programs, &variant)) {
         return false;
     }
-    glUniform1f(programs_uniform(UNIFORM_NEAR), (float)drawing->view->camera->near);
+    glUniform1f(programs_uniform(UNIFORM_NEAR), (float)gl->plan.list.params.camera->near);
     if (variant.features & FEATURE_SINGLE) {
-        const struct instance_attributes *instance = &drawer->instances.items[call->first_instance];
+        const struct instance_attributes *instance = &gl->instances.items[call->first_instance];
         glUniform4fv(programs_uniform(UNIFORM_INSTANCE), INSTANCE_ROWS, (const float *)instance);
         glUniform2ui(programs_uniform(UNIFORM_LABEL), instance->label, instance->first_plane);
     }
-    drawer->uploads += (uint64_t)material_bind(
-        drawing->models, item->instance, item->traits, variant.features,
-        drawing->view->purpose == PURPOSE_SHADOW ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA);
-    if (item->portal_texture) {
-        portal_texture_bind(item->portal_texture, drawing->view->camera, drawing->time);
-    }
-    attributes_enable_extras(item->mesh->extras_buffer != 0);
+    materials_bind(gl, item, variant.features);
+    attributes_enable_extras(mesh_buffers_of(item->mesh)->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
     (item->instance->terrain ? glEnable : glDisable)(GL_POLYGON_OFFSET_FILL);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.
     return true;
 }
 
-static void issue(struct drawer *drawer, const struct drawing *drawing,
-                  const struct draw_call *call)
+static void issue(struct gl_renderer *gl, const struct variant *pass, const struct draw_call *call)
 {
-    const GLuint *buffers = drawer->buffers;
-    const struct mesh *mesh = call->item->mesh;
+    const GLuint *buffers = gl->streams;
+    const struct mesh_buffers *mesh = mesh_buffers_of(call->item->mesh);
     if (call->kind == CALL_FINE) {
-        fine_draw(&drawer->fine, &drawer->programs, drawing->pass, drawing->view->camera,
-                  drawing->models->trilinear);
-        glBindVertexArray(drawer->vertex_array);
+        fine_draw(&gl->fine, &gl->programs, pass, gl->plan.list.params.camera, gl->trilinear);
+        glBindVertexArray(gl->vertex_array);
     }
-    if (call->range.count == 0 || !set_style(drawer, drawing, call)) {
+    if (call->range.count == 0 || !set_style(gl, pass, call)) {
         return;
     }
     bool pieces = call->kind == CALL_PIECES;
-    glBindVertexBuffer(BINDING_VERTICES, pieces ? buffers[BUFFER_PIECES] : mesh->vertex_buffer, 0,
+    glBindVertexBuffer(BINDING_VERTICES, pieces ? buffers[STREAM_PIECES] : mesh->vertex_buffer, 0,
                        sizeof(struct vertex));
-    glBindVertexBuffer(BINDING_EXTRAS, pieces ? buffers[BUFFER_PIECE_EXTRAS] : mesh->extras_buffer,
+    glBindVertexBuffer(BINDING_EXTRAS, pieces ? buffers[STREAM_PIECE_EXTRAS] : mesh->extras_buffer,
                        0, sizeof(struct vertex_extras));
-    glBindVertexBuffer(BINDING_INSTANCES, buffers[BUFFER_INSTANCES],
+    glBindVertexBuffer(BINDING_INSTANCES, buffers[STREAM_INSTANCES],
                        (GLintptr)(call->first_instance * sizeof(struct instance_attributes)),
                        sizeof(struct instance_attributes));
     if (pieces) {
@@ -186,51 +189,55 @@ static void issue(struct drawer *drawer, const struct drawing *drawing,
         return;
     }
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER,
-                 call->kind == CALL_CULLED ? buffers[BUFFER_INDICES] : mesh->index_buffer);
+                 call->kind == CALL_CULLED ? buffers[STREAM_INDICES] : mesh->index_buffer);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): GL takes the offset as a pointer.
     const void *offset = (const void *)(call->range.first * sizeof(uint32_t));
     glDrawElementsInstanced(GL_TRIANGLES, (GLsizei)call->range.count, GL_UNSIGNED_INT, offset,
                             (GLsizei)call->instances);
 }
 
-static void flush_calls(struct drawer *drawer, const struct drawing *drawing)
+static void flush_calls(struct gl_renderer *gl, const struct variant *pass)
 {
-    ARRAY_EACH (drawer->calls, call) {
+    ARRAY_EACH (gl->calls, call) {
         if (call->kind == CALL_CULLED) {
-            call->range = cull_emit(&drawer->culler, call->item->mesh, call->range);
+            call->range =
+                cull_emit(&gl->culler, mesh_buffers_of(call->item->mesh)->indices, call->range);
         }
     }
-    FILL_BUFFER(drawer, BUFFER_INSTANCES, drawer->instances);
-    FILL_BUFFER(drawer, BUFFER_INDICES, drawer->culler.indices);
-    FILL_BUFFER(drawer, BUFFER_PIECES, drawer->clipper.vertices);
-    FILL_BUFFER(drawer, BUFFER_PIECE_EXTRAS, drawer->clipper.extras);
+    FILL_BUFFER(gl, STREAM_INSTANCES, gl->instances);
+    FILL_BUFFER(gl, STREAM_INDICES, gl->culler.indices);
+    FILL_BUFFER(gl, STREAM_PIECES, gl->clipper.vertices);
+    FILL_BUFFER(gl, STREAM_PIECE_EXTRAS, gl->clipper.extras);
     size_t queued = 0;
-    ARRAY_EACH (drawer->calls, call) {
-        issue(drawer, drawing, call);
+    ARRAY_EACH (gl->calls, call) {
+        issue(gl, pass, call);
         queued += call->range.count / 3 * call->instances;
-        if (drawer->software && queued >= FLUSH_TRIANGLES) {
+        if (gl->device.info.software && queued >= FLUSH_TRIANGLES) {
             glFlush();
             queued = 0;
         }
     }
-    drawer->calls.count = drawer->instances.count = 0;
-    drawer->clipper.vertices.count = drawer->clipper.extras.count = 0;
-    cull_end_group(&drawer->culler);
+    gl->calls.count = gl->instances.count = 0;
+    gl->clipper.vertices.count = gl->clipper.extras.count = 0;
+    cull_end_group(&gl->culler);
 }
 
 // For the latest instance.
-static void add_call(struct drawer *drawer, const struct draw_item *item, int kind,
+static void add_call(struct gl_renderer *gl, const struct draw_item *item, int kind,
                      struct cull_range range)
 {
-    ARRAY_PUSH(drawer->calls,
-               (struct draw_call){kind, item, (uint32_t)drawer->instances.count - 1, 1, range});
+    ARRAY_PUSH(gl->calls, (struct draw_call){.kind = kind,
+                                             .item = item,
+                                             .first_instance = (uint32_t)gl->instances.count - 1,
+                                             .instances = 1,
+                                             .range = range});
 }
 
 // Those triangles that have a mark, or without marks those that culling leaves.
-static struct cull_range choose(struct drawer *drawer, const struct draw_item *item,
+static struct cull_range choose(struct gl_renderer *gl, const struct draw_item *item,
                                 const uint8_t *marks)
 {
-    struct culler *culler = &drawer->culler;
+    struct culler *culler = &gl->culler;
     if (!marks) {
         return cull_sift(culler, item);
     }
@@ -243,96 +250,99 @@ static struct cull_range choose(struct drawer *drawer, const struct draw_item *i
     return range;
 }
 
-static void add_clipped(struct drawer *drawer, const struct draw_item *item,
+static void add_clipped(struct gl_renderer *gl, const struct draw_item *item,
                         const struct camera *camera, const uint8_t *marks)
 {
-    struct clipper *clipper = &drawer->clipper;
+    struct clipper *clipper = &gl->clipper;
     size_t first_vertex = clipper->vertices.count;
     clip_item(clipper, item, camera, marks);
 
     const uint32_t *triangles = item->mesh->shape.triangles;
-    struct cull_range range = choose(drawer, item, marks);
-    struct survivor *survivors = drawer->culler.survivors.items + range.first;
+    struct cull_range range = choose(gl, item, marks);
+    struct survivor *survivors = gl->culler.survivors.items + range.first;
     size_t spared = 0;
     for (size_t i = 0; i < range.count; i++) {
         survivors[spared] = survivors[i];
         spared += clip_spares(clipper, &triangles[3 * (size_t)survivors[i].triangle]);
     }
-    add_call(drawer, item, CALL_CULLED, (struct cull_range){range.first, spared});
+    add_call(gl, item, CALL_CULLED, (struct cull_range){range.first, spared});
 
-    struct instance_attributes for_pieces = drawer->instances.items[drawer->instances.count - 1];
+    struct instance_attributes for_pieces = gl->instances.items[gl->instances.count - 1];
     for_pieces.stretch = 0;
     memset(for_pieces.origin, 0, sizeof for_pieces.origin);
-    ARRAY_PUSH(drawer->instances, for_pieces);
-    add_call(drawer, item, CALL_PIECES,
+    ARRAY_PUSH(gl->instances, for_pieces);
+    add_call(gl, item, CALL_PIECES,
              (struct cull_range){first_vertex, clipper->vertices.count - first_vertex});
 }
 
-static void add_fine(struct drawer *drawer, const struct draw_item *item,
+static void add_fine(struct gl_renderer *gl, const struct draw_item *item,
                      const struct camera *camera)
 {
-    struct fine *fine = &drawer->fine;
+    struct fine *fine = &gl->fine;
     if (fine->meshes.count == 0) {
-        add_call(drawer, item, CALL_FINE, (struct cull_range){0});
+        add_call(gl, item, CALL_FINE, (struct cull_range){0});
     }
-    drawer->uploads += !item->mesh->fine_tree;
-    fine_add(fine, item, &drawer->instances.items[drawer->instances.count - 1], camera);
+    gl->uploads += !mesh_buffers_of(item->mesh)->fine_tree;
+    fine_add(fine, item, &gl->instances.items[gl->instances.count - 1], camera);
     if (fine->leftovers.count > 0) {
-        add_call(drawer, item, CALL_CULLED,
-                 cull_keep(&drawer->culler, fine->leftovers.items, fine->leftovers.count));
+        add_call(gl, item, CALL_CULLED,
+                 cull_keep(&gl->culler, fine->leftovers.items, fine->leftovers.count));
     } else {
-        drawer->instances.count--;
+        gl->instances.count--;
     }
 }
 
 // The call is instanced, and its last instance is the item before the latest one, at `place`.
-static bool ends_before(const struct draw_call *call, const struct drawer *drawer, uint32_t place)
+static bool ends_before(const struct draw_call *call, const struct gl_renderer *gl, uint32_t place)
 {
     return call->kind == CALL_WHOLE &&
-           drawer->instances.items[call->first_instance + call->instances - 1].label == place;
+           gl->instances.items[call->first_instance + call->instances - 1].label == place;
 }
 
 // `place` is in the sequence. An item that `follows` another of its batch can share its call.
-static void add_item(struct drawer *drawer, const struct drawing *drawing, uint32_t place,
-                     bool follows)
+static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
 {
-    const struct draw_item *item = drawing->batches->sequence.items[place];
-    if (!item->mesh->vertex_buffer) {
-        mesh_upload(item->mesh);
-        drawer->uploads += !item->mesh->owned; // One that is made for every instant is no set-up.
+    const struct draw_item *item = gl->plan.batches.sequence.items[place];
+    const struct camera *camera = gl->plan.list.params.camera;
+    if (!mesh_buffers_of(item->mesh)) {
+        mesh_buffers_upload(item->mesh);
+        // One that is made for every instant is no set-up.
+        gl->uploads += !mesh_unstretched(item->mesh)->owned;
     }
-    struct instance_attributes instance = describe_instance(item, drawing->view->camera);
+    struct instance_attributes instance = describe_instance(item, camera);
     instance.label = place + 1;
-    ARRAY_PUSH(drawer->instances, instance);
-    size_t calls = drawer->calls.count;
-    const uint8_t *marks = sieve_marks(&drawer->sieve, place);
-    if (clip_needed(item, drawing->view->camera)) {
-        add_clipped(drawer, item, drawing->view->camera, marks);
-    } else if (fine_takes(&drawer->fine, item, drawing->view)) {
-        add_fine(drawer, item, drawing->view->camera);
-    } else if (marks || cull_applies(&drawer->culler, item->mesh)) {
-        add_call(drawer, item, CALL_CULLED, choose(drawer, item, marks));
-    } else if (follows && calls > 0 &&
-               ends_before(&drawer->calls.items[calls - 1], drawer, place)) {
-        drawer->calls.items[calls - 1].instances++;
+    ARRAY_PUSH(gl->instances, instance);
+    size_t calls = gl->calls.count;
+    const uint8_t *marks = sieve_marks(&gl->sieve, place);
+    if (clip_needed(item, camera)) {
+        add_clipped(gl, item, camera, marks);
+    } else if (fine_takes(&gl->fine, item, &gl->plan.list.params)) {
+        add_fine(gl, item, camera);
+    } else if (marks || cull_applies(&gl->culler, item->mesh)) {
+        add_call(gl, item, CALL_CULLED, choose(gl, item, marks));
+    } else if (follows && calls > 0 && ends_before(&gl->calls.items[calls - 1], gl, place)) {
+        gl->calls.items[calls - 1].instances++;
     } else {
-        add_call(drawer, item, CALL_WHOLE,
+        add_call(gl, item, CALL_WHOLE,
                  (struct cull_range){0, 3 * item->mesh->shape.triangle_count});
     }
 }
 
-void drawer_draw(struct drawer *drawer, const struct drawing *drawing)
+void draw_layer(struct gl_renderer *gl, const struct variant *pass, enum layer layer)
 {
-    cull_begin_view(&drawer->culler, drawing->view->camera, drawing->view->multisampled);
-    for (size_t number = drawing->first_run; number < drawing->end_run; number++) {
-        struct batch run = drawing->batches->runs.items[number];
+    const struct batches *batches = &gl->plan.batches;
+    size_t first = layer == LAYER_SOLID ? 0 : batches->solid_runs;
+    size_t end = layer == LAYER_SOLID ? batches->solid_runs : batches->runs.count;
+    cull_begin_view(&gl->culler, gl->plan.list.params.camera, gl->plan.list.params.multisampled);
+    for (size_t number = first; number < end; number++) {
+        struct batch run = gl->plan.batches.runs.items[number];
         for (uint32_t i = 0; i < run.count; i++) {
-            add_item(drawer, drawing, run.first + i, i > 0);
-            if (drawer->culler.survivors.count >= GROUP_SURVIVORS) {
-                flush_calls(drawer, drawing);
+            add_item(gl, run.first + i, i > 0);
+            if (gl->culler.survivors.count >= GROUP_SURVIVORS) {
+                flush_calls(gl, pass);
             }
         }
     }
-    flush_calls(drawer, drawing);
+    flush_calls(gl, pass);
     glDisable(GL_POLYGON_OFFSET_FILL);
 }

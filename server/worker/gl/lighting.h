@@ -1,7 +1,9 @@
 // Gives the shaders a view's light, in the camera's frame.
 #pragma once
-#include "worker/frame/environments.h"
-#include "worker/gl/shadows.h"
+#include "worker/environment/environment_map.h"
+#include "worker/gl/programs.h"
+#include "worker/plan/shadow_plan.h"
+#include "worker/plan/view_bounds.h"
 
 struct lighting_params {
     const struct camera *camera;
@@ -9,7 +11,7 @@ struct lighting_params {
     const struct lighting *lighting;
     const struct quality *quality;
     const struct light_shadows *maps;
-    const struct prepared_environment *environment; // Or NULL.
+    const struct environment_map *environment; // Or NULL.
 };
 
 // Fills the uniform buffer that is bound, and returns the shaders' variant for this light.

@@ -2,8 +2,10 @@
 
 #include <GLES3/gl31.h>
 
+#include "worker/gl/draw.h"
 #include "worker/gl/lighting.h"
 #include "worker/gl/screen.h"
+#include "worker/gl/textures.h"
 
 static void clear_albedo(const struct layout *layout)
 {
@@ -23,140 +25,195 @@ static void clear(const struct layout *layout, const struct camera *camera)
     glClearBufferfv(GL_DEPTH, 0, (float[]){(float)(camera->near / camera->far)});
 }
 
-void picture_draw_labels(struct studio *studio, const struct camera *camera)
+void picture_draw_labels(struct gl_renderer *gl)
 {
-    struct layout layout = {camera->width, camera->height,
+    const struct camera *camera = gl->plan.list.params.camera;
+    struct layout layout = {.width = camera->width,
+                            .height = camera->height,
                             .roles = {[ATTACH_LABELS] = ROLE_LABELS, [ATTACH_DEPTH] = ROLE_DEPTH}};
-    targets_bind(&studio->targets, &layout);
+    targets_bind(&gl->targets, &layout);
     clear(&layout, camera);
-    painter_draw(&studio->painter, &(struct variant){.features = FEATURE_LABELS}, LAYER_SOLID);
+    draw_layer(gl, &(struct variant){.features = FEATURE_LABELS}, LAYER_SOLID);
 }
 
-static struct variant set_light(struct studio *studio, const struct screen *screen,
-                                const struct view_bounds *bounds)
+static struct variant set_light(struct gl_renderer *gl, const struct view *view)
 {
-    const struct lighting *lighting = &studio->painter.frame->snapshot->lighting;
-    struct light_shadows maps[LIMIT_LIGHTS];
-    shadows_prepare(&studio->shadows, &studio->painter, bounds->viewer, screen->quality, maps);
-    struct lighting_params params = {screen->camera, bounds, lighting, screen->quality, maps, NULL};
-    if (lighting->environment.kind != ENVIRONMENT_NONE && !bounds->no_environment) {
-        params.environment =
-            environments_bind(&studio->environments, &studio->painter.models, lighting);
+    const struct lighting *lighting = &view->snapshot->lighting;
+    struct shadow_plan shadows;
+    shadow_plan_make(&shadows, gl->frame, view->bounds->viewer, view->quality,
+                     gl->device.info.longest_side);
+    shadows_draw(gl, &shadows);
+    struct lighting_params params = {.camera = view->camera,
+                                     .bounds = view->bounds,
+                                     .lighting = lighting,
+                                     .quality = view->quality,
+                                     .maps = shadows.lights};
+    if (lighting->environment.kind != ENVIRONMENT_NONE && !view->bounds->no_environment) {
+        struct prepared_environment *environment =
+            environments_get(&gl->evaluator->environments, &gl->evaluator->models, lighting);
+        textures_bind_environment(gl, environment);
+        params.environment = &environment->map;
     }
     return lighting_upload(&params);
 }
 
-static void draw_blended(struct painter *painter, const struct variant *pass)
+static void draw_blended(struct gl_renderer *gl, const struct variant *pass)
 {
     glEnable(GL_BLEND);
     // Alpha is the share of ambient light, which fades along with the light behind.
     glBlendFuncSeparate(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA, GL_ZERO, GL_ONE_MINUS_SRC_ALPHA);
     glDepthMask(GL_FALSE);
-    painter_draw(painter, pass, LAYER_BLENDED);
+    draw_layer(gl, pass, LAYER_BLENDED);
     glDepthMask(GL_TRUE);
     glDisable(GL_BLEND);
 }
 
-static void draw_layers(struct studio *studio, const struct screen *screen,
-                        const struct layout *layout, const struct variant *pass)
+static void draw_layers(const struct screen *screen, const struct layout *layout,
+                        const struct variant *pass)
 {
+    struct gl_renderer *gl = screen->gl;
     float background[4];
     bool plain = screen_plain_background(screen, pass->features & FEATURE_HDR, background);
-    targets_bind(&studio->targets, layout);
+    targets_bind(&gl->targets, layout);
     glClearBufferfv(GL_COLOR, ATTACH_COLOR, background);
-    struct sieve *sieve = &studio->painter.drawer.sieve;
+    struct sieve *sieve = &gl->sieve;
     if (sieve->on) { // The depth is there already.
         clear_albedo(layout);
     } else {
         clear(layout, screen->camera);
     }
-    painter_draw(&studio->painter, pass, LAYER_SOLID);
+    draw_layer(gl, pass, LAYER_SOLID);
     sieve->on = false;
     if (!plain) {
         targets_select(layout, 1u << ATTACH_COLOR);
         screen_draw_background(screen, pass);
         targets_select(layout, ~0u);
     }
-    if (studio->painter.list.any_blended) {
-        draw_blended(&studio->painter, pass);
+    if (gl->plan.list.any_blended) {
+        draw_blended(gl, pass);
     }
 }
 
 // Draws the solid items unshaded if that will save more than it takes.
-static bool sift(struct studio *studio, const struct camera *camera)
+static bool sift(struct gl_renderer *gl, const struct camera *camera)
 {
-    struct painter *painter = &studio->painter;
-    if (!painter->drawer.culler.kernel || painter->list.params.multisampled ||
-        !sieve_pays(&painter->batches, camera)) {
+    if (!gl->culler.kernel || gl->plan.list.params.multisampled ||
+        !sieve_pays(&gl->plan.batches, camera)) {
         return false;
     }
-    picture_draw_labels(studio, camera);
-    sieve_read(&painter->drawer.sieve, &painter->batches, camera);
+    picture_draw_labels(gl);
+    sieve_read(&gl->sieve, &gl->plan.batches, camera);
     return true;
 }
 
-// One instant. Returns the image that holds it: ROLE_PICTURE if it is finished already.
-static enum role draw_instant(struct studio *studio, const struct picture *picture,
-                              const struct screen *screen)
+// Returns the image that holds it: ROLE_PICTURE if it is finished already. Where the visibility can
+// be drawn along with it, it is sent to `sink`, which becomes NULL.
+static enum role draw_instant(const struct screen *screen, const struct view *view,
+                              const struct visibility_sink **sink)
 {
-    const struct quality *quality = picture->quality;
-    const struct draw_list *list = &studio->painter.list;
+    struct gl_renderer *gl = screen->gl;
+    const struct camera *camera = view->camera;
+    const struct quality *quality = view->quality;
+    const struct draw_list *list = &gl->plan.list;
     bool multisampled = quality->antialias == ANTIALIAS_MSAA;
     bool nearby = quality->occlusion.on || quality->indirect.on;
-    struct variant pass = set_light(studio, screen, picture->bounds);
-    painter_plan(&studio->painter, &(struct list_params){screen->camera, PURPOSE_COLOR,
-                                                         multisampled, .bounds = picture->bounds});
+    struct variant pass = set_light(gl, view);
+    draw_prepare(gl, (struct list_params){.camera = camera,
+                                          .purpose = PURPOSE_COLOR,
+                                          .multisampled = multisampled,
+                                          .bounds = view->bounds});
 
     // No sample of a multisampled image is at the pixel's centre, so labels never come from one.
-    bool labels = picture->labels_drawn && !multisampled && !quality->blur.on &&
-                  !list->any_blended && !list->any_unlabelled;
-    if (sift(studio, screen->camera) && labels) {
-        picture->labels_drawn(picture->context);
+    bool labels =
+        *sink && !view->proxies && !multisampled && !list->any_blended && !list->any_unlabelled;
+    *sink = labels ? NULL : *sink;
+    if (sift(gl, camera) && labels) {
+        readback_visibility(&gl->readback, &gl->plan, gl->frame, view->visibility);
         labels = false;
     }
     bool hdr = multisampled || nearby || quality->blur.on || quality->bloom.on ||
-               list->any_blended || picture->unfinished;
+               list->any_blended || view->color.linear;
     pass.features |= FEATURE_COLOR | (labels ? FEATURE_LABELS : 0) | (hdr ? FEATURE_HDR : 0) |
                      (nearby ? FEATURE_AMBIENT_SHARE : 0) |
                      (quality->indirect.on ? FEATURE_ALBEDO : 0);
     pass.tone_mapping = hdr ? TONE_NONE : pass.tone_mapping;
-    struct layout layout = {screen->camera->width,
-                            screen->camera->height,
-                            multisampled,
-                            {hdr ? ROLE_LIGHT : ROLE_PICTURE, labels ? ROLE_LABELS : ROLE_NONE,
-                             quality->indirect.on ? ROLE_ALBEDO : ROLE_NONE, ROLE_DEPTH}};
-    draw_layers(studio, screen, &layout, &pass);
+    struct layout layout = {
+        .width = camera->width,
+        .height = camera->height,
+        .multisampled = multisampled,
+        .roles = {[ATTACH_COLOR] = hdr ? ROLE_LIGHT : ROLE_PICTURE,
+                  [ATTACH_LABELS] = labels ? ROLE_LABELS : ROLE_NONE,
+                  [ATTACH_ALBEDO] = quality->indirect.on ? ROLE_ALBEDO : ROLE_NONE,
+                  [ATTACH_DEPTH] = ROLE_DEPTH}};
+    draw_layers(screen, &layout, &pass);
     if (labels) {
-        picture->labels_drawn(picture->context);
+        readback_visibility(&gl->readback, &gl->plan, gl->frame, view->visibility);
     }
     if (multisampled) {
-        targets_resolve(&studio->targets, &layout, nearby);
+        targets_resolve(&gl->targets, &layout, nearby);
     }
     return nearby ? screen_add_nearby_light(screen, ROLE_LIGHT) : layout.roles[ATTACH_COLOR];
 }
 
-enum role picture_draw(struct studio *studio, const struct picture *picture)
+static enum role role_of_slot(struct gl_renderer *gl, int slot, bool linear)
 {
-    const struct motion_blur *blur = &picture->quality->blur;
-    struct camera camera = *picture->camera;
-    struct screen screen = {&studio->painter, &studio->targets, &camera, picture->quality,
-                            picture->bounds->no_environment};
-    studio->painter.models.trilinear = picture->quality->antialias != ANTIALIAS_NONE;
-    enum role result = ROLE_NONE;
-    for (int sample = 0; sample < (blur->on ? blur->samples : 1); sample++) {
-        double delay = blur->on ? ((sample + 0.5) / blur->samples - 0.5) * blur->shutter : 0;
-        if (blur->on) {
-            struct affine drift =
-                frame_drift(vec3_from_doubles(blur->velocity), vec3_from_doubles(blur->spin),
-                            affine_column(&picture->camera->pose, 3), delay);
-            camera.pose = affine_multiply(&drift, &picture->camera->pose);
+    ARRAY_RESERVE(gl->portal_textures, (size_t)slot + 1);
+    return ROLE_PORTAL_TEXTURE + 2 * slot + linear;
+}
+
+void picture_load(struct gl_renderer *gl, int slot, int width, int height, const void *rgba)
+{
+    enum role role = role_of_slot(gl, slot, false);
+    gl->portal_textures.items[slot] = targets_read(&gl->targets, 0, role, width, height);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, width, height, GL_RGBA, GL_UNSIGNED_BYTE, rgba);
+}
+
+static void finish(const struct screen *screen, enum role result, const struct color_target *to)
+{
+    struct gl_renderer *gl = screen->gl;
+    const struct camera *camera = screen->camera;
+    if (result != ROLE_PICTURE && !to->linear) {
+        result = screen_finish(screen, result);
+    }
+    if (screen->quality->antialias == ANTIALIAS_FXAA) {
+        result = screen_smooth(screen, result);
+    }
+    if (to->rgb) {
+        readback_color(&gl->readback, camera, to->rgb);
+    }
+    if (to->rgba) {
+        targets_download(camera->width, 0, camera->height, targets_set_source(ATTACH_COLOR),
+                         to->rgba);
+    }
+    if (to->slot > 0) {
+        enum role role = role_of_slot(gl, to->slot, to->linear);
+        gl->portal_textures.items[to->slot] =
+            targets_keep(&gl->targets, result, role, camera->width, camera->height);
+    }
+}
+
+void picture_draw(struct gl_renderer *gl, const struct view *view)
+{
+    const struct quality *quality = view->quality;
+    const struct visibility_sink *sink = view->visibility;
+    gl->frame = evaluator_frame(gl->evaluator, view->snapshot, view->delay);
+    if (quality) {
+        struct screen screen = {.gl = gl,
+                                .camera = view->camera,
+                                .quality = quality,
+                                .no_environment = view->bounds->no_environment};
+        gl->trilinear = quality->antialias != ANTIALIAS_NONE;
+        enum role result = draw_instant(&screen, view, &sink);
+        result = quality->blur.on ? screen_accumulate(&screen, result, view->sample) : result;
+        if (!quality->blur.on || view->sample == quality->blur.samples - 1) {
+            finish(&screen, result, &view->color);
         }
-        painter_set_frame(&studio->painter, picture->snapshot, delay);
-        result = draw_instant(studio, picture, &screen);
-        result = blur->on ? screen_accumulate(&screen, result, sample) : result;
     }
-    if (result != ROLE_PICTURE && !picture->unfinished) {
-        result = screen_finish(&screen, result);
+    if (sink) {
+        draw_prepare(
+            gl, (struct list_params){.camera = view->camera,
+                                     .purpose = view->proxies ? PURPOSE_PROXIES : PURPOSE_LABELS});
+        picture_draw_labels(gl);
+        readback_visibility(&gl->readback, &gl->plan, gl->frame, sink);
     }
-    return picture->quality->antialias == ANTIALIAS_FXAA ? screen_smooth(&screen, result) : result;
 }

@@ -7,11 +7,15 @@
 #include "common/portal/reflector.h"
 #include "core/base/memory.h"
 #include "core/base/words.h"
+#include "shaders/color.h.h"
+#include "shaders/filters.h.h"
 #include "shaders/fine.vert.h"
 #include "shaders/frame.glsl.h"
+#include "shaders/light.h.h"
 #include "shaders/mesh.frag.h"
 #include "shaders/mesh.vert.h"
 #include "shaders/portal.glsl.h"
+#include "shaders/real.glsl.h"
 #include "shaders/screen.frag.h"
 #include "shaders/screen.vert.h"
 #include "shaders/shading.glsl.h"
@@ -83,10 +87,18 @@ static bool attach(GLuint program, GLenum stage, const char *preamble,
                    const struct variant *variant, struct error *err)
 {
     bool vertex = stage == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
-    const char *for_screen[] = {preamble, shader_frame_glsl,
+    const char *for_screen[] = {preamble,
+                                shader_real_glsl,
+                                shader_color_h,
+                                shader_light_h,
+                                shader_filters_h,
+                                shader_frame_glsl,
                                 vertex ? shader_screen_vert : shader_screen_frag};
     const char *for_mesh[] = {preamble,
                               vertex ? "#define VARYING out\n" : "#define VARYING in\n",
+                              shader_real_glsl,
+                              shader_color_h,
+                              shader_light_h,
                               shader_frame_glsl,
                               shader_portal_glsl,
                               shader_shading_glsl,

@@ -12,8 +12,8 @@
     X(LABELS) X(COLOR) X(LIT) X(FLAT) X(GLOSSY) X(EMISSIVE) X(VERTEX_COLORS) X(SECOND_UV)     \
     X(TEXTURED) X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT)   \
     X(BLENDED) X(EVEN_ALPHA) X(PLANES) X(SINGLE) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG)     \
-    X(ENVIRONMENT) X(ORTHOGRAPHIC) X(RANGED) X(PORTAL_TEXTURE) X(PORTAL_TEXTURE_EFFECTS) X(PLANAR) X(GROUND)  \
-    X(FINE)
+    X(ENVIRONMENT) X(ORTHOGRAPHIC) X(RANGED) X(PORTAL_TEXTURE) X(PORTAL_EFFECTS) X(PLANAR)     \
+    X(GROUND) X(FINE)
 
 enum feature_bit {
 #define X(name) FEATURE_BIT_##name,
@@ -62,9 +62,8 @@ struct variant {
 
 struct program;
 
-// Zero it, and set `clip_control`.
 struct programs {
-    bool clip_control;
+    bool clip_control; // As in struct device.
     struct program *linked;
     unsigned current;
     uint64_t compiled;

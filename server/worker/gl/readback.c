@@ -4,16 +4,6 @@
 
 #include "worker/gl/render_targets.h"
 
-// Pixels read back at a time: few enough to stay in the cache, or to keep a GPU's round trips few.
-enum { SOFTWARE_BAND = 1 << 15, HARDWARE_BAND = 1 << 22 };
-
-// Rays need the whole frame, which the next job would take away.
-bool readback_defers(const struct readback *readback, const struct job *job)
-{
-    return readback->device->info.as_gpu && !output_needs_truth(&job->format, &job->camera) &&
-           job->camera.width * job->camera.height <= HARDWARE_BAND;
-}
-
 // Copying four bytes at a time is quicker; the next pixel overwrites the fourth.
 static void drop_alpha(const uint8_t *rgba, size_t pixels, uint8_t *rgb)
 {
@@ -24,60 +14,47 @@ static void drop_alpha(const uint8_t *rgba, size_t pixels, uint8_t *rgb)
     memcpy(rgb, rgba, 3);
 }
 
-static void keep_samples(const struct painter *painter, const struct label_band *band, size_t width,
-                         struct visibility_sample *samples)
+static void deliver(struct readback *readback, const struct visibility_band *band,
+                    const struct destination *to)
 {
-    const uint32_t *drawn = band->samples;
-    samples += width * (size_t)band->first_row;
-    for (size_t i = 0; i < width * (size_t)band->rows; i++, drawn += band->channels) {
-        const struct draw_item *item =
-            drawn[0] ? painter->batches.sequence.items[drawn[0] - 1] : NULL;
-        samples[i] = (struct visibility_sample){
-            item ? (uint32_t)(item->instance - painter->frame->instances.items) + 1 : 0, drawn[1]};
-    }
-}
-
-static void deliver(struct readback *readback, const struct label_band *band,
-                    struct draw_item *const *sequence, const struct destination *to)
-{
-    size_t width = (size_t)to->camera->width;
+    size_t width = (size_t)to->width;
     if (to->rgb) {
         drop_alpha((const uint8_t *)band->samples, width * (size_t)band->rows,
                    to->rgb + 3 * width * (size_t)band->first_row);
     } else if (device_is_sound(readback->device)) { // Or these could be any numbers.
-        readback->resolve(band, sequence, to->camera, &to->labels);
-        if (to->samples) {
-            keep_samples(readback->painter, band, width, to->samples);
-        }
+        to->sink->take(to->sink, band);
     }
 }
 
-static void read_at_once(struct readback *readback, const struct destination *to, int channels)
+static void read_at_once(struct readback *readback, const struct destination *to,
+                         struct draw_item *const *items)
 {
-    const struct camera *camera = to->camera;
     int pixels = readback->device->info.as_gpu ? HARDWARE_BAND : SOFTWARE_BAND;
-    int step = MIN(MAX(pixels / camera->width, 1), camera->height);
-    ARRAY_RESERVE(readback->band, (size_t)channels * (size_t)step * (size_t)camera->width);
-    for (int row = 0; row < camera->height; row += step) {
-        struct label_band band = {readback->band.items, channels, row,
-                                  MIN(step, camera->height - row)};
-        targets_download(camera->width, row, band.rows, channels, readback->band.items);
-        deliver(readback, &band, readback->painter->batches.sequence.items, to);
+    int step = MIN(MAX(pixels / to->width, 1), to->height);
+    ARRAY_RESERVE(readback->band, (size_t)to->channels * (size_t)step * (size_t)to->width);
+    for (int row = 0; row < to->height; row += step) {
+        struct visibility_band band = {.samples = readback->band.items,
+                                       .channels = to->channels,
+                                       .first_row = row,
+                                       .rows = MIN(step, to->height - row),
+                                       .items = items};
+        targets_download(to->width, row, band.rows, to->channels, readback->band.items);
+        deliver(readback, &band, to);
     }
 }
 
 static size_t readback_buffer_bytes(const struct readback_buffer *buffer)
 {
-    const struct camera *camera = buffer->to.camera;
-    return sizeof(uint32_t) * (size_t)buffer->channels * (size_t)(camera->width * camera->height);
+    const struct destination *to = &buffer->to;
+    return sizeof(uint32_t) * (size_t)to->channels * (size_t)(to->width * to->height);
 }
 
-static void read_later(struct readback *readback, const struct destination *to, int channels)
+static void read_later(struct readback *readback, const struct destination *to,
+                       struct draw_item *const *items, size_t count)
 {
     struct frame_in_flight *frame = &readback->frames[readback->sent % 2];
     struct readback_buffer *buffer = &frame->buffers[frame->count++];
     buffer->to = *to;
-    buffer->channels = channels;
     if (!buffer->buffer) {
         glGenBuffers(1, &buffer->buffer);
     }
@@ -86,14 +63,13 @@ static void read_later(struct readback *readback, const struct destination *to, 
         buffer->room = readback_buffer_bytes(buffer);
         glBufferData(GL_PIXEL_PACK_BUFFER, (GLsizeiptr)buffer->room, NULL, GL_STREAM_READ);
     }
-    targets_download(to->camera->width, 0, to->camera->height, channels, NULL);
+    targets_download(to->width, 0, to->height, to->channels, NULL);
     glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
 
-    size_t count = to->rgb ? 0 : readback->painter->batches.sequence.count;
     ARRAY_RESIZE(buffer->items, count);
     ARRAY_RESIZE(buffer->sequence, count);
     for (size_t i = 0; i < count; i++) {
-        buffer->items.items[i] = *readback->painter->batches.sequence.items[i];
+        buffer->items.items[i] = *items[i];
         buffer->sequence.items[i] = &buffer->items.items[i];
     }
 }
@@ -104,15 +80,39 @@ static bool outlasts_job(const struct frame *frame)
     return frame->transients.count == 0 && frame->snapshot->terrain_count == 0;
 }
 
-void readback_read(struct readback *readback, const struct destination *to)
+void readback_color(struct readback *readback, const struct camera *camera, uint8_t *rgb)
 {
-    bool later = readback->deferred && (to->rgb || outlasts_job(readback->painter->frame));
-    int words = targets_set_source(to->rgb ? ATTACH_COLOR : ATTACH_LABELS);
-    (later ? read_later : read_at_once)(readback, to, words);
+    struct destination to = {.width = camera->width,
+                             .height = camera->height,
+                             .channels = targets_set_source(ATTACH_COLOR),
+                             .rgb = rgb};
+    if (readback->deferred) {
+        read_later(readback, &to, NULL, 0);
+    } else {
+        read_at_once(readback, &to, NULL);
+    }
+}
+
+void readback_visibility(struct readback *readback, const struct draw_plan *plan,
+                         const struct frame *frame, const struct visibility_sink *sink)
+{
+    const struct camera *camera = plan->list.params.camera;
+    struct destination to = {.width = camera->width,
+                             .height = camera->height,
+                             .channels = targets_set_source(ATTACH_LABELS),
+                             .sink = sink};
+    if (readback->deferred && outlasts_job(frame)) {
+        read_later(readback, &to, plan->batches.sequence.items, plan->batches.sequence.count);
+    } else {
+        read_at_once(readback, &to, plan->batches.sequence.items);
+    }
 }
 
 void readback_send(struct readback *readback)
 {
+    if (!readback->deferred) {
+        return;
+    }
     readback->frames[readback->sent++ % 2].fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     glFlush();
 }
@@ -131,11 +131,13 @@ static void unpack(struct readback *readback, const struct readback_buffer *buff
 {
     size_t bytes = readback_buffer_bytes(buffer);
     glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer->buffer);
-    struct label_band band = {
-        glMapBufferRange(GL_PIXEL_PACK_BUFFER, 0, (GLsizeiptr)bytes, GL_MAP_READ_BIT),
-        buffer->channels, 0, buffer->to.camera->height};
+    struct visibility_band band = {
+        .samples = glMapBufferRange(GL_PIXEL_PACK_BUFFER, 0, (GLsizeiptr)bytes, GL_MAP_READ_BIT),
+        .channels = buffer->to.channels,
+        .rows = buffer->to.height,
+        .items = buffer->sequence.items};
     if (band.samples && buffer->to.rgb) {
-        deliver(readback, &band, NULL, &buffer->to);
+        deliver(readback, &band, &buffer->to);
     } else if (band.samples) {
         ARRAY_RESERVE(readback->band, bytes / sizeof(uint32_t));
         band.samples = memcpy(readback->band.items, band.samples, bytes);
@@ -145,7 +147,7 @@ static void unpack(struct readback *readback, const struct readback_buffer *buff
     if (!whole && device_is_sound(readback->device)) {
         readback->device->fault = DEVICE_LOST;
     } else if (whole && !buffer->to.rgb) {
-        deliver(readback, &band, buffer->sequence.items, &buffer->to);
+        deliver(readback, &band, &buffer->to);
     }
 }
 
@@ -170,6 +172,5 @@ void readback_release(struct readback *readback)
         }
     }
     free(readback->band.items);
-    *readback =
-        (struct readback){readback->device, readback->painter, .resolve = readback->resolve};
+    *readback = (struct readback){.device = readback->device};
 }

@@ -107,10 +107,15 @@ void targets_init(struct render_targets *targets, int half_float_samples)
     glGenFramebuffers(2, targets->framebuffers);
 }
 
-void targets_finish(struct render_targets *targets)
+void targets_release(struct render_targets *targets)
 {
     targets->picture++;
     targets_begin_picture(targets, 0);
+}
+
+void targets_finish(struct render_targets *targets)
+{
+    targets_release(targets);
     glDeleteFramebuffers(2, targets->framebuffers);
     free(targets->images.items);
 }
@@ -130,7 +135,9 @@ void targets_bind(struct render_targets *targets, const struct layout *layout)
 {
     glBindFramebuffer(GL_FRAMEBUFFER, targets->framebuffers[layout->multisampled]);
     for (int i = 0; i < ATTACHMENTS; i++) {
-        struct render_target wanted = {layout->roles[i], layout->width, layout->height,
+        struct render_target wanted = {.role = layout->roles[i],
+                                       .width = layout->width,
+                                       .height = layout->height,
                                        .multisampled = layout->multisampled};
         GLuint name = wanted.role == ROLE_NONE ? 0 : find(targets, wanted);
         if (layout->multisampled) {
@@ -166,13 +173,15 @@ void targets_resolve(struct render_targets *targets, const struct layout *layout
     glBindFramebuffer(GL_FRAMEBUFFER, targets->framebuffers[0]);
 }
 
-void targets_read(struct render_targets *targets, int unit, enum role role, int width, int height)
+unsigned targets_read(struct render_targets *targets, int unit, enum role role, int width,
+                      int height)
 {
     GLuint name =
         find(targets, (struct render_target){.role = role, .width = width, .height = height});
     glActiveTexture(GL_TEXTURE0 + (GLenum)unit);
     glBindTexture(GL_TEXTURE_2D, name);
     glBindSampler((GLuint)unit, 0);
+    return name;
 }
 
 int targets_set_source(int attachment)

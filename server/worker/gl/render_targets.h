@@ -44,6 +44,9 @@ struct render_targets {
 void targets_init(struct render_targets *targets, int half_float_samples);
 void targets_finish(struct render_targets *targets);
 
+// Frees every image. They can still be used.
+void targets_release(struct render_targets *targets);
+
 // Frees the images that the last picture did not use, oldest first, until `spare` bytes are left.
 void targets_begin_picture(struct render_targets *targets, size_t spare);
 
@@ -56,8 +59,9 @@ void targets_select(const struct layout *layout, unsigned attachments);
 // Resolves a multisampled layout into the same one with single samples, and leaves that bound.
 void targets_resolve(struct render_targets *targets, const struct layout *layout, bool with_depth);
 
-// Binds an image to a texture unit. Colours are read smoothly, and depth as it is.
-void targets_read(struct render_targets *targets, int unit, enum role role, int width, int height);
+// Binds an image to a texture unit, and returns it. Colours are read smoothly, and depth as it is.
+unsigned targets_read(struct render_targets *targets, int unit, enum role role, int width,
+                      int height);
 
 // Chooses the bound image to download, which is labels or 8-bit colour. Returns how many 32-bit
 // words a pixel of it will take.

@@ -3,7 +3,7 @@
 #include <GLES3/gl31.h>
 
 #include "core/base/srgb.h"
-#include "worker/frame/environments.h"
+#include "worker/gl/textures.h"
 
 enum { UNIFORM_DEPTH, UNIFORM_VALUES, BLOOM_LEVELS = 6 };
 #define SUN_DISC_BRIGHTNESS 20 // Far below the truth, but enough to bloom.
@@ -15,20 +15,19 @@ struct values {
 static void cover(const struct screen *screen, struct variant variant, float depth,
                   struct values values)
 {
-    struct drawer *drawer = &screen->painter->drawer;
-    if (programs_use(&drawer->programs, &variant)) {
+    if (programs_use(&screen->gl->programs, &variant)) {
         glUniform1f(programs_uniform(UNIFORM_DEPTH), depth);
         glUniform4fv(programs_uniform(UNIFORM_VALUES), 2, values.first);
         glDisable(GL_CULL_FACE);
         glBindVertexArray(0);
         glDrawArrays(GL_TRIANGLES, 0, 3);
-        glBindVertexArray(drawer->vertex_array);
+        glBindVertexArray(screen->gl->vertex_array);
     }
 }
 
 static enum screen_step background_step(const struct screen *screen)
 {
-    const struct snapshot *snapshot = screen->painter->frame->snapshot;
+    const struct snapshot *snapshot = screen->gl->frame->snapshot;
     const struct environment *environment = &snapshot->lighting.environment;
     if (environment->kind != ENVIRONMENT_NONE && environment->shown && !screen->no_environment) {
         return environment->kind == ENVIRONMENT_SKY ? STEP_SKY : STEP_PANORAMA;
@@ -38,7 +37,7 @@ static enum screen_step background_step(const struct screen *screen)
 
 bool screen_plain_background(const struct screen *screen, bool hdr, float color[4])
 {
-    const struct snapshot *snapshot = screen->painter->frame->snapshot;
+    const struct snapshot *snapshot = screen->gl->frame->snapshot;
     const struct quality *quality = screen->quality;
     for (int i = 0; i < 3; i++) {
         double exposed = fmin(snapshot->background.color[i] * exp2(quality->exposure), 6e4);
@@ -52,16 +51,16 @@ bool screen_plain_background(const struct screen *screen, bool hdr, float color[
 static const struct model_image *bind_image(const struct screen *screen, uint64_t offset,
                                             enum model_wrap across)
 {
-    struct models *models = &screen->painter->models;
+    struct models *models = &screen->gl->evaluator->models;
     struct loaded_model *loaded = models_get(models, offset);
     struct model_texture texture = {.wrap_u = across, .wrap_v = MODEL_WRAP_CLAMP};
-    screen->painter->drawer.uploads += models_bind_texture(models, loaded, &texture, 0);
+    textures_bind(screen->gl, (struct material_map){loaded, &texture}, 0);
     return model_items(loaded->model, loaded->model->images);
 }
 
 static struct values prepare_background(const struct screen *screen, enum screen_step step)
 {
-    const struct snapshot *snapshot = screen->painter->frame->snapshot;
+    const struct snapshot *snapshot = screen->gl->frame->snapshot;
     const struct camera *camera = screen->camera;
     const struct light *sun = lighting_sun(&snapshot->lighting);
     struct values values = {.second[3] = (float)camera->far};
@@ -121,10 +120,11 @@ static struct image image_of(const struct screen *screen, enum role role, int ha
 static void run(const struct screen *screen, struct variant variant, struct image output,
                 const struct image inputs[3], struct values values)
 {
-    targets_bind(screen->targets,
-                 &(struct layout){output.width, output.height, .roles = {output.role}});
+    targets_bind(
+        &screen->gl->targets,
+        &(struct layout){.width = output.width, .height = output.height, .roles = {output.role}});
     for (int unit = 0; unit < 3 && inputs[unit].role != ROLE_NONE; unit++) {
-        targets_read(screen->targets, unit, inputs[unit].role, inputs[unit].width,
+        targets_read(&screen->gl->targets, unit, inputs[unit].role, inputs[unit].width,
                      inputs[unit].height);
     }
     cover(screen, variant, 0, values);
@@ -141,14 +141,14 @@ enum role screen_add_nearby_light(const struct screen *screen, enum role from)
     struct image gathered = image_of(screen, ROLE_GATHERED, 1),
                  averaged = image_of(screen, ROLE_AVERAGED, 1);
     const float none = 1e-12f;
-    run(screen, (struct variant){features, .step = STEP_GATHER}, gathered,
+    run(screen, (struct variant){.features = features, .step = STEP_GATHER}, gathered,
         (struct image[3]){depth, light},
         (struct values){.first = {(float)camera->near, (float)camera->fx,
                                   occlusion->on ? (float)occlusion->radius : none,
                                   indirect->on ? (float)indirect->radius : none}});
     run(screen, (struct variant){.step = STEP_AVERAGE}, averaged,
         (struct image[3]){depth, gathered}, (struct values){0});
-    run(screen, (struct variant){features, .step = STEP_COMPOSE},
+    run(screen, (struct variant){.features = features, .step = STEP_COMPOSE},
         image_of(screen, ROLE_COMPOSED, 0),
         (struct image[3]){light, averaged,
                           image_of(screen, indirect->on ? ROLE_ALBEDO : ROLE_NONE, 0)},

@@ -1,11 +1,9 @@
 // Passes that cover the whole picture: the background, and the effects that follow the meshes.
 #pragma once
-#include "worker/gl/painter.h"
-#include "worker/gl/render_targets.h"
+#include "worker/gl/renderer.h"
 
 struct screen {
-    struct painter *painter;
-    struct render_targets *targets;
+    struct gl_renderer *gl;
     const struct camera *camera;
     const struct quality *quality;
     bool no_environment;

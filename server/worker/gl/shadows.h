@@ -1,32 +1,20 @@
-// Shadow maps: depth pictures from cameras at the lights, in the layers of one texture. A layer is
-// drawn again only when its camera or the instant changes.
+// Shadow maps, in the layers of one texture. A layer is drawn again only when its camera or the
+// instant changes.
 #pragma once
-#include "worker/gl/painter.h"
+#include "worker/plan/shadow_plan.h"
 
-enum { SHADOW_CASCADES = 3, SHADOW_UNIT = 6 };
+struct gl_renderer;
 
-// A sun's maps go from the widest to the finest. A point light's six follow its one camera.
-struct light_shadows {
-    int count; // 0 if it casts none.
-    int first_layer;
-    struct camera cameras[SHADOW_CASCADES];
-};
-
-struct shadow_layer;
-
-// Zero it, and set `longest_side`.
-struct shadows {
-    int longest_side; // That the device can draw, which may be less than that of a texture.
+// Zero is empty.
+struct shadow_maps {
     unsigned texture, framebuffer;
     int size;
     ARRAY(struct shadow_layer) layers;
     uint64_t drawn;
 };
 
-// Fills an entry of `maps` for each of the snapshot's lights, and binds the texture. It uses the
-// painter's list, and leaves another framebuffer bound.
-void shadows_prepare(struct shadows *shadows, struct painter *painter, const struct camera *view,
-                     const struct quality *quality, struct light_shadows maps[LIMIT_LIGHTS]);
+// Binds the texture. It uses the renderer's plan, and leaves another framebuffer bound.
+void shadows_draw(struct gl_renderer *gl, const struct shadow_plan *plan);
 
 // Frees the maps. It can still be used.
-void shadows_release(struct shadows *shadows);
+void shadows_release(struct shadow_maps *shadows);

@@ -3,6 +3,7 @@
 #include "worker/labels/flow.h"
 #include "worker/labels/noise.h"
 #include "worker/labels/passes.h"
+#include "worker/layers/layers.h"
 
 static enum pass range_pass(const struct camera *camera)
 {
@@ -42,21 +43,28 @@ static void add_noise(const struct job *job, void *const images[PASS_COUNT], con
 static const struct frame *frame_of(const struct capture_pipeline *pipeline, uint64_t snapshot,
                                     const struct camera *camera)
 {
-    return renderer_frame(pipeline->renderer, snapshot, camera, pipeline->regions.items,
-                          pipeline->regions.count);
+    struct evaluator *evaluator = pipeline->params.evaluator;
+    struct frame *frame = frame_cache_get(&evaluator->frames, &evaluator->models,
+                                          evaluator_snapshot(evaluator, snapshot), 0,
+                                          affine_column(&camera->pose, 3));
+    ARRAY_EACH (pipeline->regions, region) {
+        outdoors_reach(frame, &evaluator->tiles, region);
+    }
+    return frame;
 }
 
 static void find_regions(struct capture_pipeline *pipeline, const struct job *job)
 {
-    const struct snapshot *snapshot = (const void *)(pipeline->arena + job->snapshot);
+    const uint8_t *arena = pipeline->params.evaluator->models.arena;
+    const struct snapshot *snapshot = (const void *)(arena + job->snapshot);
     bool flows = job->format.passes & PASSES_FLOW;
     pipeline->regions.count = 0;
     if (snapshot->terrain_count > 0 || job->has_portals || flows) {
-        sightlines_add(&pipeline->regions, pipeline->arena, snapshot, &job->camera,
+        sightlines_add(&pipeline->regions, arena, snapshot, &job->camera,
                        capture_pipeline_passes(job) & PASSES_SEEN);
     }
     if (flows) {
-        sightlines_add(&pipeline->regions, pipeline->arena, snapshot, &job->flow_camera, false);
+        sightlines_add(&pipeline->regions, arena, snapshot, &job->flow_camera, false);
     }
 }
 
@@ -64,12 +72,13 @@ static struct tracer *past_tracer(void *context, uint64_t snapshot)
 {
     struct capture_pipeline *pipeline = context;
     ARRAY_EACH (pipeline->past_tracers, tracer) {
-        if ((const uint8_t *)(*tracer)->frame->snapshot == pipeline->arena + snapshot) {
+        if ((*tracer)->frame->snapshot ==
+            evaluator_snapshot(pipeline->params.evaluator, snapshot)) {
             return *tracer;
         }
     }
     struct tracer *tracer = memory_zeroed(1, sizeof *tracer);
-    tracer_set(tracer, frame_of(pipeline, snapshot, pipeline->tracer.camera), pipeline->arena,
+    tracer_set(tracer, frame_of(pipeline, snapshot, pipeline->tracer.camera),
                pipeline->tracer.camera, PURPOSE_LABELS);
     ARRAY_PUSH(pipeline->past_tracers, tracer);
     return tracer;
@@ -105,36 +114,82 @@ static bool describe_scene(struct capture_pipeline *pipeline, const struct job *
 {
     enum pass depth = images[PASS_DEPTH_NOISY] ? PASS_DEPTH_NOISY : PASS_DEPTH;
     struct object_query query = {
-        visibility,
-        job,
-        images[PASS_INSTANCE],
-        images[range_pass(&job->camera)],
-        images[depth],
-        job->format.encodings[depth] == ENCODING_PNG ? job->format.depth_unit : 0,
-        look_through(pipeline, job, visibility, images)};
+        .visibility = visibility,
+        .job = job,
+        .ids = images[PASS_INSTANCE],
+        .ranges = images[range_pass(&job->camera)],
+        .depths = images[depth],
+        .depth_unit = job->format.encodings[depth] == ENCODING_PNG ? job->format.depth_unit : 0,
+        .seen = look_through(pipeline, job, visibility, images)};
     bool ok = job->format.object_info == OBJECTS_NONE || objects_describe(&query, truth, err);
     free(query.seen.labels);
     return ok;
 }
 
-// Fills the `passes` that the rasteriser did not, and all that follows from them.
-static bool derive(struct capture_pipeline *pipeline, const struct job *job,
-                   const struct visibility_buffer *visibility, unsigned passes,
-                   void *const images[PASS_COUNT], struct object_truth *truth, struct error *err)
+// NULL if it has nothing to fill.
+static const struct visibility_sink *sink_of(const struct label_images *labels)
 {
-    find_regions(pipeline, job);
-    const struct frame *frame = frame_of(pipeline, job->snapshot, &job->camera);
-    const struct camera *camera = &job->camera;
-    bool cast = !lens_is_plain(camera);
-    if (cast && frame->snapshot->proxy_mode && pass_is_in(passes, PASS_INSTANCE_COLOR)) {
-        tracer_set(visibility->tracer, frame, pipeline->arena, camera, PURPOSE_PROXIES);
-        visibility_trace(visibility);
-        passes_fill(visibility, 1u << PASS_INSTANCE_COLOR, images, NULL, err);
-        passes &= ~(1u << PASS_INSTANCE_COLOR);
+    return labels->depth || labels->instance || labels->instance_color || labels->samples
+               ? &labels->sink
+               : NULL;
+}
+
+// The picture, and through a plain lens the visibility too.
+static bool draw(struct capture_pipeline *pipeline, const struct job *job,
+                 const struct job_results *results, struct report *report)
+{
+    struct backend *backend = pipeline->params.backend;
+    const struct evaluator *evaluator = pipeline->params.evaluator;
+    const struct layers layers = {.backend = backend,
+                                  .arena = evaluator->models.arena,
+                                  .job = job,
+                                  .frames = pipeline->params.frames,
+                                  .target_seconds = report->target_seconds};
+    bool plain = lens_is_plain(&job->camera);
+    const struct visibility_sink *sinks[] = {plain ? sink_of(&results->direct) : NULL,
+                                             plain ? sink_of(&results->by_proxy) : NULL};
+    uint8_t *rgb = results->images[PASS_RGB];
+    if (rgb && results->direct.rays.directions) {
+        layers_draw_lens(&layers, &results->direct.rays, rgb);
+    } else if (rgb) {
+        layers_draw_portals(&layers, &job->camera, (struct color_target){.rgb = rgb}, sinks[0]);
+        sinks[0] = NULL;
     }
-    tracer_set(visibility->tracer, frame, pipeline->arena, camera, PURPOSE_LABELS);
-    if (cast && (passes & ~(unsigned)PASSES_PICTURE)) {
-        visibility_trace(visibility);
+    for (int proxies = 0; proxies < 2; proxies++) {
+        if (sinks[proxies]) {
+            backend->draw(backend,
+                          &(struct view){.snapshot = evaluator_snapshot(evaluator, job->snapshot),
+                                         .camera = &job->camera,
+                                         .visibility = sinks[proxies],
+                                         .proxies = proxies},
+                          1);
+        }
+    }
+    return !(rgb || plain) || backend->check(backend, &report->error);
+}
+
+// Traces the visibility that was not drawn, and fills all that follows from it.
+static bool derive(struct capture_pipeline *pipeline, const struct job *job,
+                   struct job_results *results, struct error *err)
+{
+    void *const *images = results->images;
+    const struct camera *camera = &job->camera;
+    const struct visibility_buffer *visibility =
+        &(struct visibility_buffer){.camera = camera,
+                                    .rays = results->direct.rays,
+                                    .tracer = &pipeline->tracer,
+                                    .samples = results->direct.samples,
+                                    .ranges = results->direct.ranges};
+    unsigned passes = capture_pipeline_passes(job);
+    find_regions(pipeline, job);
+    const struct frame *frame = frame_of(pipeline, job->snapshot, camera);
+    if (!lens_is_plain(camera) && sink_of(&results->by_proxy)) {
+        tracer_set(visibility->tracer, frame, camera, PURPOSE_PROXIES);
+        visibility_trace(visibility, &results->by_proxy.sink);
+    }
+    tracer_set(visibility->tracer, frame, camera, PURPOSE_LABELS);
+    if (!lens_is_plain(camera) && sink_of(&results->direct)) {
+        visibility_trace(visibility, &results->direct.sink);
     }
     float *facing =
         images[PASS_DEPTH_NOISY]
@@ -143,42 +198,52 @@ static bool derive(struct capture_pipeline *pipeline, const struct job *job,
     bool ok = passes_fill(visibility, passes, images, facing, err);
     if (ok && (passes & PASSES_FLOW)) {
         const struct frame *other = frame_of(pipeline, job->flow_snapshot, &job->flow_camera);
-        tracer_set(&pipeline->flow_tracer, other, pipeline->arena, &job->flow_camera,
-                   PURPOSE_LABELS);
+        tracer_set(&pipeline->flow_tracer, other, &job->flow_camera, PURPOSE_LABELS);
         flow_fill(visibility, &pipeline->flow_tracer, images[PASS_FLOW], images[PASS_FLOW_VISIBLE]);
     }
     if (ok) {
         add_noise(job, images, facing);
     }
     free(facing);
-    return ok && describe_scene(pipeline, job, visibility, images, truth, err);
+    return ok && describe_scene(pipeline, job, visibility, images, &results->truth, err);
+}
+
+static void aim_labels(const struct capture_pipeline *pipeline, const struct job *job,
+                       struct rays rays, struct job_results *results)
+{
+    struct label_images *direct = &results->direct;
+    *direct = results->by_proxy =
+        (struct label_images){.sink.take = pipeline->params.resolve, .rays = rays};
+    direct->depth = results->images[PASS_DEPTH];
+    direct->instance = results->images[PASS_INSTANCE];
+    bool proxy_mode = evaluator_snapshot(pipeline->params.evaluator, job->snapshot)->proxy_mode;
+    (proxy_mode ? &results->by_proxy : direct)->instance_color =
+        results->images[PASS_INSTANCE_COLOR];
+
+    size_t pixels = (size_t)job->camera.width * (size_t)job->camera.height;
+    unsigned derived =
+        capture_pipeline_passes(job) & ~(unsigned)(PASSES_RASTERISED | PASSES_PICTURE);
+    if (derived) {
+        direct->samples = memory_resize(NULL, pixels, sizeof *direct->samples);
+    }
+    if (derived & ~(1u << PASS_SEMANTIC | 1u << PASS_PART)) {
+        direct->ranges = memory_resize(NULL, pixels, sizeof *direct->ranges);
+    }
 }
 
 bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *job,
-                          void *const images[PASS_COUNT], struct object_truth *truth,
-                          struct error *err)
+                          struct job_results *results, struct report *report)
 {
-    const struct camera *camera = &job->camera;
-    if (!output_needs_truth(&job->format, camera)) {
-        return renderer_draw(pipeline->renderer, job, images, NULL, err);
-    }
-    struct visibility_buffer visibility = {camera, .tracer = &pipeline->tracer};
-    if (!rays_get(&pipeline->rays, camera, &visibility.rays, err)) {
-        return false;
-    }
-    bool plain = lens_is_plain(camera);
-    unsigned passes = capture_pipeline_passes(job) & ~(plain ? (unsigned)PASSES_RASTERISED : 0);
-    if (passes & ~(unsigned)PASSES_PICTURE) {
-        visibility.samples = memory_resize(NULL, (size_t)camera->width * (size_t)camera->height,
-                                           sizeof *visibility.samples);
-    }
-    bool ok =
-        plain ? renderer_draw(pipeline->renderer, job, images, visibility.samples, err)
-              : !images[PASS_RGB] || renderer_draw_lens(pipeline->renderer, job, &visibility.rays,
-                                                        images[PASS_RGB], err);
-    ok = ok && derive(pipeline, job, &visibility, passes, images, truth, err);
-    free(visibility.samples);
-    return ok;
+    struct rays rays;
+    evaluator_begin_job(pipeline->params.evaluator, job);
+    bool ok = rays_get(&pipeline->rays, &job->camera, &rays, &report->error);
+    aim_labels(pipeline, job, rays, results);
+    ok = ok && draw(pipeline, job, results, report) &&
+         (!output_needs_truth(&job->format, &job->camera) ||
+          derive(pipeline, job, results, &report->error));
+    free(results->direct.samples);
+    free(results->direct.ranges);
+    return evaluator_end_job(pipeline->params.evaluator, report) && ok;
 }
 
 void capture_pipeline_release(struct capture_pipeline *pipeline)
@@ -188,5 +253,5 @@ void capture_pipeline_release(struct capture_pipeline *pipeline)
     tracer_finish(&pipeline->flow_tracer);
     free(pipeline->past_tracers.items);
     free(pipeline->regions.items);
-    *pipeline = (struct capture_pipeline){pipeline->renderer, .arena = pipeline->arena};
+    *pipeline = (struct capture_pipeline){.params = pipeline->params};
 }

@@ -1,27 +1,37 @@
-// Makes the raw passes and the object truth of a job, with the rasteriser and with rays.
+// Makes the raw passes and the object truth of a job, with a back end and with rays.
 #pragma once
-#include "worker/gl/renderer.h"
+#include "worker/frame/evaluator.h"
 #include "worker/labels/objects.h"
 #include "worker/trace/sightlines.h"
 
-// Zero it, and set the first two fields.
-struct capture_pipeline {
-    struct renderer *renderer;
-    const uint8_t *arena; // The world arena.
+struct pipeline_params {
+    struct evaluator *evaluator;
+    struct backend *backend; // A job that has no picture and no plain lens does without.
+    label_resolver *resolve;
+    uint8_t *frames; // The frame arena.
+};
 
+struct capture_pipeline {
+    struct pipeline_params params;
     struct ray_cache rays;
     struct tracer tracer, flow_tracer;
     ARRAY(struct tracer *) past_tracers; // Of the job in hand, as are the next.
     region_list regions;                 // Where its rays can go.
 };
 
+// What a job makes. It and the job must stay where they are until a deferred job is collected.
+struct job_results {
+    void *images[PASS_COUNT]; // Room for each of capture_pipeline_passes; otherwise NULL.
+    struct object_truth truth;
+    struct label_images direct, by_proxy;
+};
+
 // The job's passes, and those that they are made from.
 unsigned capture_pipeline_passes(const struct job *job);
 
-// `images` has room for each of those, and is otherwise NULL.
+// It sets the report's `error`, and what that says of targets and tiles.
 bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *job,
-                          void *const images[PASS_COUNT], struct object_truth *truth,
-                          struct error *err);
+                          struct job_results *results, struct report *report);
 
 // Frees what it keeps between jobs. It can still be used.
 void capture_pipeline_release(struct capture_pipeline *pipeline);

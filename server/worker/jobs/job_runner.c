@@ -5,7 +5,6 @@
 
 #include "core/base/clock.h"
 #include "worker/encode/encode.h"
-#include "worker/gl/driver/object_count.h"
 
 static void send_all(struct job_runner *runner, const void *message, size_t size)
 {
@@ -17,15 +16,25 @@ static void send_all(struct job_runner *runner, const void *message, size_t size
     }
 }
 
+static struct backend *backend_of(const struct job_runner *runner)
+{
+    return runner->pipeline.params.backend;
+}
+
+static struct backend_counts counts_of(const struct job_runner *runner)
+{
+    return backend_of(runner)->count(backend_of(runner));
+}
+
 static void send_report(struct job_runner *runner, struct report *report)
 {
-    report->gl_objects = runner->gl_objects = gl_object_count();
+    report->gl_objects = runner->gl_objects = counts_of(runner).objects;
     send_all(runner, report, sizeof *report);
 }
 
 static void tell_of_objects(struct job_runner *runner)
 {
-    if (runner->gl_objects != gl_object_count()) {
+    if (runner->gl_objects != counts_of(runner).objects) {
         struct report report;
         memset(&report, 0, sizeof report);
         report.unasked = true;
@@ -33,29 +42,38 @@ static void tell_of_objects(struct job_runner *runner)
     }
 }
 
-void job_runner_greet(struct job_runner *runner)
+void job_runner_start(struct job_runner *runner, const struct pipeline_params *params)
 {
-    send_all(runner, &runner->device.info, sizeof runner->device.info);
+    *runner = (struct job_runner){.pipeline.params = *params};
+    send_all(runner, params->backend->info, sizeof(struct device_info));
     tell_of_objects(runner);
 }
 
 // On the CPU a session pays for the time that it used, not for the time that others took.
 static double paid_time(const struct job_runner *runner)
 {
-    return clock_read(runner->device.info.as_gpu ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+    return clock_read(backend_of(runner)->info->as_gpu ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+}
+
+// Rays need the whole frame, which the next job would take away.
+static bool defers(const struct job_runner *runner, const struct job *job)
+{
+    return !output_needs_truth(&job->format, &job->camera) &&
+           job->camera.width * job->camera.height <= backend_of(runner)->most_deferred_pixels;
 }
 
 static void draw(struct job_runner *runner, struct work *work)
 {
-    struct renderer *renderer = runner->pipeline.renderer;
+    struct backend *backend = backend_of(runner);
     const struct job *job = &work->job;
     struct report *report = &work->report;
-    work->base = session_maps_find(&runner->maps, &job->memory, runner->frames, &report->error);
+    work->base = session_maps_find(&runner->maps, &job->memory, runner->pipeline.params.frames,
+                                   &report->error);
     if (!work->base) {
         return;
     }
     size_t pixels = (size_t)job->camera.width * (size_t)job->camera.height;
-    void *images[PASS_COUNT] = {0};
+    void **images = work->results.images;
     unsigned passes = capture_pipeline_passes(job);
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (pass_is_in(job->format.passes, pass) && job->format.encodings[pass] == ENCODING_RAW) {
@@ -66,15 +84,14 @@ static void draw(struct job_runner *runner, struct work *work)
                 memory_resize(NULL, pixels, pass_pixel_bytes(pass));
         }
     }
-    uint64_t setups = renderer_setups(renderer), shadow_maps = renderer_shadow_maps(renderer);
-    work->deferred = renderer_defers(renderer, job);
-    renderer_begin_job(renderer, job, report);
-    report->retiring =
-        !capture_pipeline_run(&runner->pipeline, job, images, &work->truth, &report->error) &&
-        !renderer_is_sound(renderer);
-    renderer_end_job(renderer, report);
-    report->shadow_maps = renderer_shadow_maps(renderer) - shadow_maps;
-    report->cold = renderer_setups(renderer) != setups;
+    struct backend_counts before = counts_of(runner);
+    work->deferred = defers(runner, job);
+    backend->begin_job(backend, work->deferred);
+    report->retiring = !capture_pipeline_run(&runner->pipeline, job, &work->results, report) &&
+                       !backend->is_sound(backend);
+    backend->end_job(backend);
+    report->shadow_maps = counts_of(runner).shadow_maps - before.shadow_maps;
+    report->cold = counts_of(runner).setups != before.setups;
 }
 
 static void encode(struct work *work)
@@ -94,31 +111,31 @@ static void encode(struct work *work)
         }
         free(work->scratch[pass]);
     }
-    report->objects_size = ok ? work->truth.json.text.count : 0;
-    report->files_size = ok ? work->truth.files.count : 0;
+    report->objects_size = ok ? work->results.truth.json.text.count : 0;
+    report->files_size = ok ? work->results.truth.files.count : 0;
 }
 
 // `began` is when the worker last turned to it.
 static void deliver(struct job_runner *runner, struct work *work, double began)
 {
     struct report *report = &work->report;
-    if (work->deferred && !renderer_collect(runner->pipeline.renderer, &report->error)) {
+    if (work->deferred && !backend_of(runner)->collect(backend_of(runner), &report->error)) {
         report->retiring = true;
     }
     encode(work);
     report->seconds += paid_time(runner) - began;
     send_report(runner, report);
-    send_all(runner, work->truth.json.text.items, report->objects_size);
-    send_all(runner, work->truth.files.items, report->files_size);
-    free(work->truth.json.text.items);
-    free(work->truth.files.items);
+    send_all(runner, work->results.truth.json.text.items, report->objects_size);
+    send_all(runner, work->results.truth.files.items, report->files_size);
+    free(work->results.truth.json.text.items);
+    free(work->results.truth.files.items);
 }
 
 void job_runner_wait(struct job_runner *runner, double seconds)
 {
     struct work *work = runner->pending;
     double began = paid_time(runner);
-    if (renderer_wait(runner->pipeline.renderer, seconds)) {
+    if (backend_of(runner)->wait(backend_of(runner), seconds)) {
         runner->pending = NULL;
         deliver(runner, work, began);
     } else {
@@ -136,7 +153,7 @@ static void settle(struct job_runner *runner)
 
 void job_runner_take(struct job_runner *runner, const struct job *job)
 {
-    if (!renderer_defers(runner->pipeline.renderer, job)) {
+    if (!defers(runner, job)) {
         settle(runner);
     }
     struct work *work = &runner->works[runner->pending == runner->works];
@@ -157,14 +174,15 @@ void job_runner_take(struct job_runner *runner, const struct job *job)
 void job_runner_forget_model(struct job_runner *runner, uint64_t model)
 {
     settle(runner);
-    renderer_forget_model(runner->pipeline.renderer, model);
+    evaluator_forget_model(runner->pipeline.params.evaluator, model);
     tell_of_objects(runner);
 }
 
 void job_runner_sweep(struct job_runner *runner)
 {
     settle(runner);
-    if (renderer_sweep(runner->pipeline.renderer)) {
+    if (evaluator_sweep(runner->pipeline.params.evaluator)) {
+        backend_of(runner)->release(backend_of(runner));
         capture_pipeline_release(&runner->pipeline);
     }
     session_maps_sweep(&runner->maps);
@@ -176,6 +194,6 @@ void job_runner_finish(struct job_runner *runner)
     settle(runner);
     session_maps_finish(&runner->maps);
     capture_pipeline_release(&runner->pipeline);
-    renderer_destroy(runner->pipeline.renderer);
-    device_close(&runner->device);
+    evaluator_finish(runner->pipeline.params.evaluator);
+    backend_of(runner)->close(backend_of(runner));
 }

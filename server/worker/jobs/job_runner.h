@@ -7,25 +7,22 @@
 struct work {
     struct job job;
     struct report report;
-    struct object_truth truth;
+    struct job_results results;
     uint8_t *base;             // Of its outputs.
     void *scratch[PASS_COUNT]; // The images that are not sent as they are.
     bool deferred;
 };
 
-// Zero it, and set the first three fields.
 struct job_runner {
-    struct device device;
     struct capture_pipeline pipeline;
-    uint8_t *frames;
-
     session_maps maps;
     struct work works[2], *pending; // That one waits for its pixels; or NULL.
     uint64_t gl_objects;            // As the server was last told.
     bool cut_off;                   // The server can no longer be told anything.
 };
 
-void job_runner_greet(struct job_runner *runner);
+// It greets the server. job_runner_finish ends the evaluator and the back end too.
+void job_runner_start(struct job_runner *runner, const struct pipeline_params *params);
 void job_runner_take(struct job_runner *runner, const struct job *job);
 
 // Waits up to `seconds` for the pending job, and reports it if it is done.

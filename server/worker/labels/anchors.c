@@ -6,15 +6,15 @@ static struct rest_part *find_rest(const struct model *model)
     struct rest_part *rest = memory_zeroed(model->parts.count, sizeof *rest);
     const struct model_part *parts = model_items(model, model->parts);
     const struct model_mesh *meshes = model_items(model, model->meshes);
-    double *values = memory_zeroed(model_links(model).count, sizeof *values);
-    struct affine *links = memory_zeroed(model_links(model).count, sizeof *links);
+    double *values = memory_zeroed(model->links.count, sizeof *values);
+    struct affine *links = memory_zeroed(model->links.count, sizeof *links);
     links_start(model, values);
     links_place(model, values, links);
     struct pose *pose = pose_create();
     pose_evaluate(pose, model, &(struct playback){.clip = POSE_REST}, 0);
     for (uint32_t i = 0; i < model->parts.count; i++) {
         rest[i].transform =
-            model->robot ? links_part_transform(model, links, i) : pose_part_transform(pose, i);
+            model_is_robot(model) ? links_part_transform(model, links, i) : pose_part_transform(pose, i);
         if (pose_part_deforms(model, i)) {
             size_t floats = 3 * meshes[parts[i].mesh].positions.count;
             float *normals = memory_resize(NULL, floats, sizeof *normals);
@@ -38,13 +38,12 @@ static uint32_t find_nearest(const struct instance *instances, struct vec3 point
     *nearest = (struct mesh_nearest){.distance = INFINITY};
     for (uint32_t i = (uint32_t)loaded->model->parts.count; i-- > 0;) {
         struct rest_part *rest = &loaded->rest[i];
-        struct mesh *mesh = instances[i].mesh;
+        struct mesh *mesh = mesh_unstretched(instances[i].mesh);
         struct mesh_tree *tree = rest->positions ? &rest->tree : &mesh->tree;
         struct mesh_nearest own = {.distance = nearest->distance - 1e-6 * vec3_length(point)};
         if (!isnormal(affine_determinant(&rest->transform)) ||
-            (!rest->positions &&
-             box_distance(box_transformed(mesh_bounds(mesh, 0), &rest->transform), point) >=
-                 own.distance)) {
+            (!rest->positions && box_distance(box_transformed(mesh_bounds(mesh), &rest->transform),
+                                              point) >= own.distance)) {
             continue;
         }
         if (tree->leaves.count == 0) {

@@ -10,9 +10,8 @@
 // An item's mesh in the other state.
 struct counterpart {
     const struct draw_item *of;
-    struct draw_item item; // With what item_corners needs, and `mirrored`.
-    struct instance look;  // Its material there, if it is shown.
-    uint32_t traits;
+    struct draw_item
+        item; // With what item_corners needs, `mirrored`, and if it is shown its material.
     bool shown;
     // Only changes are looked into, so the driver's rounding cannot hide a point of a still
     // picture.
@@ -24,20 +23,16 @@ static void take_look(struct counterpart *counterpart, const struct instance *th
                       struct mesh *mesh)
 {
     const struct draw_item *item = counterpart->of;
-    const struct material_override *own = &item->record->override,
-                                   *override = &there->record->override;
-    struct instance *look = &counterpart->look;
-    *look = *there;
-    look->mesh = mesh;
-    look->terrain = counterpart->terrain;
-    uint32_t traits = counterpart->traits = material_traits(look);
-    counterpart->shown = !look->reflection_only && draw_list_has_labels(look, traits);
-    counterpart->loses_back = !item->one_sided && draw_list_is_one_sided(look);
+    const struct material *own = &item->material, *material = &counterpart->item.material;
+    struct instance look = *there;
+    look.mesh = mesh;
+    counterpart->item.material = material_of(&look);
+    counterpart->shown = !look.reflection_only && draw_list_has_labels(&look, material);
+    counterpart->loses_back = !item->one_sided && draw_list_is_one_sided(&look);
     counterpart->has_other_holes =
-        (traits & (FEATURE_CUTOUT | FEATURE_BLENDED)) &&
-        (traits != item->traits || look->texture != item->instance->texture ||
-         override->opacity != own->opacity || override->repeat[0] != own->repeat[0] ||
-         override->repeat[1] != own->repeat[1]);
+        material->kind != own->kind || material->texture != own->texture ||
+        material->color[3] != own->color[3] || material->repeat[0] != own->repeat[0] ||
+        material->repeat[1] != own->repeat[1];
 }
 
 // Within one load a record keeps its slot, and no id is used twice.
@@ -53,7 +48,7 @@ static void find_counterpart(const struct draw_item *item, const struct tracer *
     const struct snapshot *snapshot = other->frame->snapshot;
     const struct instance *instance = item->instance;
     struct affine scattered = affine_identity;
-    *found = (struct counterpart){item, .item = *item};
+    *found = (struct counterpart){.of = item, .item = *item};
     bool kept =
         record && record->id == instance->owner && record->model == own->model &&
         (!instance->scatter ||
@@ -98,11 +93,22 @@ static void find_corners(struct counterpart *counterpart, const struct frame *fr
                          uint32_t triangle, struct vec3 corners[3])
 {
     if (!counterpart->terrain) {
-        item_corners(&counterpart->item, triangle, corners);
+        const struct draw_item *item = &counterpart->item;
+        mesh_corners(item->mesh, triangle, corners);
+        if (item->mesh->stretch !=
+            item->record->stretch) { // A hidden capsule has no mesh of its own.
+            mesh_corners(mesh_unstretched(item->mesh), triangle, corners);
+            for (int k = 0; k < 3; k++) {
+                corners[k].z += copysign(1, corners[k].z) * item->record->stretch;
+            }
+        }
+        for (int k = 0; k < 3; k++) {
+            corners[k] = affine_point(&item->to_camera, corners[k]);
+        }
         return;
     }
     struct ground ground = terrain_row_ground(frame->arena, counterpart->terrain);
-    mesh_corners(counterpart->item.mesh, triangle, 0, corners);
+    mesh_corners(counterpart->item.mesh, triangle, corners);
     find_layer(counterpart, frame, &ground, corners);
     for (int k = 0; k < 3; k++) {
         int i = (int)corners[k].x, j = (int)corners[k].y;
@@ -119,7 +125,8 @@ static bool is_drawn(const struct counterpart *counterpart, uint32_t triangle,
 {
     return counterpart->shown &&
            (!counterpart->has_other_holes ||
-            material_is_solid(&counterpart->look, counterpart->traits, triangle, barycentrics));
+            material_is_solid(&counterpart->item.material, counterpart->item.mesh, triangle,
+                              barycentrics));
 }
 
 static bool is_seen(struct tracer *other, const struct surface_point *surface,

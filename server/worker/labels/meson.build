@@ -3,5 +3,4 @@ needs = [worker_trace, worker_encode, core_json]
 sources = files(
   'anchors.c', 'flow.c', 'landmarks.c', 'noise.c', 'objects.c', 'overflow.c', 'passes.c', 'seen.c',
   'silhouette.c', 'visibility.c')
-tangled = true
 kernels = files('resolve.c')

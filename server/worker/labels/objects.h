@@ -12,13 +12,12 @@ struct object_truth {
 
 struct object_query {
     const struct visibility_buffer *visibility; // Its samples are not needed.
-
     const struct job *job;
     const uint32_t *ids;
     const float *ranges;
     const float *depths;     // Those that the client gets, for `depth_pixels`.
     double depth_unit;       // Of their PNG, or 0.
-    struct seen_images seen; // All NULL in a world without surfaces.
+    struct seen_images seen; // All NULL in a world without portals.
 };
 
 bool objects_describe(const struct object_query *query, struct object_truth *truth,

@@ -1,9 +1,5 @@
 #include "worker/labels/passes.h"
 
-// A ray at right angles to the axis is given this cosine, so that its depth is not 0, and still
-// tells its distance. Clients rely on the value; see docs/labels.md.
-#define LEAST_COSINE 1e-7
-
 // What is the same for all pixels of an item.
 struct carriers {
     const struct draw_item *item;
@@ -50,13 +46,6 @@ static struct vec3 seen_normal(const struct surface_point *surface, const struct
 static void fill_ids(const struct draw_item *item, size_t pixel, void *const images[PASS_COUNT])
 {
     const struct record *record = item->record;
-    if (images[PASS_INSTANCE]) {
-        ((uint32_t *)images[PASS_INSTANCE])[pixel] = record->id;
-    }
-    for (size_t i = 0; i < 3 && images[PASS_INSTANCE_COLOR]; i++) {
-        ((uint8_t *)images[PASS_INSTANCE_COLOR])[3 * pixel + i] =
-            (uint8_t)(item->annotation >> (16 - 8 * i));
-    }
     if (images[PASS_SEMANTIC]) {
         ((uint16_t *)images[PASS_SEMANTIC])[pixel] = (uint16_t)record->label;
     }
@@ -71,11 +60,6 @@ static void fill_geometry(const struct camera *camera, const struct surface_poin
                           const struct carriers *carriers, size_t pixel,
                           void *const images[PASS_COUNT], float *facing)
 {
-    if (images[PASS_DEPTH]) {
-        bool sideways = lens_is_wide(camera) && fabs(surface->ray.direction.z) < LEAST_COSINE;
-        ((float *)images[PASS_DEPTH])[pixel] =
-            (float)(sideways ? surface->range * LEAST_COSINE : surface->point.z);
-    }
     if (images[PASS_DISTANCE]) {
         ((float *)images[PASS_DISTANCE])[pixel] =
             (float)(surface->range * vec3_length(surface->ray.direction));
@@ -108,8 +92,8 @@ bool passes_fill(const struct visibility_buffer *visibility, unsigned passes,
     size_t pixel = 0, pixels = (size_t)camera->width * (size_t)camera->height;
     bool any = facing, measured = facing;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
-        if (pass_is_in(passes &
-                           ~(unsigned)(PASSES_PICTURE | PASSES_FLOW | PASSES_NOISY | PASSES_SEEN),
+        if (pass_is_in(passes & ~(unsigned)(PASSES_RASTERISED | PASSES_PICTURE | PASSES_FLOW |
+                                            PASSES_NOISY | PASSES_SEEN),
                        pass)) {
             wanted[pass] = memset(images[pass], 0, pixels * pass_pixel_bytes(pass));
             any = true;

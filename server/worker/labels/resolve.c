@@ -6,28 +6,34 @@
 #include <immintrin.h>
 #endif
 
-#include "worker/bvh/lanes.h"
+// A ray at right angles to the axis is given this cosine, so that its depth is not 0, and still
+// tells its distance. Clients rely on the value; see docs/labels.md.
+#define LEAST_COSINE 1e-7
 
 // Pixels are written this many at a time, past the end of their run. The next run mends that.
 enum { BLOCK = 8, MOST_RUNS = 256, LANES = 4 };
 
-typedef double doubles __attribute__((vector_size(32)));
+typedef double doubles __attribute__((vector_size(8 * LANES)));
 
-// Over a run's triangle, z at column u of its row is distance / (step u + base).
-struct slopes {
-    double distance[MOST_RUNS], step[MOST_RUNS], base[MOST_RUNS];
-    float nearest[MOST_RUNS], furthest[MOST_RUNS];
+// The planes of the runs' triangles: normal . point = distance. Through a plain lens, the normal's
+// product with the ray of column u is step u + base.
+struct planes {
+    double normal[3][MOST_RUNS], distance[MOST_RUNS], step[MOST_RUNS], base[MOST_RUNS];
+    double nearest[MOST_RUNS], furthest[MOST_RUNS]; // The ranges that a point on it can have.
 };
 
 struct run {
     const struct draw_item *item; // NULL where nothing was hit.
     const uint32_t *corners;
+    uint32_t triangle;
     int first, end;
 };
 
 struct resolving {
     struct draw_item *const *items;
     const struct camera *camera;
+    const struct rays *rays;
+    bool plain, wide; // The lens.
     double per_fx, per_fy;
     struct run runs[MOST_RUNS + LANES];
     int count;
@@ -82,7 +88,11 @@ static int find_runs(struct resolving *resolving, const uint32_t *row, int chann
         const struct draw_item *item = sample[0] ? resolving->items[sample[0] - 1] : NULL;
         const uint32_t *corners = item ? item->mesh->shape.triangles + 3 * (size_t)sample[1] : NULL;
         __builtin_prefetch(corners);
-        resolving->runs[i] = (struct run){item, corners, starts[i], starts[i + 1]};
+        resolving->runs[i] = (struct run){.item = item,
+                                          .corners = corners,
+                                          .triangle = sample[1],
+                                          .first = starts[i],
+                                          .end = starts[i + 1]};
     }
     resolving->count = count;
     return column;
@@ -101,11 +111,9 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     static const float nowhere[3];
     const struct affine *to_camera[LANES];
     const float *positions[3][LANES];
-    float stretches[LANES], any = 0;
     for (int lane = 0; lane < LANES; lane++) {
         const struct draw_item *item = runs[lane].item;
         to_camera[lane] = item ? &item->to_camera : &affine_identity;
-        any += fabsf(stretches[lane] = item ? item->record->stretch : 0);
         for (int i = 0; i < 3; i++) {
             positions[i][lane] =
                 item ? item->mesh->shape.positions + 3 * (size_t)runs[lane].corners[i] : nowhere;
@@ -114,10 +122,7 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     doubles own[3][3];
     for (int i = 0; i < 3; i++) {
         for (int axis = 0; axis < 3; axis++) {
-            own[i][axis] = __builtin_convertvector((lanes)EACH_LANE(positions[i], [axis]), doubles);
-        }
-        for (int lane = 0; any > 0 && lane < LANES; lane++) {
-            own[i][2][lane] += copysign(1, own[i][2][lane]) * stretches[lane];
+            own[i][axis] = (doubles)EACH_LANE(positions[i], [axis]);
         }
     }
     for (int axis = 0; axis < 3; axis++) {
@@ -131,8 +136,24 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     }
 }
 
+static inline double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double greater(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+// The NaN of a triangle with no area gives `high`.
+static inline double clamp(double value, double low, double high)
+{
+    return greater(lesser(value, high), low);
+}
+
 static inline void measure(const struct resolving *resolving, int first, int row,
-                           struct slopes *slopes)
+                           struct planes *planes)
 {
     const struct camera *camera = resolving->camera;
     doubles p[3][3], normal[3];
@@ -146,61 +167,102 @@ static inline void measure(const struct resolving *resolving, int first, int row
     doubles x = normal[0] * resolving->per_fx,
             y = (normal[1] - x * camera->skew) * resolving->per_fy;
     doubles base = y * row + (normal[2] - x * camera->cx - y * camera->cy);
-    memcpy(slopes->distance + first, &distance, sizeof distance);
-    memcpy(slopes->step + first, &x, sizeof x);
-    memcpy(slopes->base + first, &base, sizeof base);
-    // The driver may give a triangle a pixel centre that is just outside it.
-    const lanes near = (lanes){0} + (float)camera->near, far = (lanes){0} + (float)camera->far;
-    lanes z[3];
+    memcpy(planes->distance + first, &distance, sizeof distance);
+    memcpy(planes->step + first, &x, sizeof x);
+    memcpy(planes->base + first, &base, sizeof base);
+    for (int axis = 0; axis < 3 && !resolving->plain; axis++) {
+        memcpy(planes->normal[axis] + first, &normal[axis], sizeof *normal);
+    }
+    // A driver may give a triangle a pixel centre that is just outside it.
+    const double near = camera->near, far = camera->far;
+    double z[3][LANES];
     for (int i = 0; i < 3; i++) {
-        z[i] = __builtin_convertvector(p[i][2], lanes);
+        memcpy(z[i], &p[i][2], sizeof *z);
     }
-    lanes nearest = lanes_max(lanes_min(lanes_min(z[0], lanes_min(z[1], z[2])), far), near);
-    lanes furthest = lanes_max(lanes_min(lanes_max(z[0], lanes_max(z[1], z[2])), far), near);
-    memcpy(slopes->nearest + first, &nearest, sizeof nearest);
-    memcpy(slopes->furthest + first, &furthest, sizeof furthest);
+    for (int i = 0; i < LANES; i++) {
+        planes->nearest[first + i] = clamp(lesser(z[0][i], lesser(z[1][i], z[2][i])), near, far);
+        planes->furthest[first + i] = clamp(greater(z[0][i], greater(z[1][i], z[2][i])), near, far);
+    }
+    for (int i = 0; i < LANES && resolving->wide; i++) { // Its ranges are not depths.
+        planes->nearest[first + i] = near;
+        planes->furthest[first + i] = far;
+    }
 }
 
-// Works out a block from `column` on, and keeps `count` of its pixels.
-static inline void fill_depth(const struct slopes *slopes, int run, int column, int count,
-                              float *restrict depth)
+static inline double range_on(const struct planes *planes, int run, double distance, double pace)
 {
-    lanes z[BLOCK / LANES];
-    for (int i = 0; i < BLOCK / LANES; i++) {
-        doubles columns = (doubles){0, 1, 2, 3} + (double)(column + LANES * i);
-        z[i] = __builtin_convertvector(
-            slopes->distance[run] / (slopes->step[run] * columns + slopes->base[run]), lanes);
-        z[i] = lanes_min(lanes_abs(z[i]), slopes->furthest[run] - (lanes){0}); // Also for a NaN.
-        z[i] = lanes_max(z[i], slopes->nearest[run] - (lanes){0});
+    return clamp(fabs(distance / pace), planes->nearest[run], planes->furthest[run]);
+}
+
+// Either image may be NULL, here and below.
+static inline void fill_plain(const struct planes *planes, int run, int column, int count,
+                              float *restrict depth, double *restrict ranges)
+{
+    double z[BLOCK];
+    for (int i = 0; i < BLOCK; i++) {
+        z[i] = range_on(planes, run, planes->distance[run],
+                        planes->step[run] * (column + i) + planes->base[run]);
     }
-    for (int i = 0; count == BLOCK && i < BLOCK / LANES; i++) {
-        memcpy(depth + column + LANES * i, &z[i], sizeof *z);
+    for (int i = 0; depth && i < count; i++) {
+        depth[column + i] = (float)z[i];
     }
-    for (int i = 0; count < BLOCK && i < count; i++) {
-        depth[column + i] = z[i / LANES][i % LANES];
+    if (ranges) {
+        memcpy(ranges + column, z, (size_t)count * sizeof *z);
     }
 }
 
-static void resolve_depth(struct resolving *resolving, int row, float *restrict depth)
+static void fill_by_ray(const struct resolving *resolving, const struct planes *planes, int run,
+                        int column, int row, float *depth, double *ranges)
+{
+    struct vec3 normal = {planes->normal[0][run], planes->normal[1][run], planes->normal[2][run]};
+    struct ray ray;
+    rays_at(resolving->rays, column, row, &ray);
+    double range = range_on(planes, run, planes->distance[run] - vec3_dot(normal, ray.origin),
+                            vec3_dot(normal, ray.direction));
+    if (depth) {
+        depth[column] = (float)(range * (fabs(ray.direction.z) < LEAST_COSINE ? LEAST_COSINE
+                                                                              : ray.direction.z));
+    }
+    if (ranges) {
+        ranges[column] = range;
+    }
+}
+
+static void resolve_depth(struct resolving *resolving, int row, float *depth, double *ranges)
 {
     const struct run *runs = resolving->runs;
     const int width = resolving->camera->width, count = resolving->count;
-    struct slopes slopes;
+    struct planes planes;
     memset(resolving->runs + count, 0, (LANES - 1) * sizeof *runs);
     for (int i = 0; i < count; i += LANES) {
-        measure(resolving, i, row, &slopes);
+        measure(resolving, i, row, &planes);
     }
     for (int i = 0; i < count; i++) {
         int column = runs[i].first, end = runs[i].end;
         if (!runs[i].item) {
-            memset(depth + column, 0, (size_t)(end - column) * sizeof *depth);
+            if (depth) {
+                memset(depth + column, 0, (size_t)(end - column) * sizeof *depth);
+            }
             continue;
         }
+        for (; column < end && !resolving->plain; column++) {
+            fill_by_ray(resolving, &planes, i, column, row, depth, ranges);
+        }
         for (; column < end && column + BLOCK <= width; column += BLOCK) {
-            fill_depth(&slopes, i, column, BLOCK, depth);
+            fill_plain(&planes, i, column, BLOCK, depth, ranges);
         }
         if (column < end) {
-            fill_depth(&slopes, i, column, end - column, depth);
+            fill_plain(&planes, i, column, end - column, depth, ranges);
+        }
+    }
+}
+
+static void resolve_samples(const struct resolving *resolving, struct visibility_sample *samples)
+{
+    for (const struct run *run = resolving->runs; run < resolving->runs + resolving->count; run++) {
+        struct visibility_sample sample = {run->item ? run->item->number : 0, run->triangle};
+        for (int column = run->first; column < run->end; column++) {
+            samples[column] = sample;
         }
     }
 }
@@ -235,12 +297,17 @@ static void resolve_colors(const struct resolving *resolving, uint8_t *colors)
     }
 }
 
-void FOR_THIS_CPU(resolve_labels)(const struct label_band *band, struct draw_item *const *items,
-                                  const struct camera *camera, const struct label_images *images)
+void FOR_THIS_CPU(resolve_labels)(const struct visibility_sink *sink,
+                                  const struct visibility_band *band)
 {
+    const struct label_images *images = (const struct label_images *)sink;
+    const struct camera *camera = images->rays.camera;
     struct resolving resolving;
-    resolving.items = items;
+    resolving.items = band->items;
     resolving.camera = camera;
+    resolving.rays = &images->rays;
+    resolving.plain = lens_is_plain(camera);
+    resolving.wide = lens_is_wide(camera);
     resolving.per_fx = 1 / camera->fx;
     resolving.per_fy = 1 / camera->fy;
     const size_t width = (size_t)camera->width;
@@ -255,8 +322,13 @@ void FOR_THIS_CPU(resolve_labels)(const struct label_band *band, struct draw_ite
             if (images->instance_color) {
                 resolve_colors(&resolving, images->instance_color + 3 * start);
             }
-            if (images->depth) {
-                resolve_depth(&resolving, band->first_row + i, images->depth + start);
+            if (images->samples) {
+                resolve_samples(&resolving, images->samples + start);
+            }
+            if (images->depth || images->ranges) {
+                resolve_depth(&resolving, band->first_row + i,
+                              images->depth ? images->depth + start : NULL,
+                              images->ranges ? images->ranges + start : NULL);
             }
         }
     }

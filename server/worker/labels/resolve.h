@@ -1,25 +1,27 @@
-// Turns what the driver drew into passes. Each pixel names an item and one of its triangles, and
-// all label passes follow from that one sample. Depth is where the pixel's ray meets the triangle's
-// plane, in double precision, so it does not depend on how the driver interpolates.
+// Turns visibility, whoever made it, into ids and depth. Depth is where a pixel's ray meets the
+// plane of its triangle, in double precision, so it does not depend on how a driver interpolates.
 #pragma once
+#include "common/camera/rays.h"
 #include "core/base/dispatch.h"
-#include "worker/plan/draw_list.h"
+#include "worker/plan/backend.h"
 
-// Whole images; any may be NULL.
+// What one pixel shows.
+struct visibility_sample {
+    uint32_t instance; // Of the frame, from 1; 0 where nothing is seen.
+    uint32_t triangle;
+};
+
+// A sink whose `take` is one of the functions below. Its images are whole, and any may be NULL.
 struct label_images {
+    struct visibility_sink sink;
+    struct rays rays;
     float *depth;
     uint32_t *instance;
     uint8_t *instance_color;
+    struct visibility_sample *samples;
+    double *ranges; // Along each ray, in lengths of its direction.
 };
 
-// Some rows of the label target.
-struct label_band {
-    const uint32_t *samples; // Each begins with the item, from 1, and the triangle.
-    int channels;
-    int first_row, rows;
-};
-
-typedef void label_resolver(const struct label_band *band, struct draw_item *const *items,
-                            const struct camera *camera, const struct label_images *given);
+typedef void label_resolver(const struct visibility_sink *sink, const struct visibility_band *band);
 
 label_resolver resolve_labels_portable, resolve_labels_avx2;

@@ -68,7 +68,7 @@ void seen_follow(const struct visibility_buffer *visibility, const struct past_t
                  const struct seen_images *images)
 {
     const struct instance *instances = visibility->tracer->frame->instances.items;
-    struct following following = {visibility, .past = past};
+    struct following following = {.visibility = visibility, .past = past};
     struct surface_point surface = {0};
     size_t pixel = 0;
     for (int row = 0; row < visibility->camera->height; row++) {
@@ -80,7 +80,7 @@ void seen_follow(const struct visibility_buffer *visibility, const struct past_t
                 !visibility_probe(visibility, column, row, &probe)) {
                 continue;
             }
-            struct hit hit = {surface.item, .range = surface.range};
+            struct hit hit = {.item = surface.item, .range = surface.range};
             uint32_t label;
             images->bounces[pixel] = (uint8_t)follow(&following, probe, &hit, &label);
             if (images->bounces[pixel] > 0) {

@@ -1,7 +1,6 @@
 // What each pixel of a camera sees: one triangle of one mesh. Every label follows from that.
 #pragma once
-#include "common/camera/rays.h"
-#include "worker/frame/visibility_sample.h"
+#include "worker/labels/resolve.h"
 #include "worker/trace/tracer.h"
 
 struct visibility_buffer {
@@ -9,6 +8,7 @@ struct visibility_buffer {
     struct rays rays;
     struct tracer *tracer;
     struct visibility_sample *samples;
+    double *ranges; // As in struct label_images.
 };
 
 // NULL where nothing is seen.
@@ -21,8 +21,9 @@ static inline const struct draw_item *visibility_item(const struct visibility_bu
                              &visibility->tracer->frame->instances.items[sample.instance - 1]);
 }
 
-// Fills the samples by casting each pixel's ray.
-void visibility_trace(const struct visibility_buffer *visibility);
+// Casts each pixel's ray, in place of a back end. It needs neither samples nor ranges.
+void visibility_trace(const struct visibility_buffer *visibility,
+                      const struct visibility_sink *sink);
 
 // The ray by which a pixel is searched: a hair off its centre, so that a centre that is exactly on
 // an edge goes to one side.
@@ -41,14 +42,13 @@ struct surface_point {
     struct visibility_sample sample;
     const struct draw_item *item;
     struct vec3 corners[3], normal; // The normal is by the winding, and of any length.
-    double least, most;             // The range of a point on the triangle.
 
     struct ray ray;
     double range;
     struct vec3 point;
 };
 
-// False where nothing is seen. It is quick for a triangle that the spot was on last.
+// False where nothing is seen. It is quick for a triangle that the point was on last.
 bool visibility_point(const struct visibility_buffer *visibility, int column, int row,
                       struct surface_point *surface);
 

@@ -1,13 +1,11 @@
-#include "worker/layers/portal_views.h"
-
-#include <GLES3/gl31.h>
 #include <string.h>
 
 #include "core/base/clock.h"
+#include "worker/layers/layers.h"
 
 enum { MOST_NESTED = 512, MOST_MONITORS_DEEP = 2, BLURRED_RIM = 24 };
 
-struct view {
+struct nested_view {
     const struct snapshot *snapshot;
     struct camera camera;
     struct quality quality;
@@ -23,15 +21,14 @@ struct portal_candidate {
 };
 
 struct drawing_views {
-    const struct views *views;
-    const uint8_t *arena;
+    const struct layers *layers;
     int nested;    // Pictures drawn so far within others.
     int held;      // Portal textures that are waiting to be shown.
     bool as_light; // The camera's own picture has uses for what is brighter than white.
 };
 
-static void draw_view(struct drawing_views *drawing, struct view *view, struct picture *picture,
-                      enum role *result);
+static void draw_view(struct drawing_views *drawing, const struct nested_view *view,
+                      struct color_target color, const struct visibility_sink *visibility);
 
 static int compare_largest_first(const void *left, const void *right)
 {
@@ -42,23 +39,28 @@ static int compare_largest_first(const void *left, const void *right)
 }
 
 // `tier` is the portal's.
-static void enter(const struct drawing_views *drawing, const struct view *outer,
-                  const struct portal_row *row, enum tier tier, struct view *inner)
+static void enter(const struct drawing_views *drawing, const struct nested_view *outer,
+                  const struct portal_row *row, enum tier tier, struct nested_view *inner)
 {
     const struct portal_style *style = &row->style;
     bool monitor = style->mode == PORTAL_MODE_MONITOR;
-    *inner = (struct view){
-        row->past ? (const void *)(drawing->arena + row->past) : outer->snapshot,
-        .quality = drawing->views->job->quality,
-        .bounds = {monitor ? &inner->camera : outer->bounds.whole, outer->bounds.viewer, row,
-                   !monitor, screen_area_behind(&outer->camera, &row->frame),
-                   style->clip_plane && style->clips[tier] ? PORTAL_SKIN_M : -INFINITY,
-                   style->view_distance, .lowest_top = -INFINITY},
+    *inner = (struct nested_view){
+        .snapshot =
+            row->past ? (const void *)(drawing->layers->arena + row->past) : outer->snapshot,
+        .quality = drawing->layers->job->quality,
+        .bounds = {.whole = monitor ? &inner->camera : outer->bounds.whole,
+                   .viewer = outer->bounds.viewer,
+                   .through = row,
+                   .bounded = !monitor,
+                   .beyond = screen_area_behind(&outer->camera, &row->frame),
+                   .least = style->clip_plane && style->clips[tier] ? PORTAL_SKIN_M : -INFINITY,
+                   .most = style->view_distance,
+                   .lowest_top = -INFINITY},
         .tier = tier,
         .depth = outer->depth + 1,
         .bounces = monitor ? 0 : outer->bounces + 1,
         .monitors = outer->monitors + monitor};
-    portal_camera(row, drawing->arena, &outer->camera, &inner->camera);
+    portal_camera(row, drawing->layers->arena, &outer->camera, &inner->camera);
     // Exposure is applied once, to whatever is drawn first.
     double exposure = inner->quality.exposure;
     quality_limit(&inner->quality, style->profiles[tier].effects);
@@ -115,30 +117,34 @@ static struct affine stretched_over(const struct affine *frame)
     return affine_multiply(&to_texture, &to_own);
 }
 
-static enum role hold_role(struct drawing_views *drawing, bool encoded)
+static bool has_effects(const struct portal_style *style)
 {
-    return ROLE_PORTAL_TEXTURE + 2 * drawing->held++ + !encoded;
+    bool any = false;
+    for (int i = 0; i < PORTAL_CONTROLS; i++) {
+        any |= style->controls[i] != (float)(i == CONTROL_REFLECTIVITY);
+    }
+    return any;
 }
 
-// Leaves the picture bound for reading.
+// `rgba` gets a copy, unless it is NULL.
 // NOLINTNEXTLINE(misc-no-recursion): bounces and monitors are counted.
-static void draw_portal_texture(struct drawing_views *drawing, struct view *inner, bool must_encode,
-                                struct portal_texture *texture)
+static void draw_portal_texture(struct drawing_views *drawing, const struct nested_view *inner,
+                                struct portal_texture *texture, uint8_t *rgba)
 {
     const struct quality *quality = &inner->quality;
-    texture->encoded = must_encode || !drawing->as_light || quality->bloom.on ||
-                       quality->tone_mapping != TONE_NONE || quality->antialias == ANTIALIAS_FXAA;
-    enum role result;
-    draw_view(drawing, inner, &(struct picture){.unfinished = !texture->encoded}, &result);
-    texture->texture =
-        targets_keep(&drawing->views->studio->targets, result, hold_role(drawing, texture->encoded),
-                     inner->camera.width, inner->camera.height);
+    texture->encoded |= !drawing->as_light || quality->bloom.on ||
+                        quality->tone_mapping != TONE_NONE || quality->antialias == ANTIALIAS_FXAA;
+    draw_view(
+        drawing, inner,
+        (struct color_target){.rgba = rgba, .slot = texture->slot, .linear = !texture->encoded},
+        NULL);
 }
 
 static const struct job_target *target_of(const struct drawing_views *drawing,
-                                          const struct view *outer, const struct portal_row *row)
+                                          const struct nested_view *outer,
+                                          const struct portal_row *row)
 {
-    const struct job *job = drawing->views->job;
+    const struct job *job = drawing->layers->job;
     for (int i = 0; i < JOB_TARGETS && outer->depth == 0; i++) {
         if (job->targets[i].id == row->id) {
             return &job->targets[i];
@@ -147,68 +153,52 @@ static const struct job_target *target_of(const struct drawing_views *drawing,
     return NULL;
 }
 
-// Another worker may show it, so it counts as empty until it is known to be whole.
-static void store_portal_texture(const struct views *views, const struct camera *camera,
-                                 const struct portal_texture *texture,
-                                 struct stored_portal_texture *stored)
-{
-    *stored = (struct stored_portal_texture){0, camera->height, texture->to_texture};
-    targets_download(camera->width, 0, camera->height, targets_set_source(ATTACH_COLOR),
-                     stored + 1);
-    bool whole = device_is_sound(views->device) && !views->studio->targets.makeshift;
-    stored->width = whole ? camera->width : 0;
-}
-
-static void restore_portal_texture(struct drawing_views *drawing,
-                                   const struct stored_portal_texture *stored,
-                                   struct portal_texture *texture)
-{
-    texture->encoded = true;
-    texture->to_texture = stored->to_texture;
-    targets_read(&drawing->views->studio->targets, 0, hold_role(drawing, true), stored->width,
-                 stored->height);
-    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, stored->width, stored->height, GL_RGBA,
-                    GL_UNSIGNED_BYTE, stored + 1);
-    GLint name = 0;
-    glGetIntegerv(GL_TEXTURE_BINDING_2D, &name);
-    texture->texture = (unsigned)name;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion)
 static struct portal_texture make_portal_texture(struct drawing_views *drawing,
-                                                 const struct view *outer,
+                                                 const struct nested_view *outer,
                                                  const struct portal_candidate *candidate)
 {
-    const struct views *views = drawing->views;
+    const struct layers *layers = drawing->layers;
+    struct backend *backend = layers->backend;
     const struct portal_row *row = candidate->row;
     const struct job_target *target = target_of(drawing, outer, row);
-    struct stored_portal_texture *stored = target && lens_is_linear(&views->job->camera)
-                                               ? (void *)(views->frames + target->offset)
+    struct stored_portal_texture *stored = target && lens_is_linear(&layers->job->camera)
+                                               ? (void *)(layers->frames + target->offset)
                                                : NULL;
-    struct portal_texture texture = {row, .frame = row->frame};
+    struct portal_texture texture = {.row = row,
+                                     .frame = row->frame,
+                                     .slot = ++drawing->held,
+                                     .has_effects = has_effects(&row->style),
+                                     .encoded = stored};
     bool monitor = row->style.mode == PORTAL_MODE_MONITOR;
     if (stored && target->reuse && stored->width > 0) {
-        restore_portal_texture(drawing, stored, &texture);
+        texture.to_texture = stored->to_texture;
+        backend->load(backend, texture.slot, stored->width, stored->height, stored + 1);
     } else {
         double began = clock_now();
-        struct view *inner = memory_zeroed(1, sizeof *inner);
-        int longest = MIN(row->style.profiles[candidate->tier].longest_side,
-                          views->device->info.longest_side);
+        struct nested_view *inner = memory_zeroed(1, sizeof *inner);
+        int longest =
+            MIN(row->style.profiles[candidate->tier].longest_side, backend->info->longest_side);
         enter(drawing, outer, row, candidate->tier, inner);
         if (monitor) {
             camera_fit(&inner->camera, longest);
         } else { // Effects look aside, and so does a picture that is shown again from elsewhere.
             crop(&inner->camera, candidate->screen_area,
-                 stored || portal_texture_has_effects(&texture) ? BLURRED_RIM : 0, longest);
+                 stored || texture.has_effects ? BLURRED_RIM : 0, longest);
         }
-        draw_portal_texture(drawing, inner, stored, &texture);
-        texture.to_texture = projection_for(&inner->camera, &outer->camera.pose);
-        if (stored &&
-            4 * (size_t)inner->camera.width * (size_t)inner->camera.height <= target->room) {
-            store_portal_texture(views, &inner->camera, &texture, stored);
+        const struct camera *camera = &inner->camera;
+        texture.to_texture = projection_for(camera, &outer->camera.pose);
+        if (stored && 4 * (size_t)camera->width * (size_t)camera->height <= target->room) {
+            // Another worker may show it, so it counts as empty until it is known to be whole.
+            *stored = (struct stored_portal_texture){.height = camera->height,
+                                                     .to_texture = texture.to_texture};
+            draw_portal_texture(drawing, inner, &texture, (uint8_t *)(stored + 1));
+            stored->width = backend->check(backend, &(struct error){0}) ? camera->width : 0;
+        } else {
+            draw_portal_texture(drawing, inner, &texture, NULL);
         }
         if (target) {
-            views->target_seconds[target - views->job->targets] += (float)(clock_now() - began);
+            layers->target_seconds[target - layers->job->targets] += (float)(clock_now() - began);
         }
         free(inner);
     }
@@ -217,21 +207,22 @@ static struct portal_texture make_portal_texture(struct drawing_views *drawing,
 }
 
 static struct portal_candidate consider(const struct drawing_views *drawing,
-                                        const struct view *view, const struct portal_row *rows,
-                                        uint32_t index)
+                                        const struct nested_view *view,
+                                        const struct portal_row *rows, uint32_t index)
 {
     const struct portal_row *row = &rows[index];
-    struct portal_candidate candidate = {row, .tier = view->depth == 0
-                                                          ? drawing->views->job->portal_tiers[index]
-                                                      : row->style.tier == TIER_OFF ? TIER_OFF
-                                                                                    : view->tier};
+    struct portal_candidate candidate = {.row = row,
+                                         .tier = view->depth == 0
+                                                     ? drawing->layers->job->portal_tiers[index]
+                                                 : row->style.tier == TIER_OFF ? TIER_OFF
+                                                                               : view->tier};
     bool too_deep = row->style.mode == PORTAL_MODE_MONITOR
                         ? view->monitors >= MOST_MONITORS_DEEP
                         : view->bounces >= view->snapshot->max_bounces;
     bool reflection_only =
-        id_list_has(drawing->arena, view->snapshot->reflection_only_ids, row->id);
+        id_list_has(drawing->layers->arena, view->snapshot->reflection_only_ids, row->id);
     if (row->live && candidate.tier != TIER_OFF && !too_deep &&
-        portal_shows(view->bounds.through, drawing->arena, row->id, reflection_only) &&
+        portal_shows(view->bounds.through, drawing->layers->arena, row->id, reflection_only) &&
         screen_area_facing(&view->camera, &row->frame) > 0) {
         struct half_space beyond = {view->bounds.beyond.normal,
                                     view->bounds.beyond.offset + view->bounds.least};
@@ -243,11 +234,12 @@ static struct portal_candidate consider(const struct drawing_views *drawing,
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static struct portal_texture draw_planar(struct drawing_views *drawing, const struct view *outer)
+static struct portal_texture draw_planar(struct drawing_views *drawing,
+                                         const struct nested_view *outer)
 {
-    const struct reflection *reflection = &drawing->views->job->reflection;
+    const struct reflection *reflection = &drawing->layers->job->reflection;
     struct affine carry = portal_reflection(&reflection->pose);
-    struct view *inner = memory_copy(outer, sizeof *outer);
+    struct nested_view *inner = memory_copy(outer, sizeof *outer);
     struct camera *camera = &inner->camera;
     unsigned options = reflection->options;
     camera_fit(camera, (int)ceil(MAX(camera->width, camera->height) *
@@ -255,16 +247,16 @@ static struct portal_texture draw_planar(struct drawing_views *drawing, const st
     camera->pose = affine_multiply(&carry, &camera->pose);
     inner->depth = 1;
     inner->tier = TIER_OFF;
-    inner->bounds = (struct view_bounds){outer->bounds.whole,
-                                         outer->bounds.viewer,
-                                         NULL,
-                                         true,
-                                         screen_area_behind(&outer->camera, &reflection->pose),
-                                         PORTAL_SKIN_M,
-                                         INFINITY,
-                                         REFLECTOR_BAND_M,
-                                         .no_particles = !(options & REFLECT_PARTICLES),
-                                         .no_environment = !(options & REFLECT_ENVIRONMENT)};
+    inner->bounds =
+        (struct view_bounds){.whole = outer->bounds.whole,
+                             .viewer = outer->bounds.viewer,
+                             .bounded = true,
+                             .beyond = screen_area_behind(&outer->camera, &reflection->pose),
+                             .least = PORTAL_SKIN_M,
+                             .most = INFINITY,
+                             .lowest_top = REFLECTOR_BAND_M,
+                             .no_particles = !(options & REFLECT_PARTICLES),
+                             .no_environment = !(options & REFLECT_ENVIRONMENT)};
     quality_limit(&inner->quality,
                   1u << EFFECT_POST | 1u << EFFECT_FOG |
                       (options & REFLECT_SUN_SHADOW ? 1u << EFFECT_SHADOWS : 0) |
@@ -272,17 +264,19 @@ static struct portal_texture draw_planar(struct drawing_views *drawing, const st
                       (options & REFLECT_DYNAMIC_LIGHTING ? 1u << EFFECT_DYNAMIC_LIGHTS : 0));
     inner->quality.tone_mapping = TONE_NONE;
     struct portal_texture texture = {.frame = reflection->pose,
+                                     .slot = ++drawing->held,
                                      .to_texture = projection_for(camera, &outer->camera.pose)};
-    draw_portal_texture(drawing, inner, false, &texture);
+    draw_portal_texture(drawing, inner, &texture, NULL);
     free(inner);
     return texture;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static void draw_view(struct drawing_views *drawing, struct view *view, struct picture *picture,
-                      enum role *result)
+static void draw_view(struct drawing_views *drawing, const struct nested_view *view,
+                      struct color_target color, const struct visibility_sink *visibility)
 {
-    const struct portal_row *rows = (const void *)(drawing->arena + view->snapshot->portals);
+    const struct portal_row *rows =
+        (const void *)(drawing->layers->arena + view->snapshot->portals);
     ARRAY(struct portal_candidate) candidates = {0};
     ARRAY(struct portal_texture) portal_textures = {0};
     for (uint32_t i = 0; i < view->snapshot->portal_count; i++) {
@@ -302,38 +296,43 @@ static void draw_view(struct drawing_views *drawing, struct view *view, struct p
     }
     struct portal_texture planar;
     struct view_bounds bounds = view->bounds;
-    if (view->depth == 0 && drawing->views->job->reflection.on) {
+    if (view->depth == 0 && drawing->layers->job->reflection.on) {
         planar = draw_planar(drawing, view);
         bounds.planar = &planar;
     }
     bounds.portal_textures = portal_textures.items;
     bounds.portal_texture_count = portal_textures.count;
-    struct picture own = {view->snapshot,      &view->camera,         &view->quality,  &bounds,
-                          picture->unfinished, picture->labels_drawn, picture->context};
-    *result = picture_draw(drawing->views->studio, &own);
+    layers_draw_blur(drawing->layers, &(struct view){.snapshot = view->snapshot,
+                                                     .camera = &view->camera,
+                                                     .quality = &view->quality,
+                                                     .bounds = &bounds,
+                                                     .color = color,
+                                                     .visibility = visibility});
     drawing->held = held;
     free(candidates.items);
     free(portal_textures.items);
 }
 
-void views_draw(const struct views *views, struct picture picture)
+void layers_draw_portals(const struct layers *layers, const struct camera *camera,
+                         struct color_target color, const struct visibility_sink *visibility)
 {
-    const struct job *job = views->job;
-    struct drawing_views drawing = {views, views->studio->painter.models.arena,
+    const struct job *job = layers->job;
+    const struct snapshot *snapshot = (const void *)(layers->arena + job->snapshot);
+    struct drawing_views drawing = {.layers = layers,
                                     .as_light = job->quality.tone_mapping != TONE_NONE ||
                                                 job->quality.bloom.on};
-    struct view view = {picture.snapshot, *picture.camera, job->quality,
-                        .bounds = {&job->camera, .viewer = &job->camera}};
-    enum role result;
+    struct nested_view view = {.snapshot = snapshot,
+                               .camera = *camera,
+                               .quality = job->quality,
+                               .bounds = {.whole = &job->camera, .viewer = &job->camera}};
     if (job->shown_portal == 0) {
-        draw_view(&drawing, &view, &picture, &result);
+        draw_view(&drawing, &view, color, visibility);
         return;
     }
-    const struct portal_row *row =
-        (const struct portal_row *)(drawing.arena + picture.snapshot->portals) + job->shown_portal -
-        1;
-    struct view inner;
-    enter(&drawing, &view, row, job->portal_tiers[job->shown_portal - 1], &inner);
-    camera_resize(&inner.camera, view.camera.width, view.camera.height);
-    draw_view(&drawing, &inner, &picture, &result);
+    const struct portal_row *rows = (const void *)(layers->arena + snapshot->portals);
+    struct nested_view inner;
+    enter(&drawing, &view, &rows[job->shown_portal - 1], job->portal_tiers[job->shown_portal - 1],
+          &inner);
+    camera_resize(&inner.camera, camera->width, camera->height);
+    draw_view(&drawing, &inner, color, visibility);
 }

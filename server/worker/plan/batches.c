@@ -66,20 +66,23 @@ static void rank(struct batches *batches, struct draw_list *list)
 
 static uint32_t state_of(const struct draw_item *item)
 {
-    return (uint32_t)(item->mirrored | item->one_sided << 1 | item->planar << 2);
+    return (uint32_t)(item->mirrored | item->one_sided << 1 | item->planar << 2 |
+                      item->ranged << 3);
 }
 
 // The number, from 1, of the latest batch that the item could join; 0 for none.
 static uint32_t *latest_batch(const struct batches *batches, const struct draw_item *item)
 {
-    uint64_t key = (uintptr_t)item->mesh ^ (uintptr_t)item->instance->texture << 7 ^ item->traits ^
-                   state_of(item);
+    const struct mesh *mesh = mesh_unstretched(item->mesh);
+    uint64_t key = (uintptr_t)mesh ^ (uintptr_t)item->material.texture << 7 ^
+                   item->material.kind << 4 ^ state_of(item);
     for (size_t place = key * 0x9e3779b97f4a7c15u >> 32;; place++) {
         struct open_batch *entry = &batches->latest.items[place % batches->latest.count];
         const struct draw_item *other = entry->item = entry->item ? entry->item : item;
-        if (other->mesh == item->mesh && other->instance->texture == item->instance->texture &&
-            other->traits == item->traits && other->portal_texture == item->portal_texture &&
-            state_of(other) == state_of(item)) {
+        if (mesh_unstretched(other->mesh) == mesh &&
+            other->material.texture == item->material.texture &&
+            other->material.kind == item->material.kind &&
+            other->portal_texture == item->portal_texture && state_of(other) == state_of(item)) {
             return &entry->number;
         }
     }
@@ -97,8 +100,8 @@ static void join(struct batches *batches, struct ranked_item *ranked, uint32_t e
     batches->runs.items[*latest - 1].count++;
 }
 
-// A tied item may be drawn before earlier ones that it does not overlap. The grid holds, for each
-// part of the picture, the last batch that draws there.
+// A coplanar item may be drawn before earlier ones that it does not overlap. The grid holds, for
+// each part of the picture, the last batch that draws there.
 static void join_in_order(struct batches *batches, struct ranked_item *ranked,
                           uint32_t grid[GRID_SIDE][GRID_SIDE], const struct camera *camera)
 {

@@ -1,6 +1,6 @@
 // The order of drawing, and which items go in one instanced call. At equal depth the last item
-// drawn wins, so tied items go in order of id; the others go near to far, which saves shading. The
-// order depends on neither the passes nor the addresses of anything.
+// drawn wins, so coplanar items go in order of id; the others go near to far, which saves shading.
+// The order depends on neither the passes nor the addresses of anything.
 #pragma once
 #include "worker/plan/draw_list.h"
 

@@ -27,6 +27,6 @@ struct coplanar {
     ARRAY(struct face_key) keys;
 };
 
-// Sets `tied`, `planar` and `first_plane` of the items, and fills ties->planes.
+// Sets `coplanar`, `planar` and `first_plane` of the items, and fills `planes`.
 void coplanar_find(struct coplanar *coplanar, struct draw_list *list, const struct camera *camera);
 void coplanar_finish(struct coplanar *coplanar);

@@ -7,7 +7,7 @@
 
 struct filling {
     struct draw_list *list;
-    const uint8_t *arena;
+    const struct frame *frame;
     const struct camera *camera;
     struct affine from_world; // Rotation alone.
     double near_reach;        // To the furthest corner of the near plane.
@@ -88,7 +88,6 @@ static bool place(const struct list_params *params, struct draw_item *item)
     const struct camera *camera = params->camera;
     item->centre = affine_point(&item->to_camera, vec3_from_floats(item->mesh->centre));
     item->half = item->mesh->half;
-    item->half.z += item->record->stretch;
     double depth_reach = box_reach(item->half, affine_row(&item->to_camera, 2));
     item->nearest = item->centre.z - depth_reach;
     if (!params->all_round &&
@@ -133,27 +132,24 @@ bool draw_list_casts_shadow(const struct instance *instance)
     return !(record->flags & RECORD_STAND_IN) && record->emitter.count == 0;
 }
 
-static bool belongs(const struct draw_item *item, enum purpose purpose)
+static bool belongs(const struct instance *instance, const struct material *material,
+                    enum purpose purpose)
 {
-    uint32_t flags = item->record->flags;
+    uint32_t flags = instance->record->flags;
     float least = purpose == PURPOSE_SHADOW ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA;
-    if (purpose != PURPOSE_COLOR && (item->traits & FEATURE_EVEN_ALPHA) &&
-        item->record->override.opacity < least) {
+    if (purpose != PURPOSE_COLOR && material->even_alpha && material->color[3] < least) {
         return false;
     }
     if (purpose == PURPOSE_SHADOW) {
-        return draw_list_casts_shadow(item->instance);
+        return draw_list_casts_shadow(instance);
     }
     return purpose == PURPOSE_COLOR ||
-           !((flags & RECORD_UNLABELLED) ||
-             ((flags & RECORD_SEE_THROUGH) && (item->traits & FEATURE_BLENDED)));
+           !((flags & RECORD_UNLABELLED) || ((flags & RECORD_SEE_THROUGH) && material->blended));
 }
 
-bool draw_list_has_labels(const struct instance *instance, uint32_t traits)
+bool draw_list_has_labels(const struct instance *instance, const struct material *material)
 {
-    return belongs(
-        &(struct draw_item){.instance = instance, .record = instance->record, .traits = traits},
-        PURPOSE_LABELS);
+    return belongs(instance, material, PURPOSE_LABELS);
 }
 
 bool draw_list_is_one_sided(const struct instance *instance)
@@ -166,9 +162,10 @@ bool draw_list_is_one_sided(const struct instance *instance)
 static void choose_sides(const struct filling *filling, struct draw_item *item)
 {
     uint32_t flags = item->record->flags;
+    const struct material *material = &item->material;
     bool holed =
-        (material_outline_features(item->traits) & (FEATURE_TEXTURED | FEATURE_VERTEX_COLORS)) ||
-        (item->traits & FEATURE_RANGED);
+        item->ranged || (material_has_holes(material) &&
+                         (material->vertex_colors || material_has_map(material, MODEL_SLOT_COLOR)));
     item->mirrored = affine_determinant(&item->to_camera) < 0;
     item->seen_from_outside = (flags & RECORD_CONVEX) && !holed &&
                               !filling->list->params.all_round && is_outside(filling, item);
@@ -203,7 +200,7 @@ static bool bound(const struct view_bounds *bounds, struct draw_item *item)
         reach_into(item, bounds->beyond, &least, &most);
         crosses |= least < bounds->least || most > bounds->most;
     }
-    item->traits |= crosses ? FEATURE_RANGED : 0;
+    item->ranged = crosses;
     return !(bounds->no_particles && item->record->emitter.count > 0) &&
            (!bounds->bounded ||
             (most > fmax(bounds->least, bounds->lowest_top) && least < bounds->most));
@@ -212,28 +209,21 @@ static bool bound(const struct view_bounds *bounds, struct draw_item *item)
 static void give_portal_texture(const struct filling *filling, const struct view_bounds *bounds,
                                 struct draw_item *item)
 {
-    const uint32_t holes = FEATURE_CUTOUT | FEATURE_BLENDED;
-    const uint32_t outline =
-        holes | FEATURE_EVEN_ALPHA | FEATURE_TEXTURED | FEATURE_VERTEX_COLORS | FEATURE_SECOND_UV;
     for (size_t i = 0; item->instance->portal && i < bounds->portal_texture_count; i++) {
         if (bounds->portal_textures[i].row == item->instance->portal) {
             item->portal_texture = &bounds->portal_textures[i];
-            // Without effects nothing of its own material shows.
-            item->traits =
-                FEATURE_PORTAL_TEXTURE |
-                (portal_texture_has_effects(item->portal_texture)
-                     ? item->traits | FEATURE_PORTAL_TEXTURE_EFFECTS
-                     : item->traits & (FEATURE_RANGED | (item->traits & holes ? outline : 0)));
+            if (!item->portal_texture->has_effects) {
+                material_keep_outline(&item->material);
+            }
             return;
         }
     }
-    if (bounds->planar && (item->traits & FEATURE_GLOSSY)) {
+    if (bounds->planar && item->material.glossy) {
         double least, most;
         reach_into(item, screen_area_behind(filling->camera, &bounds->planar->frame), &least,
                    &most);
         if (least <= REFLECTOR_BAND_M && most >= -REFLECTOR_BAND_M) {
             item->portal_texture = bounds->planar;
-            item->traits |= FEATURE_PLANAR;
         }
     }
 }
@@ -259,8 +249,7 @@ static double magnification(const struct camera *camera, const struct draw_item 
 static void simplify(const struct list_params *params, struct draw_item *item)
 {
     const struct instance *instance = item->instance;
-    if (!item->mesh->owned && !instance->terrain && !instance->portal &&
-        item->record->stretch == 0) {
+    if (!item->mesh->owned && !instance->terrain && !instance->portal) {
         item->mesh =
             simplify_mesh(item->mesh, params->simplify_px / magnification(params->camera, item));
     }
@@ -270,9 +259,9 @@ static void add(const struct filling *filling, const struct instance *instance, 
 {
     struct draw_list *list = filling->list;
     const struct view_bounds *bounds = list->params.bounds;
-    if (instance->lends ||
-        (!list->params.all_round && !portal_shows(bounds ? bounds->through : NULL, filling->arena,
-                                                  instance->owner, instance->reflection_only))) {
+    if (instance->lends || (!list->params.all_round &&
+                            !portal_shows(bounds ? bounds->through : NULL, filling->frame->arena,
+                                          instance->owner, instance->reflection_only))) {
         return;
     }
     struct draw_item item = {
@@ -281,16 +270,18 @@ static void add(const struct filling *filling, const struct instance *instance, 
         .mesh = instance->mesh,
         .record = instance->record,
         .part = instance->part,
+        .number = (uint32_t)(instance - filling->frame->instances.items) + 1,
         .annotation = annotation};
     if (!place(&list->params, &item)) {
         return;
     }
-    item.traits = material_traits(instance);
-    if (belongs(&item, list->params.purpose) && (!bounds || bound(bounds, &item))) {
+    item.material = material_of(instance);
+    if (belongs(instance, &item.material, list->params.purpose) &&
+        (!bounds || bound(bounds, &item))) {
         if (bounds) {
             give_portal_texture(filling, bounds, &item);
         }
-        item.blended = list->params.purpose == PURPOSE_COLOR && (item.traits & FEATURE_BLENDED);
+        item.blended = list->params.purpose == PURPOSE_COLOR && item.material.blended;
         list->any_blended |= item.blended;
         list->any_unlabelled |= !!(item.record->flags & RECORD_UNLABELLED);
         if (list->params.simplify_px > 0) {
@@ -310,13 +301,16 @@ static double near_reach(const struct camera *camera)
            vec3_length((struct vec3){(u + fabs(camera->skew) * y) / camera->fx, y, 1});
 }
 
-void draw_list_fill(struct draw_list *list, const struct frame *frame, const uint8_t *arena,
+void draw_list_fill(struct draw_list *list, const struct frame *frame,
                     const struct list_params *params)
 {
     const struct snapshot *snapshot = frame->snapshot;
-
-    struct filling filling = {list, arena, params->camera, camera_unturn(params->camera),
-                              near_reach(params->camera)};
+    const uint8_t *arena = frame->arena;
+    struct filling filling = {.list = list,
+                              .frame = frame,
+                              .camera = params->camera,
+                              .from_world = camera_unturn(params->camera),
+                              .near_reach = near_reach(params->camera)};
     list->params = *params;
     list->items.count = 0;
     list->any_blended = list->any_unlabelled = false;

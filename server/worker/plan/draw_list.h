@@ -20,9 +20,12 @@ struct draw_item {
     struct mesh *mesh; // These three are the instance's, but for a level of detail.
     const struct record *record;
     uint32_t part;
-    uint32_t annotation, traits;
-    const struct portal_texture *portal_texture; // With FEATURE_PORTAL_TEXTURE or FEATURE_PLANAR.
-    bool blended;                                // It is drawn over the solid items.
+    uint32_t number; // Of the instance in its frame, from 1.
+    uint32_t annotation;
+    struct material material;
+    const struct portal_texture *portal_texture; // That it shows or reflects, or NULL.
+    bool ranged;  // It crosses bounds of the view that are not the view's own planes.
+    bool blended; // It is drawn over the solid items.
 
     struct vec3 centre, half; // Its bounds: the middle in the camera's frame, the rest in its own.
     double radius, nearest;   // `nearest` is the least depth that it can have.
@@ -32,7 +35,7 @@ struct draw_item {
     bool mirrored, one_sided;
     bool seen_from_outside; // It is convex, so its back faces are hidden.
 
-    // Set by ties.c.
+    // Set by coplanar.c.
     bool coplanar; // It must be drawn in order of id.
     bool planar;   // Its facets take their depth from planes, starting at `first_plane`.
     uint32_t first_plane;
@@ -46,7 +49,7 @@ struct list_params {
     enum purpose purpose;
     bool multisampled;
     const struct view_bounds *bounds; // For colour; otherwise NULL.
-    bool all_round; // For rays: nothing is left out for being out of view or a reflection only, and
+    bool all_round; // For rays: nothing is left out for being out of view or reflection-only, and
                     // `pixels` is not set.
     double simplify_px; // How far meshes may be off; 0 for not at all.
 };
@@ -58,8 +61,7 @@ struct draw_list {
     bool any_blended, any_unlabelled;
 };
 
-// `arena` is the world arena.
-void draw_list_fill(struct draw_list *list, const struct frame *frame, const uint8_t *arena,
+void draw_list_fill(struct draw_list *list, const struct frame *frame,
                     const struct list_params *params);
 
 // By id, then part, then an object's body before its hair.
@@ -75,7 +77,7 @@ static inline int item_order(const struct draw_item *a, const struct draw_item *
 static inline void item_corners(const struct draw_item *item, uint32_t triangle,
                                 struct vec3 corners[3])
 {
-    mesh_corners(item->mesh, triangle, item->record->stretch, corners);
+    mesh_corners(item->mesh, triangle, corners);
     for (int i = 0; i < 3; i++) {
         corners[i] = affine_point(&item->to_camera, corners[i]);
     }
@@ -83,13 +85,13 @@ static inline void item_corners(const struct draw_item *item, uint32_t triangle,
 
 static inline struct box item_bounds(const struct draw_item *item)
 {
-    return box_transformed(mesh_bounds(item->mesh, item->record->stretch), &item->to_camera);
+    return box_transformed(mesh_bounds(item->mesh), &item->to_camera);
 }
 
 bool draw_list_casts_shadow(const struct instance *instance);
 
-// Whether labels stop at it, where it is solid. `traits` are its material's.
-bool draw_list_has_labels(const struct instance *instance, uint32_t traits);
+// Whether labels stop at it, where it is solid.
+bool draw_list_has_labels(const struct instance *instance, const struct material *material);
 
 // By its material and its object's keys.
 bool draw_list_is_one_sided(const struct instance *instance);

@@ -9,8 +9,9 @@ struct portal_texture {
     const struct portal_row *row; // NULL for a reflector's.
     struct affine frame;          // Its plane, as in struct portal_row.
     struct affine to_texture;     // From the world to (s w, t w, w).
-    unsigned texture;
-    bool encoded; // It is sRGB, not linear light.
+    int slot;                     // As in struct color_target.
+    bool has_effects;             // Its portal's controls are not all as they start.
+    bool encoded;                 // It is sRGB, not linear light.
 };
 
 struct view_bounds {
@@ -28,10 +29,3 @@ struct view_bounds {
     const struct portal_texture *portal_textures, *planar; // The second may be NULL.
     size_t portal_texture_count;
 };
-
-// Gives the current program, which has FEATURE_PORTAL_TEXTURE or FEATURE_PLANAR, its picture.
-void portal_texture_bind(const struct portal_texture *texture, const struct camera *camera,
-                         double time);
-
-// Its controls are not all as they start.
-bool portal_texture_has_effects(const struct portal_texture *texture);

@@ -1,4 +1,3 @@
 # The ray tracer for labels.
 needs = [worker_plan]
 sources = files('sightlines.c', 'tracer.c')
-tangled = true

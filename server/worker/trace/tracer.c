@@ -1,10 +1,11 @@
 #include "worker/trace/tracer.h"
 
+#include "worker/bvh/walk.h"
 #include "worker/plan/coplanar.h"
 
 // Coinciding faces are looked for this far behind a hit, which serves down to a glancing angle of
 // a quarter of a degree.
-#define TIE_SEARCH_M (250 * COPLANAR_COINCIDE_M)
+#define COPLANAR_SEARCH_M (250 * COPLANAR_COINCIDE_M)
 
 // A mesh that was flattened gets a hair's breadth back.
 static struct affine invert(const struct affine *to_camera)
@@ -22,14 +23,14 @@ static struct affine invert(const struct affine *to_camera)
     return affine_inverse(&thick);
 }
 
-void tracer_set(struct tracer *tracer, const struct frame *frame, const uint8_t *arena,
-                const struct camera *camera, enum purpose purpose)
+void tracer_set(struct tracer *tracer, const struct frame *frame, const struct camera *camera,
+                enum purpose purpose)
 {
     tracer->frame = frame;
-    tracer->arena = arena;
+    tracer->arena = frame->arena;
     tracer->camera = camera;
     tracer->built = false;
-    draw_list_fill(&tracer->list, frame, arena,
+    draw_list_fill(&tracer->list, frame,
                    &(struct list_params){.camera = camera, .purpose = purpose, .all_round = true});
     ARRAY_RESIZE(tracer->item_of, frame->instances.count);
     ARRAY_EACH (tracer->item_of, index) {
@@ -37,8 +38,7 @@ void tracer_set(struct tracer *tracer, const struct frame *frame, const uint8_t 
     }
     tracer->to_meshes.count = 0;
     ARRAY_EACH (tracer->list.items, item) {
-        tracer->item_of.items[item->instance - frame->instances.items] =
-            (uint32_t)tracer->to_meshes.count;
+        tracer->item_of.items[item->number - 1] = (uint32_t)tracer->to_meshes.count;
         ARRAY_PUSH(tracer->to_meshes, invert(&item->to_camera));
     }
 }
@@ -71,7 +71,7 @@ static inline bool meet_triangle(const struct draw_item *item, uint32_t triangle
                                  const struct ray *ray, double from, double *to)
 {
     struct vec3 p[3];
-    mesh_corners(item->mesh, triangle, item->record->stretch, p);
+    mesh_corners(item->mesh, triangle, p);
     struct vec3 a = vec3_sub(p[0], ray->origin), b = vec3_sub(p[1], ray->origin),
                 c = vec3_sub(p[2], ray->origin);
     struct vec3 across = vec3_cross(b, c);
@@ -88,10 +88,11 @@ static inline bool meet_triangle(const struct draw_item *item, uint32_t triangle
     if (!(range >= from && range <= *to)) {
         return false;
     }
-    if (item->traits & (FEATURE_CUTOUT | FEATURE_BLENDED)) {
-        double sum = weights[0] + weights[1] + weights[2];
-        const double barycentrics[] = {weights[0] / sum, weights[1] / sum, weights[2] / sum};
-        if (!material_is_solid(item->instance, item->traits, triangle, barycentrics)) {
+    if (item->material.cutout || item->material.blended) {
+        double barycentrics[3];
+        triangle_barycentrics((struct vec3[]){a, b, c}, normal, vec3_scale(ray->direction, range),
+                              barycentrics);
+        if (!material_is_solid(&item->material, item->mesh, triangle, barycentrics)) {
             return false;
         }
     }
@@ -113,13 +114,9 @@ bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
         hit->range = start + to;
         return true;
     }
-    const struct mesh_shape *shape = &item->mesh->shape;
-    struct mesh_tree *tree = &item->mesh->tree;
-    if (tree->leaves.count == 0) {
-        mesh_tree_build(tree, shape->positions, shape->triangles, shape->triangle_count);
-    }
+    const struct mesh_tree *tree = mesh_tree_of(item->mesh);
     struct bvh_walk walk;
-    bvh_begin(&walk, &tree->bvh, &own, item->record->stretch);
+    bvh_begin(&walk, &tree->bvh, &own);
     const struct mesh_sieve sieve = mesh_sieve_for(tree, &walk, &own);
     bool found = false;
     for (uint32_t number; !(found && any) && bvh_next(&walk, from, to, &number);) {
@@ -147,7 +144,7 @@ static struct vec3 normal_at(const struct hit *hit)
 static bool prevails(const struct hit *hit, const struct hit *best, const struct ray *ray)
 {
     double gap = fabs(hit->range - best->range);
-    if (gap <= TIE_SEARCH_M) {
+    if (gap <= COPLANAR_SEARCH_M) {
         struct vec3 normal = normal_at(hit);
         if (gap * fabs(vec3_dot(normal, ray->direction)) <=
                 coplanar_tolerance(hit->item, best->item) &&
@@ -169,7 +166,7 @@ bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through
     uint32_t place;
     struct hit next = {0};
     hit->item = NULL;
-    bvh_begin(&walk, &tracer->bvh, ray, 0);
+    bvh_begin(&walk, &tracer->bvh, ray);
     while (bvh_next(&walk, from, to, &place)) {
         const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
         if (portal_shows(through, tracer->arena, item->instance->owner,
@@ -177,7 +174,7 @@ bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through
             tracer_cast_item(tracer, item, ray, from, to, false, &next) &&
             (!hit->item || prevails(&next, hit, ray))) {
             *hit = next;
-            to = MIN(to, next.range + TIE_SEARCH_M);
+            to = MIN(to, next.range + COPLANAR_SEARCH_M);
         }
     }
     return hit->item != NULL;
@@ -191,7 +188,7 @@ bool tracer_cast_object(struct tracer *tracer, uint32_t id, const struct ray *ra
     }
     struct bvh_walk walk;
     bool found = false;
-    bvh_begin(&walk, &tracer->bvh, ray, 0);
+    bvh_begin(&walk, &tracer->bvh, ray);
     for (uint32_t place; !(found && any) && bvh_next(&walk, from, to, &place);) {
         const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
         if (item->record->id == id && tracer_cast_item(tracer, item, ray, from, to, any, hit)) {

@@ -1,5 +1,5 @@
 // Casts rays at a frame in double precision, by the rules that the rasteriser follows for sides,
-// cut-outs and ties. Everything is in the frame of one camera. No GL.
+// cut-outs and coplanar faces. Everything is in one camera's coordinates.
 #pragma once
 #include "worker/bvh/bvh.h"
 #include "worker/plan/draw_list.h"
@@ -25,8 +25,8 @@ struct tracer {
 };
 
 // `purpose` is for labels or for proxies. The frame and the camera must stay as they are.
-void tracer_set(struct tracer *tracer, const struct frame *frame, const uint8_t *arena,
-                const struct camera *camera, enum purpose purpose);
+void tracer_set(struct tracer *tracer, const struct frame *frame, const struct camera *camera,
+                enum purpose purpose);
 void tracer_finish(struct tracer *tracer);
 
 // NULL if the instance has no labels.
@@ -48,7 +48,7 @@ static inline uint32_t tracer_label(const struct tracer *tracer, const struct dr
     return record->label;
 }
 
-// What the ray meets between two ranges, of all that is in the view `through` a surface.
+// What the ray meets between two ranges, of all that is in the view `through` a portal.
 bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through,
                          const struct ray *ray, double from, double to, struct hit *hit);
 

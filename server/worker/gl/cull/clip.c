@@ -25,8 +25,8 @@ struct polygon {
 
 bool clip_needed(const struct draw_item *item, const struct camera *camera)
 {
-    struct vec3 edge = item->mesh->longest_edge;
-    edge.z += 2 * fmax(item->record->stretch, 0);
+    struct vec3 edge = mesh_buffers_of(item->mesh)->longest_edge;
+    edge.z += 2 * fmax(item->mesh->stretch, 0);
     struct vec3 reach = {box_reach(edge, affine_row(&item->to_camera, 0)),
                          box_reach(edge, affine_row(&item->to_camera, 1)),
                          box_reach(edge, affine_row(&item->to_camera, 2))};
@@ -61,16 +61,10 @@ static double height_over(const struct boundary *plane, struct vec3 point)
     return vec3_dot(plane->normal, point) + plane->offset;
 }
 
-static float stretched_z(const struct draw_item *item, const float *position)
-{
-    return position[2] + copysignf(1, position[2]) * item->record->stretch;
-}
-
 // Rounded to a float, this is just what the vertex shader works out.
 static struct vec3 from_origin(const struct draw_item *item, const float *position)
 {
-    return vec3_sub((struct vec3){position[0], position[1], stretched_z(item, position)},
-                    vec3_from_floats(item->origin));
+    return vec3_sub(vec3_from_floats(position), vec3_from_floats(item->origin));
 }
 
 static struct corner corner_at(const struct draw_item *item, uint32_t index)

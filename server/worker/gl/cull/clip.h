@@ -1,7 +1,7 @@
 // Clips triangles to the view in double precision. A driver clips in single precision, which opens
 // holes and moves edges by whole pixels when a triangle is kilometres long and centimetres away.
 #pragma once
-#include "worker/gl/attributes.h"
+#include "worker/gl/mesh_buffers.h"
 #include "worker/plan/draw_list.h"
 
 struct clipper {

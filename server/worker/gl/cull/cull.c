@@ -87,7 +87,6 @@ static struct cull_mesh describe(struct culler *culler, const struct draw_item *
         .vertex_count = mesh->shape.vertex_count,
         .triangle_count = mesh->shape.triangle_count,
         .origin = {item->origin[0], item->origin[1], item->origin[2]},
-        .stretch = item->record->stretch,
         .width = camera->width,
         .height = camera->height,
         .samples = culler->multisampled ? &culler->samples : NULL,
@@ -101,10 +100,9 @@ static struct cull_mesh describe(struct culler *culler, const struct draw_item *
                        : item->mirrored ? -1.0f
                                         : 1.0f,
         // Depth from a plane can differ from the triangle's, and what has holes hides nothing.
-        .horizon =
-            item->planar || (item->traits & (FEATURE_CUTOUT | FEATURE_BLENDED | FEATURE_RANGED))
-                ? NULL
-                : horizon_of(culler),
+        .horizon = item->planar || item->ranged || item->material.cutout || item->material.blended
+                       ? NULL
+                       : horizon_of(culler),
     };
     for (int column = 0; column < 4; column++) {
         described.columns[column][0] = (float)projection.m[0][column];
@@ -152,7 +150,7 @@ static bool may_be_seen(const struct survivor *survivor, const float *horizon, i
     return survivor->covers == 0;
 }
 
-struct cull_range cull_emit(struct culler *culler, const struct mesh *mesh,
+struct cull_range cull_emit(struct culler *culler, const uint32_t *indices,
                             struct cull_range survivors)
 {
     size_t first = culler->indices.count;
@@ -160,7 +158,7 @@ struct cull_range cull_emit(struct culler *culler, const struct mesh *mesh,
     uint32_t *next = culler->indices.items + first;
     const struct survivor *survivor = culler->survivors.items + survivors.first;
     for (size_t i = 0; i < survivors.count; i++, survivor++) {
-        memcpy(next, &mesh->indices[3 * (size_t)survivor->triangle], 3 * sizeof *next);
+        memcpy(next, &indices[3 * (size_t)survivor->triangle], 3 * sizeof *next);
         next += may_be_seen(survivor, culler->horizon.items, culler->camera->width) ? 3 : 0;
     }
     culler->indices.count = (size_t)(next - culler->indices.items);

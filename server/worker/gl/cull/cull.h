@@ -42,7 +42,7 @@ struct cull_range cull_sift(struct culler *culler, const struct draw_item *item)
 struct cull_range cull_keep(struct culler *culler, const uint32_t *triangles, size_t count);
 
 // The second step, once the whole group can hide one another: appends to the indices.
-struct cull_range cull_emit(struct culler *culler, const struct mesh *mesh,
+struct cull_range cull_emit(struct culler *culler, const uint32_t *indices,
                             struct cull_range survivors);
 
 void cull_end_group(struct culler *culler);

@@ -12,9 +12,7 @@ enum { MAP_NS = 12, UNSHADED_PIXEL_NS = 6, UNSHADED_TRIANGLE_NS = 30 };
 
 static int maps_of(const struct draw_item *item)
 {
-    return item->blended || item->seen_from_outside
-               ? 0
-               : __builtin_popcount(item->traits & MATERIAL_MAPS);
+    return item->blended || item->seen_from_outside ? 0 : __builtin_popcount(item->material.maps);
 }
 
 bool sieve_pays(const struct batches *batches, const struct camera *camera)
@@ -25,7 +23,7 @@ bool sieve_pays(const struct batches *batches, const struct camera *camera)
     double saved = 0, spent = (double)camera->width * camera->height * UNSHADED_PIXEL_NS;
     ARRAY_EACH (batches->sequence, item) {
         const struct pixel_box *box = &(*item)->pixels;
-        if ((*item)->traits & FEATURE_RANGED) { // Only the shaded pass would cut it.
+        if ((*item)->ranged) { // Only the shaded pass would cut it.
             return false;
         }
         // A mesh with fewer maps may be a fine one, and a single face hides nothing of itself.

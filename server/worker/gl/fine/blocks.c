@@ -86,7 +86,7 @@ static void take_block(struct fine *fine, size_t index, struct fine_block *block
             first = mesh->first_serial;
             count = (uint32_t)mesh->item->mesh->shape.triangle_count;
             label = mesh->instance.label;
-            block->kinds |= kind = mesh->item->traits & FEATURE_GLOSSY ? KIND_GLOSSY : KIND_MATT;
+            block->kinds |= kind = mesh->item->material.glossy ? KIND_GLOSSY : KIND_MATT;
         }
         samples[i] = (struct fine_sample){(uint32_t)(keys[i] >> 32), label, serial - first, kind};
         fine->pixels[listed] = (struct fine_pixel){

@@ -3,23 +3,26 @@
 #include <float.h>
 #include <string.h>
 
+#include "worker/gl/materials.h"
+#include "worker/gl/mesh_buffers.h"
+
 enum {
     FEWEST_TRIANGLES = 48,
     MOST_PIXELS_EACH = 24, // Of a mesh's box in the picture, for each triangle.
     LARGEST_PICTURE = 1 << 24,
-    PLAIN_TRAITS = FEATURE_LIT | FEATURE_GLOSSY | FEATURE_TEXTURED | FEATURE_VERTEX_COLORS,
+    PLAIN_FEATURES = FEATURE_LIT | FEATURE_GLOSSY | FEATURE_TEXTURED | FEATURE_VERTEX_COLORS,
 };
 
 static bool has_plain_material(const struct draw_item *item)
 {
-    if (item->traits & FEATURE_TEXTURED) {
-        struct material_map map = material_map(item->instance, MODEL_SLOT_COLOR);
+    if (material_has_map(&item->material, MODEL_SLOT_COLOR)) {
+        struct material_map map = material_map(&item->material, MODEL_SLOT_COLOR);
         const struct model_image *images = model_items(map.model->model, map.model->model->images);
         if (!images[map.sampling->image].srgb) {
             return false;
         }
     }
-    return (item->traits & FEATURE_LIT) && !(item->traits & ~(uint32_t)PLAIN_TRAITS);
+    return item->material.lit && !(materials_color_features(item) & ~(uint32_t)PLAIN_FEATURES);
 }
 
 bool fine_takes(const struct fine *fine, const struct draw_item *item,
@@ -32,8 +35,8 @@ bool fine_takes(const struct fine *fine, const struct draw_item *item,
     return fine->on && triangles >= FEWEST_TRIANGLES && pixels <= MOST_PIXELS_EACH * triangles &&
            triangles < UINT32_MAX - fine->serials && !view->multisampled &&
            !camera_is_orthographic(camera) && camera->width * camera->height <= LARGEST_PICTURE &&
-           !item->mesh->owned && !item->instance->terrain && item->record->stretch == 0 &&
-           (view->purpose == PURPOSE_SHADOW ? !material_outline_features(item->traits)
+           !item->mesh->owned && !item->instance->terrain &&
+           (view->purpose == PURPOSE_SHADOW ? !material_has_holes(&item->material)
                                             : !item->twinned && has_plain_material(item));
 }
 
@@ -76,9 +79,12 @@ void fine_add(struct fine *fine, const struct draw_item *item,
     if (fine->meshes.count == 0) {
         make_room(fine, camera);
     }
-    mesh->fine_tree = mesh->fine_tree ? mesh->fine_tree : fine_tree_build(mesh);
+    struct mesh_buffers *buffers = mesh_buffers_of(mesh);
+    if (!buffers->fine_tree) {
+        buffers->fine_tree = fine_tree_build(mesh, buffers->last_corners);
+    }
     struct fine_job job = {
-        .tree = mesh->fine_tree,
+        .tree = buffers->fine_tree,
         .instance = instance,
         .triangle_facets = item->planar ? mesh->shape.triangle_facets : NULL,
         .arithmetic = fine->arithmetic,

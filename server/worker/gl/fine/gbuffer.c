@@ -2,60 +2,54 @@
 
 #include <string.h>
 
-#include "worker/gl/fine/texture.h"
+#include "worker/frame/sampler.h"
 #include "worker/gl/fine/tree.h"
 
 // Eight pixels of one mesh.
 struct bunch {
     size_t vertices[3][FINE_LANES];
-    floats positions[3][4];
-    floats barycentrics[3],
-        steps[2][3]; // Of each corner, and how they change to the next column and row.
-    ints anticlockwise;
+    vfloat positions[3][4];
+    vfloat barycentrics[3];
+    vfloat steps[2][3]; // How they change to the next column and row.
+    vint anticlockwise;
 };
 
 // Loads four floats at each of the vertices, whose stride is `width`. What follows an array in a
 // baked model is more of the model, so reading past its last vertex is safe.
 static inline void load_attribute(const float *values, size_t width,
-                                  const size_t vertices[FINE_LANES], floats out[4])
+                                  const size_t vertices[FINE_LANES], vfloat out[4])
 {
-    floats rows[4];
-    for (int i = 0; i < 4; i++) {
-        rows[i] =
-            _mm256_loadu2_m128(values + width * vertices[i + 4], values + width * vertices[i]);
+    const float *places[FINE_LANES];
+    for (int i = 0; i < FINE_LANES; i++) {
+        places[i] = values + width * vertices[i];
     }
-    floats xy01 = _mm256_unpacklo_ps(rows[0], rows[1]), xy23 = _mm256_unpacklo_ps(rows[2], rows[3]);
-    floats zw01 = _mm256_unpackhi_ps(rows[0], rows[1]), zw23 = _mm256_unpackhi_ps(rows[2], rows[3]);
-    out[0] = _mm256_shuffle_ps(xy01, xy23, 0x44);
-    out[1] = _mm256_shuffle_ps(xy01, xy23, 0xee);
-    out[2] = _mm256_shuffle_ps(zw01, zw23, 0x44);
-    out[3] = _mm256_shuffle_ps(zw01, zw23, 0xee);
+    vtranspose(places, out);
 }
 
-static inline floats blend(const floats barycentrics[3], floats corners[3][4], int axis)
+static inline vfloat blend(const vfloat barycentrics[3], vfloat corners[3][4], int axis)
 {
-    return fused(barycentrics[0], corners[0][axis],
-                 fused(barycentrics[1], corners[1][axis], barycentrics[2] * corners[2][axis]));
+    return vfma(barycentrics[0], corners[0][axis],
+                vfma(barycentrics[1], corners[1][axis], barycentrics[2] * corners[2][axis]));
 }
 
-static inline floats times(const float row[3], const floats p[3], floats plus)
+static inline vfloat times(const float row[3], const vfloat p[3], vfloat plus)
 {
-    return fused(every(row[0]), p[0], fused(every(row[1]), p[1], fused(every(row[2]), p[2], plus)));
+    return vfma(vsplat(row[0]), p[0], vfma(vsplat(row[1]), p[1], vfma(vsplat(row[2]), p[2], plus)));
 }
 
 // In clip space, where they are right for the perspective.
 static inline void find_barycentrics(const struct instance_attributes *instance,
-                                     const struct fine_picture *picture, const floats pixel[2],
+                                     const struct fine_picture *picture, const vfloat pixel[2],
                                      struct bunch *bunch)
 {
     const float steps[2] = {2.0f / (float)picture->width, 2.0f / (float)picture->height};
-    floats x[3], y[3], w[3], sum = {0}, kept = {0};
+    vfloat x[3], y[3], w[3], sum = {0}, kept = {0};
     for (int i = 0; i < 3; i++) {
-        floats p[3];
+        vfloat p[3];
         for (int axis = 0; axis < 3; axis++) {
             p[axis] = bunch->positions[i][axis] - instance->origin[axis];
         }
-        w[i] = times(instance->clip[2], p, every(instance->clip[2][3]));
+        w[i] = times(instance->clip[2], p, vsplat(instance->clip[2][3]));
         x[i] = times(instance->clip[0], p,
                      instance->clip[0][3] - ((pixel[0] + 0.5f) * steps[0] - 1) * w[i]);
         y[i] = times(instance->clip[1], p,
@@ -68,60 +62,60 @@ static inline void find_barycentrics(const struct instance_attributes *instance,
         bunch->steps[1][i] = (x[b] * w[a] - x[a] * w[b]) * steps[1];
     }
     bunch->anticlockwise = sum > 0;
-    floats per_sum = 1 / sum;
+    vfloat per_sum = 1 / sum;
     for (int i = 0; i < 3; i++) {
         // The pixel's centre can be a little outside the triangle, which matters if that is thin.
-        kept += bunch->barycentrics[i] = clamped(bunch->barycentrics[i] * per_sum, 1e-9f, 2);
+        kept += bunch->barycentrics[i] = vclamp(bunch->barycentrics[i] * per_sum, 1e-9f, 2);
         bunch->steps[0][i] *= per_sum;
         bunch->steps[1][i] *= per_sum;
     }
-    floats per_kept = 1 / kept;
+    vfloat per_kept = 1 / kept;
     for (int i = 0; i < 3; i++) {
         bunch->barycentrics[i] *= per_kept;
     }
 }
 
 static inline void find_normal(const struct fine_mesh *mesh, const struct bunch *bunch,
-                               floats normal[3])
+                               vfloat normal[3])
 {
-    floats corners[3][4], own[3], agreement = {0}, length = every(1e-30f);
-    const floats(*p)[4] = bunch->positions;
+    vfloat corners[3][4], own[3], agreement = {0}, length = vsplat(1e-30f);
+    const vfloat(*p)[4] = bunch->positions;
     for (int i = 0; i < 3; i++) {
         load_attribute(mesh->item->mesh->shape.normals, 3, bunch->vertices[i], corners[i]);
     }
     for (int axis = 0; axis < 3; axis++) {
         int a = (axis + 1) % 3, b = (axis + 2) % 3;
-        floats wound =
+        vfloat wound =
             (p[1][a] - p[0][a]) * (p[2][b] - p[0][b]) - (p[1][b] - p[0][b]) * (p[2][a] - p[0][a]);
-        agreement = fused(wound, corners[0][axis] + corners[1][axis] + corners[2][axis], agreement);
+        agreement = vfma(wound, corners[0][axis] + corners[1][axis] + corners[2][axis], agreement);
         own[axis] = blend(bunch->barycentrics, corners, axis);
     }
     const float(*columns)[4] = mesh->instance.normal_columns;
     for (int axis = 0; axis < 3; axis++) {
         normal[axis] =
-            times((float[]){columns[0][axis], columns[1][axis], columns[2][axis]}, own, every(0));
-        length = fused(normal[axis], normal[axis], length);
+            times((float[]){columns[0][axis], columns[1][axis], columns[2][axis]}, own, vsplat(0));
+        length = vfma(normal[axis], normal[axis], length);
     }
-    ints front = mesh->item->mirrored ? bunch->anticlockwise : ~bunch->anticlockwise;
-    floats scale = choose(front ^ (agreement < 0), every(1), every(-1)) / _mm256_sqrt_ps(length);
+    vint front = mesh->item->mirrored ? bunch->anticlockwise : ~bunch->anticlockwise;
+    vfloat scale = vselect(front ^ (agreement < 0), vsplat(1), vsplat(-1)) / vsqrt(length);
     for (int axis = 0; axis < 3; axis++) {
         normal[axis] *= scale;
     }
 }
 
-static inline void find_lookup(const struct fine_mesh *mesh, const struct fine_texture *texture,
-                               const struct bunch *bunch, struct fine_lookup *lookup)
+static inline void find_lookup(const struct fine_mesh *mesh, const struct sampler *texture,
+                               const struct bunch *bunch, struct sampler_taps *lookup)
 {
     const float *given = mesh->item->mesh->shape.uv[texture->sampling->uv_set];
     const float sizes[2] = {(float)texture->image->width, (float)texture->image->height};
-    floats corners[3][4] = {0}, uv[2], lengths[2] = {0};
+    vfloat corners[3][4] = {0}, uv[2], lengths[2] = {0};
     for (int i = 0; given && i < 3; i++) {
         load_attribute(given, 2, bunch->vertices[i], corners[i]);
     }
     for (int i = 0; i < 3; i++) {
-        const floats own[3] = {corners[i][0], corners[i][1], every(1)};
+        const vfloat own[3] = {corners[i][0], corners[i][1], vsplat(1)};
         for (int axis = 0; axis < 2; axis++) {
-            corners[i][axis] = times(texture->sampling->transform[axis], own, every(0)) *
+            corners[i][axis] = times(texture->sampling->transform[axis], own, vsplat(0)) *
                                mesh->instance.repeat[axis];
         }
     }
@@ -131,17 +125,17 @@ static inline void find_lookup(const struct fine_mesh *mesh, const struct fine_t
             corners[i][axis] -= uv[axis];
         }
         for (int way = 0; way < 2; way++) {
-            floats step = blend(bunch->steps[way], corners, axis) * sizes[axis];
-            lengths[way] = fused(step, step, lengths[way]);
+            vfloat step = blend(bunch->steps[way], corners, axis) * sizes[axis];
+            lengths[way] = vfma(step, step, lengths[way]);
         }
     }
-    fine_texture_find(texture, uv, higher(lengths[0], lengths[1]), lookup);
+    sampler_find(texture, uv, vmax(lengths[0], lengths[1]), lookup);
 }
 
 static inline void add_vertex_colors(const float *colors, const struct bunch *bunch,
-                                     floats color[3])
+                                     vfloat color[3])
 {
-    floats corners[3][4];
+    vfloat corners[3][4];
     for (int i = 0; i < 3; i++) {
         load_attribute(colors, 4, bunch->vertices[i], corners[i]);
     }
@@ -150,26 +144,26 @@ static inline void add_vertex_colors(const float *colors, const struct bunch *bu
     }
 }
 
-static inline ints fraction(floats value, bool is_signed)
+static inline vint fraction(vfloat value, bool is_signed)
 {
-    return rounded(clamped(value, is_signed ? -1 : 0, 1) * (is_signed ? 32767.0f : 65535.0f)) &
+    return vround(vclamp(value, is_signed ? -1 : 0, 1) * (is_signed ? 32767.0f : 65535.0f)) &
            0xffff;
 }
 
-static inline ints pair(ints low, ints high)
+static inline vint pair(vint low, vint high)
 {
-    return low | (ints)_mm256_slli_epi32((__m256i)high, 16);
+    return low | (vint)_mm256_slli_epi32((__m256i)high, 16);
 }
 
-static inline void store(const struct instance_attributes *instance, const floats color[3],
-                         const floats normal[3], const struct fine_pixel *pixels, size_t count,
+static inline void store(const struct instance_attributes *instance, const vfloat color[3],
+                         const vfloat normal[3], const struct fine_pixel *pixels, size_t count,
                          struct fine_gbuffer *gbuffer)
 {
-    ints words[4] = {pair(fraction(color[0], false), fraction(color[1], false)),
+    vint words[4] = {pair(fraction(color[0], false), fraction(color[1], false)),
                      pair(fraction(color[2], false), fraction(normal[0], true)),
                      pair(fraction(normal[1], true), fraction(normal[2], true)),
-                     pair(fraction(every(instance->roughness), false),
-                          fraction(every(instance->metalness), false))};
+                     pair(fraction(vsplat(instance->roughness), false),
+                          fraction(vsplat(instance->metalness), false))};
     for (size_t i = 0; i < count; i++) {
         memcpy(&gbuffer[pixels[i].slot],
                (int32_t[]){words[0][i], words[1][i], words[2][i], words[3][i]}, sizeof *gbuffer);
@@ -195,12 +189,12 @@ static inline __attribute__((always_inline)) void prefetch(const struct mesh_sha
 
 // What is known of a bunch while its texels are on their way.
 struct result {
-    floats color[3], normal[3];
-    struct fine_lookup lookup;
+    vfloat color[3], normal[3];
+    struct sampler_taps lookup;
 };
 
 static inline void begin(const struct fine_mesh *mesh, const struct fine_picture *picture,
-                         const struct fine_texture *texture, const struct fine_pixel *pixels,
+                         const struct sampler *texture, const struct fine_pixel *pixels,
                          size_t count, struct result *result)
 {
     const struct mesh_shape *shape = &mesh->item->mesh->shape;
@@ -215,14 +209,15 @@ static inline void begin(const struct fine_mesh *mesh, const struct fine_picture
     }
     for (int i = 0; i < 3; i++) {
         load_attribute(shape->positions, 3, bunch.vertices[i], bunch.positions[i]);
-        result->color[i] = every(mesh->instance.color[i]);
+        result->color[i] = vsplat(mesh->instance.color[i]);
     }
-    find_barycentrics(&mesh->instance, picture, (floats[]){load(pixel[0]), load(pixel[1])}, &bunch);
+    find_barycentrics(&mesh->instance, picture, (vfloat[]){vload(pixel[0]), vload(pixel[1])},
+                      &bunch);
     if (texture->image) {
         find_lookup(mesh, texture, &bunch, &result->lookup);
     }
     find_normal(mesh, &bunch, result->normal);
-    if (mesh->item->traits & FEATURE_VERTEX_COLORS) {
+    if (mesh->item->material.vertex_colors) {
         add_vertex_colors(shape->colors, &bunch, result->color);
     }
 }
@@ -230,10 +225,11 @@ static inline void begin(const struct fine_mesh *mesh, const struct fine_picture
 void fine_gbuffer_fill(const struct fine_mesh *mesh, const struct fine_picture *picture,
                        const struct fine_pixel *pixels, size_t count, struct fine_gbuffer *gbuffer)
 {
-    struct fine_texture texture = {0};
-    if (mesh->item->traits & FEATURE_TEXTURED) {
-        struct material_map map = material_map(mesh->item->instance, MODEL_SLOT_COLOR);
-        fine_texture_init(&texture, map.model->model, map.sampling, picture->trilinear);
+    struct sampler texture = {0};
+    if (material_has_map(&mesh->item->material, MODEL_SLOT_COLOR)) {
+        struct material_map map = material_map(&mesh->item->material, MODEL_SLOT_COLOR);
+        texture = sampler_of(map.model->model, map.sampling);
+        sampler_use_mipmaps(&texture, picture->trilinear);
     }
     struct result results[2];
     for (size_t next = 0; next < count + FINE_LANES; next += FINE_LANES) {
@@ -246,7 +242,11 @@ void fine_gbuffer_fill(const struct fine_mesh *mesh, const struct fine_picture *
             size_t last = next - FINE_LANES;
             struct result *result = &results[last / FINE_LANES % 2];
             if (texture.image) {
-                fine_texture_apply(&texture, &result->lookup, result->color);
+                vfloat texel[3];
+                sampler_read(&texture, &result->lookup, 0, 3, true, texel);
+                for (int i = 0; i < 3; i++) {
+                    result->color[i] *= texel[i];
+                }
             }
             store(&mesh->instance, result->color, result->normal, pixels + last,
                   MIN(count - last, FINE_LANES), gbuffer);

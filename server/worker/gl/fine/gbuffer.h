@@ -1,5 +1,6 @@
 // What the lighting needs at the pixels that a fine mesh has won: colour and normal. Needs AVX2.
 #pragma once
+#include "worker/gl/attributes.h"
 #include "worker/plan/draw_list.h"
 
 // A pixel of a mesh, and where its results go.

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "common/model/builder.h"
+#include "worker/gl/draw.h"
+#include "worker/gl/picture.h"
 
 enum { CELL = 6, COLUMNS = 15, ROWS = 11, WIDTH = CELL * COLUMNS + 1, HEIGHT = CELL * ROWS + 1 };
 enum { LAYERS = 3, TRIANGLES = LAYERS * COLUMNS * ROWS, VERTICES = 3 * TRIANGLES };
@@ -33,22 +35,21 @@ static void place_corners(struct trial *trial, const struct camera *camera)
     }
 }
 
-static void draw(struct studio *studio, const struct camera *camera, void *labels)
+static void draw(struct gl_renderer *gl, const struct camera *camera, void *labels)
 {
-    painter_plan(&studio->painter,
-                 &(struct list_params){.camera = camera, .purpose = PURPOSE_LABELS});
-    picture_draw_labels(studio, camera);
+    draw_prepare(gl, (struct list_params){.camera = camera, .purpose = PURPOSE_LABELS});
+    picture_draw_labels(gl);
     targets_download(WIDTH, 0, HEIGHT, targets_set_source(ATTACH_LABELS), labels);
 }
 
-static bool agree(struct studio *studio, const struct camera *camera, struct trial *trial)
+static bool agree(struct gl_renderer *gl, const struct camera *camera, struct trial *trial)
 {
-    struct fine *fine = &studio->painter.drawer.fine;
-    draw(studio, camera, trial->labels[0]);
+    struct fine *fine = &gl->fine;
+    draw(gl, camera, trial->labels[0]);
     for (int arithmetic = 0; arithmetic < FINE_ARITHMETICS; arithmetic++) {
         fine->on = true;
         fine->arithmetic = arithmetic;
-        draw(studio, camera, trial->labels[1]);
+        draw(gl, camera, trial->labels[1]);
         if (memcmp(trial->labels[0], trial->labels[1], sizeof trial->labels[0]) == 0) {
             return true;
         }
@@ -56,18 +57,17 @@ static bool agree(struct studio *studio, const struct camera *camera, struct tri
     return false;
 }
 
-void fine_probe(struct studio *studio)
+void fine_probe(struct gl_renderer *gl)
 {
-    struct painter *painter = &studio->painter;
-    if (!HAS_AVX2 || !painter->drawer.programs.clip_control) {
+    if (!HAS_AVX2 || !gl->programs.clip_control) {
         return;
     }
-    struct camera camera = {WIDTH,
-                            HEIGHT,
-                            83,
-                            79,
-                            44.3,
-                            33.9,
+    struct camera camera = {.width = WIDTH,
+                            .height = HEIGHT,
+                            .fx = 83,
+                            .fy = 79,
+                            .cx = 44.3,
+                            .cy = 33.9,
                             .near = 0.01,
                             .far = 10,
                             .pose = affine_from_parts((struct vec3){0.3, -1.1, 0.7},
@@ -77,16 +77,19 @@ void fine_probe(struct studio *studio)
     place_corners(trial, &camera);
     struct model_material material = builder_default_material();
     struct mesh mesh = {.material = &material,
-                        .shape = {VERTICES, TRIANGLES, .positions = trial->positions[0],
-                                  .normals = trial->positions[0], .triangles = trial->triangles}};
+                        .shape = {.vertex_count = VERTICES,
+                                  .triangle_count = TRIANGLES,
+                                  .positions = trial->positions[0],
+                                  .normals = trial->positions[0],
+                                  .triangles = trial->triangles}};
     mesh_measure(&mesh);
     struct record record = {.id = 1, .override = override_none};
-    struct instance instance = {affine_identity, &mesh, .record = &record};
+    struct instance instance = {.to_world = affine_identity, .mesh = &mesh, .record = &record};
     struct snapshot *snapshot = memory_zeroed(1, sizeof *snapshot);
     struct frame frame = {.snapshot = snapshot, .instances = {&instance, 1, 1}};
-    painter->frame = &frame;
-    painter->drawer.fine.on = agree(studio, &camera, trial);
-    painter->frame = NULL;
+    gl->frame = &frame;
+    gl->fine.on = agree(gl, &camera, trial);
+    gl->frame = NULL;
     mesh_finish(&mesh);
     free(snapshot);
     free(trial);

@@ -1,6 +1,7 @@
 // Rasterises a mesh of small triangles into a depth buffer, with the very arithmetic of llvmpipe:
 // each rounding is the driver's, so that either gives the same pixels. Needs AVX2.
 #pragma once
+#include "worker/gl/attributes.h"
 #include "worker/gl/fine/tree.h"
 
 // Larger triangles, in pixels, are left to the driver.
@@ -14,7 +15,8 @@ struct fine_target {
     uint8_t *touched; // For each block.
 };
 
-// Where releases of the driver differ. A rounding is a set of these; probe.h finds the right one.
+// Where releases of the driver differ. An arithmetic is a set of these; probe.h finds the right
+// one.
 enum {
     FINE_SUMS_FORWARDS = 1 << 0, // A dot product starts with x, rather than w.
     FINE_ROUNDS_TWICE = 1 << 1,  // On the way to the window, rather than once.

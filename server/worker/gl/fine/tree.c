@@ -15,8 +15,9 @@ struct extent {
 static const struct extent extent_empty = {{FLT_MAX, FLT_MAX, FLT_MAX},
                                            {-FLT_MAX, -FLT_MAX, -FLT_MAX}};
 
-struct grower {
+struct building {
     const struct mesh *mesh;
+    const uint8_t *last_corners;
     struct fine_tree *tree;
     uint32_t nodes, leaves; // Taken so far.
 };
@@ -78,16 +79,17 @@ static void cluster(struct entry *entries, size_t count, size_t size)
     cluster(entries + front, count - front, size);
 }
 
-static struct extent fill_leaf(const struct mesh *mesh, const struct entry *entries, size_t count,
-                               struct fine_leaf *leaf)
+static struct extent fill_leaf(const struct building *building, const struct entry *entries,
+                               size_t count, struct fine_leaf *leaf)
 {
     struct extent extent = extent_empty;
     for (size_t lane = 0; lane < FINE_LANES; lane++) {
         size_t triangle = leaf->triangles[lane] = entries[MIN(lane, count - 1)].triangle;
         for (size_t i = 0; i < 3; i++) {
-            size_t corner = (mesh->last_corners[triangle] + 1 + i) % 3;
+            size_t corner = (building->last_corners[triangle] + 1 + i) % 3;
             const float *position =
-                &mesh->shape.positions[3 * (size_t)mesh->shape.triangles[3 * triangle + corner]];
+                &building->mesh->shape
+                     .positions[3 * (size_t)building->mesh->shape.triangles[3 * triangle + corner]];
             include(&extent, position);
             for (int axis = 0; axis < 3; axis++) {
                 leaf->corners[i][axis][lane] = position[axis];
@@ -98,7 +100,7 @@ static struct extent fill_leaf(const struct mesh *mesh, const struct entry *entr
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each level divides the count by eight.
-static struct extent fill_node(struct grower *grower, struct entry *entries, size_t count,
+static struct extent fill_node(struct building *building, struct entry *entries, size_t count,
                                struct fine_node *node)
 {
     size_t size = FINE_LANES;
@@ -108,16 +110,16 @@ static struct extent fill_node(struct grower *grower, struct entry *entries, siz
     cluster(entries, count, size);
     *node = (struct fine_node){.count = (uint32_t)((count + size - 1) / size),
                                .of_leaves = size == FINE_LANES};
-    uint32_t *taken = node->of_leaves ? &grower->leaves : &grower->nodes;
+    uint32_t *taken = node->of_leaves ? &building->leaves : &building->nodes;
     node->first = *taken;
     *taken += node->count;
     struct extent whole = extent_empty;
     for (size_t i = 0; i < node->count; i++) {
         size_t own = MIN(size, count - i * size);
-        struct extent extent = node->of_leaves ? fill_leaf(grower->mesh, entries + i * size, own,
-                                                           &grower->tree->leaves[node->first + i])
-                                               : fill_node(grower, entries + i * size, own,
-                                                           &grower->tree->nodes[node->first + i]);
+        struct extent extent = node->of_leaves ? fill_leaf(building, entries + i * size, own,
+                                                           &building->tree->leaves[node->first + i])
+                                               : fill_node(building, entries + i * size, own,
+                                                           &building->tree->nodes[node->first + i]);
         for (int axis = 0; axis < 3; axis++) {
             float centre = node->centre[axis][i] = extent.low[axis] / 2 + extent.high[axis] / 2;
             node->half[axis][i] = MAX(extent.high[axis] - centre, centre - extent.low[axis]);
@@ -128,7 +130,7 @@ static struct extent fill_node(struct grower *grower, struct entry *entries, siz
     return whole;
 }
 
-struct fine_tree *fine_tree_build(const struct mesh *mesh)
+struct fine_tree *fine_tree_build(const struct mesh *mesh, const uint8_t *last_corners)
 {
     enum { HEADER_BYTES = 64, MOST_LEVELS = 16 };
     const struct mesh_shape *shape = &mesh->shape;
@@ -148,8 +150,9 @@ struct fine_tree *fine_tree_build(const struct mesh *mesh)
                                                nodes * sizeof(struct fine_node));
     tree->leaves = (void *)((char *)tree + 2 * HEADER_BYTES - (uintptr_t)tree % HEADER_BYTES);
     tree->nodes = (void *)(tree->leaves + leaves);
-    fill_node(&(struct grower){mesh, tree, .nodes = 1}, entries, shape->triangle_count,
-              tree->nodes);
+    fill_node(
+        &(struct building){.mesh = mesh, .last_corners = last_corners, .tree = tree, .nodes = 1},
+        entries, shape->triangle_count, tree->nodes);
     free(entries);
     return tree;
 }

@@ -21,5 +21,5 @@ struct fine_tree {
     struct fine_leaf *leaves;
 };
 
-// One block, for the caller to free(). The mesh must have been uploaded.
-struct fine_tree *fine_tree_build(const struct mesh *mesh);
+// One block, for the caller to free(). `last_corners` are as in struct mesh_buffers.
+struct fine_tree *fine_tree_build(const struct mesh *mesh, const uint8_t *last_corners);

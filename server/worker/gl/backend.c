@@ -1,0 +1,156 @@
+#include "worker/gl/backend.h"
+
+#include <GLES3/gl31.h>
+
+#include "worker/gl/draw.h"
+#include "worker/gl/driver/device_choice.h"
+#include "worker/gl/driver/object_count.h"
+#include "worker/gl/fine/probe.h"
+#include "worker/gl/lighting.h"
+#include "worker/gl/picture.h"
+
+enum { SPARE_TARGET_BYTES = 64 << 20 };
+
+static struct gl_renderer *renderer_of(struct backend *backend)
+{
+    return (struct gl_renderer *)backend;
+}
+
+static bool is_sound(struct backend *backend)
+{
+    struct gl_renderer *gl = renderer_of(backend);
+    return device_is_sound(&gl->device) && !gl->targets.incomplete &&
+           gl->programs.failure.code == ERROR_NONE;
+}
+
+// A driver that is out of memory, or reset, also refuses shaders and layouts.
+static bool check_driver(struct gl_renderer *gl, struct error *err)
+{
+    if (is_sound(&gl->backend)) {
+        return true;
+    }
+    bool grave = gl->device.fault == GL_OUT_OF_MEMORY || gl->device.fault == DEVICE_LOST;
+    if (!grave && gl->targets.incomplete) {
+        return error_fail(err, ERROR_RENDER_FAILED,
+                          "the driver cannot draw into images of this size and kind");
+    }
+    *err = gl->programs.failure;
+    return (grave || err->code == ERROR_NONE) && device_explain_fault(&gl->device, err);
+}
+
+static bool check(struct backend *backend, struct error *err)
+{
+    struct gl_renderer *gl = renderer_of(backend);
+    return check_driver(gl, err) &&
+           (!gl->targets.makeshift ||
+            error_fail(err, ERROR_RENDER_FAILED, "the driver cannot draw into %s",
+                       gl->targets.half_float_samples == 0
+                           ? "half floats, which transparency and most effects need"
+                           : "multisampled half floats; try FXAA"));
+}
+
+static void begin_job(struct backend *backend, bool deferred)
+{
+    struct gl_renderer *gl = renderer_of(backend);
+    gl->readback.deferred = deferred;
+    targets_begin_picture(&gl->targets, SPARE_TARGET_BYTES);
+}
+
+static void draw(struct backend *backend, const struct view *views, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        picture_draw(renderer_of(backend), &views[i]);
+    }
+}
+
+static void load(struct backend *backend, int slot, int width, int height, const void *rgba)
+{
+    picture_load(renderer_of(backend), slot, width, height, rgba);
+}
+
+static void end_job(struct backend *backend)
+{
+    readback_send(&renderer_of(backend)->readback);
+}
+
+static bool wait_for(struct backend *backend, double seconds)
+{
+    return readback_wait(&renderer_of(backend)->readback, seconds);
+}
+
+static bool collect(struct backend *backend, struct error *err)
+{
+    readback_collect(&renderer_of(backend)->readback);
+    return check_driver(renderer_of(backend), err);
+}
+
+static struct backend_counts count(const struct backend *backend)
+{
+    const struct gl_renderer *gl = (const struct gl_renderer *)backend;
+    return (struct backend_counts){.setups =
+                                       gl->uploads + gl->programs.compiled + gl->targets.created,
+                                   .shadow_maps = gl->shadows.drawn,
+                                   .objects = gl_object_count()};
+}
+
+static void release(struct backend *backend)
+{
+    struct gl_renderer *gl = renderer_of(backend);
+    targets_release(&gl->targets);
+    readback_release(&gl->readback);
+    shadows_release(&gl->shadows);
+    cull_release(&gl->culler);
+    fine_release(&gl->fine);
+}
+
+static void close_renderer(struct backend *backend)
+{
+    struct gl_renderer *gl = renderer_of(backend);
+    release(backend);
+    glDeleteBuffers(1, &gl->frame_block);
+    glDeleteSamplers(sizeof gl->samplers / sizeof(GLuint), &gl->samplers[0][0][0][0]);
+    targets_finish(&gl->targets);
+    programs_clear(&gl->programs);
+    draw_finish(gl);
+    draw_plan_finish(&gl->plan);
+    free(gl->portal_textures.items);
+    device_close(&gl->device);
+    free(gl);
+}
+
+struct backend *gl_backend_open(const char *devices, enum culling culling,
+                                struct evaluator *evaluator, struct error *err)
+{
+    struct gl_renderer *gl = memory_zeroed(1, sizeof *gl);
+    struct device *device = &gl->device;
+    if (!device_choose(device, devices, err)) {
+        free(gl);
+        return NULL;
+    }
+    gl->backend = (struct backend){.info = &device->info,
+                                   .most_deferred_pixels = device->info.as_gpu ? HARDWARE_BAND : 0,
+                                   .begin_job = begin_job,
+                                   .draw = draw,
+                                   .load = load,
+                                   .check = check,
+                                   .end_job = end_job,
+                                   .wait = wait_for,
+                                   .collect = collect,
+                                   .is_sound = is_sound,
+                                   .count = count,
+                                   .release = release,
+                                   .close = close_renderer};
+    gl->evaluator = evaluator;
+    gl->readback.device = device;
+    gl->programs.clip_control = device->clip_control;
+    cull_init(&gl->culler, culling, !device->info.as_gpu, device->subpixel_bits);
+    draw_init(gl);
+    targets_init(&gl->targets, device->half_float_samples);
+    glGenBuffers(1, &gl->frame_block);
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, gl->frame_block);
+    lighting_reserve();
+    if (gl->culler.kernel && culling != CULLING_PORTABLE) {
+        fine_probe(gl);
+    }
+    return &gl->backend;
+}

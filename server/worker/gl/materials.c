@@ -1,0 +1,115 @@
+#include "worker/gl/materials.h"
+
+#include <GLES3/gl31.h>
+
+#include "core/base/srgb.h"
+#include "worker/gl/textures.h"
+
+enum { UNIFORM_MATERIAL = 1, UNIFORM_MAP_SHARE, UNIFORM_MAPPING, UNIFORM_PORTAL_TEXTURE = 28 };
+enum { PORTAL_TEXTURE_UNIT = 9 };
+#define TIME_WRAP_S 3600 // Floats keep a millisecond that far.
+
+static uint32_t alpha_sources(const struct material *material)
+{
+    return (material_has_map(material, MODEL_SLOT_COLOR) ? FEATURE_TEXTURED : 0) |
+           (material->vertex_colors ? FEATURE_VERTEX_COLORS : 0) |
+           (material->second_uv ? FEATURE_SECOND_UV : 0) |
+           (material->even_alpha ? FEATURE_EVEN_ALPHA : 0);
+}
+
+uint32_t materials_outline_features(const struct material *material)
+{
+    return material_has_holes(material) ? FEATURE_CUTOUT | alpha_sources(material) : 0;
+}
+
+uint32_t materials_color_features(const struct draw_item *item)
+{
+    const struct material *material = &item->material;
+    const struct portal_texture *shown = item->portal_texture;
+    // The features of the maps are in the order of the slots.
+    return (uint32_t)material->maps << FEATURE_BIT_TEXTURED | alpha_sources(material) |
+           (material->lit ? FEATURE_LIT : 0) | (material->glossy ? FEATURE_GLOSSY : 0) |
+           (material->emits ? FEATURE_EMISSIVE : 0) | (material->cutout ? FEATURE_CUTOUT : 0) |
+           (material->blended ? FEATURE_BLENDED : 0) | (item->ranged ? FEATURE_RANGED : 0) |
+           (!shown       ? 0
+            : shown->row ? FEATURE_PORTAL_TEXTURE
+                         : FEATURE_PLANAR) |
+           (shown && shown->has_effects ? FEATURE_PORTAL_EFFECTS : 0);
+}
+
+// It matches u_portal_texture in portal.glsl.
+struct portal_texture_block {
+    float to_texture[3][4], to_own[3][4];
+    float tint[3], encoded;
+    float controls[PORTAL_CONTROLS], time, unused;
+    float half[4];
+};
+
+static void put_rows(float rows[3][4], const struct affine *from_world, const struct camera *camera)
+{
+    struct affine from_camera = affine_multiply(from_world, &camera->pose);
+    for (int i = 0; i < 12; i++) {
+        rows[i / 4][i % 4] = (float)from_camera.m[i / 4][i % 4];
+    }
+}
+
+static void bind_portal_texture(const struct gl_renderer *gl, const struct portal_texture *texture)
+{
+    const struct camera *camera = gl->plan.list.params.camera;
+    struct portal_texture_block block = {
+        .encoded = texture->encoded, .time = (float)fmod(gl->frame->snapshot->time, TIME_WRAP_S)};
+    struct affine to_own = affine_inverse(&texture->frame);
+    put_rows(block.to_texture, &texture->to_texture, camera);
+    put_rows(block.to_own, &to_own, camera);
+    for (int i = 0; i < 3 && texture->row; i++) {
+        block.tint[i] = (float)srgb_to_linear(texture->row->style.tint_color[i]);
+        block.half[i] = (float)vec3_length(affine_column(&texture->frame, i));
+    }
+    if (texture->row) {
+        memcpy(block.controls, texture->row->style.controls, sizeof block.controls);
+    }
+    glUniform4fv(programs_uniform(UNIFORM_PORTAL_TEXTURE), sizeof block / sizeof(float[4]),
+                 &block.to_texture[0][0]);
+    glActiveTexture(GL_TEXTURE0 + PORTAL_TEXTURE_UNIT);
+    glBindTexture(GL_TEXTURE_2D, gl->portal_textures.items[texture->slot]);
+}
+
+static void describe_mapping(const struct model_texture *texture, float rows[3][4])
+{
+    for (size_t row = 0; row < 2; row++) {
+        memcpy(&rows[row][2 * texture->uv_set], texture->transform[row], 2 * sizeof(float));
+        rows[2][row] = texture->transform[row][2];
+    }
+}
+
+void materials_bind(struct gl_renderer *gl, const struct draw_item *item, uint32_t features)
+{
+    const struct material *material = &item->material;
+    float mapping[MODEL_SLOT_COUNT][3][4] = {0};
+    int slots = 0;
+    for (int slot = 0; slot < MODEL_SLOT_COUNT; slot++) {
+        if (features >> (FEATURE_BIT_TEXTURED + slot) & 1) {
+            struct material_map map = material_map(material, slot);
+            textures_bind(gl, map, slot);
+            describe_mapping(map.sampling, mapping[slot]);
+            slots = slot + 1;
+        }
+    }
+    if (slots > 0) {
+        glUniform4fv(programs_uniform(UNIFORM_MAPPING), 3 * slots, &mapping[0][0][0]);
+    }
+    if (features & (FEATURE_CUTOUT | FEATURE_NORMAL_MAP | FEATURE_OCCLUSION_MAP)) {
+        bool shadow = gl->plan.list.params.purpose == PURPOSE_SHADOW;
+        glUniform4f(
+            programs_uniform(UNIFORM_MATERIAL),
+            material_cutoff(material, shadow ? MATERIAL_SHADOW_ALPHA : MATERIAL_LABEL_ALPHA),
+            material->source->normal_scale, material->source->occlusion_strength, 0);
+    }
+    if (features & FEATURE_METAL_ROUGH_MAP) {
+        glUniform2f(programs_uniform(UNIFORM_MAP_SHARE), !material->own_roughness,
+                    !material->own_metalness);
+    }
+    if (item->portal_texture) {
+        bind_portal_texture(gl, item->portal_texture);
+    }
+}

@@ -1,0 +1,28 @@
+// A mesh in the driver's buffers. Its vertices are laid out so that triangle n ends on vertex n,
+// which lets a pixel name its triangle without a geometry shader.
+#pragma once
+#include "worker/frame/mesh.h"
+#include "worker/gl/attributes.h"
+
+struct mesh_buffers {
+    struct backend_data data;
+    unsigned vertex_buffer, extras_buffer, index_buffer;
+    uint32_t *indices;           // The same as in the buffer.
+    uint8_t *last_corners;       // The corner on which each triangle ends there.
+    struct vec3 longest_edge;    // Along each axis.
+    bool faceted;                // Every normal is that of its triangle.
+    struct fine_tree *fine_tree; // NULL until it is first drawn that way.
+};
+
+// NULL until it is uploaded.
+static inline struct mesh_buffers *mesh_buffers_of(struct mesh *mesh)
+{
+    return (struct mesh_buffers *)mesh_unstretched(mesh)->uploaded;
+}
+
+void mesh_buffers_upload(struct mesh *mesh);
+
+// One of the shape's vertices, without a face.
+struct vertex mesh_vertex(const struct mesh *mesh, size_t index);
+struct vertex_extras mesh_extras(const struct mesh *mesh, size_t index);
+uint32_t mesh_face(const struct mesh *mesh, size_t triangle);

@@ -1,0 +1,6 @@
+// Binds models' images and environments, and uploads each when it is first needed.
+#pragma once
+#include "worker/gl/renderer.h"
+
+void textures_bind(struct gl_renderer *gl, struct material_map map, int unit);
+void textures_bind_environment(struct gl_renderer *gl, struct prepared_environment *environment);

@@ -1,0 +1,73 @@
+// A back end draws views of frames, and gives back their visibility and their colour. It knows
+// nothing of jobs, passes or files. Use it only on the thread that opened it.
+#pragma once
+#include "common/scene/job.h"
+#include "worker/plan/draw_list.h"
+
+// Some rows of a visibility buffer.
+struct visibility_band {
+    const uint32_t *samples; // Each begins with a place in `items`, from 1, and a triangle.
+    int channels;
+    int first_row, rows;
+    struct draw_item *const *items;
+};
+
+struct visibility_sink {
+    void (*take)(const struct visibility_sink *sink, const struct visibility_band *band);
+};
+
+// Where a view's colour goes: to each of these that is set.
+struct color_target {
+    uint8_t *rgb;
+    uint8_t *rgba; // It is filled at once, even in a deferred job.
+    int slot;      // From 1: the back end keeps it, as that portal texture.
+    bool linear;   // It is kept as light, before bloom, tone mapping and FXAA.
+};
+
+struct view {
+    const struct snapshot *snapshot;
+    const struct camera *camera;
+
+    const struct quality *quality; // NULL if no colour is wanted.
+    const struct view_bounds *bounds;
+    struct color_target color;
+    // With motion blur, the quality's samples follow one another, and the colour is their mean.
+    int sample;
+    double delay;
+
+    const struct visibility_sink *visibility; // Or NULL.
+    bool proxies;                             // It is to be that of the proxies.
+};
+
+struct backend_counts {
+    uint64_t setups;      // Uploads, shaders and allocations so far, which tell a cold job.
+    uint64_t shadow_maps; // Drawn so far.
+    uint64_t objects;     // That the driver holds now.
+};
+
+struct backend {
+    const struct device_info *info;
+    int most_deferred_pixels; // Of a job's camera; 0 if it defers none.
+
+    // A deferred job's `rgb` and visibility may come as late as `collect`, which must follow even
+    // on failure. One more such job may be drawn first; nothing else may be asked meanwhile.
+    void (*begin_job)(struct backend *backend, bool deferred);
+    void (*draw)(struct backend *backend, const struct view *views, size_t count);
+    // Makes a portal texture of an sRGB picture.
+    void (*load)(struct backend *backend, int slot, int width, int height, const void *rgba);
+    // False if what this job has drawn must not be shown.
+    bool (*check)(struct backend *backend, struct error *err);
+    void (*end_job)(struct backend *backend);
+
+    // Waits up to `seconds` for the oldest deferred job, and says whether it is done.
+    bool (*wait)(struct backend *backend, double seconds);
+    bool (*collect)(struct backend *backend, struct error *err);
+
+    // False once it can draw nothing more.
+    bool (*is_sound)(struct backend *backend);
+    struct backend_counts (*count)(const struct backend *backend);
+    // Frees what it keeps between jobs.
+    void (*release)(struct backend *backend);
+    // Its evaluator must have been finished.
+    void (*close)(struct backend *backend);
+};

@@ -1,0 +1,25 @@
+// The cameras of a view's shadow maps: cascades for a sun, one for a spot, a cube for a point
+// light.
+#pragma once
+#include "common/quality/quality.h"
+#include "worker/frame/frame.h"
+
+enum { SHADOW_CASCADES = 3 };
+
+// A sun's maps go from the widest to the finest. A point light's six follow its one camera.
+struct light_shadows {
+    int count; // Of cameras; 0 if it casts none.
+    int first_layer, layers;
+    struct camera cameras[SHADOW_CASCADES];
+};
+
+struct shadow_plan {
+    int size, layers;                          // Of all the maps.
+    struct light_shadows lights[LIMIT_LIGHTS]; // For each of the snapshot's.
+};
+
+void shadow_plan_make(struct shadow_plan *plan, const struct frame *frame,
+                      const struct camera *view, const struct quality *quality, int longest_side);
+
+// `layer` counts from the light's first.
+struct camera shadow_layer_camera(const struct light_shadows *maps, int layer);

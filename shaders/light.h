@@ -1,0 +1,107 @@
+// How light reaches a surface and leaves it: glTF's metallic-roughness model, lamps, environments
+// and fog. `alpha2` is the roughness to the fourth power. GLSL and C share it; see real.glsl.
+
+// Trowbridge-Reitz, times pi. Walter and others, "Microfacet Models for Refraction", 2007.
+FN real d_ggx(real n_dot_h, real alpha2)
+{
+    real squared = n_dot_h * n_dot_h, lobe = (1.0f - squared) + squared * alpha2;
+    return alpha2 / (lobe * lobe);
+}
+
+// Height-correlated. Heitz, "Understanding the Masking-Shadowing Function", 2014.
+FN real v_smith_ggx(real n_dot_l, real n_dot_v, real alpha2)
+{
+    return 0.5f / (n_dot_l * sqrt(n_dot_v * n_dot_v * (1.0f - alpha2) + alpha2) +
+                   n_dot_v * sqrt(n_dot_l * n_dot_l * (1.0f - alpha2) + alpha2));
+}
+
+// Schlick, "An Inexpensive BRDF Model for Physically-based Rendering", 1994.
+FN real3 f_schlick(real3 f0, real v_dot_h)
+{
+    real g = 1.0f - saturate(v_dot_h), g2 = g * g;
+    return mix3(f0, splat3(1.0f), g2 * g2 * g);
+}
+
+// Times pi, and without the cosine. glTF 2.0, appendix B.
+FN real3 brdf(real3 diffuse, real3 f0, real roughness, real3 normal, real3 view, real3 light)
+{
+    real3 halfway = normalize3(add3(view, light));
+    real alpha = roughness * roughness, alpha2 = max(alpha * alpha, 4e-6f);
+    real n_dot_l = max(dot3(normal, light), 0.0f), n_dot_v = max(dot3(normal, view), 1e-4f);
+    real n_dot_h = saturate(dot3(normal, halfway)), v_dot_h = dot3(view, halfway);
+    return add3(scale3(diffuse, 1.0f - f_schlick(splat3(0.04f), v_dot_h).x),
+                scale3(f_schlick(f0, v_dot_h),
+                       d_ggx(n_dot_h, alpha2) * v_smith_ggx(n_dot_l, n_dot_v, alpha2)));
+}
+
+// Where a prefiltered environment is read. A rough surface reflects more along its normal.
+FN real3 dominant_direction(real3 normal, real3 view, real roughness)
+{
+    real alpha = roughness * roughness;
+    return mix3(sub3(scale3(normal, 2.0f * dot3(normal, view)), view), normal, alpha * alpha);
+}
+
+// The split sum, as fitted in Karis, "Physically Based Shading on Mobile", 2014. The light that
+// bounces between microfacets, with which a white surface neither gains nor loses energy, is from
+// Fdez-Aguera, "A Multiple-Scattering Microfacet Model for Real-Time Image-based Lighting", 2019.
+FN real3 environment_brdf(real3 diffuse, real3 f0, real roughness, real n_dot_v, real3 radiance,
+                          real3 irradiance)
+{
+    real gloss = 1.0f - roughness;
+    real grazing =
+        min(gloss * gloss, exp2(-9.28f * n_dot_v)) * gloss + 0.0425f - 0.0275f * roughness;
+    real scale = 1.04f - 0.572f * roughness - 1.04f * grazing;
+    real bias = 0.022f * roughness - 0.04f + 1.04f * grazing, lost = 1.0f - scale - bias;
+    real3 one = splat3(1.0f), once = max3(add3(scale3(f0, scale), splat3(bias)), splat3(0.0f));
+    real3 average = scale3(mix3(f0, one, real(1.0f / 21.0f)), lost);
+    real3 again = div3(mul3(once, average), sub3(one, average));
+    return add3(mul3(once, radiance),
+                mul3(add3(again, mul3(diffuse, sub3(sub3(one, once), again))), irradiance));
+}
+
+// Over pi, from the terms of struct environment_map. Ramamoorthi and Hanrahan, "An Efficient
+// Representation for Irradiance Environment Maps", 2001.
+FN real3 sh_irradiance(real3 terms[9], real3 n)
+{
+    real3 sum = add3(add3(terms[0], scale3(terms[1], n.x)),
+                     add3(scale3(terms[2], n.y), scale3(terms[3], n.z)));
+    sum = add3(sum, add3(scale3(terms[4], n.x * n.y), scale3(terms[5], n.y * n.z)));
+    sum = add3(sum, add3(scale3(terms[6], n.x * n.z), scale3(terms[7], n.x * n.x - n.y * n.y)));
+    return max3(add3(sum, scale3(terms[8], 3.0f * n.z * n.z - 1.0f)), splat3(0.0f));
+}
+
+FN real inverse_square_falloff(real3 apart)
+{
+    return 1.0f / max(dot3(apart, apart), 1e-12f);
+}
+
+// `per_fade` is 1 over the range of cosines in which it fades.
+FN real spot_falloff(real cosine, real rim_cosine, real per_fade)
+{
+    real t = saturate((cosine - rim_cosine) * per_fade);
+    return t * t * (3.0f - 2.0f * t);
+}
+
+// Beer-Lambert, through fog whose density's logarithm starts at `log_density` and falls by `rise`
+// along the ray. It is summed from the denser end, so that neither exponent can overflow.
+FN real fog_transmittance(real log_density, real rise, real span)
+{
+    const float log2_e = 1.44269504f;
+    real densest = exp2(log2_e * min(max(log_density - min(rise, 0.0f), -80.0f), 40.0f));
+    real fall = abs(rise);
+    real thinning = select(fall > 1e-3f, (1.0f - exp2(-log2_e * min(fall, 60.0f))) / fall, 1.0f);
+    return exp2(-log2_e * min(densest * span * thinning, 60.0f));
+}
+
+// Normal mapping. `right` and `up` are the surface's directions of rising u and falling v, of any
+// length, and `texel` runs from -1 to 1.
+FN real3 perturb_normal(real3 normal, real3 right, real3 up, real3 texel, real strength)
+{
+    real3 tangent = sub3(right, scale3(normal, dot3(normal, right)));
+    tangent = scale3(tangent, inversesqrt(max(dot3(tangent, tangent), 1e-36f)));
+    real3 bitangent = cross3(normal, tangent);
+    real lean = dot3(bitangent, up),
+         y = select(lean > 0.0f, texel.y, select(lean < 0.0f, -texel.y, 0.0f));
+    return normalize3(add3(scale3(add3(scale3(tangent, texel.x), scale3(bitangent, y)), strength),
+                           scale3(normal, max(texel.z, 1e-3f))));
+}
