@@ -52,10 +52,10 @@ static void prepare_process(void)
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
-static bool receive(struct order *order)
+static bool receive(void *message, size_t size)
 {
-    for (size_t done = 0; done < sizeof *order;) {
-        ssize_t count = read(WORKER_SOCKET_FD, (char *)order + done, sizeof *order - done);
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(WORKER_SOCKET_FD, (char *)message + done, size - done);
         if (count == 0 || (count < 0 && errno != EINTR)) {
             return false;
         }
@@ -67,10 +67,12 @@ static bool receive(struct order *order)
 static bool obey(struct job_runner *runner)
 {
     struct order order;
-    if (!receive(&order)) {
+    struct job_tables tables;
+    if (!receive(&order, sizeof order) || (order.job.tables && !receive(&tables, sizeof tables))) {
         return false;
     }
     if (order.kind == ORDER_RENDER) {
+        job_set_tables(&order.job, order.job.tables ? &tables : NULL);
         job_runner_take(runner, &order.job);
     } else {
         job_runner_forget_model(runner, order.model);

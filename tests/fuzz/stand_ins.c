@@ -52,8 +52,8 @@ struct process {
     struct evaluator evaluator;
     struct capture_pipeline pipeline;
     bool greeted, ending;
-    struct job job, next;
-    int jobs; // Of those two.
+    struct job job, next; // Their tables last until they are reported.
+    int jobs;             // Of those two.
 };
 
 static bool deliver(const struct job *job, const struct raw_image *image, struct report *report)

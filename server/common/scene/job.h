@@ -1,7 +1,9 @@
 // What passes between the server and a worker. A worker finds its socket on descriptor 3, the world
-// arena on 4 and the frame arena on 5. It sends a greeting, then for each render order a report
-// and the object truth that it announces. Between jobs it may send a report that is `unasked`.
+// arena on 4 and the frame arena on 5. An order is followed by its job's tables, if it has any. The
+// worker sends a greeting, then for each render order a report and the object truth that it
+// announces. Between jobs it may send a report that is `unasked`.
 #pragma once
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -95,6 +97,12 @@ struct job_memory {
     int fd;
 };
 
+// Few jobs need any of these.
+struct job_tables {
+    struct job_target targets[JOB_TARGETS];
+    uint8_t portal_tiers[LIMIT_SURFACES]; // For each of the snapshot's.
+};
+
 struct job {
     uint64_t snapshot, flow_snapshot; // In the world arena.
     struct camera camera, flow_camera;
@@ -105,11 +113,20 @@ struct job {
     uint64_t most_truth_bytes, terrain_bytes;
 
     bool has_portals;
-    uint8_t portal_tiers[LIMIT_SURFACES]; // For each of the snapshot's.
-    uint32_t shown_portal;                // From 1: `rgb` is to be this one's picture.
-    struct job_target targets[JOB_TARGETS];
+    uint32_t shown_portal; // From 1: `rgb` is to be this one's picture.
     struct reflection reflection;
+
+    struct job_tables *tables; // Borrowed; or NULL. job_set_tables sets these three.
+    const struct job_target *targets;
+    const uint8_t *portal_tiers;
 };
+
+static inline void job_set_tables(struct job *job, struct job_tables *tables)
+{
+    job->tables = tables;
+    job->targets = tables ? tables->targets : NULL;
+    job->portal_tiers = tables ? tables->portal_tiers : NULL;
+}
 
 struct order {
     enum { ORDER_RENDER, ORDER_FORGET_MODEL } kind;
@@ -126,21 +143,25 @@ struct written_pass {
 
 struct report {
     uint64_t gl_objects;
-    bool unasked;       // It is about no job, and holds nothing but that count.
-    struct error error; // ERROR_NONE on success.
+    bool unasked; // It is about no job, and holds nothing but that count.
     struct written_pass passes[PASS_COUNT];
     // Object truth has no size that is known beforehand, so it follows the report: JSON, then
     // files.
     uint64_t objects_size, files_size;
     const uint8_t *truth; // Set by the server, for as long as it handles the report.
-    float target_seconds[JOB_TARGETS];
     uint64_t tiles_loaded, terrain_bytes; // The second is what it keeps of them.
     struct box loaded_box;
     uint64_t shadow_maps; // That it had to draw.
     double seconds;       // That the job took.
     bool cold;            // It paid for uploads or shaders, so the same job would now be quicker.
     bool retiring;        // The context is no longer sound: give the job to another worker.
+
+    bool whole;         // Otherwise the rest is zero, and is not sent.
+    struct error error; // ERROR_NONE on success.
+    float target_seconds[JOB_TARGETS];
 };
+
+enum { REPORT_HEAD_BYTES = offsetof(struct report, error) };
 
 enum { MOST_CHOSEN_DEVICES = 64 };
 

@@ -242,6 +242,7 @@ void capture_release(struct capture *capture)
     for (struct capture_view *view = capture->views; view < capture->views + capture->count;
          view++) {
         ledger_refund(&session->replies, view->objects_size + view->files_size);
+        free(view->task.job.tables);
         free(view->truth);
         free(view->tier_choices);
     }
@@ -344,9 +345,12 @@ static void plan_portals(const struct capture_params *params, struct fixed_tiers
     size_t count = 0;
     const struct portal_row *rows = revision_portals(view->revision, &count);
     job->has_portals = count > 0;
+    if (job->has_portals) {
+        job_set_tables(job, memory_zeroed(1, sizeof *job->tables));
+    }
     job->shown_portal = params->shown_portal;
     if (params->shown_portal > 0) {
-        job->portal_tiers[params->shown_portal - 1] = params->shown_tier;
+        job->tables->portal_tiers[params->shown_portal - 1] = params->shown_tier;
         return;
     }
     job->reflection = reflectors_choose(view->revision->reflectors, &job->camera,
@@ -356,7 +360,7 @@ static void plan_portals(const struct capture_params *params, struct fixed_tiers
         tier_choices_reach(rows, count, &job->camera, fixed_tiers, view->tier_choices);
     }
     for (size_t i = 0; i < count; i++) {
-        job->portal_tiers[i] = view->tier_choices[i].tier;
+        job->tables->portal_tiers[i] = view->tier_choices[i].tier;
         view->tier_choices[i].captured = pictured && view->tier_choices[i].tier != TIER_OFF;
     }
 }

@@ -162,10 +162,10 @@ void stream_portals_plan(struct stream *stream, struct capture *frame)
     }
     for (size_t i = 0; i < count; i++) {
         struct stream_portal **place = find(stream, rows[i].id);
-        job->portal_tiers[i] = choices[i].tier = place ? (*place)->view.tier : TIER_OFF;
+        job->tables->portal_tiers[i] = choices[i].tier = place ? (*place)->view.tier : TIER_OFF;
         choices[i].captured = false;
         if (place && choices[i].tier != TIER_OFF && (job->format.passes & PASSES_PICTURE)) {
-            grant(*place, &rows[i], &choices[i], &job->targets[place - stream->portals]);
+            grant(*place, &rows[i], &choices[i], &job->tables->targets[place - stream->portals]);
             frame->targets[place - stream->portals] = (*place)->target;
             // A curved lens draws several views, and keeps none of their pictures.
             choices[i].captured |= !lens_is_linear(&job->camera);

@@ -32,6 +32,7 @@ struct process {
 struct sent_order {
     uv_write_t write;
     struct order order;
+    struct job_tables tables[]; // One, or none.
 };
 
 static void on_closed(uv_handle_t *handle)
@@ -53,9 +54,14 @@ static void close_handles(struct process *process)
 static size_t expected_bytes(const struct process *process)
 {
     const struct report *report = &process->incoming.report;
-    return process->truth   ? report->objects_size + report->files_size
-           : process->ready ? sizeof *report
-                            : sizeof(struct device_info);
+    if (!process->ready) {
+        return sizeof(struct device_info);
+    }
+    if (process->truth) {
+        return report->objects_size + report->files_size;
+    }
+    return process->received >= REPORT_HEAD_BYTES && report->whole ? sizeof *report
+                                                                   : REPORT_HEAD_BYTES;
 }
 
 static void on_message_room(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -81,6 +87,9 @@ static void on_message(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffe
     }
     process->received = 0;
     struct report *report = &process->incoming.report;
+    if (process->ready && !report->whole) {
+        memset((char *)report + REPORT_HEAD_BYTES, 0, sizeof *report - REPORT_HEAD_BYTES);
+    }
     if (process->ready && !process->truth && report->objects_size > 0) {
         process->truth = memory_resize(NULL, report->objects_size + report->files_size, 1);
     } else if (process->ready) {
@@ -204,9 +213,15 @@ static void on_sent(uv_write_t *write, int status)
 
 void process_send(struct process *process, const struct order *order)
 {
-    struct sent_order *sent = memory_zeroed(1, sizeof *sent);
+    _Static_assert(sizeof(struct sent_order) == offsetof(struct sent_order, order) + sizeof *order,
+                   "the tables follow the order directly");
+    size_t tables_size = order->job.tables ? sizeof(struct job_tables) : 0;
+    struct sent_order *sent = memory_resize(NULL, sizeof *sent + tables_size, 1);
     sent->order = *order;
-    uv_buf_t buffer = uv_buf_init((char *)&sent->order, sizeof sent->order);
+    if (order->job.tables) {
+        *sent->tables = *order->job.tables;
+    }
+    uv_buf_t buffer = uv_buf_init((char *)&sent->order, (unsigned)(sizeof *order + tables_size));
     if (uv_write(&sent->write, (uv_stream_t *)&process->socket, &buffer, 1, on_sent) != 0) {
         free(sent);
     }

@@ -29,7 +29,7 @@ static struct backend_counts counts_of(const struct job_runner *runner)
 static void send_report(struct job_runner *runner, struct report *report)
 {
     report->gl_objects = runner->gl_objects = counts_of(runner).objects;
-    send_all(runner, report, sizeof *report);
+    send_all(runner, report, report->whole ? sizeof *report : REPORT_HEAD_BYTES);
 }
 
 static void tell_of_objects(struct job_runner *runner)
@@ -124,11 +124,13 @@ static void deliver(struct job_runner *runner, struct work *work, double began)
     }
     encode(work);
     report->seconds += paid_time(runner) - began;
+    report->whole = report->error.code != ERROR_NONE || work->job.tables;
     send_report(runner, report);
     send_all(runner, work->results.truth.json.text.items, report->objects_size);
     send_all(runner, work->results.truth.files.items, report->files_size);
     free(work->results.truth.json.text.items);
     free(work->results.truth.files.items);
+    free(work->job.tables);
 }
 
 void job_runner_wait(struct job_runner *runner, double seconds)
@@ -159,6 +161,7 @@ void job_runner_take(struct job_runner *runner, const struct job *job)
     struct work *work = &runner->works[runner->pending == runner->works];
     memset(work, 0, sizeof *work);
     work->job = *job;
+    job_set_tables(&work->job, job->tables ? memory_copy(job->tables, sizeof *job->tables) : NULL);
     double began = paid_time(runner);
     draw(runner, work);
     if (work->deferred) {
