@@ -127,6 +127,14 @@ def test_a_urdf_with_its_meshes_is_one_object(make, tmp_path):
         Recipe.load({"models": {"path": folder / "saw.obj", "mesh_up_axis": "y"}})
 
 
+def test_a_scan_in_a_folder_of_its_own_is_not_lost_to_a_urdf_above_it(tmp_path):
+    own = ("textured.obj", "hull.obj", "nontextured.stl", "meshes/collision/model.stl")
+    scans = ("mug/textured.obj", "bowl/meshes/model.obj")
+    make_models(tmp_path, *(f"table/{name}" for name in (*own, *scans)))
+    write(tmp_path / "table/model.urdf", URDF.format("textured.obj", "hull.obj"))
+    assert Recipe.load(models=tmp_path).classes == ["bowl", "mug", "table"]
+
+
 def test_collision_meshes_are_no_classes_without_a_urdf_either(tmp_path):
     names = ["toy/model.obj", "toy/model_collision_0.obj", "cup/textured.obj", "cup/collision.obj"]
     make_models(tmp_path, *names, "pan.obj", "pan_vhacd.obj", "collision_sensor.obj")

@@ -121,8 +121,12 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
         near = file.parent if file.parent in part_folders else None
         for folder in file.parents:
             if folder in stems and (near or folder == file.parent or folder != root):
-                is_plain = NONDESCRIPT.fullmatch(file.stem) or file.suffix.lower() == ".xacro"
-                return _stem(file) in stems[folder] or not _stem(file) or bool(is_plain)
+                if file.suffix.lower() == ".xacro" or not _stem(file):
+                    return True
+                if NONDESCRIPT.fullmatch(file.stem):  # Unless a folder on the way names it.
+                    way = file.parent.relative_to(folder).parts
+                    return bool(near) or all(map(_only_packages, way))
+                return _stem(file) in stems[folder]
         return False
 
     loose = [f for f in models if f not in parts and f not in namers and not is_packaged(f)]
@@ -150,6 +154,10 @@ def _without_colliders(files: list[Path]) -> list[Path]:
         return is_named and (stem in drawn[folder] if stem else len(drawn[folder]) == 1)
 
     return [file for file in files if not stands_in(file)]
+
+
+def _only_packages(folder: str) -> bool:
+    return bool(PACKAGING.fullmatch(folder) or _COLLIDER.fullmatch(folder.lower()))
 
 
 def _stem(file: Path) -> str:
