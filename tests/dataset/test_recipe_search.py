@@ -47,7 +47,10 @@ def test_a_model_that_cannot_be_read_is_named(tmp_path, name):
     assert Recipe.load(models=tmp_path / "*.obj").classes == ["mug"]
 
 
-@pytest.mark.parametrize("name", ["a.webp", "a.TIF", "a.gif", "a.jfif", "deep.tiff", "\udce9.png"])
+@pytest.mark.parametrize(
+    "name",
+    ["a.webp", "a.TIF", "a.gif", "a.jfif", "a.j2k", "a.dib", "a.pcx", "deep.tiff", "\udce9.png"],
+)
 def test_a_photograph_is_used_or_named(client, recipe, tmp_path, name):
     grey = (
         np.full((8, 8), 100 * 257, np.uint16) if "deep" in name else np.full((8, 8, 3), 100, "u1")

@@ -47,7 +47,10 @@ MODELS = Kind(
 )
 IMAGES = Kind(
     _extensions("jpg jpeg png bmp tga"),
-    _extensions("avif gif hdr jfif jp2 jpe mpo pbm pgm pnm ppm psd tif tiff webp"),
+    _extensions(
+        "apng avif dib gif hdr j2c j2k jfif jp2 jpe jpf jpx mpo pbm pcx pgm pnm ppm psd qoi sgi "
+        "tif tiff webp"
+    ),
     _extensions(
         "arw cr2 cr3 dds dng exr heic heif hif jxl jxr ktx ktx2 nef orf pef pfm raf raw rw2 srw "
         "svg xcf"
