@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 from xml.parsers import expat
 
-from .._errors import Error, NotFoundError
+from .._errors import BadModelError, Error, NotFoundError
 from .._text import read_text
 from .bundle import collect
 from .territory import IMAGES, MESHES, Territory, above, is_inside, is_package, real, walk
@@ -63,7 +63,7 @@ def _references(path: Path) -> _References:
     inside: list[str] = []
 
     def refuse(*_: object) -> None:
-        raise ValueError
+        raise expat.ExpatError
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         inside.append(tag)
@@ -85,7 +85,9 @@ def _references(path: Path) -> _References:
     parser.EntityDeclHandler = refuse
     try:
         parser.Parse(data.lstrip(), True)
-    except (expat.ExpatError, ValueError, LookupError):
+    except (ValueError, LookupError) as error:  # It is the declared encoding that is at fault.
+        raise BadModelError(f"{path}: {error}; save it as UTF-8, and declare no other") from None
+    except expat.ExpatError:
         if inside:  # Otherwise the fault lies after the robot, where the importer may forgive it.
             return _References({}, {}, {})
     collisions = meshes.get("collision", {})
