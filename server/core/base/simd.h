@@ -45,9 +45,7 @@ static inline vfloat vsplat(float value)
 
 static inline vfloat vload(const float *values)
 {
-    vfloat loaded;
-    memcpy(&loaded, values, sizeof loaded);
-    return loaded;
+    return *(const vfloat *)values; // GCC splits a memcpy in two, and reading that back stalls.
 }
 
 static inline vfloat vselect(vint mask, vfloat yes, vfloat no)
