@@ -1,4 +1,5 @@
-// lenscast-import: a bundle on stdin, the baked model on stdout.
+// lenscast-import: a bundle on stdin, the baked model on stdout; or with --references, the side
+// files that the bundle's files name.
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "common/model/bundle.h"
 #include "core/base/text.h"
 #include "importer/bake/import.h"
+#include "importer/bake/scan.h"
 #include "importer/process/cache.h"
 #include "importer/process/confine.h"
 #include "importer/process/output.h"
@@ -15,12 +17,12 @@
 
 #define USAGE                                                                           \
     "usage: lenscast-import [--cache DIR] [--cache-mb N] [--hash HEX] [--memory-mb N] " \
-    "[--seconds N] < BUNDLE > MODEL"
+    "[--seconds N] < BUNDLE > MODEL, or lenscast-import --references < BUNDLE > JSON"
 
 struct options {
     const char *cache, *hash;
     unsigned cache_mb, memory_mb, seconds;
-    bool help;
+    bool references, help;
 };
 
 static bool parse_count(const char *flag, const char *text, unsigned *count, struct error *err)
@@ -37,13 +39,14 @@ static bool parse_count(const char *flag, const char *text, unsigned *count, str
 
 static bool parse_options(int argc, char **argv, struct options *options, struct error *err)
 {
-    enum { CACHE_MB, MEMORY_MB, SECONDS, CACHE, HASH, HELP };
+    enum { CACHE_MB, MEMORY_MB, SECONDS, CACHE, HASH, REFERENCES, HELP };
     static const struct option flags[] = {
         {"cache-mb", required_argument, NULL, CACHE_MB},
         {"memory-mb", required_argument, NULL, MEMORY_MB},
         {"seconds", required_argument, NULL, SECONDS},
         {"cache", required_argument, NULL, CACHE},
         {"hash", required_argument, NULL, HASH},
+        {"references", no_argument, NULL, REFERENCES},
         {"help", no_argument, NULL, HELP},
         {0},
     };
@@ -54,6 +57,8 @@ static bool parse_options(int argc, char **argv, struct options *options, struct
             options->cache = *optarg ? optarg : NULL;
         } else if (flag == HASH) {
             options->hash = optarg;
+        } else if (flag == REFERENCES) {
+            options->references = true;
         } else if (flag == HELP) {
             options->help = true;
         } else if (flag < CACHE_MB || flag > SECONDS) {
@@ -112,9 +117,40 @@ static bool bake(struct bytes bundle, const struct cache *cache, unsigned cache_
     return ok;
 }
 
+// A client with no server to ask writes its bundle into a pipe.
+static bool read_input(struct scan_buffer *bundle, struct error *err)
+{
+    for (ssize_t count = 1; count != 0; bundle->count += MAX(count, 0)) {
+        ARRAY_RESERVE(*bundle, bundle->count + (1 << 20));
+        count = read(STDIN_FILENO, bundle->items + bundle->count, bundle->capacity - bundle->count);
+        if (count < 0 && errno != EINTR) {
+            return error_fail(err, ERROR_INTERNAL, "cannot read the bundle: %s", strerror(errno));
+        }
+    }
+    return true;
+}
+
+static bool list_references(struct error *err)
+{
+    struct scan_buffer piped = {0};
+    struct bytes bundle, json = {0};
+    bool is_file = lseek(STDIN_FILENO, 0, SEEK_CUR) >= 0;
+    if (is_file ? map_input(&bundle, err) : read_input(&piped, err)) {
+        sandbox_enter(-1);
+        json = import_references(is_file ? bundle : scan_contents(&piped), err);
+    }
+    bool ok = json.data && deliver(json, err);
+    free((void *)json.data);
+    free(piped.items);
+    return ok;
+}
+
 static bool run(const struct options *options, struct error *err)
 {
     confine_process(options->memory_mb, options->seconds);
+    if (options->references) {
+        return list_references(err);
+    }
     struct bytes bundle, baked;
     if (!map_input(&bundle, err)) {
         return false;

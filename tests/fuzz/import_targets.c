@@ -1,6 +1,7 @@
 // The importer's readers. Each piece is a file: a line with its name, then its bytes.
 #include "importer/bake/import.h"
 #include "importer/formats/assimp/assimp.h"
+#include "packing.h"
 #include "pieces.h"
 #include "targets.h"
 
@@ -31,8 +32,7 @@ static void import_pieces(struct bytes input, const char *model_name)
                              .name = name,
                              .data = {memory_copy(piece.data + piece.size - size, size), size}});
     }
-    struct bytes bundle;
-    bundle.data = bundle_pack(list.items, list.count, &bundle.size);
+    struct bytes bundle = packed((struct bundle){.files = list.items, .count = list.count});
     struct files files;
     struct error err;
     if (files_init(&files, bundle, &err) && list.count > 0) {
@@ -43,6 +43,8 @@ static void import_pieces(struct bytes input, const char *model_name)
         }
         free(import_files(files, &err));
     }
+    files_finish(&files);
+    free((void *)import_references(bundle, &err).data);
     ARRAY_EACH (list, file) {
         free((void *)file->name);
         free((void *)file->data.data);

@@ -4,24 +4,37 @@
 #include "daemon/assets/importer.h"
 #include "daemon/schedule/process.h"
 #include "importer/bake/import.h"
+#include "packing.h"
 #include "rig.h"
 #include "worker/encode/encode.h"
 #include "worker/jobs/capture_pipeline.h"
 
 enum { MOST_PIXELS = 64 * 64 };
 
-bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
+bool importer_run(const struct importer *importer, struct bundle bundle, const char *hash,
                   const atomic_bool *abandoned, struct bytes *model, struct error *err)
 {
     (void)importer, (void)hash, (void)abandoned;
-    struct model *baked = import_bundle(bundle, err);
+    struct bytes block = packed(bundle);
+    struct model *baked = import_bundle(block, err);
+    free((void *)block.data);
     *model = (struct bytes){(uint8_t *)baked, baked ? baked->size : 0};
     return baked != NULL;
 }
 
-void importer_release(struct bytes model)
+bool importer_list(const struct importer *importer, struct bundle bundle,
+                   const atomic_bool *abandoned, struct bytes *json, struct error *err)
 {
-    free((void *)model.data);
+    (void)importer, (void)abandoned;
+    struct bytes block = packed(bundle);
+    *json = import_references(block, err);
+    free((void *)block.data);
+    return json->data != NULL;
+}
+
+void importer_release(struct bytes output)
+{
+    free((void *)output.data);
 }
 
 // The linker puts these around the arena's functions, so that ASan knows its blocks too.

@@ -277,7 +277,7 @@ def test_binary_ply_may_start_with_a_line_feed():
 
 
 @pytest.mark.parametrize(
-    "reference", ["maps/é b.png", ".\\maps\\é b.png", '"MAPS/é B.PNG"', "C:\\Users\\me\\é b.png"]
+    "reference", ["maps/é b.png", ".\\maps\\é b.png", '"MAPS/é B.PNG"', "C:\\me\\maps\\é b.png"]
 )
 def test_texture_names_are_forgiven(reference):
     bundle = textured() | {"maps/é b.png": picture(GREEN)}

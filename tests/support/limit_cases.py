@@ -101,6 +101,14 @@ def named(count, keys):
     return [{"name": str(number), **keys} for number in range(count)]
 
 
+def too_many_references(probe, size):
+    """Each name stands in the answer more than 16 times."""
+    names = (b"newmtl a\nmap_Kd %04000d.png\n" % n for n in range(size // 64_000))
+    return probe.ask(
+        "model.references", b"".join(names), files=[{"name": "a.mtl", "attachment": 0}]
+    )
+
+
 def too_many_shared_worlds(probe, count):
     room = count - len(probe.call("world.list")["worlds"])
     return probe.last_of(room, "world.open", lambda number: {"name": str(number)})
@@ -192,7 +200,8 @@ CASES = {
     "LIMIT_JSON_DEPTH": lambda p, n: p.header(b"[" * n + b"]" * n),
     "LIMIT_JSON_VALUES": lambda p, n: p.header(b"[" + b"," * (n - 1) + b"]"),
     "LIMIT_NAME_BYTES": lambda p, n: p.spawn("x" * n, **BOX),
-    "LONGEST_FILE_NAME": lambda p, n: p.upload("x" * n, b"x"),
+    "LIMIT_FILE_NAME_BYTES": lambda p, n: p.upload("x" * n, b"x"),
+    "LIMIT_REFERENCES_BYTES": too_many_references,
     "LIMIT_COORDINATE": lambda p, n: p.spawn(**BOX, position=(0, 0, n)),
     "LIMIT_TIME": lambda p, n: p.load(time=n),
     "LIMIT_DEADLINE": lambda p, n: p.capture(deadline_s=n),

@@ -6,20 +6,27 @@ struct entry {
     uint64_t name_size, data_size;
 };
 
-uint8_t *bundle_pack(const struct bundle_file *files, size_t count, size_t *size)
+size_t bundle_size(struct bundle bundle)
 {
-    *size = 0;
-    for (size_t i = 0; i < count; i++) {
-        *size += sizeof(struct entry) + strlen(files[i].name) + 1 + files[i].data.size;
+    size_t size = 0;
+    for (size_t i = 0; i < bundle.count; i++) {
+        size += sizeof(struct entry) + strlen(bundle.files[i].name) + 1 + bundle.files[i].data.size;
     }
-    uint8_t *block = memory_resize(NULL, *size, 1), *end = block;
-    for (size_t i = 0; i < count; i++) {
-        struct entry entry = {strlen(files[i].name) + 1, files[i].data.size};
-        end = mempcpy(end, &entry, sizeof entry);
-        end = mempcpy(end, files[i].name, entry.name_size);
-        end = mempcpy(end, files[i].data.data, entry.data_size);
+    return size;
+}
+
+bool bundle_write(struct bundle bundle, bool (*put)(void *context, struct bytes piece),
+                  void *context)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < bundle.count; i++) {
+        const struct bundle_file *file = &bundle.files[i];
+        struct entry entry = {.name_size = strlen(file->name) + 1, .data_size = file->data.size};
+        ok = put(context, (struct bytes){(const uint8_t *)&entry, sizeof entry}) &&
+             put(context, (struct bytes){(const uint8_t *)file->name, entry.name_size}) &&
+             put(context, file->data);
     }
-    return block;
+    return ok;
 }
 
 bool bundle_next(struct bytes *rest, struct bundle_file *file)

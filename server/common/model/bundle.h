@@ -21,8 +21,17 @@ struct bundle_file {
     struct bytes data;
 };
 
-// Returns the block, for the caller to free().
-uint8_t *bundle_pack(const struct bundle_file *files, size_t count, size_t *size);
+// The files before they are made one block.
+struct bundle {
+    const struct bundle_file *files;
+    size_t count;
+};
+
+size_t bundle_size(struct bundle bundle);
+
+// Gives the block to `put` piece by piece, so that no large file is copied. Stops if that fails.
+bool bundle_write(struct bundle bundle, bool (*put)(void *context, struct bytes piece),
+                  void *context);
 
 // Takes the next file off the front of `rest`. False at the end, or where the block is damaged.
 bool bundle_next(struct bytes *rest, struct bundle_file *file);

@@ -17,29 +17,36 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/machine.h"
+#include "proto/limits.h"
 
 struct run {
     int input, output, messages[2];
-    const char *hash;
+    const char *hash; // NULL to list references.
+    size_t input_size;
     pid_t child;
     char message[600];
 };
+
+static bool put_input(void *context, struct bytes piece)
+{
+    struct run *run = context;
+    run->input_size += piece.size;
+    return file_write_at(run->input, run->input_size - piece.size, piece);
+}
 
 static bool start(const struct importer *importer, struct run *run)
 {
     char memory[16], seconds[16];
     snprintf(memory, sizeof memory, "%d", importer->memory_mb);
     snprintf(seconds, sizeof seconds, "%d", (int)importer->seconds + 1);
-    const char *arguments[] = {importer->program,
-                               "--hash",
-                               run->hash,
-                               "--memory-mb",
-                               memory,
-                               "--seconds",
-                               seconds,
-                               importer->cache_dir ? "--cache" : NULL,
-                               importer->cache_dir,
-                               NULL};
+    const char *arguments[10] = {
+        importer->program, "--memory-mb", memory,
+        "--seconds",       seconds,       run->hash ? "--hash" : "--references",
+        run->hash};
+    if (run->hash && importer->cache_dir) {
+        arguments[7] = "--cache";
+        arguments[8] = importer->cache_dir;
+    }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, run->input, STDIN_FILENO);
@@ -81,7 +88,7 @@ static bool listen_to(struct run *run, double deadline, const atomic_bool *aband
     return false;
 }
 
-static bool map_model(int fd, struct bytes *model, struct error *err)
+static bool map_output(int fd, struct bytes *output, struct error *err)
 {
     struct stat status;
     void *data = fstat(fd, &status) == 0 ? mmap(NULL, (size_t)status.st_size, PROT_READ,
@@ -94,12 +101,7 @@ static bool map_model(int fd, struct bytes *model, struct error *err)
     if (data == MAP_FAILED) {
         return error_fail(err, ERROR_BAD_MODEL, "the importer gave no model");
     }
-    struct bytes mapped = {data, (size_t)status.st_size};
-    if (!model_check(mapped, err)) {
-        importer_release(mapped);
-        return false;
-    }
-    *model = mapped;
+    *output = (struct bytes){data, (size_t)status.st_size};
     return true;
 }
 
@@ -143,29 +145,29 @@ static bool finish(const struct importer *importer, struct run *run, const atomi
     return WEXITSTATUS(status) == 0 || error_fail(err, code_of(run->message), "%s", run->message);
 }
 
-bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
-                  const atomic_bool *abandoned, struct bytes *model, struct error *err)
+static bool execute(const struct importer *importer, struct bundle bundle, const char *hash,
+                    const atomic_bool *abandoned, struct bytes *output, struct error *err)
 {
     if (!importer->program) {
         return error_fail(err, ERROR_INTERNAL,
                           "lenscast-import is not installed beside the server");
     }
-    if (bundle.size > machine_file_size()) {
+    if (bundle_size(bundle) > machine_file_size()) {
         return error_fail(err, ERROR_LIMIT_EXCEEDED,
                           "the model's files take %.1f MB together, which is beyond the limit on "
                           "file size (ulimit -f)",
-                          (double)bundle.size / (1 << 20));
+                          (double)bundle_size(bundle) / (1 << 20));
     }
     struct run run = {.hash = hash,
                       .input = memfd_create("bundle", MFD_CLOEXEC),
                       .output = memfd_create("model", MFD_CLOEXEC),
                       .messages = {-1, -1}};
-    bool ok = run.input >= 0 && run.output >= 0 && file_write_at(run.input, 0, bundle) &&
+    bool ok = run.input >= 0 && run.output >= 0 && bundle_write(bundle, put_input, &run) &&
               pipe2(run.messages, O_CLOEXEC) == 0 && start(importer, &run);
     if (!ok) {
         error_set(err, ERROR_INTERNAL, "cannot start the importer: %s", strerror(errno));
     }
-    ok = ok && finish(importer, &run, abandoned, err) && map_model(run.output, model, err);
+    ok = ok && finish(importer, &run, abandoned, err) && map_output(run.output, output, err);
     const int descriptors[] = {run.input, run.output, run.messages[0], run.messages[1]};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++) {
         if (descriptors[i] >= 0) {
@@ -175,9 +177,39 @@ bool importer_run(const struct importer *importer, struct bytes bundle, const ch
     return ok;
 }
 
-void importer_release(struct bytes model)
+// Gives the output to the caller only if it is sound.
+static bool hand_over(struct bytes output, bool is_sound, struct bytes *out)
 {
-    if (model.data) {
-        munmap((void *)model.data, model.size);
+    if (is_sound) {
+        *out = output;
+    } else {
+        importer_release(output);
+    }
+    return is_sound;
+}
+
+bool importer_run(const struct importer *importer, struct bundle bundle, const char *hash,
+                  const atomic_bool *abandoned, struct bytes *model, struct error *err)
+{
+    struct bytes output;
+    return execute(importer, bundle, hash, abandoned, &output, err) &&
+           hand_over(output, model_check(output, err), model);
+}
+
+bool importer_list(const struct importer *importer, struct bundle bundle,
+                   const atomic_bool *abandoned, struct bytes *json, struct error *err)
+{
+    struct bytes output;
+    return execute(importer, bundle, NULL, abandoned, &output, err) &&
+           hand_over(output,
+                     output.size <= LIMIT_REFERENCES_BYTES ||
+                         error_fail(err, ERROR_BAD_MODEL, "the importer's answer is too long"),
+                     json);
+}
+
+void importer_release(struct bytes output)
+{
+    if (output.data) {
+        munmap((void *)output.data, output.size);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "common/model/bundle.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
 
@@ -14,7 +15,12 @@ struct importer {
 
 // `hash` is the bundle's, in hexadecimal. On success `model` has passed model_check. Setting
 // `abandoned` ends the child early.
-bool importer_run(const struct importer *importer, struct bytes bundle, const char *hash,
+bool importer_run(const struct importer *importer, struct bundle bundle, const char *hash,
                   const atomic_bool *abandoned, struct bytes *model, struct error *err);
 
-void importer_release(struct bytes model);
+// The side files that the bundle's files name. `json` is as the importer wrote it, unchecked.
+bool importer_list(const struct importer *importer, struct bundle bundle,
+                   const atomic_bool *abandoned, struct bytes *json, struct error *err);
+
+// Of either.
+void importer_release(struct bytes output);

@@ -3,6 +3,7 @@
 #include "daemon/session/session.h"
 
 struct held_state;
+struct kept_files;
 struct pending_capture;
 
 struct client {
@@ -17,4 +18,6 @@ struct client {
     struct pending_capture *captures; // Unanswered.
     struct held_state *states;
     size_t state_count;
+    struct kept_files *kept_files;
+    uint64_t last_kept;
 };

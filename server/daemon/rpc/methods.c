@@ -1,8 +1,8 @@
 #include "daemon/rpc/methods.h"
 
 #include "core/base/words.h"
-#include "daemon/schema/read_format.h"
 #include "daemon/rpc/read_step.h"
+#include "daemon/schema/read_format.h"
 
 #define SCORE_KEYS "priority coverage facing distance"
 
@@ -26,6 +26,8 @@ static const struct method methods[] = {
     {"setup.done", "", "", .handle = handle_setup_done},
     {"model.upload", "files mesh baked textures mesh_up_axis", "", 0, handle_upload,
      prepare_upload},
+    {"model.references", "files keep", "files", .handle = handle_references,
+     .prepare = prepare_references},
     {"groom.make", "body groom", "body groom", .handle = handle_groom},
     {"model.measure", "body", "body", .handle = handle_measure},
     {"model.export", "body texture_name", "body texture_name", .handle = handle_export},

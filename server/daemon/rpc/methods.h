@@ -11,7 +11,7 @@ request_fn handle_hello, handle_ping, handle_share_memory, handle_setup_done;
 request_fn handle_stats;
 
 // model_methods.c
-request_fn prepare_upload, handle_upload;
+request_fn prepare_upload, handle_upload, prepare_references, handle_references;
 
 // groom_methods.c
 request_fn handle_groom;

@@ -1,22 +1,30 @@
 // model.upload: files, a mesh as arrays, or a model that a server has baked.
+// model.references: the side files that files name.
 #include <sodium.h>
 
 #include "common/model/bundle.h"
 #include "common/model/load.h"
 #include "core/base/words.h"
 #include "daemon/assets/mesh_arrays.h"
+#include "daemon/rpc/kept_files.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/upload.h"
 #include "proto/limits.h"
 
-enum { LONGEST_FILE_NAME = 4096 };
+typedef ARRAY(struct bundle_file) file_list;
 
 struct model_upload {
     struct upload steps;
-    ARRAY(struct bundle_file) files; // Empty for a mesh, or a baked model.
+    file_list files; // Empty for a mesh, or a baked model.
+    struct kept_files *kept;
     struct mesh_arrays arrays;
-    struct bytes bundle, block;
+    struct bytes block;
 };
+
+static struct bundle bundle_of(const file_list *list)
+{
+    return (struct bundle){.files = list->items, .count = list->count};
+}
 
 static void finish_upload(struct request *request)
 {
@@ -27,35 +35,56 @@ static void finish_upload(struct request *request)
     } else {
         free((void *)upload->steps.baked.data);
     }
-    free((void *)upload->bundle.data);
     free(upload->files.items);
+    kept_files_release(request->session, &upload->kept);
 }
 
-static bool read_files(struct request *request, struct model_upload *upload)
+// Those that the session has kept stay empty until the request has its turn.
+static bool read_files(struct request *request, const char *keys, file_list *list)
 {
     struct error *err = &request->error;
     const cJSON *files = NULL, *item;
     if (!json_list(request->params, "files", LIMIT_ATTACHMENTS, &files, err)) {
         return false;
     }
-    size_t total = 0;
     cJSON_ArrayForEach (item, files) {
         struct bundle_file file = {.name = cJSON_GetStringValue(json_get(item, "name"))};
-        if (!json_keys(item, "name attachment", err) ||
-            !request_attachment(request, item, &file.data)) {
+        if (!json_keys(item, keys, err) ||
+            !(json_get(item, "kept") || request_attachment(request, item, &file.data))) {
             return false;
         }
-        if (!file.name || !*file.name || strlen(file.name) > LONGEST_FILE_NAME) {
-            return json_invalid(err, "a file's 'name' is text of 1 to %d bytes", LONGEST_FILE_NAME);
+        if (!file.name || !*file.name || strlen(file.name) > LIMIT_FILE_NAME_BYTES) {
+            return json_invalid(err, "a file's 'name' is text of 1 to %d bytes",
+                                LIMIT_FILE_NAME_BYTES);
         }
-        total += file.data.size; // One attachment may stand under several names.
-        ARRAY_PUSH(upload->files, file);
+        ARRAY_PUSH(*list, file);
     }
-    if (total > LIMIT_FRAME_BYTES) {
-        return error_fail(err, ERROR_LIMIT_EXCEEDED, "the files hold more than %d bytes together",
-                          LIMIT_FRAME_BYTES);
+    return true;
+}
+
+// One attachment may stand under several names.
+static bool check_total(const file_list *list, struct error *err)
+{
+    size_t total = 0;
+    ARRAY_EACH (*list, file) {
+        total += file->data.size;
     }
-    return upload->files.count > 0 || json_invalid(err, "give 'files' or 'mesh'");
+    return total <= LIMIT_FRAME_BYTES ||
+           error_fail(err, ERROR_LIMIT_EXCEEDED, "the files hold more than %d bytes together",
+                      LIMIT_FRAME_BYTES);
+}
+
+static bool take_kept_files(struct request *request, struct model_upload *upload)
+{
+    struct bundle_file *file = upload->files.items;
+    const cJSON *files = json_get(request->params, "files"), *item;
+    cJSON_ArrayForEach (item, files) {
+        if (json_get(item, "kept") && !kept_files_take(request, item, &upload->kept, &file->data)) {
+            return false;
+        }
+        file++;
+    }
+    return check_total(&upload->files, &request->error);
 }
 
 static bool read_import_options(struct request *request, struct model_upload *upload)
@@ -153,7 +182,9 @@ bool prepare_upload(struct request *request)
     return json_exclusive(request->params, "files mesh baked", &request->error) &&
            (baked  ? read_block(request, baked, &upload->block)
             : mesh ? read_mesh(request, mesh, &upload->arrays)
-                   : read_files(request, upload)) &&
+                   : read_files(request, "name attachment kept", &upload->files) &&
+                         (upload->files.count > 0 ||
+                          json_invalid(&request->error, "give 'files' or 'mesh'"))) &&
            read_import_options(request, upload);
 }
 
@@ -178,12 +209,17 @@ static bool bake(struct request *request)
     if (upload->files.count > 0) {
         char hash[2 * sizeof upload->steps.hash + 1];
         sodium_bin2hex(hash, sizeof hash, upload->steps.hash.bytes, sizeof upload->steps.hash);
-        return importer_run(&request->session->service->importer, upload->bundle, hash,
+        return importer_run(&request->session->service->importer, bundle_of(&upload->files), hash,
                             &request->abandoned, &upload->steps.baked, &request->error);
     }
     struct model *model = mesh_arrays_bake(&upload->arrays, &request->error);
     upload->steps.baked = (struct bytes){(uint8_t *)model, model ? model->size : 0};
     return model != NULL;
+}
+
+static bool hash_piece(void *state, struct bytes piece)
+{
+    return crypto_generichash_update(state, piece.data, piece.size) == 0;
 }
 
 static bool hash_upload(struct request *request)
@@ -193,16 +229,74 @@ static bool hash_upload(struct request *request)
         upload->steps.hash = mesh_arrays_hash(&upload->arrays);
         return true;
     }
-    upload->bundle.data =
-        bundle_pack(upload->files.items, upload->files.count, &upload->bundle.size);
-    crypto_generichash(upload->steps.hash.bytes, sizeof upload->steps.hash, upload->bundle.data,
-                       upload->bundle.size, NULL, 0);
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, sizeof upload->steps.hash);
+    bundle_write(bundle_of(&upload->files), hash_piece, &state);
+    crypto_generichash_final(&state, upload->steps.hash.bytes, sizeof upload->steps.hash);
     return true;
 }
 
 bool handle_upload(struct request *request)
 {
-    return ((struct model_upload *)request->state)->block.size > 0
+    struct model_upload *upload = request->state;
+    return upload->block.size > 0
                ? upload_begin(request, hash_block, load_block)
-               : upload_begin(request, hash_upload, bake);
+               : take_kept_files(request, upload) && upload_begin(request, hash_upload, bake);
+}
+
+struct listing {
+    file_list files;
+    bool keep;
+    uint64_t kept;
+};
+
+static void finish_listing(struct request *request)
+{
+    struct listing *listing = request->state;
+    if (listing->kept && request->session->connection) {
+        kept_files_add(request, listing->kept);
+    }
+    free(listing->files.items);
+}
+
+bool prepare_references(struct request *request)
+{
+    struct listing *listing = request_make_state(request, sizeof *listing, finish_listing);
+    return json_bool(request->params, "keep", &listing->keep, &request->error) &&
+           read_files(request, "name attachment", &listing->files) &&
+           (listing->files.count > 0 || json_invalid(&request->error, "'files' is empty")) &&
+           check_total(&listing->files, &request->error);
+}
+
+// The importer's answer is passed on unread, since a model may have taken the importer over.
+static bool list_references(struct request *request)
+{
+    const struct listing *listing = request->state;
+    struct bytes json;
+    bool ok = importer_list(&request->session->service->importer, bundle_of(&listing->files),
+                            &request->abandoned, &json, &request->error);
+    if (ok) {
+        json_open_object(request->result, "references");
+        message_attach(request->reply,
+                       memcpy(message_own(request->reply, json.size), json.data, json.size),
+                       json.size);
+        json_close_object(request->result);
+        importer_release(json);
+    }
+    return ok;
+}
+
+static bool offer_to_keep(struct request *request)
+{
+    struct listing *listing = request->state;
+    listing->kept = listing->keep ? kept_files_number(request) : 0;
+    if (listing->kept) {
+        json_put_number(request->result, "kept", (double)listing->kept);
+    }
+    return true;
+}
+
+bool handle_references(struct request *request)
+{
+    return request_defer(request, list_references, offer_to_keep);
 }

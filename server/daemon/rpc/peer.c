@@ -4,6 +4,7 @@
 
 #include "core/base/clock.h"
 #include "daemon/capture/stream.h"
+#include "daemon/rpc/kept_files.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/pending.h"
 #include "daemon/rpc/queue.h"
@@ -157,6 +158,7 @@ static void close_client(struct session *session)
     pending_drop_all(client);
     streams_end_all(session, NULL);
     states_release_all(client);
+    kept_files_release(session, &client->kept_files);
     if (client->setting_up) {
         session->service->events->set_up(session->service->context, false);
     }

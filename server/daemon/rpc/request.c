@@ -1,4 +1,5 @@
 #include "daemon/rpc/request.h"
+#include "daemon/rpc/kept_files.h"
 
 #include <malloc.h>
 
@@ -130,6 +131,7 @@ void request_answer(struct request *request)
     if (request->method && (request->method->flags & METHOD_CLAIMS) &&
         request->error.code != ERROR_UNKNOWN_MODEL) {
         store_release_uploads(&session->service->store, &session->scope);
+        kept_files_release(session, &request->client->kept_files);
     }
     destroy(request);
 }

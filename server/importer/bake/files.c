@@ -7,28 +7,20 @@
 #include "common/model/model.h"
 #include "importer/bake/scan.h"
 
-// Returns the name with single forward slashes and no "./", for the caller to free().
+// In UTF-8, for the caller to free().
 static char *tidy(struct bytes name)
 {
-    name = scan_trim(name);
-    if (name.size > 1 && name.data[0] == '"' && name.data[name.size - 1] == '"') {
-        name = (struct bytes){name.data + 1, name.size - 2};
-    }
-    char *text = scan_copy(name), *end = text;
-    for (const char *at = text; *at;) {
-        size_t size = strcspn(at, "/\\");
-        bool more = at[size] != '\0';
-        if (size > 1 || (size == 1 && *at != '.')) {
-            memmove(end, at, size);
-            end += size;
-            if (more) {
-                *end++ = '/';
-            }
-        }
-        at += size + more;
-    }
-    *end = '\0';
-    return text;
+    char *text = scan_copy(name), *tidied = places_tidy(scan_from(text));
+    free(text);
+    return tidied;
+}
+
+// Without regard to case, and then in the order of the bundle.
+static int compare_names(const void *a, const void *b)
+{
+    const struct bundle_file *const *first = a, *const *second = b;
+    int order = strcasecmp((*first)->name, (*second)->name);
+    return order ? order : ORDER_OF(*first, *second);
 }
 
 bool files_init(struct files *files, struct bytes bundle, struct error *err)
@@ -47,6 +39,10 @@ bool files_init(struct files *files, struct bytes bundle, struct error *err)
             ARRAY_PUSH(files->others, file);
         }
     }
+    ARRAY_EACH (files->others, file) {
+        ARRAY_PUSH(files->by_name, file);
+    }
+    ARRAY_SORT(files->by_name, compare_names);
     if (!has_model || bundle.size > 0) {
         return error_fail(err, ERROR_BAD_MODEL, "the input is not a whole bundle of files");
     }
@@ -59,12 +55,7 @@ void files_finish(struct files *files)
         free((char *)file->name);
     }
     free(files->others.items);
-}
-
-const char *files_base_name(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
+    free(files->by_name.items);
 }
 
 bool files_has_extension(const char *name, const char *extension)
@@ -80,35 +71,79 @@ const char *files_absence(const char *reference)
                   : "is missing";
 }
 
-// Higher is better, and 0 is no match.
-static int likeness(const char *name, struct bytes folder, const char *wanted)
+// Where `name` would go in `by_name`.
+static size_t lower_bound(const struct files *files, const char *name)
 {
-    if (folder.size > 0 && strncmp(name, (const char *)folder.data, folder.size) == 0 &&
-        strcmp(name + folder.size, wanted) == 0) {
-        return 4;
+    size_t at = 0;
+    for (size_t end = files->by_name.count; at < end;) {
+        size_t middle = (at + end) / 2;
+        if (strcasecmp(files->by_name.items[middle]->name, name) < 0) {
+            at = middle + 1;
+        } else {
+            end = middle;
+        }
     }
-    if (strcasecmp(name, wanted) == 0) {
-        return strcmp(name, wanted) == 0 ? 3 : 2;
+    return at;
+}
+
+// Or failing that, of this name in other letter case.
+static const struct bundle_file *named(const struct files *files, const char *name)
+{
+    const struct bundle_file *alike = NULL;
+    for (size_t at = lower_bound(files, name);
+         at < files->by_name.count && strcasecmp(files->by_name.items[at]->name, name) == 0; at++) {
+        if (strcmp(files->by_name.items[at]->name, name) == 0) {
+            return files->by_name.items[at];
+        }
+        alike = alike ? alike : files->by_name.items[at];
     }
-    return strcasecmp(files_base_name(name), files_base_name(wanted)) == 0;
+    return alike;
+}
+
+static struct bytes folder_of(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return (struct bytes){(const uint8_t *)name, slash ? slash - name : 0};
+}
+
+// `folder` has no closing slash, or is empty.
+static const struct bundle_file *find_in(const struct files *files, struct bytes folder,
+                                         const char *place)
+{
+    char *name = memory_zeroed(folder.size + strlen(place) + 2, 1);
+    char *end = stpcpy(mempcpy(name, folder.data, folder.size), folder.size > 0 ? "/" : "");
+    stpcpy(end, place);
+    const struct bundle_file *file = named(files, name);
+    // A client that names files by where they lie has taken out each "FOLDER/../".
+    while (!file && !files->has_own && end > name && strncmp(place, "../", 3) == 0) {
+        end[-1] = '\0';
+        end = name + (places_base_name(name) - name);
+        stpcpy(end, place += 3);
+        file = strncmp(place, "../", 3) == 0 && end > name ? NULL : named(files, name);
+    }
+    free(name);
+    return file;
 }
 
 const struct bundle_file *files_find(const struct files *files, const struct bundle_file *referrer,
                                      struct bytes reference)
 {
-    const char *name = referrer ? referrer->name : "";
-    struct bytes folder = {(const uint8_t *)name, files_base_name(name) - name};
+    const struct bytes top = scan_from("");
+    struct bytes home = files->has_own     ? scan_from(files->model.name)
+                        : files->is_a_part ? folder_of(files->model.name)
+                                           : top;
+    const struct bytes folders[] = {referrer ? folder_of(referrer->name) : home, home,
+                                    files->has_own ? home : top};
     char *wanted = tidy(reference);
-    const struct bundle_file *found = NULL;
-    int best = 0;
-    for (size_t i = 0; i < files->others.count; i++) {
-        const struct bundle_file *file = &files->others.items[i];
-        int score = likeness(file->name, folder, wanted);
-        if (score > best) {
-            best = score;
-            found = file;
-        }
+    const struct bundle_file *found = find_in(files, folders[0], wanted);
+    struct places places = {0};
+    if (!found) {
+        places_add(&places, wanted, files->model.name);
     }
+    for (size_t i = 0; !found && i < places.count * COUNT_OF(folders); i++) {
+        found = find_in(files, folders[i % COUNT_OF(folders)], places.items[i / COUNT_OF(folders)]);
+    }
+    places_finish(&places);
     free(wanted);
     return found;
 }
@@ -130,30 +165,19 @@ const struct bundle_file *files_find_ending(const struct files *files, const cha
     return found;
 }
 
-static void take(struct files *files, const struct bundle_file *file, size_t skip)
-{
-    ARRAY_PUSH(files->others,
-               (struct bundle_file){memory_copy_text(file->name + skip), file->data});
-}
-
 struct files files_of_side_model(const struct files *files, const struct bundle_file *model)
 {
-    struct files own = {.model = *model, .no_textures = files->no_textures, .mesh_up_axis = -1};
-    size_t whole = strlen(model->name),
-           folder = (size_t)(files_base_name(model->name) - model->name);
-    ARRAY_EACH (files->others, file) {
-        if (strncmp(file->name, model->name, whole) == 0 && file->name[whole] == '/') {
-            take(&own, file, whole + 1);
-        }
-    }
-    for (size_t i = own.others.count > 0 ? files->others.count : 0; i < files->others.count; i++) {
-        const struct bundle_file *file = &files->others.items[i];
-        size_t skip = strncmp(file->name, model->name, folder) == 0 ? folder : 0;
-        // A folder with a dot in its name may be another model, whose files these then are.
-        if (file->name + skip + strcspn(file->name + skip, ".") >= files_base_name(file->name)) {
-            take(&own, file, skip);
-        }
-    }
+    size_t size = strlen(model->name);
+    char *prefix = memcpy(memory_zeroed(size + 2, 1), model->name, size);
+    prefix[size] = '/';
+    size_t at = lower_bound(files, prefix);
+    struct files own = *files;
+    own.model = *model;
+    own.mesh_up_axis = -1;
+    own.is_a_part = true;
+    own.has_own = at < files->by_name.count &&
+                  strncasecmp(files->by_name.items[at]->name, prefix, size + 1) == 0;
+    free(prefix);
     return own;
 }
 

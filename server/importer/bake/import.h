@@ -3,6 +3,7 @@
 #include "common/model/builder.h"
 #include "importer/bake/files.h"
 #include "importer/bake/images.h"
+#include "importer/bake/references.h"
 
 // What every reader works with.
 struct import {
@@ -21,5 +22,9 @@ struct import {
 // Returns the baked model, for the caller to free(), or NULL.
 struct model *import_bundle(struct bytes bundle, struct error *err);
 
-// The same for files, which it finishes.
+// The same for files, which it borrows.
 struct model *import_files(struct files files, struct error *err);
+
+// Returns what each file of the bundle names, as JSON for the caller to free(); at NULL on failure.
+// A damaged file is no failure: importing it will say what is wrong.
+struct bytes import_references(struct bytes bundle, struct error *err);

@@ -1,4 +1,5 @@
 # What the readers of all formats share.
-needs = [common_model, turbojpeg, dependency('stb'), dependency('libexif')]
+needs = [common_model, core_json, turbojpeg, dependency('stb'), dependency('libexif')]
 sources = files(
-  'files.c', 'image_decode.c', 'images.c', 'paint.c', 'polygon.c', 'samples.c', 'scan.c')
+  'files.c', 'image_decode.c', 'images.c', 'paint.c', 'places.c', 'polygon.c', 'references.c',
+  'samples.c', 'scan.c')

@@ -1,13 +1,17 @@
 #include "importer/bake/import.h"
 
+#include <string.h>
+
 #include "importer/bake/scan.h"
 #include "importer/formats/assimp/assimp.h"
 #include "importer/formats/gltf/gltf.h"
+#include "importer/formats/mtl.h"
 #include "importer/formats/obj.h"
 #include "importer/formats/picture.h"
 #include "importer/formats/ply.h"
 #include "importer/formats/stl.h"
 #include "importer/formats/urdf/urdf.h"
+#include "proto/limits.h"
 
 #define SUPPORTED "OBJ, glTF, GLB, PLY, STL, COLLADA (.dae), FBX, URDF and images"
 
@@ -18,24 +22,37 @@ static bool refuse_cad(struct import *import)
                                "supported formats are " SUPPORTED);
 }
 
-static const struct {
-    const char *extension;
+static const struct format {
+    const char *extensions;
     bool (*read)(struct import *import);
+    void (*list)(struct bytes text, struct references *references);
 } formats[] = {
-    {".obj", obj_read},        {".gltf", gltf_read},
-    {".glb", gltf_read},       {".ply", ply_read},
-    {".stl", stl_read},        {".dae", assimp_read_collada},
-    {".fbx", assimp_read_fbx}, {".step", refuse_cad},
-    {".stp", refuse_cad},      {".iges", refuse_cad},
-    {".igs", refuse_cad},      {".png", picture_read},
-    {".jpg", picture_read},    {".jpeg", picture_read},
-    {".bmp", picture_read},    {".tga", picture_read},
-    {".gif", picture_read},    {".psd", picture_read},
-    {".pic", picture_read},    {".pnm", picture_read},
-    {".ppm", picture_read},    {".pgm", picture_read},
-    {".hdr", picture_read},    {".npy", picture_read},
-    {".urdf", urdf_read},      {".xacro", urdf_refuse_xacro},
+    {".obj", .read = obj_read, .list = mtl_list_libraries},
+    {".mtl", .list = mtl_list_maps},
+    {".gltf .glb", .read = gltf_read, .list = gltf_list_uris},
+    {".ply", .read = ply_read, .list = ply_list_textures},
+    {".stl", .read = stl_read},
+    {".dae", .read = assimp_read_collada, .list = assimp_list_collada},
+    {".fbx", .read = assimp_read_fbx, .list = assimp_list_fbx},
+    {".urdf", .read = urdf_read, .list = urdf_list_resources},
+    {".xacro", .read = urdf_refuse_xacro},
+    {".step .stp .iges .igs", .read = refuse_cad},
+    {".png .jpg .jpeg .bmp .tga .gif .psd .pic .pnm .ppm .pgm .hdr .npy", .read = picture_read},
 };
+
+// All zero if it is unknown.
+static struct format format_of(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const char *own = strrchr(name, '.');
+        for (struct bytes rest = scan_from(formats[i].extensions); own && rest.size > 0;) {
+            if (scan_is(scan_word(&rest), own)) {
+                return formats[i];
+            }
+        }
+    }
+    return (struct format){0};
+}
 
 static bool read_model(struct import *import)
 {
@@ -46,14 +63,13 @@ static bool read_model(struct import *import)
     if (scan_starts(file->data, "version https://git-lfs")) {
         return import_fail(import, "this is a Git LFS pointer; run `git lfs pull` for the model");
     }
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (files_has_extension(file->name, formats[i].extension)) {
-            return import->files.mesh_up_axis < 0 || formats[i].read == urdf_read
-                       ? formats[i].read(import)
-                       : import_fail(import, "'mesh_up_axis' is for a URDF; use 'up_axis'");
-        }
+    struct format format = format_of(file->name);
+    if (!format.read) {
+        return import_fail(import, "unknown format; the supported formats are " SUPPORTED);
     }
-    return import_fail(import, "unknown format; the supported formats are " SUPPORTED);
+    return import->files.mesh_up_axis < 0 || format.read == urdf_read
+               ? format.read(import)
+               : import_fail(import, "'mesh_up_axis' is for a URDF; use 'up_axis'");
 }
 
 struct model *import_files(struct files files, struct error *err)
@@ -65,10 +81,9 @@ struct model *import_files(struct files files, struct error *err)
         model = builder_finish(import.builder, err);
     }
     if (!model) {
-        error_prefix(err, "%s", files_base_name(files.model.name));
+        error_prefix(err, "%s", places_base_name(files.model.name));
     }
     images_finish(&import.images);
-    files_finish(&import.files);
     builder_destroy(import.builder);
     return model;
 }
@@ -76,9 +91,35 @@ struct model *import_files(struct files files, struct error *err)
 struct model *import_bundle(struct bytes bundle, struct error *err)
 {
     struct files files;
-    if (!files_init(&files, bundle, err)) {
-        files_finish(&files);
-        return NULL;
+    struct model *model = files_init(&files, bundle, err) ? import_files(files, err) : NULL;
+    files_finish(&files);
+    return model;
+}
+
+struct bytes import_references(struct bytes bundle, struct error *err)
+{
+    struct references references = {0};
+    json_open_list(&references.json, NULL);
+    for (struct bundle_file file; bundle_next(&bundle, &file); references_end_file(&references)) {
+        struct format format = format_of(file.name);
+        struct scan_buffer storage = {0};
+        references.referrer_name = file.name;
+        if (format.list) { // A URDF's parser follows the encoding that it declares.
+            format.list(format.read == urdf_read ? file.data : scan_decode(file.data, &storage),
+                        &references);
+        }
+        free(storage.items);
     }
-    return import_files(files, err);
+    json_close_list(&references.json);
+    if (bundle.size > 0) {
+        error_set(err, ERROR_BAD_MODEL, "the input is not a whole bundle of files");
+    } else if (references.json.text.count > LIMIT_REFERENCES_BYTES) {
+        error_set(err, ERROR_LIMIT_EXCEEDED,
+                  IMPORTER_TOO_LARGE "its list of side files takes more than %d bytes",
+                  LIMIT_REFERENCES_BYTES);
+    } else {
+        return (struct bytes){(uint8_t *)references.json.text.items, references.json.text.count};
+    }
+    free(references.json.text.items);
+    return (struct bytes){0};
 }

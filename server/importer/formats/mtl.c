@@ -115,27 +115,6 @@ static void read_factor(struct bytes keyword, double value, struct paint *paint,
     }
 }
 
-static void read_map(const struct import *import, const struct bundle_file *library,
-                     struct bytes keyword, struct bytes line, struct paint *paint,
-                     struct seen *seen)
-{
-    if (seen->diffuse_map && scan_is(keyword, "map_Ka")) {
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(map_keywords); i++) {
-        if (scan_is(keyword, map_keywords[i].keyword)) {
-            enum paint_use use = map_keywords[i].use;
-            struct paint_map map = {.sampling = builder_default_material().textures[0]};
-            struct bytes name = read_map_options(line, &map);
-            if (name.size > 0) {
-                seen->diffuse_map |= scan_is(keyword, "map_Kd");
-                paint->maps[use].sampling = map.sampling;
-                paint_set_map(paint, use, name, files_find(&import->files, library, name));
-            }
-        }
-    }
-}
-
 // A comment starts at a # between spaces; one inside a name is part of it.
 static struct bytes without_comment(struct bytes line)
 {
@@ -145,6 +124,23 @@ static struct bytes without_comment(struct bytes line)
         }
     }
     return line;
+}
+
+// Returns the file that the statement names, which is empty if it is no map that counts.
+static struct bytes read_map(struct bytes keyword, struct bytes line, struct seen *seen,
+                             enum paint_use *use, struct paint_map *map)
+{
+    bool outranked = seen->diffuse_map && scan_is(keyword, "map_Ka");
+    for (size_t i = 0; !outranked && i < COUNT_OF(map_keywords); i++) {
+        if (scan_is(keyword, map_keywords[i].keyword)) {
+            *use = map_keywords[i].use;
+            *map = (struct paint_map){.sampling = builder_default_material().textures[0]};
+            struct bytes name = read_map_options(without_comment(line), map);
+            seen->diffuse_map |= name.size > 0 && scan_is(keyword, "map_Kd");
+            return name;
+        }
+    }
+    return (struct bytes){0};
 }
 
 static void read_library(struct mtl *mtl, struct import *import, const struct bundle_file *library)
@@ -181,7 +177,13 @@ static void read_library(struct mtl *mtl, struct import *import, const struct bu
         } else if (scan_is(keyword, "Ks")) {
             seen.has_specular = read_color(line, seen.specular);
         } else {
-            read_map(import, library, keyword, without_comment(line), paint, &seen);
+            enum paint_use use;
+            struct paint_map map;
+            struct bytes name = read_map(keyword, line, &seen, &use, &map);
+            if (name.size > 0) {
+                paint->maps[use].sampling = map.sampling;
+                paint_set_map(paint, use, name, files_find(&import->files, library, name));
+            }
             if (take_numbers(&line, &value, 1) > 0) {
                 read_factor(keyword, value, paint, &seen);
             }
@@ -267,4 +269,59 @@ void mtl_finish(struct mtl *mtl)
     free(mtl->materials.items);
     free(mtl->by_name.items);
     free(mtl->libraries.items);
+}
+
+static void list_libraries(struct bytes names, struct references *references)
+{
+    bool is_list = true;
+    for (struct bytes rest = names, word; (word = scan_word(&rest)).size > 0;) {
+        is_list &= word.size >= 4 && scan_is(scan_skip(word, word.size - 4), ".mtl");
+    }
+    for (struct bytes rest = names; rest.size > 0; rest.size *= is_list) {
+        references_add(references, REFERENCE_LIBRARY, is_list ? scan_word(&rest) : names);
+    }
+}
+
+// Numbers hold no "l", so looking for that letter passes over a scan at the speed of memory.
+void mtl_list_libraries(struct bytes obj, struct references *references)
+{
+    const uint8_t *end = obj.data + obj.size;
+    for (const char *letter = "lL"; *letter; letter++) {
+        for (const uint8_t *at = obj.data; (at = memchr(at, *letter, end - at));) {
+            const uint8_t *start = at;
+            while (start > obj.data && start[-1] != '\n' && start[-1] != '\r') {
+                start--;
+            }
+            struct bytes rest = {start, end - start}, line;
+            scan_line(&rest, &line);
+            if (scan_is(scan_word(&line), "mtllib")) {
+                list_libraries(without_comment(line), references);
+            }
+            at = rest.data;
+        }
+    }
+}
+
+void mtl_list_maps(struct bytes library, struct references *references)
+{
+    struct bytes names[PAINT_USES] = {0};
+    struct seen seen = {0};
+    for (bool more = true; more;) {
+        struct bytes line = scan_from("");
+        more = scan_line(&library, &line);
+        struct bytes keyword = scan_word(&line);
+        enum paint_use use;
+        struct bytes name = read_map(keyword, line, &seen, &use, &(struct paint_map){0});
+        if (name.size > 0) {
+            names[use] = name;
+        } else if (!more || scan_is(keyword, "newmtl")) {
+            for (size_t i = 0; i < PAINT_USES; i++) {
+                if (names[i].size > 0) {
+                    references_add(references, REFERENCE_IMAGE, names[i]);
+                }
+                names[i].size = 0;
+            }
+            seen = (struct seen){0};
+        }
+    }
 }

@@ -23,3 +23,7 @@ void mtl_read(struct mtl *mtl, struct import *import, struct bytes names);
 
 // Returns NULL for a name that no library defines. Read them all first.
 const struct paint *mtl_find(struct mtl *mtl, const char *name);
+
+// What an OBJ names, and what a library does.
+void mtl_list_libraries(struct bytes obj, struct references *references);
+void mtl_list_maps(struct bytes library, struct references *references);

@@ -311,3 +311,13 @@ bool ply_read(struct import *import)
     free(storage.items);
     return ok;
 }
+
+void ply_list_textures(struct bytes file, struct references *references)
+{
+    struct ply_parser parser;
+    ply_parser_init(&parser, file, &(struct error){0});
+    ARRAY_EACH (parser.textures, name) {
+        references_add(references, REFERENCE_IMAGE, *name);
+    }
+    ply_parser_finish(&parser);
+}

@@ -3,3 +3,4 @@
 #include "importer/bake/import.h"
 
 bool ply_read(struct import *import);
+void ply_list_textures(struct bytes file, struct references *references);

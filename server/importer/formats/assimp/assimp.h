@@ -13,3 +13,6 @@ struct assimp_source {
 bool assimp_read(struct import *import, const struct assimp_source *source);
 bool assimp_read_collada(struct import *import);
 bool assimp_read_fbx(struct import *import);
+
+void assimp_list_collada(struct bytes file, struct references *references);
+void assimp_list_fbx(struct bytes file, struct references *references);

@@ -8,7 +8,7 @@
 
 static const char *last_component(const char *path)
 {
-    const char *name = files_base_name(path), *backslash = strrchr(name, '\\');
+    const char *name = places_base_name(path), *backslash = strrchr(name, '\\');
     return backslash ? backslash + 1 : name;
 }
 

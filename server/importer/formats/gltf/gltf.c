@@ -140,3 +140,22 @@ bool gltf_read(struct import *import)
     cJSON_Delete(root);
     return !gltf.failed;
 }
+
+static void list_uris(const cJSON *items, enum reference_role role, struct references *references)
+{
+    const cJSON *list = cJSON_IsArray(items) ? items : NULL, *item;
+    cJSON_ArrayForEach (item, list) {
+        references_add_uri(references, role, gltf_text(item, "uri"));
+    }
+}
+
+void gltf_list_uris(struct bytes file, struct references *references)
+{
+    struct gltf gltf = {.import = &(struct import){.err = &(struct error){0}}};
+    if (!scan_starts(file, "glTF") || split_glb(&gltf, file, &file)) {
+        cJSON *root = parse(&gltf, file);
+        list_uris(gltf_member(root, "buffers"), REFERENCE_BUFFER, references);
+        list_uris(gltf_member(root, "images"), REFERENCE_IMAGE, references);
+        cJSON_Delete(root);
+    }
+}

@@ -3,3 +3,4 @@
 #include "importer/bake/import.h"
 
 bool gltf_read(struct import *import);
+void gltf_list_uris(struct bytes file, struct references *references);

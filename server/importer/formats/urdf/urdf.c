@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/words.h"
+#include "importer/bake/scan.h"
 #include "proto/limits.h"
 
 struct link {
@@ -353,4 +354,55 @@ bool urdf_read(struct import *import)
     free(robot.links.items);
     free(robot.placed.items);
     return ok;
+}
+
+// True if one of them may declare which way is up.
+static bool list_meshes(const struct xml_element *root, const char *tag, enum reference_role role,
+                        struct references *references)
+{
+    bool may_declare = false;
+    XML_EACH (root, "link", link) {
+        XML_EACH (link, tag, shape) {
+            XML_EACH (xml_child(shape, "geometry"), "mesh", mesh) {
+                const char *name = xml_attribute(mesh, "filename");
+                references_add_resource(references, role, name, mesh->line);
+                const char *dot = name ? strrchr(name, '.') : NULL;
+                may_declare |=
+                    dot && scan_is_any(scan_trim(scan_from(dot)),
+                                       (const char *[]){".dae", ".fbx", ".gltf", ".glb", NULL});
+            }
+        }
+    }
+    return may_declare;
+}
+
+static void list_textures(const struct xml_element *holder, struct references *references)
+{
+    XML_EACH (holder, "material", material) {
+        XML_EACH (material, "texture", texture) {
+            references_add_resource(references, REFERENCE_IMAGE, xml_attribute(texture, "filename"),
+                                    texture->line);
+        }
+    }
+}
+
+void urdf_list_resources(struct bytes file, struct references *references)
+{
+    struct xml_element *root = xml_parse(file, &(struct error){0});
+    if (root && !find_macro(root) && strcmp(root->name, "robot") == 0) {
+        const char *drawn_tag = "collision";
+        XML_EACH (root, "link", link) {
+            drawn_tag = xml_child(link, "visual") ? "visual" : drawn_tag;
+        }
+        if (list_meshes(root, drawn_tag, REFERENCE_MESH, references)) {
+            list_meshes(root, "collision", REFERENCE_HINT, references);
+        }
+        list_textures(root, references);
+        XML_EACH (root, "link", link) {
+            for (const struct xml_element *child = link->child; child; child = child->next) {
+                list_textures(child, references);
+            }
+        }
+    }
+    xml_destroy(root);
 }

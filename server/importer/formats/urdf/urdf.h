@@ -1,5 +1,5 @@
-// Robots in URDF. urdf.c reads the links and joints, urdf_shape.c the geometry of a link's visuals
-// and collisions, and urdf_axis.c decides which way up their files are; urdf_visual.c adds what is
+// Robots in URDF. urdf.c reads the links and joints, shape.c the geometry of a link's visuals
+// and collisions, and axis.c decides which way up their files are; visual.c adds what is
 // drawn.
 #pragma once
 #include "common/model/shapes.h"
@@ -8,6 +8,7 @@
 
 bool urdf_read(struct import *import);
 bool urdf_refuse_xacro(struct import *import);
+void urdf_list_resources(struct bytes file, struct references *references);
 
 // The pose that the element's <origin> gives.
 bool urdf_origin(const struct xml_element *element, struct builder *builder, struct affine *pose,

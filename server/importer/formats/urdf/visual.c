@@ -115,7 +115,7 @@ static void adopt_source(struct builder *builder, struct urdf_source *source)
          scan_line(&rest, &line);) {
         // What an exporter did to one mesh it did to all, so that is said once.
         bool general = scan_starts(line, IMPORT_WITHOUT);
-        builder_warn(builder, "%.100s%s%.*s", general ? "" : files_base_name(source->file->name),
+        builder_warn(builder, "%.100s%s%.*s", general ? "" : places_base_name(source->file->name),
                      general ? "" : ": ", (int)line.size, (const char *)line.data);
     }
 }
