@@ -5,13 +5,14 @@ import io
 import json
 import os
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import lenscast
-from lenscast._viewer.watch import Watch
+from lenscast._viewer.source import SceneFile, Source
 from lenscast._world.scene_file import Scene
 from support import FLAT_LIGHT, eventually, run_command, session_stats, write_card, write_halves
 from support.browser import CHROMIUM, Browser
@@ -218,7 +219,7 @@ def test_reloads_and_keeps_the_last_good_scene(browser, tmp_path):
     assert "stopped" in browser.until("!fault.hidden && fault.textContent")
 
 
-def test_side_files_are_watched(tmp_path):
+def test_side_files_are_watched(server, tmp_path):
     (tmp_path / "parts").mkdir()
     model = write_halves(tmp_path / "parts")
     (tmp_path / "robot.urdf").write_text(
@@ -226,14 +227,15 @@ def test_side_files_are_watched(tmp_path):
         f'<mesh filename="package://parts/{model.name}"/></geometry></visual></link></robot>'
     )
     robot = {"name": "r", "model": "robot.urdf", "package_paths": ["parts"]}
-    content = {"objects": [robot], "background": {"image": "not yet.png"}}
-    for name in ("parts/halves.obj", "parts/halves.mtl", "parts/red.png", "not yet.png"):
-        watch = Watch(tmp_path / "scene.json")
-        watch.add(Scene(content, tmp_path / "scene.json"))
-        assert not watch.changed() and not watch.changed()
-        with (tmp_path / name).open("ab") as file:
-            file.write(b"\n")
-        assert [watch.changed(), watch.changed()] == [False, True], name
+    content = {"objects": [robot, {"name": "late", "model": "not yet.obj"}]}
+    file = SceneFile(tmp_path / "scene.json", lambda path: Scene(content, path))
+    with closing(Source(lambda: lenscast.connect(*server.address), file)) as source:
+        assert "not yet.obj" in source.fault
+        for name in ("parts/halves.obj", "parts/halves.mtl", "parts/red.png", "not yet.obj"):
+            assert not source.reload_if_changed() and not source.reload_if_changed()
+            with (tmp_path / name).open("ab") as changed:
+                changed.write(b"\n")
+            assert [source.reload_if_changed(), source.reload_if_changed()] == [False, True], name
 
 
 def test_shared_worlds_are_followed_and_left_alone(browser, client):

@@ -42,6 +42,10 @@ def test_a_cluster_makes_the_same_set_though_it_loses_a_worker_and_a_server(
         assert not servers_of(spared)
         eventually(lambda: not is_running(started[0]))
 
+        with monkeypatch.context() as writer:  # It has the client alone.
+            writer.setenv("LENSCAST_BIN_DIR", str(tmp_path))
+            assert hashes(make(tmp_path / "thin", **remote, **options)) == expected
+
         write_boxes(model := tmp_path / "part.obj", PARTS["ledge.obj"])
         loaded = dataset.Recipe.load(models=model)
         assert loaded.assets()

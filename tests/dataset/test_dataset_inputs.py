@@ -6,15 +6,17 @@ import json
 import shutil
 import tarfile
 import types
+from hashlib import sha256
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import lenscast
 from lenscast import Camera, dataset
 from lenscast._transport.connection import Connection
 from lenscast.dataset import Recipe, Sampler
-from support import ROOT, eventually, raises, run_command
+from support import ROOT, eventually, raises, run_command, write_halves
 from support.calibrations import KALIBR, SIZE, K
 from support.sets import hashes, make_models, read_json
 
@@ -224,3 +226,16 @@ def test_check_names_a_lost_folder_once_and_gives_fitting_advice(make, reference
 def test_a_recipe_without_mirrors_or_terrain_is_the_one_that_format_1_stored():
     stored = read_json(ROOT / "tests/fixtures/dataset-1/manifest.json")["recipe"]
     assert list(Recipe.load().to_dict()) == list(stored)
+
+
+def test_an_install_without_an_importer_asks_a_server(client, tmp_path, monkeypatch):
+    model = write_halves(tmp_path)
+    expected = Recipe.load(models=model).assets()
+    assert expected["models/red.png"] == sha256((tmp_path / "red.png").read_bytes()).hexdigest()
+    monkeypatch.setenv("LENSCAST_BIN_DIR", str(tmp_path))
+    with pytest.raises(lenscast.LaunchError, match=r"recipe.assets\(client\)"):
+        Recipe.load(models=model).assets()
+    assert Recipe.load(models=model).assets(client) == expected
+    options = {"out": tmp_path / "set", "count": 1, "progress": False}
+    dataset.generate(models=model, servers=[client.address], **options)
+    assert read_json(tmp_path / "set/manifest.json")["assets"] == expected

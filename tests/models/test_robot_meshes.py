@@ -235,4 +235,4 @@ def test_a_robot_cannot_upload_a_picture_from_a_folder_beside_it(tmp_path, refer
     (tmp_path / "papers/id.png").touch()
     body = f'<material name="m"><texture filename="{reference}"/></material>' + chain(BOX)
     path = write(tmp_path / "arm/urdf/r.urdf", body)
-    assert lenscast._assets.urdf.collect_any(path, ()) == [("r.urdf", path)]
+    assert baked.collect(path) == [("r.urdf", path)]

@@ -4,12 +4,14 @@ import os
 import struct
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from lenscast._assets.bundle import collect
+from lenscast._assets.bundle import Bundle, complete
+from lenscast._assets.references import ask_program
 from support import ROOT
 
 NONE = 0xFFFFFFFF
@@ -177,6 +179,13 @@ def bake_or_refuse(files):
         bake(files)
     except RefusedError as error:
         assert "crashed" not in str(error)
+
+
+def collect(path):
+    """What a client would upload, as (name, file)."""
+    bundle = Bundle(path)
+    complete([bundle], partial(ask_program, program()), {})
+    return [(path.name, path), *bundle.side_files.items()]
 
 
 def read_files(path):

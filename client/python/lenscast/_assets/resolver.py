@@ -13,7 +13,7 @@ from typing import Any
 from .._errors import Error, InvalidArgumentError
 from .._transport.wire import Json, attach
 from .height_source import heights_array, layer_array
-from .uploads import Models
+from .uploads import Models, Stamp
 
 _ATTEMPTS = 3
 _ROBOT_KEYS = ("package_paths", "mesh_up_axis")
@@ -123,7 +123,7 @@ class Resolver:
         for key in ("heights", "layer_map"):
             if isinstance(keys.get(key), (str, os.PathLike)):
                 keys[key] = _find(key, os.fspath(keys[key]), self._folder)
-                self._models.files_read.add(keys[key])
+                self._models.files_read[keys[key]] = Stamp.of(keys[key])
         height_range = keys.pop("height_range", None)
         if keys.get("heights") is not None:
             keys["heights"] = attach(heights_array(keys["heights"], height_range), self.attachments)

@@ -1,7 +1,8 @@
 """Where a model's side files may lie, and how a reference to one is followed.
 
-A model is untrusted: it may name any path, and an archive may hold links to anywhere. So a side
-file is taken only if its extension suits its role and it really lies in the model's territory.
+A model is untrusted, and so is the server that reads it: either may name any path, and an archive
+may hold links to anywhere. So a side file is taken only if its extension suits its role and it
+really lies in the model's territory. client/c/territory.c has the same rules.
 """
 
 from __future__ import annotations
@@ -21,11 +22,10 @@ IMAGES = frozenset(
 MESHES = frozenset({".obj", ".ply", ".stl", ".dae", ".fbx", ".gltf", ".glb"})
 
 _GAZEBO = "materials/textures"
-# Inside the model's folder, the one above it, and the one above that.
-TEXTURE_FOLDERS = (
-    ("textures", "texture", "images", "materials", _GAZEBO),
-    (_GAZEBO, "textures", "texture", "images", "materials", "maps", "tex", "sourceimages"),
-    (_GAZEBO, "textures", "materials"),
+# In the folder above the model's, and in the one above that.
+_TEXTURE_FOLDERS = (
+    ("textures", "texture", "images", "materials", "maps", "tex", "sourceimages"),
+    ("textures", "materials"),
 )
 _PACKAGE_MARKS = ("package.xml", "model.config", "manifest.xml")
 
@@ -83,7 +83,7 @@ class Territory:
 
     def _in_texture_folder(self, file: Path) -> bool:
         for folder in self.folders:
-            for up, names in zip(above(folder), TEXTURE_FOLDERS[1:]):
+            for up, names in zip(above(folder), _TEXTURE_FOLDERS):
                 if file.is_relative_to(up):
                     first, *rest = (
                         part.lower() for part in file.parent.relative_to(up).parts or [""]

@@ -6,18 +6,28 @@ import hashlib
 import sys
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from .._errors import BadModelError, InvalidArgumentError, LimitExceededError, error_for
+from .._errors import BadModelError, Error, InvalidArgumentError, LimitExceededError, error_for
 from .._json import dumps
 from .._text import unreadable
 from .._transport.connection import Connection
 from .._transport.wire import Json, attach, bytes_of
 from .arrays import Arrays, groom_arrays, image_file, mesh_arrays
-from .bundle import IMAGES
-from .urdf import collect_any
+from .bundle import Bundle
+from .references import (
+    MOST_BYTES,
+    REMEMBERED,
+    File,
+    answer_in,
+    ask_server,
+    name_of,
+    references_of,
+)
+from .territory import IMAGES
 
 _COARSEST_TIMESTAMP_NS = 2 * 10**9
 
@@ -26,17 +36,19 @@ class ModelWarning(UserWarning):
     """A model was imported, but not all of it: a texture is missing, for example."""
 
 
-class _Stamp(NamedTuple):
-    path: Path
+class Stamp(NamedTuple):
     inode: int
     size: int
     changed_ns: int
 
     @staticmethod
-    def of(path: Path) -> _Stamp:
-        status = path.stat()
-        changed = max(status.st_mtime_ns, status.st_ctime_ns)
-        return _Stamp(path, status.st_ino, status.st_size, changed)
+    def of(path: Path) -> Stamp:
+        """All zero for a file that cannot be reached."""
+        try:
+            status = path.stat()
+        except OSError:
+            return Stamp(0, 0, 0)
+        return Stamp(status.st_ino, status.st_size, max(status.st_mtime_ns, status.st_ctime_ns))
 
 
 class _Upload(NamedTuple):
@@ -44,18 +56,62 @@ class _Upload(NamedTuple):
     had_warnings: bool
 
 
+class _Transfer:
+    """The files of one model, each of which is read once and sent once."""
+
+    def __init__(self, connection: Connection, files_read: dict[Path, Stamp]) -> None:
+        self.stamps: dict[Path, Stamp] = {}
+        self._connection, self._files_read = connection, files_read
+        self._files: dict[Path, File] = {}
+        self._kept: dict[bytes, Json] = {}
+
+    def read(self, paths: Sequence[Path]) -> list[File]:
+        def read_new() -> None:
+            new = {path: Stamp.of(path) for path in paths if path not in self._files}
+            self.stamps.update(new)
+            self._files_read.update(new)
+            if sum(stamp.size for stamp in self.stamps.values()) > MOST_BYTES:
+                raise LimitExceededError("it and its side files are more than 1 GiB")
+            self._files.update((path, File.read(path)) for path in new)
+
+        self._connection.aside(read_new)
+        return [self._files[path] for path in paths]
+
+    def ask(self, files: Sequence[File]) -> bytes:
+        reply = ask_server(self._connection, files, keep=True)
+        if kept := reply.header["result"].get("kept"):
+            for index, file in enumerate(files):
+                self._kept[file.digest] = {"kept": kept, "attachment": index}
+        return answer_in(reply)
+
+    def upload(self, files: Sequence[File], options: Json) -> Json:
+        places, contents = dict(self._kept), list[memoryview]()
+        for file in files:
+            if file.digest not in places:
+                places[file.digest] = {"attachment": len(contents)}
+                contents.append(bytes_of(file.content))
+        listing = [{"name": file.name, **places[file.digest]} for file in files]
+        try:
+            return self._connection.call("model.upload", {"files": listing, **options}, contents)
+        except Error as error:
+            if error.code != "unknown_model" or not self._kept:
+                raise
+        self._kept.clear()
+        return self.upload(files, options)
+
+
 class Models:
     """What a session has uploaded.
 
     Attributes:
-        files_read: The files that went into it, side files included.
+        files_read: The files that went into it, side files included, as they were just before.
     """
 
     def __init__(self, connection: Connection, *, textures: bool = True) -> None:
-        self.files_read: set[Path] = set()
+        self.files_read: dict[Path, Stamp] = {}
         self._connection, self._textures = connection, textures
         self._by_digest: dict[bytes, _Upload] = {}
-        self._by_path: dict[tuple[object, ...], tuple[list[_Stamp], str]] = {}
+        self._by_path: dict[tuple[object, ...], tuple[dict[Path, Stamp], str]] = {}
 
     def forget(self) -> None:
         """The server has evicted an upload, and perhaps others."""
@@ -68,38 +124,46 @@ class Models:
         """The hash of a model or an image. Errors name `key`."""
         identity = (path, *packages, *filter(None, [mesh_up_axis]))
         if (cached := self._by_path.get(identity)) and _unchanged(cached[0]):
+            self.files_read.update(cached[0])
             return cached[1]
 
-        def read() -> tuple[list[tuple[str, Path]], list[_Stamp], list[memoryview]]:
-            files = collect_any(path, packages)
-            if not self._textures:
-                files[1:] = [pair for pair in files[1:] if pair[1].suffix.lower() not in IMAGES]
-            stamps = [_Stamp.of(file) for _, file in files]
-            if sum(stamp.size for stamp in stamps) > 1 << 30:
-                raise LimitExceededError(f"{path} and its side files are more than 1 GiB")
-            return files, stamps, [bytes_of(file.read_bytes()) for _, file in files]
-
-        settled_ns = time.time_ns() - _COARSEST_TIMESTAMP_NS
-        try:
-            files, stamps, contents = self._connection.aside(read)
-        except OSError as error:
-            raise unreadable(path, error).within(key) from None
-        self.files_read.update(stamp.path for stamp in stamps)
-        listing = [{"name": name, "attachment": index} for index, (name, _) in enumerate(files)]
-        params: Json = {"files": listing}
-        if mesh_up_axis:
-            params["mesh_up_axis"] = mesh_up_axis
+        options: Json = {"mesh_up_axis": mesh_up_axis} if mesh_up_axis else {}
         if not self._textures:
-            params["textures"] = False
+            options["textures"] = False
+        settled_ns = time.time_ns() - _COARSEST_TIMESTAMP_NS
+        transfer = _Transfer(self._connection, self.files_read)
         try:
-            upload = self._upload("model.upload", params, contents, path)
+            files = self._gather(transfer, path, packages)
+            digest = _digest({**options, "files": [(f.name, f.digest.hex()) for f in files]}, [])
+            upload = self._once(digest, lambda: transfer.upload(files, options), path)
+        except OSError as error:
+            if isinstance(error, Error):  # The connection's.
+                raise
+            raise unreadable(path, error).within(key) from None
         except (BadModelError, LimitExceededError) as error:
-            cause = str(error).removeprefix(f"{files[0][0]}: ")  # The path names the file already.
+            cause = str(error).removeprefix(
+                f"{name_of(path)}: "
+            )  # The path names the file already.
             raise error_for(error.code, f"{key} {path}: {cause}") from None
         # A fresh file can change again within its timestamp, and a missing one can turn up.
-        if not upload.had_warnings and all(stamp.changed_ns < settled_ns for stamp in stamps):
-            self._by_path[identity] = (stamps, upload.model)
+        settled = all(stamp.changed_ns < settled_ns for stamp in transfer.stamps.values())
+        if settled and not upload.had_warnings:
+            self._by_path[identity] = (transfer.stamps, upload.model)
         return upload.model
+
+    def _gather(self, transfer: _Transfer, path: Path, packages: Sequence[Path]) -> list[File]:
+        """The model and its side files, under their names in the upload."""
+        bundle = Bundle(path, packages)
+        while bundle.unread:
+            answers = references_of(transfer.read(bundle.unread), transfer.ask, REMEMBERED)
+            self._connection.aside(partial(bundle.follow, answers))
+        sides = {
+            name: file
+            for name, file in bundle.side_files.items()
+            if self._textures or file.suffix.lower() not in IMAGES
+        }
+        model, *others = transfer.read([path, *sides.values()])
+        return [model, *(file._replace(name=name) for name, file in zip(sides, others))]
 
     def upload_mesh(self, mesh: object) -> str:
         described, contents = _attach(mesh_arrays(mesh))
@@ -124,9 +188,12 @@ class Models:
         self, method: str, params: Json, contents: list[memoryview], source: object
     ) -> _Upload:
         digest = self._connection.aside(lambda: _digest(params, contents))
+        return self._once(digest, lambda: self._connection.call(method, params, contents), source)
+
+    def _once(self, digest: bytes, send: Callable[[], Json], source: object) -> _Upload:
         upload = self._by_digest.get(digest)
         if upload is None:
-            result = self._connection.call(method, params, contents)
+            result = send()
             upload = self._by_digest[digest] = _Upload(result["model"], bool(result["warnings"]))
             for warning in result["warnings"]:
                 warnings.warn(f"{source}: {warning}", ModelWarning, stacklevel=_callers_level())
@@ -153,8 +220,5 @@ def _callers_level() -> int:
     return level
 
 
-def _unchanged(stamps: list[_Stamp]) -> bool:
-    try:
-        return all(_Stamp.of(stamp.path) == stamp for stamp in stamps)
-    except OSError:
-        return False
+def _unchanged(stamps: dict[Path, Stamp]) -> bool:
+    return all(Stamp.of(path) == stamp for path, stamp in stamps.items())

@@ -85,7 +85,8 @@ class Source:
         """A load is all or nothing, so a broken file leaves the last good scene."""
         if self._file is None:
             return
-        watch = Watch(self._file.path)
+        watch, read = Watch(self._file.path), self._client._models.files_read
+        read.clear()
         try:
             scene = self._file.read(self._file.path)
             watch.add(scene)
@@ -94,4 +95,5 @@ class Source:
             self.fault = str(error)
         else:
             self.fault = None
+        watch.add_read(read)
         self._watch = watch

@@ -9,6 +9,7 @@ import hashlib
 import inspect
 import os
 import posixpath
+import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping
@@ -21,10 +22,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._assets.urdf import collect_any
-from ..._errors import InvalidArgumentError
+from ..._assets.bundle import Bundle, complete
+from ..._assets.references import REMEMBERED, Answers, Importer, answer_in, ask_program, ask_server
+from ..._errors import InvalidArgumentError, LaunchError
+from ..._session.client import Client
+from ..._session.launch import find_server
 from ..._text import unreadable
 
+_MODELS_AT_ONCE = 128
 _INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
     str(Path(__file__).parents[2]) + os.sep,
@@ -36,8 +41,31 @@ class Source(NamedTuple):
     package_paths: tuple[Path, ...] = ()
 
 
-def asset_hashes(named: Mapping[str, Source]) -> dict[str, str]:
-    """Of these files and their side files, each under a name of its own."""
+def local_importer() -> Importer | None:
+    with suppress(LaunchError):
+        folder = os.path.dirname(os.path.realpath(find_server()))
+        if program := shutil.which("lenscast-import", path=folder):
+            return functools.partial(ask_program, program)
+    return None
+
+
+def importer_of(client: Client) -> Importer:
+    return lambda files: answer_in(ask_server(client._connection, files))
+
+
+def _no_importer(files: object) -> bytes:
+    raise LaunchError(
+        "only the importer knows a model's side files, and it is not installed here; "
+        "give a connected client, as in recipe.assets(client)"
+    )
+
+
+def asset_hashes(named: Mapping[str, Source], remote: Importer | None = None) -> dict[str, str]:
+    """Of these files and their side files, each under a name of its own.
+
+    `remote` is asked only if there is no importer here, since the models must be sent to it.
+    """
+    ask = local_importer() or remote or _no_importer
     digests: dict[tuple[int, int], str] = {}
 
     def digest(path: Path) -> str:
@@ -51,14 +79,31 @@ def asset_hashes(named: Mapping[str, Source]) -> dict[str, str]:
             return found
         return digests[status.st_dev, status.st_ino]
 
-    def bundle(source: Source) -> dict[Path, str]:
+    def hash_bundles(sources: list[Source]) -> list[dict[Path, str]]:
+        found = [Bundle(*source) for source in sources]
+        answers: Answers = {}
         try:
-            return {path: digest(path) for _, path in collect_any(*source)}
+            read = complete(found, ask, answers)
+            REMEMBERED.update(answers)
+            return [
+                {
+                    path: read[path].hex() if path in read else digest(path)
+                    for path in (bundle.model, *bundle.side_files.values())
+                }
+                for bundle in found
+            ]
         except OSError as error:
-            raise unreadable(source.file, error) from None
+            if not error.filename:  # The connection's.
+                raise
+            raise unreadable(Path(error.filename), error) from None
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        bundles = dict(zip(named, pool.map(bundle, named.values())))
+    sources, threads = list(named.values()), min(os.cpu_count() or 1, 4)
+    step = min(len(sources) // threads + 1, _MODELS_AT_ONCE)
+    with ThreadPoolExecutor(threads) as pool:
+        parts = pool.map(
+            hash_bundles, (sources[at : at + step] for at in range(0, len(sources), step))
+        )
+        bundles = dict(zip(named, (bundle for part in parts for bundle in part)))
     _refuse_copies(named, bundles)
     owners = {name: source.file for name, source in named.items()}
     hashes = {name: bundles[name][file] for name, file in owners.items()}

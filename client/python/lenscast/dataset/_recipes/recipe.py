@@ -15,14 +15,16 @@ from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
+from ..._assets.references import Importer
 from ..._camera.camera import Camera
 from ..._errors import Error, InvalidArgumentError, UnsupportedVersionError
 from ..._json import KeyPath, dumps, spell
+from ..._session.client import Client
 from ..._text import PathLike
 from ..._transport.wire import Json
 from ..._world.captures import without_none
 from ..._world.scene_file import Scene, _line_at, _walk, read_scene
-from .identity import Source, asset_hashes, function_hash
+from .identity import Source, asset_hashes, function_hash, importer_of
 from .library import SHIPPED, Model, find_models
 from .schedule import Place, Schedule
 from .schema import FORMAT, KeyFault, fault, read_keys, text
@@ -211,13 +213,19 @@ class Recipe:
         # Sets that were made before these keys existed are still the same sets.
         return {key: value for key, value in keys.items() if value or key not in _ADDED}
 
-    def assets(self) -> dict[str, str]:
-        """The SHA-256 of each file that can affect an image, and of the user's function."""
+    def assets(self, client: Client | None = None) -> dict[str, str]:
+        """The SHA-256 of each file that can affect an image, and of the user's function.
+
+        The importer lists the side files. Where none is installed, it takes a `client`'s server's.
+        """
+        return self._assets_by(importer_of(client) if client else None)
+
+    def _assets_by(self, remote: Importer | None) -> dict[str, str]:
         if self._assets is None:
             named = {f"models/{m.name}": Source(m.path, m.package_paths) for m in self.models}
             for kind, files in self.files.items():
                 named.update((f"{kind}/{name}", Source(file)) for name, file in files.items())
-            self._assets = dict(sorted({**asset_hashes(named), **self._function}.items()))
+            self._assets = dict(sorted({**asset_hashes(named, remote), **self._function}.items()))
         return dict(self._assets)
 
     def own_pictures(self) -> list[Path]:

@@ -6,15 +6,18 @@ import pickle
 import threading
 import uuid
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
+from ..._assets.references import File
 from ..._errors import ConnectionFailedError, Error, LaunchError, RenderFailedError
 from ..._session.client import Client, connect
 from ..._session.launch import launch
+from .._recipes.identity import local_importer
 from .maker import LOST, Job, Maker
 from .store import Parcel
 
@@ -80,11 +83,8 @@ def _close_station(run: str, only: _Station | None = None) -> None:
         client.close()
 
 
-def make_on_cluster(
-    job: Job, batches: Iterator[list[int]], address: str, flags: dict[str, Any]
-) -> Generator[Parcel, None, None]:
+def connect_to_cluster(address: str) -> Any:
     try:
-        import cloudpickle
         import distributed
     except ImportError:
         raise LaunchError("a cluster needs Dask: pip install 'lenscast[dask]'") from None
@@ -94,11 +94,36 @@ def make_on_cluster(
         raise ConnectionFailedError(
             f"cannot reach Dask's scheduler at {address}: {error}"
         ) from None
+    if not client.nthreads():
+        warnings.warn(f"waiting for a worker to join {address}", stacklevel=2)
+    return client
+
+
+def _ask_importer(files: Sequence[File]) -> bytes:
+    if ask := local_importer():
+        return ask(files)
+    raise LaunchError("lenscast-import is not installed; workers need the whole of Lenscast")
+
+
+def ask_cluster(client: Any, files: Sequence[File]) -> bytes:
+    """Have a worker's importer list the files' references."""
+    # Within a partial, Dask does not take the files for tasks of its own.
+    answer: bytes = _result(
+        client.submit(partial(_ask_importer, files), pure=False, retries=_RETRIES)
+    )
+    return answer
+
+
+def make_on_cluster(
+    job: Job, batches: Iterator[list[int]], address: str, flags: dict[str, Any]
+) -> Generator[Parcel, None, None]:
+    client = connect_to_cluster(address)
+    import cloudpickle
+    import distributed
+
     run, packed = uuid.uuid4().hex, cloudpickle.dumps(job)
     running = distributed.as_completed(loop=client.loop)
     try:
-        if not client.nthreads():
-            warnings.warn(f"waiting for a worker to join {address}", stacklevel=2)
         while True:
             # Two tasks for each thread keep it busy, and results never pile up on the workers.
             room = 2 * max(1, sum(client.nthreads().values())) - running.count()
@@ -115,11 +140,11 @@ def make_on_cluster(
         client.close()
 
 
-def _result(future: Any) -> list[Parcel]:
+def _result(future: Any) -> Any:
     from distributed import KilledWorker
 
     try:
-        return list(future.result())
+        return future.result()
     except Error as error:
         raise error.within("on a Dask worker") from None
     except (KilledWorker, CancelledError) as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from typing import Any, Union
@@ -11,9 +12,11 @@ from ..._errors import InvalidArgumentError
 from ..._session.client import connect
 from ..._session.launch import launch
 from ..._world.captures import without_none
+from .._recipes import Recipe
 from .._recipes.geometry import WHOLE_SERVER_MB
-from .cluster import make_on_cluster
-from .maker import Job
+from .._recipes.identity import local_importer
+from .cluster import ask_cluster, connect_to_cluster, make_on_cluster
+from .maker import LOST, Job
 from .servers import Opener, make_on_servers
 from .store import Parcel
 
@@ -36,6 +39,20 @@ class Places:
             raise InvalidArgumentError(f"a running server's {flag} cannot be chosen here")
         self._flags["session_memory_mb"] = WHOLE_SERVER_MB
         self.openers = self.openers or [lambda: launch(**self._flags)]
+
+    def list_assets(self, recipe: Recipe) -> None:
+        """An install without an importer borrows the one of the place that draws."""
+        if local_importer():
+            return
+        if self._dask:
+            with connect_to_cluster(self._dask) as cluster:
+                recipe._assets_by(partial(ask_cluster, cluster))
+            return
+        for opener in self.openers:
+            # The run itself reports a server that is lost, and carries on with the others.
+            with suppress(*LOST if opener is not self.openers[-1] else ()), opener() as client:
+                recipe.assets(client)
+                return
 
     def make(
         self, job: Job, items: Iterator[int], total: int, shards: int
