@@ -89,12 +89,23 @@ struct lenscast_world {
 bool lenscast_open_world(struct lenscast_client *client, const char *name,
                          struct lenscast_world *world, struct lenscast_error *err);
 
-// Uploads a model, a URDF or an image. `side_files` is NULL, or a list of files and folders that
-// ends with NULL; a folder gives all the meshes, materials and images below it.
+// Uploads a model, a URDF or an image, with the side files that it names. `side_files` is NULL, or
+// a list of files and folders that ends with NULL. Those are tried first, wherever they lie.
 // Returns the hash that stands for the model in requests, which lasts as long as the client. When
 // the server no longer has a model that a request names, the files are read and sent again.
 const char *lenscast_upload(struct lenscast_client *client, const char *path,
                             const char *const *side_files, struct lenscast_error *err);
+
+struct lenscast_upload_params {
+    const char *path;
+    const char *const *side_files;
+    const char *mesh_up_axis; // For a URDF: "y", "z", or NULL to have it worked out.
+};
+
+// The same, with more to choose.
+const char *lenscast_upload_with(struct lenscast_client *client,
+                                 const struct lenscast_upload_params *params,
+                                 struct lenscast_error *err);
 
 // Straight after an upload: what the importer had to leave out, such as a missing texture. NULL
 // past the last warning.

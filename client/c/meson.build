@@ -1,9 +1,14 @@
 # A static library cannot hide symbols, so those that its files share get a prefix.
-private = ['client_address', 'client_call', 'client_result_text', 'draft_add', 'draft_bytes',
-           'draft_is_sound', 'failure_code_named', 'failure_set', 'frame_finish',
-           'frame_reader_feed', 'frame_reader_finish', 'frame_reader_skip', 'frame_reader_take',
-           'frame_write_prefix', 'uploads_destroy', 'uploads_repeat', 'wire_call', 'wire_close',
-           'wire_now', 'wire_open']
+private = [
+  'bundle_create', 'bundle_destroy', 'bundle_follow', 'bundle_may_refer', 'bundle_unreadable',
+  'client_address', 'client_call', 'client_result_text', 'draft_add', 'draft_bytes',
+  'draft_is_sound', 'failure_code_named', 'failure_set', 'frame_reader_feed',
+  'frame_reader_finish', 'frame_reader_skip', 'frame_reader_take', 'frame_write_prefix',
+  'path_absolute', 'path_is_file', 'path_is_folder', 'path_join', 'path_name',
+  'path_starts_with_any', 'path_up', 'path_walk', 'path_within', 'robot_find_file',
+  'robot_is_installed', 'robot_territory_init', 'role_suits', 'territory_holds', 'territory_init',
+  'territory_is_package', 'territory_resolve', 'territory_up', 'uploads_destroy', 'uploads_repeat',
+  'wire_call', 'wire_close', 'wire_frame_finish', 'wire_now', 'wire_open']
 arguments = ['-D_GNU_SOURCE']
 foreach name : private
   arguments += '-D@0@=lenscast__@0@'.format(name)
@@ -12,7 +17,8 @@ endforeach
 installed = get_option('library')
 liblenscast = both_libraries(
   'lenscast',
-  'capture.c', 'client.c', 'draft.c', 'failure.c', 'upload.c', 'wire.c', '../../proto/frame.c',
+  'bundle.c', 'capture.c', 'client.c', 'draft.c', 'failure.c', 'paths.c', 'robot_files.c',
+  'territory.c', 'upload.c', 'wire.c', '../../proto/frame.c',
   c_args: arguments, include_directories: '../..', gnu_symbol_visibility: 'hidden',
   dependencies: [dependency('libcjson'), dependency('libzstd')],
   version: meson.project_version(), soversion: 0, install: installed)

@@ -67,8 +67,6 @@ static void spawn_and_see(const struct lenscast_world *where, const char *model)
 static void models(void)
 {
     const char *halves = lenscast_upload(client, "halves.obj", NULL, &err);
-    CHECK(halves && strstr(lenscast_warning(client, 0), "halves.mtl"));
-    halves = lenscast_upload(client, "halves.obj", (const char *[]){".", NULL}, &err);
     CHECK(halves && !lenscast_warning(client, 0));
     CHECK(lenscast_upload(client, "./halves.obj", (const char *[]){"./", NULL}, &err) == halves);
     const char *name = "a \"caf\xc3\xa9\" \\";
@@ -235,14 +233,37 @@ static void reconnecting(void)
     REFUSED(lenscast_spawn(&again, "card", card, NULL, &err), UNKNOWN_MODEL, "has changed");
 }
 
+// Each line is a path, an axis and side files, with tabs between. Says what came of each.
+static void uploads(void)
+{
+    FILE *list = fopen("uploads.txt", "r");
+    CHECK(list);
+    for (char line[8192]; fgets(line, sizeof line, list);) {
+        const char *words[8] = {strtok(line, "\t\n")};
+        for (int i = 1; i < 7 && words[i - 1]; i++) {
+            words[i] = strtok(NULL, "\t\n");
+        }
+        struct lenscast_upload_params params = {.path = words[0],
+                                                .mesh_up_axis =
+                                                    words[1] && *words[1] != '-' ? words[1] : NULL,
+                                                .side_files = &words[2]};
+        const char *hash = lenscast_upload_with(client, &params, &err);
+        printf("%s %s\n", hash ? hash : "refused",
+               !hash                         ? err.message
+               : lenscast_warning(client, 0) ? lenscast_warning(client, 0)
+                                             : "whole");
+    }
+    fclose(list);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"models", models},     {"arrays", arrays},
-                     {"steps", steps},       {"mistakes", mistakes},
-                     {"timeouts", timeouts}, {"reconnecting", reconnecting}};
+    } scenarios[] = {{"models", models},     {"arrays", arrays},     {"steps", steps},
+                     {"mistakes", mistakes}, {"timeouts", timeouts}, {"reconnecting", reconnecting},
+                     {"uploads", uploads}};
     CHECK(argc == 3);
     options.port = (int)strtol(argv[2], NULL, 10);
     client = lenscast_connect(&options, &err);

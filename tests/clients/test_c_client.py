@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shlex
 import socket
 import struct
@@ -13,8 +14,12 @@ from pathlib import Path
 
 import pytest
 
+import lenscast
 from support import ROOT, eventually, frozen_workers, write_card, write_halves
+from support import model_files as files
+from support.go_between import GoBetween, write_secrets
 from support.proxy import Proxy
+from support.urdfs import with_mesh, write, write_cube
 
 pytestmark = pytest.mark.once
 
@@ -132,6 +137,91 @@ def test_a_robot_is_stepped(play, tmp_path):
     write_halves(tmp_path / "rail/meshes/visual")
     (tmp_path / "rail/urdf/rail.urdf").write_text(RAIL)
     play("steps")
+
+
+@pytest.fixture
+def upload(play, tmp_path):
+    """Takes lists of a path, an axis and side files. Returns each one's hash and first warning."""
+
+    def each(*uploads):
+        lines = ("\t".join(map(str, words)) + "\n" for words in uploads)
+        (tmp_path / "uploads.txt").write_text("".join(lines))
+        return [tuple(line.split(" ", 1)) for line in play("uploads")]
+
+    return each
+
+
+def scatter_files(root, rng):
+    """A model or robot whose side files, and namesakes of them, lie here and there."""
+    folders = ["", "arm", "arm/urdf", "arm/meshes", "arm/meshes/Maps", "arm/textures", "textures"]
+    folders += ["arm/materials/textures", "hand/meshes", "hand/materials/textures", "hand/art"]
+    for number, folder in enumerate(folders):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+        target = os.path.relpath(root / rng.choice(folders), root / folder)
+        texture = rng.choice(["", "maps\\", "C:/x/", f"{target}/", "model://hand/art/"]) + "A.png"
+        contents = files.textured(f"map_Kd {texture}") | {"a.png": files.picture([[(number,) * 3]])}
+        contents |= {"a.obj": f"# {number}\n{files.TEXTURED_OBJ}"}
+        contents["package.xml"] = f"<name>{rng.choice(['arm', 'hand', 'leg'])}</name>"
+        for name, data in contents.items():
+            if rng.random() < {"a.png": 0.3, "package.xml": 0.06}.get(name, 0.8):
+                (root / folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+            elif name == "a.png" and rng.random() < 0.2:
+                (root / folder / name).symlink_to(f"{target}/a.png")
+    if rng.random() < 0.5:
+        return rng.choice(sorted(root.rglob("a.obj")))
+    starts = ["package://arm/meshes", "package://hand/art", "../meshes", "../../hand/meshes"]
+    mesh, image = (rng.choice([*starts, root / rng.choice(folders)]) for _ in range(2))
+    material = f'<material name="m"><texture filename="{image}/a.png"/></material>'
+    robot = root / rng.choice(["arm/urdf", "arm/meshes/Maps"]) / "r.urdf"
+    return write(robot, with_mesh(f"{mesh}/a.obj", material=material))
+
+
+@pytest.mark.filterwarnings("ignore::lenscast.ModelWarning")
+def test_it_finds_the_files_that_python_finds(upload, client, tmp_path):
+    def by_python(model):
+        try:
+            return client._models.upload_file("model", model)
+        except lenscast.NotFoundError:
+            return "refused"
+
+    models = [scatter_files(tmp_path / f"{n}/in", random.Random(n)) for n in range(150)]
+    expected = [by_python(model) for model in models]
+    assert len(set(expected)) > 100 and "refused" in expected
+    assert [found for found, _ in upload(*([model] for model in models))] == expected
+
+
+def test_given_files_come_first_and_may_lie_anywhere(upload, tmp_path):
+    for folder in ("a/b/toy", "far/art", "copy/urdf"):
+        (tmp_path / folder).mkdir(parents=True)
+    model = write_halves(tmp_path / "a/b/toy")
+    (tmp_path / "a/b/toy/red.png").rename(tmp_path / "far/art/red.png")
+    (tmp_path / "far/halves.mtl").write_text("newmtl red\nmap_Kd other.png\nnewmtl blue\n")
+    write_cube(tmp_path / "copy/meshes/a.stl")
+    robot = write(tmp_path / "copy/urdf/r.urdf", with_mesh("package://arm/meshes/a.stl"))
+    outcomes = upload(
+        [model],
+        [model, "-", "far/art"],
+        [model, "-", "far/halves.mtl"],
+        [robot],
+        [robot, "-", "copy"],
+    )
+    expected = ["'red.png' is missing", "whole", "'other.png' is missing", "side_files", "whole"]
+    assert [words for words, (_, said) in zip(expected, outcomes) if words in said] == expected
+
+
+def test_a_robots_up_axis_can_be_given(upload, client, tmp_path):
+    robot = write(tmp_path / "r.urdf", with_mesh("card.obj"))
+    y, z, wrong = upload([robot, "y"], [robot, "z"], [robot, "x"])
+    assert y[0] == client._models.upload_file("model", robot, mesh_up_axis="y") != z[0]
+    assert wrong[0] == "refused" and "mesh_up_axis" in wrong[1]
+
+
+def test_a_lying_server_gets_no_more_than_a_model_could(upload, play, server, tmp_path):
+    model, claims = write_secrets(tmp_path)
+    with GoBetween(server.address, claims) as liar:
+        play.proxy.target = liar.address
+        assert upload([model])[0][1] == "whole"
+    assert liar.contents() == [model.read_bytes(), b"newmtl a"]
 
 
 @pytest.mark.parametrize("name", ["arrays", "mistakes"])
