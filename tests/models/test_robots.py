@@ -366,11 +366,13 @@ def test_text_that_cannot_be_read_as_declared_is_refused_with_the_cause(
         world.spawn("r", model=path)
 
 
-def test_an_encoding_that_is_not_read_is_named_even_if_the_text_is_ascii(world, tmp_path):
+def test_an_encoding_that_is_not_read_is_named_once_the_text_needs_it(world, tmp_path):
     write_cube(tmp_path / "c.stl")
     path = write(tmp_path / "r.urdf", with_mesh("c.stl"))
     path.write_text(path.read_text().replace('"?>', '" encoding="Shift_JIS"?>'))
-    with raises("bad_model", "encodings are not supported; save it as UTF-8"):
+    assert len(world.spawn("ascii", model=path).parts) == 1
+    path.write_bytes(path.read_text().replace('name="a"', 'name="腕"').encode("shift_jis"))
+    with raises("bad_model", "encoding that it declares.*save it as UTF-8"):
         world.spawn("r", model=path)
 
 
