@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from lenscast._json import Json
 from lenscast._json_schema import TEXT, array, whole
-from lenscast._transport.wire import Json
 from lenscast.dataset._recipes.schema import read_keys
 from object_keys import OBJECT
 from recipe_meanings import MEANINGS

@@ -1,6 +1,6 @@
 """What each key of a recipe means. Its values and its default come from the parser."""
 
-from lenscast._transport.wire import Json
+from lenscast._json import Json
 
 # For a key with keys of its own, "" holds its meaning.
 MEANINGS: Json = {

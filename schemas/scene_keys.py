@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lenscast._json import Json
 from lenscast._json_schema import (
     FLAG,
     TEXT,
@@ -13,7 +14,6 @@ from lenscast._json_schema import (
     row,
     whole,
 )
-from lenscast._transport.wire import Json
 
 Keys = dict[str, tuple[Json, str]]  # For each key, its values and what it means.
 

@@ -9,7 +9,7 @@ import pytest
 
 import lenscast
 from fuzz import seeds
-from lenscast._session.launch import find_server
+from lenscast._programs import find_server
 
 MUTATIONS = {"model_files": 400, "requests": 80, "baked": 80, "unrealcv": 100}
 ATTEMPTS = 400

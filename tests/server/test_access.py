@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import lenscast
-from lenscast._session.launch import find_server
+from lenscast._programs import find_server
 from support import SQUARE_AND_WALL, TINY, raises, write_card
 from support.raw_client import RawClient
 

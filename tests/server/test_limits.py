@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import lenscast
-from lenscast._session.launch import find_server
+from lenscast._programs import find_server
 from support import (
     CAMERA,
     LARGE,

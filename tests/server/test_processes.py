@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import lenscast
-from lenscast._session.launch import find_server
+from lenscast._programs import find_server
 from support import (
     CAMERA,
     LARGE,

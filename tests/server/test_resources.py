@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import lenscast
-from lenscast._session.launch import find_server
+from lenscast._programs import find_server
 from support import CAMERA, ROOT, SQUARE_AND_WALL, baked, bulky_mesh, raises, rectangle, write_card
 from support import model_files as files
 

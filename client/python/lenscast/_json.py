@@ -12,6 +12,7 @@ import numpy as np
 
 from ._errors import InvalidArgumentError
 
+Json = dict[str, Any]
 KeyPath = tuple[Union[str, int], ...]
 _MAX_DEPTH = 32
 

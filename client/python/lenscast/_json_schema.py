@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ._transport.wire import Json
+from ._json import Json
 
 FLAG: Json = {"type": "boolean"}
 TEXT: Json = {"type": "string", "minLength": 1}

@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, Union, overload
 from ._camera.camera import Camera
 from ._errors import ClosedError
 from ._frame.frame import Frame
+from ._json import Json
 from ._session import client as _client
 from ._session import events as _events
 from ._session import launch as _launch
@@ -38,7 +39,6 @@ from ._transport.coroutines import (
     unwrapped,
 )
 from ._transport.loop_connection import LoopConnection
-from ._transport.wire import Json
 from ._world import journal as _journal
 from ._world import stream as _stream
 from ._world import surface as _surface

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
+import shutil
 import struct
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -15,10 +18,12 @@ from urllib.parse import unquote
 from .._errors import (
     BadModelError,
     Error,
+    LaunchError,
     LimitExceededError,
     ProtocolError,
     UnsupportedVersionError,
 )
+from .._programs import find_server
 from .._transport.connection import Connection
 from .._transport.wire import Message, bytes_of
 
@@ -127,3 +132,11 @@ def ask_program(program: str, files: Sequence[File]) -> bytes:
         others = f" or one of {len(files) - 1} others" if len(files) > 1 else ""
         raise BadModelError(f"cannot list the side files of {files[0].name}{others}: {cause}")
     return answer
+
+
+def local_importer() -> Importer | None:
+    with suppress(LaunchError):
+        folder = os.path.dirname(os.path.realpath(find_server()))
+        if program := shutil.which("lenscast-import", path=folder):
+            return partial(ask_program, program)
+    return None

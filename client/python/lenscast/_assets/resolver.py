@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Error, InvalidArgumentError
-from .._transport.wire import Json, attach
+from .._json import Json
+from .._transport.wire import attach
 from .height_source import heights_array, layer_array
 from .uploads import Models, Stamp
 

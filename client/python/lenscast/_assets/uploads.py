@@ -11,11 +11,18 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from .._errors import BadModelError, Error, InvalidArgumentError, LimitExceededError, error_for
-from .._json import dumps
+from .._errors import (
+    BadModelError,
+    Error,
+    InvalidArgumentError,
+    LimitExceededError,
+    UnsupportedVersionError,
+    error_for,
+)
+from .._json import Json, dumps
 from .._text import unreadable
 from .._transport.connection import Connection
-from .._transport.wire import Json, attach, bytes_of
+from .._transport.wire import attach, bytes_of
 from .arrays import Arrays, groom_arrays, image_file, mesh_arrays
 from .bundle import Bundle
 from .references import (
@@ -24,6 +31,7 @@ from .references import (
     File,
     answer_in,
     ask_server,
+    local_importer,
     name_of,
     references_of,
 )
@@ -78,7 +86,12 @@ class _Transfer:
         return [self._files[path] for path in paths]
 
     def ask(self, files: Sequence[File]) -> bytes:
-        reply = ask_server(self._connection, files, keep=True)
+        try:
+            reply = ask_server(self._connection, files, keep=True)
+        except UnsupportedVersionError:
+            if not (local := local_importer()):
+                raise
+            return self._connection.aside(partial(local, files))
         if kept := reply.header["result"].get("kept"):
             for index, file in enumerate(files):
                 self._kept[file.digest] = {"kept": kept, "attachment": index}

@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 import yaml
 
 from .._errors import InvalidArgumentError
+from .._json import Json
 from .._text import read_text
-from .._transport.wire import Json
 from .poses import number, numbers
 
 Keys = ChainMap[str, Any]

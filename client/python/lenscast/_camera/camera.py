@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._errors import InvalidArgumentError, suggestion
+from .._json import Json
 from .._text import PathLike
-from .._transport.wire import Json
 from . import poses, projection
 from .lens import PINHOLE, Lens, checked_lens, intrinsics, positive
 from .poses import Matrix, number, numbers

@@ -11,8 +11,8 @@ from .._camera.camera import Camera
 from .._camera.lens import positive
 from .._errors import NotFoundError, suggestion
 from .._frame.files import frame_files, png_file
+from .._json import Json
 from .._session.launch import launch
-from .._transport.wire import Json
 from .._world.captures import DEFAULT_PASSES, without_none
 from .._world.world import World
 from . import common

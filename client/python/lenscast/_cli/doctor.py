@@ -12,7 +12,8 @@ import numpy as np
 from .. import __version__
 from .._camera.camera import Camera
 from .._errors import Error, RenderFailedError
-from .._session.launch import find_server, launch
+from .._programs import find_server
+from .._session.launch import launch
 from .common import device_option, print_table
 
 _ADVICE = """

@@ -12,7 +12,7 @@ from pathlib import Path
 from .._errors import InvalidArgumentError
 from .._frame.folder import RECORD, check_room, own_files, remove_frame, write_frame
 from .._frame.point_cloud import is_saved_cloud
-from .._transport.wire import Json
+from .._json import Json
 
 PREVIEW, CLOUD = "preview.png", "points.ply"
 CAMERAS, OBJECTS = "cameras.json", "objects.json"

@@ -13,8 +13,8 @@ from typing import NoReturn
 import click
 
 from .._errors import ConnectionLostError, Error, LaunchError
+from .._programs import find_server
 from .._session.client import Client
-from .._session.launch import find_server
 from .._world.scene_file import Scene
 from .common import FILE, read_scene_or_model, report, unit_option, up_axis_option
 

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from .._transport.wire import Json
+from .._json import Json
 from .folder import FORMAT, RECORD
-from .frame import ID_PASSES, LENGTH_PASSES, Frame
+from .passes import ID_PASSES, LENGTH_PASSES, FrameData
 
 _LARGEST_STEP = 65535
 _FINEST_STEPS = {**dict.fromkeys(LENGTH_PASSES, 1000), "disparity": 256}  # In 1; KITTI has 256.
@@ -24,7 +24,7 @@ _UNKNOWN_FLOW = 1e10
 
 
 def frame_files(
-    frame: Frame, depth_unit: float | None, extras: Mapping[str, bytes] | None = None
+    frame: FrameData, depth_unit: float | None, extras: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
     """The contents by name. `extras` are further files that belong to this frame."""
     files = dict(extras or {})
@@ -56,7 +56,7 @@ def flo_file(flow: NDArray[Any]) -> bytes:
     return struct.pack("<4sii", b"PIEH", flow.shape[1], flow.shape[0]) + known.tobytes()
 
 
-def _names_and_truth(frame: Frame) -> Json:
+def _names_and_truth(frame: FrameData) -> Json:
     record: Json = {}
     if with_ids := [name for name in ID_PASSES if name in frame]:
         record["ids"] = frame._ids_in_view(*with_ids)

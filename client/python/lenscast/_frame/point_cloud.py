@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,7 @@ from .._camera.projection import Floats
 from .._errors import InvalidArgumentError, NotFoundError
 from .._text import PathLike
 from .folder import in_the_way
-
-if TYPE_CHECKING:
-    from .frame import Frame
+from .passes import FrameData
 
 _SOURCES = ("distance", "depth", "depth_noisy")
 _LEAST_COSINE = 1e-7  # What the server takes for a ray at right angles to the axis.
@@ -100,7 +98,7 @@ def is_saved_cloud(path: Path) -> bool:
         return bool(_OWN_HEADER.match(file.read(1024)))
 
 
-def cloud_of(frame: Frame, space: Space, source: str | None) -> PointCloud:
+def cloud_of(frame: FrameData, space: Space, source: str | None) -> PointCloud:
     source = source or next((name for name in _SOURCES if name in frame), None)
     if source is None:
         raise NotFoundError("a point cloud needs the pass 'distance' or 'depth'")

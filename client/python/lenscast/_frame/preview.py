@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .false_color import false_color, id_colors
 from .fonts import legible
-from .frame import ID_PASSES, Frame
+from .passes import ID_PASSES, FrameData
 from .truth import rle_runs
 
 Size = tuple[int, int]
@@ -25,7 +25,7 @@ _TINT = 0.4
 _INK, _PAPER = (235, 235, 235), (24, 24, 28)
 
 
-def draw_overlay(frame: Frame, size: Size | None = None) -> Image.Image:
+def draw_overlay(frame: FrameData, size: Size | None = None) -> Image.Image:
     """Masks, boxes and names on the picture. A small one is enlarged a whole number of times."""
     width, height = frame.camera.width, frame.camera.height
     zoom = max(1, _PANEL_SIDE // max(width, height))
@@ -47,7 +47,7 @@ def draw_overlay(frame: Frame, size: Size | None = None) -> Image.Image:
     return image
 
 
-def draw_sheet(frame: Frame) -> Image.Image:
+def draw_sheet(frame: FrameData) -> Image.Image:
     """Every pass under a caption, and the overlay if the frame has per-object truth."""
     width, height = frame.camera.width, frame.camera.height
     zoom = _PANEL_SIDE / max(width, height)
@@ -66,7 +66,7 @@ def draw_sheet(frame: Frame) -> Image.Image:
     return sheet
 
 
-def _objects_of(frame: Frame) -> tuple[NDArray[Any], dict[int, str]]:
+def _objects_of(frame: FrameData) -> tuple[NDArray[Any], dict[int, str]]:
     """An image of ids, and their names: the listed objects if there are any, or else all."""
     names = {truth.id: name for name, truth in frame.objects.items()} if frame._truth else None
     if "instance" not in frame:
@@ -82,7 +82,7 @@ def _objects_of(frame: Frame) -> tuple[NDArray[Any], dict[int, str]]:
     return frame["instance"] * np.isin(frame["instance"], list(names)), names
 
 
-def _names_in_view(frame: Frame, ids_pass: str) -> dict[int, str]:
+def _names_in_view(frame: FrameData, ids_pass: str) -> dict[int, str]:
     return {number: name for name, number in frame._ids_in_view(ids_pass).items()}
 
 
@@ -92,7 +92,7 @@ def _resized(array: NDArray[Any], size: Size) -> NDArray[Any]:
     return np.asarray(array[np.ix_(rows, columns)])
 
 
-def _draw_pass(frame: Frame, name: str, size: Size) -> tuple[str, Image.Image]:
+def _draw_pass(frame: FrameData, name: str, size: Size) -> tuple[str, Image.Image]:
     array = frame[name]
     if name == "rgb" and array.shape[1] > size[0]:
         return name, Image.fromarray(array).resize(size, Image.Resampling.LANCZOS)

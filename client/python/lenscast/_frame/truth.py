@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._camera.projection import Floats
-from .._transport.wire import Json
+from .._json import Json
 
 Box = tuple[int, int, int, int]
 

@@ -8,7 +8,7 @@ import string
 import threading
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -21,9 +21,11 @@ from .._errors import (
     InvalidArgumentError,
     RequestTimeoutError,
 )
+from .._json import Json
+from .._programs import ServerProcess
 from .._transport.connection import Connection, Line, check_timeout
 from .._transport.sockets import open_socket
-from .._transport.wire import PROTOCOL_VERSION, Json
+from .._transport.wire import PROTOCOL_VERSION
 from .._world.captures import (
     DEFAULT_PASSES,
     Cameras,
@@ -35,9 +37,6 @@ from .._world.captures import (
 from .._world.steps import Batch, Joints, step_params
 from .._world.world import World
 from .events import EventHub, Events
-
-if TYPE_CHECKING:
-    from .launch import ServerProcess
 
 DEFAULT_PORT = 7700
 DEFAULT_TIMEOUT = 600.0

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from .._errors import ClosedError, RequestTimeoutError
+from .._json import Json
 from .._transport.connection import EVENTS, Connection
-from .._transport.wire import Json, Message
+from .._transport.wire import Message
 
 _KEPT = 10_000
 

@@ -34,9 +34,10 @@ from .._errors import (
     error_for,
     error_from_json,
 )
+from .._json import Json
 from .shared_buffers import SharedBuffers
 from .sockets import wait_until_ready
-from .wire import Buffers, FrameParser, Json, Message, encode_request
+from .wire import Buffers, FrameParser, Message, encode_request
 
 Listener = Callable[[Message], None]  # Runs in the leader, so it must not wait.
 EVENTS = "events"  # The listeners' key for events; a stream's key is its number.

@@ -9,9 +9,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from .._errors import Error, InvalidArgumentError
+from .._json import Json
 from .connection import Call, Connection, Listener
 from .coroutines import pause
-from .wire import Json, Message
+from .wire import Message
 
 T = TypeVar("T")
 

@@ -16,12 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import LimitExceededError, ProtocolError
-from .._json import dumps
+from .._json import Json, dumps
 from .shared_buffers import SharedBuffers
 
 PROTOCOL_VERSION = 1
 
-Json = dict[str, Any]
 Transfer = Callable[[memoryview], int]  # Moves some bytes of a buffer and says how many.
 
 _MAGIC = b"LENS"

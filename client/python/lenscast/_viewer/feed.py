@@ -15,7 +15,7 @@ from .._errors import (
     RequestTimeoutError,
 )
 from .._frame.frame import Frame
-from .._transport.wire import Json
+from .._json import Json
 from .._world.stream import Stream
 from .._world.world import World
 from .pictures import passes_for

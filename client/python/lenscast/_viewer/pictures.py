@@ -12,7 +12,7 @@ from PIL import Image
 from .._errors import InvalidArgumentError
 from .._frame.false_color import false_color
 from .._frame.frame import Frame
-from .._transport.wire import Json
+from .._json import Json
 
 
 def passes_for(shown_pass: str) -> list[str]:

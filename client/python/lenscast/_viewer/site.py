@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import Error, InvalidArgumentError, LimitExceededError, NotFoundError
+from .._json import Json
 from .._transport.web_server import Reply, Request, refusal
-from .._transport.wire import Json
 from .feed import Feed, View
 from .pictures import packet, probe
 from .source import Source

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._errors import ConnectionLostError, Error, NotFoundError, suggestion
+from .._json import Json
 from .._session.client import Client
-from .._transport.wire import Json
 from .._world.scene_file import Scene
 from .._world.world import World
 from .watch import Watch

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Union
 
 from .._camera.camera import Camera
 from .._errors import InvalidArgumentError
-from .._frame.frame import ID_PASSES, Frame
+from .._frame.frame import Frame
 from .._frame.name_table import NameTable
+from .._frame.passes import ID_PASSES
+from .._json import Json
 from .._transport.connection import Call, Connection, Line, check_timeout
-from .._transport.wire import Json
 from .state import state_param
 
 DEFAULT_PASSES = ("rgb", "depth", "instance")

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from .._assets.resolver import Resolver, send
+from .._assets.uploads import Models
+from .._json import Json
 from .._transport.connection import Connection, Line
-from .._transport.wire import Json, Message
+from .._transport.wire import Message
 from .object import WorldObject
 
-if TYPE_CHECKING:
-    from .._session.client import Client
+
+class Session(Protocol):
+    """What a world needs of its client."""
+
+    _models: Models
+    _window: int
+    device: Json
 
 
 class WorldHandle:
-    def __init__(self, client: Client, line: Line, number: int) -> None:
+    def __init__(self, client: Session, line: Line, number: int) -> None:
         self._client = client  # Also keeps a launched server alive.
         self._line = line
         self._number = number

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from .._transport.wire import Json
+from .._json import Json
 from .handle import WorldHandle
 
 Corner = tuple[float, ...]

@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from .._assets.arrays import mismatch, numbers
 from .._camera.projection import Floats
 from .._errors import Error
+from .._json import Json
 from .._text import PathLike
-from .._transport.wire import Json, arrays_of, attach
+from .._transport.wire import arrays_of, attach
 from .captures import without_none
 from .handle import WorldHandle
 from .journal import JournalEntry, JournalReader

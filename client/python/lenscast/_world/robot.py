@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .._transport.wire import Json
+from .._json import Json
 
 
 class Robot:

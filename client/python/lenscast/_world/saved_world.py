@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from .._errors import Error, InvalidArgumentError, LimitExceededError, UnsupportedVersionError
 from .._frame.folder import in_the_way
-from .._json import dumps
+from .._json import Json, dumps
 from .._text import PathLike, unreadable
-from .._transport.wire import Json, Message, bytes_of
+from .._transport.wire import Message, bytes_of
 
 if TYPE_CHECKING:
     from .._transport.connection import Connection

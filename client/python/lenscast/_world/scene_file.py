@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, Union
 
 from .._errors import Error, InvalidArgumentError
-from .._json import KeyPath, spell
+from .._json import Json, KeyPath, spell
 from .._text import PathLike, read_text
-from .._transport.wire import Json
 from .saved_world import check_world, is_saved_world
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s"{}\[\],:]+')

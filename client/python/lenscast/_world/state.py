@@ -5,8 +5,8 @@ from __future__ import annotations
 import weakref
 
 from .._errors import InvalidArgumentError, NotFoundError
+from .._json import Json
 from .._transport.connection import Connection
-from .._transport.wire import Json
 
 
 class State:

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._errors import InvalidArgumentError, NotFoundError
-from .._frame.frame import ArraysByPass, decode_pass
-from .._transport.wire import Json, Message, attach, bytes_of
+from .._frame.passes import ArraysByPass, decode_pass
+from .._json import Json
+from .._transport.wire import Message, attach, bytes_of
 
 Joints = Mapping[str, Mapping[str, ArrayLike]]
 

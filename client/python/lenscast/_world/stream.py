@@ -10,8 +10,9 @@ from contextlib import suppress
 from .._errors import ClosedError, Error, RequestTimeoutError, error_for, error_from_json
 from .._frame.frame import Frame
 from .._frame.name_table import NameTable
+from .._json import Json
 from .._transport.connection import Connection
-from .._transport.wire import Json, Message
+from .._transport.wire import Message
 from .captures import CameraLike, camera_param, without_none
 
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._frame.truth import SurfaceView, read_view
-from .._transport.wire import Json
-from .captures import CameraLike, Quality, camera_param, without_none
+from .._json import Json
+from .captures import CameraLike, Captures, Quality, camera_param, without_none
 
-if TYPE_CHECKING:
-    from .world import World
+
+class _World(Protocol):
+    _captures: Captures
+
+    def _call(self, method: str, **params: object) -> Json: ...
+    def update(self, objects: Mapping[str, Any], /) -> int: ...
 
 
 class Surface:
@@ -22,7 +27,7 @@ class Surface:
     world's new revision.
     """
 
-    def __init__(self, world: World, name: str) -> None:
+    def __init__(self, world: _World, name: str) -> None:
         self.name = name
         self._world = world
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 from numpy.typing import ArrayLike
 
@@ -11,9 +11,9 @@ from .._assets.resolver import Resolver
 from .._camera.camera import Camera
 from .._errors import Error, InvalidArgumentError
 from .._frame.frame import Frame
+from .._json import Json
 from .._text import PathLike
 from .._transport.connection import Line
-from .._transport.wire import Json
 from .captures import (
     DEFAULT_PASSES,
     CameraLike,
@@ -26,6 +26,7 @@ from .captures import (
     image_params,
     without_none,
 )
+from .handle import Session
 from .object import WorldObject
 from .outdoors import Outdoors
 from .robot import Robot
@@ -35,9 +36,6 @@ from .state import State
 from .steps import Joints, step_params
 from .stream import Stream
 from .surface import Surface
-
-if TYPE_CHECKING:
-    from .._session.client import Client
 
 Color = tuple[int, int, int]
 
@@ -52,7 +50,7 @@ class World(Outdoors):
         name: The name of a shared world; None for a private one.
     """
 
-    def __init__(self, client: Client, line: Line, number: int, name: str | None) -> None:
+    def __init__(self, client: Session, line: Line, number: int, name: str | None) -> None:
         super().__init__(client, line, number)
         self.name = name
         self._captures = Captures(line, number, client._window)

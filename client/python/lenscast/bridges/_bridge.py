@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._errors import ClosedError, Error, InvalidArgumentError
-from .._transport.wire import Json
+from .._json import Json
 from .._world.world import World
 
 _FIXED_KEYS = ("shape", "model", "mesh", "up_axis")  # `update` cannot change these.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from .._transport.wire import Json
+from .._json import Json
 from . import _mujoco_textures as textures
 from ._bridge import paint
 from ._mujoco_textures import Array

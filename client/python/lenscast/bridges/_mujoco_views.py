@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from .._transport.wire import Json
+from .._json import Json
 from . import _mujoco_textures as textures
 from ._bridge import warn
 from ._mujoco_textures import Array

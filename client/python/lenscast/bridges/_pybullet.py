@@ -13,7 +13,7 @@ from .._assets.arrays import numbers
 from .._camera.camera import Camera
 from .._camera.poses import look_at
 from .._errors import BadModelError, InvalidArgumentError, NotFoundError
-from .._transport.wire import Json
+from .._json import Json
 from .._world.captures import DEFAULT_PASSES, Cameras, Passes
 from .._world.world import World
 from ._bridge import Bridge, paint, warn

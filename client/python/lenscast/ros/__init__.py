@@ -18,7 +18,8 @@ from numpy.typing import ArrayLike, NDArray
 from .._camera.camera import Camera
 from .._camera.poses import in_opencv_axes, number, rigid_pose
 from .._errors import ClosedError, InvalidArgumentError
-from .._frame.frame import ID_PASSES, LENGTH_PASSES, Frame
+from .._frame.frame import Frame
+from .._frame.passes import ID_PASSES, LENGTH_PASSES
 from .._text import PathLike
 from ._tf_names import GIVEN, TfFrame, TfNames
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..._camera.camera import Camera
 from ..._camera.poses import Vector, compose
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 
 _WIDEST = math.radians(60)  # On wider lenses the objects keep to the middle.
 _GRID = 41

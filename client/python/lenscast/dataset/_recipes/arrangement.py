@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._camera.poses import rotation_from_quaternion
-from ..._transport.wire import Json
+from ..._json import Json
 from .library import Model
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._transport.wire import Json
+from ..._json import Json
 from .draws import Draws
 from .geometry import Geometry
 from .library import Model

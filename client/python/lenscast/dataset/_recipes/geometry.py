@@ -12,8 +12,9 @@ import numpy as np
 from ..._assets.resolver import Resolver, send
 from ..._assets.uploads import Models
 from ..._errors import Error
+from ..._json import Json
 from ..._session.client import Client
-from ..._transport.wire import Json, Message
+from ..._transport.wire import Message
 from ..._world.world import World
 from .library import Model
 from .uploads import KnownFiles, Uploads

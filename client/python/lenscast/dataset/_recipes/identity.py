@@ -9,7 +9,6 @@ import hashlib
 import inspect
 import os
 import posixpath
-import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping
@@ -23,10 +22,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._assets.bundle import Bundle, complete
-from ..._assets.references import REMEMBERED, Answers, Importer, answer_in, ask_program, ask_server
+from ..._assets.references import (
+    REMEMBERED,
+    Answers,
+    Importer,
+    answer_in,
+    ask_server,
+    local_importer,
+)
 from ..._errors import InvalidArgumentError, LaunchError
 from ..._session.client import Client
-from ..._session.launch import find_server
 from ..._text import unreadable
 
 _MODELS_AT_ONCE = 128
@@ -39,14 +44,6 @@ _INSTALLED = (
 class Source(NamedTuple):
     file: Path
     package_paths: tuple[Path, ...] = ()
-
-
-def local_importer() -> Importer | None:
-    with suppress(LaunchError):
-        folder = os.path.dirname(os.path.realpath(find_server()))
-        if program := shutil.which("lenscast-import", path=folder):
-            return functools.partial(ask_program, program)
-    return None
 
 
 def importer_of(client: Client) -> Importer:

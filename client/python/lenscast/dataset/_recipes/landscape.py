@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 from ..._world.world import World
 from .arrangement import Arrangement
 from .cast import sides_of

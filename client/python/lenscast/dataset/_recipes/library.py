@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..._errors import Error, InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 from ..._world.scene_file import read_scene
 from .packages import NONDESCRIPT, PACKAGING
 from .schema import symmetries

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ..._camera.poses import Vector, compose
-from ..._transport.wire import Json
+from ..._json import Json
 from .aim import dot
 from .arrangement import Arrangement
 from .draws import Draws, direction

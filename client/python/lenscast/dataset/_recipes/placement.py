@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from ..._transport.wire import Json
+from ..._json import Json
 from .arrangement import Motion
 from .cast import Actor, typical_size
 from .draws import Draws

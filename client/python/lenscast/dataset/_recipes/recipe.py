@@ -18,10 +18,9 @@ from typing import TYPE_CHECKING, Any, Union
 from ..._assets.references import Importer
 from ..._camera.camera import Camera
 from ..._errors import Error, InvalidArgumentError, UnsupportedVersionError
-from ..._json import KeyPath, dumps, spell
+from ..._json import Json, KeyPath, dumps, spell
 from ..._session.client import Client
 from ..._text import PathLike
-from ..._transport.wire import Json
 from ..._world.captures import without_none
 from ..._world.scene_file import Scene, _line_at, _walk, read_scene
 from .identity import Source, asset_hashes, function_hash, importer_of

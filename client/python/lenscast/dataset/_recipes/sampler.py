@@ -15,8 +15,8 @@ from ..._assets.uploads import ModelWarning
 from ..._errors import InvalidArgumentError
 from ..._frame.frame import Frame
 from ..._frame.truth import ObjectTruth
+from ..._json import Json
 from ..._session.client import Client
-from ..._transport.wire import Json
 from ..._world.captures import image_params
 from ..._world.world import World
 from .arrangement import Arrangement

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..._transport.wire import Json
+from ..._json import Json
 from .arrangement import Arrangement
 from .cast import random_surface
 from .draws import Draws, direction

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from ... import _json_schema as js
 from ..._errors import InvalidArgumentError, suggestion
-from ..._json import KeyPath, spell
-from ..._transport.wire import Json
+from ..._json import Json, KeyPath, spell
 
 FORMAT = 1
 SPLITS = ("train", "val", "test")

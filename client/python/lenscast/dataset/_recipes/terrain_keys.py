@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._errors import suggestion
-from ..._json import spell
-from ..._transport.wire import Json
+from ..._json import Json, spell
 from .schema import fault, read_keys
 
 _MOST_LAYERS = 16

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._camera.poses import Vector
-from ..._transport.wire import Json
+from ..._json import Json
 from .aim import Aim, dot
 from .arrangement import Arrangement
 from .draws import Draws, direction

@@ -10,7 +10,7 @@ from typing import Callable, cast
 import numpy as np
 
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 from .._recipes import ExportedModel
 from . import coco
 from .image import Image, Summary, those_of

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from ..._errors import InvalidArgumentError
 from ..._frame.truth import decode_rle
+from ..._json import Json
 from ..._text import PathLike
-from ..._transport.wire import Json
 from .finish import missing_in_words
 from .folder import Folder, chunks_of, fingerprint
 from .keeping import is_whole

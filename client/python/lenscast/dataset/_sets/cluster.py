@@ -13,11 +13,10 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from ..._assets.references import File
+from ..._assets.references import File, local_importer
 from ..._errors import ConnectionFailedError, Error, LaunchError, RenderFailedError
 from ..._session.client import Client, connect
 from ..._session.launch import launch
-from .._recipes.identity import local_importer
 from .maker import LOST, Job, Maker
 from .store import Parcel
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
-from ..._transport.wire import Json
+from ..._json import Json
 from .._recipes.recipe import MIRROR
 from .folder import Folder
 from .image import Image, Summary, is_labelled, stem_of, those_of

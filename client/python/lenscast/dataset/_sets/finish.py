@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 from .folder import Folder, chunks_of, fingerprint
 from .formats import FORMATS
 from .image import Summary

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 
 WORKSPACE = ".lenscast"
 CHUNK = 1 << 20

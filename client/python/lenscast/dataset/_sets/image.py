@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..._frame.files import flo_file
 from ..._frame.frame import Frame
 from ..._frame.truth import ObjectTruth
-from ..._transport.wire import Json
+from ..._json import Json
 from .manifest import Plan
 from .store import File
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ..._transport.wire import Json
+from ..._json import Json
 from .folder import Folder, chunks_of, fingerprint
 
 Contents = Callable[[], Iterable[bytes]]

@@ -19,8 +19,8 @@ from ..._errors import (
     InvalidArgumentError,
     RequestTimeoutError,
 )
+from ..._json import Json
 from ..._session.client import Client
-from ..._transport.wire import Json
 from .._recipes import Recipe, Sample, Sampler
 from . import bop
 from .formats import FORMATS

@@ -13,9 +13,8 @@ from typing import Any
 
 from ... import __version__
 from ..._errors import InvalidArgumentError, NotFoundError, UnsupportedVersionError
-from ..._json import KeyPath, spell
+from ..._json import Json, KeyPath, spell
 from ..._text import read_text
-from ..._transport.wire import Json
 from .._recipes.search import MODELS
 from .folder import WORKSPACE, Folder
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..._errors import InvalidArgumentError, NotFoundError
+from ..._json import Json
 from ..._text import PathLike
-from ..._transport.wire import Json
 from .finish import Dataset, claim, finish, missing_in_words
 from .folder import Folder
 from .manifest import Manifest

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from ..._frame.false_color import id_colors
 from ..._frame.fonts import legible
 from ..._frame.truth import decode_rle
-from ..._transport.wire import Json
+from ..._json import Json
 from .._recipes.recipe import MIRROR
 
 PANEL = (480, 360)

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import groupby
 from typing import Any, Union
 
+from ..._assets.references import local_importer
 from ..._errors import InvalidArgumentError
 from ..._session.client import connect
 from ..._session.launch import launch
 from ..._world.captures import without_none
 from .._recipes import Recipe
 from .._recipes.geometry import WHOLE_SERVER_MB
-from .._recipes.identity import local_importer
 from .cluster import ask_cluster, connect_to_cluster, make_on_cluster
 from .maker import LOST, Job
 from .servers import Opener, make_on_servers

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 from .._recipes.schema import SPLITS
 from .image import is_labelled, reflections_of
 from .manifest import FIRST_VERSION, Manifest, Plan

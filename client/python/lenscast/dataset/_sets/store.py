@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Callable, NamedTuple
 
 from ..._errors import InvalidArgumentError
-from ..._transport.wire import Json
+from ..._json import Json
 from .._recipes.schema import SPLITS
 from .folder import Folder, chunks_of, fingerprint
 from .json_stream import compact

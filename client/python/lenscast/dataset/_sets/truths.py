@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._errors import InvalidArgumentError
 from ..._frame.truth import ObjectTruth, Reflection
-from ..._transport.wire import Json
+from ..._json import Json
 from .._recipes import Sample
 
 TRUTH = {"object_info": "amodal", "only_labelled": True}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._transport.wire import Json
+from ..._json import Json
 from .image import Image, Summary, is_labelled, stem_of, those_of
 from .json_stream import compact
 from .manifest import Manifest, Plan
