@@ -59,6 +59,7 @@ endforeach
 
 executable('lenscast-server', 'daemon/main.c', 'daemon/server.c',
            dependencies: [daemon_rpc, daemon_unrealcv], install: true)
+executable('lenscast-keys', 'daemon/schema/print_keys.c', dependencies: daemon_schema)
 executable('lenscast-worker', 'worker/main.c', dependencies: [worker_jobs, worker_gl],
            install: true)
 executable('lenscast-import', 'importer/main.c', 'importer/allocator.c', 'importer/sandbox.c',

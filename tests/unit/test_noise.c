@@ -6,6 +6,13 @@
 #include "unit.h"
 #include "worker/labels/noise.h"
 
+static const struct noise *defaults(void)
+{
+    static struct noise noise;
+    keys_default(&noise_keys, &noise);
+    return &noise;
+}
+
 enum { WIDTH = 300, HEIGHT = 200, PIXELS = WIDTH * HEIGHT };
 
 static const struct noise silent = {.baseline = 0.05, .max_depth = 1e9, .grazing_deg = 90};
@@ -139,7 +146,7 @@ TEST(grazing_surfaces_drop_out_over_five_degrees)
             range[i] = 2;
             facing[i] = (float)cos(angles[k] * M_PI / 180);
         }
-        noise_add_to_depth(&noise_defaults, &portal, measured);
+        noise_add_to_depth(defaults(), &portal, measured);
         assert_float_equal(share_dropped(0, 1, PIXELS), shares[k], (k / 2 == 1 ? 0.01 : 0));
     }
 }
@@ -152,7 +159,7 @@ TEST(both_sides_of_an_edge_drop_out)
             range[i] = bands[MIN((upright ? i % WIDTH : i / WIDTH) / 10, 3)];
             facing[i] = 1;
         }
-        noise_add_to_depth(&noise_defaults, &portal, measured);
+        noise_add_to_depth(defaults(), &portal, measured);
         for (int line = 0; line < 30; line++) {
             bool edge = line == 19 || line == 20 || line == 29;
             double share = upright ? share_dropped(line, WIDTH, HEIGHT)
@@ -175,7 +182,7 @@ TEST(settings_are_read_and_checked)
     struct noise noise;
     struct error err;
     assert_true(read_text("{}", &noise, &err));
-    assert_memory_equal(&noise, &noise_defaults, offsetof(struct noise, given));
+    assert_true(noise.shot == 0.01 && noise.max_depth == 10000 && noise.range_noise == 0);
     assert_true(read_text("{\"noise\": {\"seed\": 9007199254740991, \"shot\": 0.1, \"read\": 0.2,"
                           "\"vignetting\": 0.3, \"baseline\": 4, \"disparity_step\": 5,"
                           "\"min_depth\": 6, \"max_depth\": 7, \"grazing_deg\": 8,"

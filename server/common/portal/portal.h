@@ -14,9 +14,8 @@ enum portal_mode {
 };
 #define PORTAL_MODE_NAMES "mirror portal monitor fake_window horror_mirror horror_portal"
 
+// The rest are numbered by their keys, in daemon/schema.
 enum { CONTROL_REFLECTIVITY, PORTAL_CONTROLS = 10 };
-#define PORTAL_CONTROL_NAMES \
-    "reflectivity tint blur dirt steam cracks ripple darkness scan_lines static"
 
 // What lies this near the plane, such as the wall that a mirror is flush with, is not beyond it.
 #define PORTAL_SKIN_M 1e-5
@@ -26,7 +25,6 @@ struct portal_style {
     int tier; // enum tier, or TIER_NOT_FORCED.
     int delay_frames;
     bool running, active, clip_plane;
-    bool clips[TIER_COUNT]; // Beside the profiles.
     double view_distance, priority, fov_deg;
     struct tier_profile profiles[TIER_COUNT];
     float controls[PORTAL_CONTROLS];

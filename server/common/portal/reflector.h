@@ -9,7 +9,6 @@
 
 enum { REFLECTOR_SMOOTHING = 4 }; // Points of a smooth outline for each that was given.
 
-// In the order of their keys.
 enum reflector_option {
     REFLECT_SUN_SHADOW = 1 << 0,
     REFLECT_ENVIRONMENT = 1 << 1,
@@ -17,7 +16,6 @@ enum reflector_option {
     REFLECT_SSAO = 1 << 3,
     REFLECT_DYNAMIC_LIGHTING = 1 << 4,
 };
-#define REFLECTOR_OPTION_NAMES "sun_shadow environment particles ssao dynamic_lighting"
 
 enum { REFLECTOR_LISTS = 2 };
 #define REFLECTOR_LIST_NAMES "reflectors static_reflectors"

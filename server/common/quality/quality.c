@@ -1,8 +1,5 @@
 #include "common/quality/quality.h"
 
-#include <stddef.h>
-#include <string.h>
-
 const struct quality quality_plain = {
     .shadow_size = 1024,
     .dynamic_lights = true,
@@ -17,7 +14,6 @@ const struct quality quality_plain = {
 
 struct quality_change quality_preset(enum quality_preset preset)
 {
-    int keys = preset == QUALITY_PLAIN ? QUALITY_REFLECTIONS : QUALITY_DYNAMIC_LIGHTS;
     struct quality values = quality_plain;
     if (preset >= QUALITY_FAST) {
         values.shadows = SHADOWS_UNLESS_REFUSED;
@@ -32,37 +28,21 @@ struct quality_change quality_preset(enum quality_preset preset)
         values.shadow_size = 2048;
         values.bloom.on = values.indirect.on = true;
     }
-    return (struct quality_change){(1u << keys) - 1, values};
-}
-
-#define FIELD(name) offsetof(struct quality, name), sizeof quality_plain.name
-
-static void overlay(struct quality *quality, const struct quality_change *change)
-{
-    static const struct {
-        size_t offset, size;
-    } fields[QUALITY_KEY_COUNT] = {
-        {FIELD(shadows)},
-        {FIELD(shadow_size)},
-        {FIELD(antialias)},
-        {FIELD(tone_mapping)},
-        {FIELD(bloom)},
-        {FIELD(occlusion)},
-        {FIELD(indirect)},
-        {FIELD(dynamic_lights)},
-        {FIELD(exposure)},
-        {FIELD(fog)},
-        {FIELD(blur)},
-        {FIELD(reflections)},
-        {FIELD(reflection_percent)},
-        {FIELD(portal_tier)},
-    };
-    for (int key = 0; key < QUALITY_KEY_COUNT; key++) {
-        if (change->given >> key & 1) {
-            memcpy((char *)quality + fields[key].offset,
-                   (const char *)&change->values + fields[key].offset, fields[key].size);
-        }
+    struct members given = {0};
+    MEMBERS_ADD(&given, struct quality, shadows);
+    MEMBERS_ADD(&given, struct quality, shadow_size);
+    MEMBERS_ADD(&given, struct quality, antialias);
+    MEMBERS_ADD(&given, struct quality, tone_mapping);
+    MEMBERS_ADD(&given, struct quality, bloom);
+    MEMBERS_ADD(&given, struct quality, occlusion);
+    MEMBERS_ADD(&given, struct quality, indirect);
+    if (preset == QUALITY_PLAIN) {
+        MEMBERS_ADD(&given, struct quality, dynamic_lights);
+        MEMBERS_ADD(&given, struct quality, exposure);
+        MEMBERS_ADD(&given, struct quality, fog);
+        MEMBERS_ADD(&given, struct quality, blur);
     }
+    return (struct quality_change){given, values};
 }
 
 static bool has(unsigned effects, enum effect effect)
@@ -97,9 +77,9 @@ struct quality quality_combine(const struct quality_change *world,
                                const struct quality_change *request, unsigned allowed)
 {
     struct quality quality = quality_plain;
-    overlay(&quality, world);
-    overlay(&quality, request);
-    if (request->given >> QUALITY_SHADOWS & 1) {
+    members_copy(&world->given, &quality, &world->values);
+    members_copy(&request->given, &quality, &request->values);
+    if (MEMBERS_HAVE(&request->given, struct quality, shadows)) {
         quality.shadows = quality.shadows == SHADOWS_UNLESS_REFUSED ? SHADOWS_ALL : SHADOWS_NONE;
     }
     quality_limit(&quality, allowed);

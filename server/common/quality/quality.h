@@ -1,6 +1,6 @@
 // The effects of a picture; docs/rendering.md explains each. None of them changes a label.
 #pragma once
-#include <stdbool.h>
+#include "core/base/members.h"
 
 // What a tier's profile can allow.
 enum effect {
@@ -66,30 +66,11 @@ struct quality {
     int portal_tier; // enum tier, if it is given.
 };
 
-enum quality_key {
-    QUALITY_SHADOWS,
-    QUALITY_SHADOW_SIZE,
-    QUALITY_ANTIALIAS,
-    QUALITY_TONE_MAPPING,
-    QUALITY_BLOOM,
-    QUALITY_OCCLUSION,
-    QUALITY_INDIRECT,
-    QUALITY_DYNAMIC_LIGHTS,
-    QUALITY_EXPOSURE,
-    QUALITY_FOG,
-    QUALITY_BLUR,
-    QUALITY_REFLECTIONS,
-    QUALITY_REFLECTION_PERCENT,
-    QUALITY_PORTAL_TIER,
-    QUALITY_KEY_COUNT
-};
-#define QUALITY_KEYS                                                                     \
-    "shadows shadow_size antialias tone_mapping bloom ambient_occlusion indirect_light " \
-    "dynamic_lights exposure fog motion_blur reflections reflection_percent surface_tier"
+_Static_assert(sizeof(struct quality) <= MEMBERS_BYTES, "a change to it is a struct members");
 
 // Some effects, to lay over others. Zero changes nothing.
 struct quality_change {
-    unsigned given; // A bit for each enum quality_key.
+    struct members given;
     struct quality values;
 };
 

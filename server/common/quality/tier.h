@@ -11,4 +11,5 @@ struct tier_profile {
     int longest_side;
     double least_interval; // Seconds.
     unsigned effects;      // A bit for each enum effect that it allows.
+    bool clip_plane;       // Only a portal's has a use for it.
 };

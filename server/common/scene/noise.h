@@ -14,18 +14,6 @@ struct noise {
     } given; // By the request. The first is `baseline` or `disparity_step`.
 };
 
-static const struct noise noise_defaults = {
-    .shot = 0.01,
-    .read = 0.002,
-    .vignetting = 0.2,
-    .baseline = 0.05,
-    .disparity_step = 0.125,
-    .max_depth = 10000,
-    .grazing_deg = 80,
-    .edge_step = 0.05,
-    .edge_dropout = 0.5,
-};
-
 // A sensor that times its rays has no disparity to round, and no neighbouring pixels to match.
 static inline void noise_default_to_ranging(struct noise *noise)
 {

@@ -31,7 +31,15 @@ struct material_override {
     float repeat[2]; // Of the record's own texture.
 };
 
-static const struct material_override override_none = {{-1}, {-1}, -1, -1, -1, {1, 1}};
+#define OVERRIDE_NONE                                                                     \
+    {                                                                                     \
+        .color = {-1}, .emissive = {-1}, .roughness = -1, .metalness = -1, .opacity = -1, \
+        .repeat = {                                                                       \
+            1,                                                                            \
+            1                                                                             \
+        }                                                                                 \
+    }
+static const struct material_override override_none = OVERRIDE_NONE;
 
 // For motion blur. In the world's axes; `spin` is in radians a second.
 struct motion {

@@ -1,3 +1,3 @@
 # Strict reading and writing of JSON.
 needs = [core_base, cjson]
-sources = files('parse.c', 'read.c', 'write.c')
+sources = files('key_types.c', 'keys.c', 'parse.c', 'read.c', 'write.c')

@@ -30,7 +30,7 @@ static struct phrase describe(const cJSON *value)
     return phrase;
 }
 
-static const cJSON *member_of(const cJSON *object, const char *key)
+const cJSON *json_member(const cJSON *object, const char *key)
 {
     const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
     while (member && (member->string[0] != key[0] || strcmp(member->string, key) != 0)) {
@@ -41,13 +41,13 @@ static const cJSON *member_of(const cJSON *object, const char *key)
 
 const cJSON *json_get(const cJSON *object, const char *key)
 {
-    const cJSON *value = member_of(object, key);
+    const cJSON *value = json_member(object, key);
     return cJSON_IsNull(value) ? NULL : value;
 }
 
 bool json_mentions(const cJSON *object, const char *key)
 {
-    return member_of(object, key) != NULL;
+    return json_member(object, key) != NULL;
 }
 
 bool json_expected(const cJSON *value, const char *key, const char *expected, struct error *err)
@@ -132,18 +132,23 @@ static bool read_number(const cJSON *value, const char *key, const char *kind, b
     return true;
 }
 
+bool json_number_value(const cJSON *value, const char *key, bool whole, double low, double high,
+                       double *out, struct error *err)
+{
+    return read_number(value, key, whole ? "a whole number" : "a number", whole,
+                       (double[]){low, high}, out, err);
+}
+
 bool json_number(const cJSON *object, const char *key, double low, double high, double *out,
                  struct error *err)
 {
-    return read_number(json_get(object, key), key, "a number", false, (double[]){low, high}, out,
-                       err);
+    return json_number_value(json_get(object, key), key, false, low, high, out, err);
 }
 
 bool json_int(const cJSON *object, const char *key, int low, int high, int *out, struct error *err)
 {
     double number = *out;
-    bool ok = read_number(json_get(object, key), key, "a whole number", true, (double[]){low, high},
-                          &number, err);
+    bool ok = json_number_value(json_get(object, key), key, true, low, high, &number, err);
     *out = (int)number;
     return ok;
 }
@@ -151,8 +156,7 @@ bool json_int(const cJSON *object, const char *key, int low, int high, int *out,
 bool json_serial(const cJSON *object, const char *key, uint64_t *out, struct error *err)
 {
     double number = (double)*out;
-    bool ok = read_number(json_get(object, key), key, "a whole number", true,
-                          (double[]){0, JSON_MAX_WHOLE}, &number, err);
+    bool ok = json_number_value(json_get(object, key), key, true, 0, JSON_MAX_WHOLE, &number, err);
     *out = (uint64_t)number;
     return ok;
 }
@@ -255,14 +259,14 @@ bool json_choice(const cJSON *object, const char *key, const char *choices, int 
     return !value || json_choice_value(value, key, choices, out, err);
 }
 
-bool json_choice_set(const cJSON *object, const char *key, const char *choices, unsigned *out,
-                     struct error *err)
+bool json_choice_set_value(const cJSON *list, const char *key, const char *choices, unsigned *out,
+                           struct error *err)
 {
-    const cJSON *list = NULL, *item;
-    if (!json_list(object, key, 256, &list, err)) {
+    const cJSON *item;
+    if (!json_list_value(list, key, 256, err)) {
         return false;
     }
-    *out = list ? 0 : *out;
+    *out = 0;
     cJSON_ArrayForEach (item, list) {
         int index = 0;
         if (!json_choice_value(item, key, choices, &index, err)) {
@@ -273,6 +277,13 @@ bool json_choice_set(const cJSON *object, const char *key, const char *choices, 
     return true;
 }
 
+bool json_choice_set(const cJSON *object, const char *key, const char *choices, unsigned *out,
+                     struct error *err)
+{
+    const cJSON *list = json_get(object, key);
+    return !list || json_choice_set_value(list, key, choices, out, err);
+}
+
 static bool check_count(const cJSON *value, const char *key, int most, struct error *err)
 {
     int count = cJSON_GetArraySize(value);
@@ -280,15 +291,17 @@ static bool check_count(const cJSON *value, const char *key, int most, struct er
                                        "'%s' has %d entries; the limit is %d", key, count, most);
 }
 
+bool json_list_value(const cJSON *value, const char *key, int most, struct error *err)
+{
+    return cJSON_IsArray(value) ? check_count(value, key, most, err)
+                                : json_expected(value, key, "a list", err);
+}
+
 bool json_list(const cJSON *object, const char *key, int most, const cJSON **out, struct error *err)
 {
     const cJSON *value = json_get(object, key);
-    if (!value) {
-        return true;
-    }
-    *out = value;
-    return cJSON_IsArray(value) ? check_count(value, key, most, err)
-                                : json_expected(value, key, "a list", err);
+    *out = value ? value : *out;
+    return !value || json_list_value(value, key, most, err);
 }
 
 bool json_map(const cJSON *object, const char *key, int most, const cJSON **out, struct error *err)

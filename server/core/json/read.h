@@ -13,7 +13,8 @@
 // NULL if the key is absent or null, or `object` is NULL.
 const cJSON *json_get(const cJSON *object, const char *key);
 
-// True also for a key that is null.
+// These two also find a key that is null.
+const cJSON *json_member(const cJSON *object, const char *key);
 bool json_mentions(const cJSON *object, const char *key);
 
 // Checks that this is an object whose keys are all known.
@@ -30,6 +31,8 @@ bool json_expected(const cJSON *value, const char *key, const char *expected, st
 bool json_bool(const cJSON *object, const char *key, bool *out, struct error *err);
 bool json_number(const cJSON *object, const char *key, double low, double high, double *out,
                  struct error *err);
+bool json_number_value(const cJSON *value, const char *key, bool whole, double low, double high,
+                       double *out, struct error *err);
 bool json_int(const cJSON *object, const char *key, int low, int high, int *out, struct error *err);
 
 // Ids and counters: whole numbers from 0 to JSON_MAX_WHOLE.
@@ -57,7 +60,10 @@ bool json_choice_value(const cJSON *value, const char *key, const char *choices,
 // A list of choices, as a bit for each.
 bool json_choice_set(const cJSON *object, const char *key, const char *choices, unsigned *out,
                      struct error *err);
+bool json_choice_set_value(const cJSON *list, const char *key, const char *choices, unsigned *out,
+                           struct error *err);
 
+bool json_list_value(const cJSON *value, const char *key, int most, struct error *err);
 bool json_list(const cJSON *object, const char *key, int most, const cJSON **out,
                struct error *err);
 

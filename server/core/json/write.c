@@ -1,5 +1,6 @@
 #include "core/json/write.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,6 +103,32 @@ void json_put_numbers(struct json_writer *writer, const char *key, const double 
     json_open_list(writer, key);
     for (int i = 0; i < count; i++) {
         json_put_number(writer, NULL, values[i]);
+    }
+    json_close_list(writer);
+}
+
+static double shortest(float value)
+{
+    for (int digits = FLT_DIG; digits < FLT_DECIMAL_DIG; digits++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        double decimal = strtod(text, NULL);
+        if ((float)decimal == value) {
+            return decimal;
+        }
+    }
+    return value;
+}
+
+void json_put_floats(struct json_writer *writer, const char *key, const float *values, int count)
+{
+    if (count == 1) {
+        json_put_number(writer, key, shortest(*values));
+        return;
+    }
+    json_open_list(writer, key);
+    for (int i = 0; i < count; i++) {
+        json_put_number(writer, NULL, shortest(values[i]));
     }
     json_close_list(writer);
 }

@@ -26,5 +26,9 @@ void json_put_box(struct json_writer *writer, const char *key, struct box box);
 void json_put_pose(struct json_writer *writer, const char *key, const struct affine *pose);
 void json_put_megabytes(struct json_writer *writer, const char *key, size_t bytes);
 
+// Each as the decimal that it was most likely given as, which reads back as the same float. One
+// number if `count` is 1, and otherwise a list.
+void json_put_floats(struct json_writer *writer, const char *key, const float *values, int count);
+
 // `text` is UTF-8, or NULL for null.
 void json_put_text(struct json_writer *writer, const char *key, const char *text);

@@ -48,8 +48,8 @@ static struct quality quality_of(const struct capture_params *params, size_t vie
 
 static int fixed_tier(const struct quality_change *quality)
 {
-    return quality->given >> QUALITY_PORTAL_TIER & 1 ? quality->values.portal_tier
-                                                     : TIER_NOT_FORCED;
+    return MEMBERS_HAVE(&quality->given, struct quality, portal_tier) ? quality->values.portal_tier
+                                                                      : TIER_NOT_FORCED;
 }
 
 struct fixed_tiers capture_fixed_tiers(const struct quality_change *world,

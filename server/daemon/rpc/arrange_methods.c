@@ -4,9 +4,9 @@
 #include "daemon/arrange/export.h"
 #include "daemon/arrange/place.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/session/worlds.h"
 #include "daemon/schema/read_object.h"
 #include "daemon/schema/read_pose.h"
+#include "daemon/session/worlds.h"
 #include "proto/limits.h"
 
 #define FILE_NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
@@ -192,11 +192,10 @@ static void finish_place_job(struct request *request)
 static bool read_resting(const cJSON *json, struct resting_item *item, struct error *err)
 {
     double scale = 1;
-    unsigned given = 0;
     struct rest *rest = &item->rest;
     item->spread = 1;
     if (!json_keys(json, "pose reach scale spread", err) ||
-        !json_require(json, "pose reach", err) || !read_pose(json, &rest->pose, &given, err) ||
+        !json_require(json, "pose reach", err) || !read_pose(json, &rest->pose, err) ||
         !json_numbers(json, "reach", REST_SIDES, 0, LIMIT_COORDINATE, rest->reach, err) ||
         !json_number(json, "scale", 1e-12, 1e12, &scale, err) ||
         !json_number(json, "spread", 1, 100, &item->spread, err)) {

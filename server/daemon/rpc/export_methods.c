@@ -7,6 +7,8 @@
 #include "daemon/rpc/upload.h"
 #include "daemon/schema/describe.h"
 #include "daemon/schema/export.h"
+#include "daemon/schema/read_portal.h"
+#include "daemon/schema/read_saved.h"
 #include "daemon/schema/read_scene.h"
 #include "daemon/world/refresh.h"
 #include "daemon/world/terrain.h"
@@ -129,11 +131,8 @@ static void put_settings(struct exporter *exporter)
         put_given(exporter, which);
     }
     json_put_number(json, "time", copy->revision->time);
-    json_open_object(json, "surfaces");
-    json_put_bool(json, "enabled", copy->portal_settings.enabled);
-    json_put_number(json, "max_bounces", copy->portal_settings.max_bounces);
-    json_put_number(json, "most", copy->portal_settings.most);
-    json_close_object(json);
+    keys_write_object(&portal_settings_keys, "surfaces", &copy->portal_settings,
+                      &(struct key_output){.json = json});
     json_open_list(json, "labels");
     ARRAY_EACH (copy->labels, label) {
         json_put_text(json, NULL, *label);
@@ -155,11 +154,7 @@ static void put_scene(struct exporter *exporter)
     }
     json_close_list(json);
     json_open_object(json, "saved");
-    json_put_number(json, "last_id", copy->saved.last_id);
-    json_put_bool(json, "annotating", copy->saved.annotating);
-    json_put_text(json, "mode", copy->saved.proxy_mode ? "proxy" : "direct");
-    json_put_number(json, "batch_size", copy->saved.batch_size);
-    json_put_bool(json, "skinned", copy->saved.skinned);
+    keys_write(&saved_world_keys, &copy->saved, &(struct key_output){.json = json});
     json_open_list(json, "objects");
     ARRAY_EACH (copy->objects, each) {
         export_object_state(exporter, &each->object);

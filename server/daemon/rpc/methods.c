@@ -2,22 +2,19 @@
 
 #include "core/base/words.h"
 #include "daemon/rpc/read_step.h"
+#include "daemon/schema/read_budget.h"
 #include "daemon/schema/read_format.h"
-
-#define SCORE_KEYS "priority coverage facing distance"
 
 enum { EDIT = METHOD_WORLD | METHOD_EDITS };
 
 static const struct method methods[] = {
-    {"capture",
-     "world cameras at flow_to flow_cameras surface deadline_s roster quality " FORMAT_KEYS,
-     "world", METHOD_WORLD | METHOD_CAPTURE, .handle = handle_capture},
-    {"world.step",
-     "world cameras at flow_to flow_cameras deadline_s roster quality " STEP_KEYS " " FORMAT_KEYS,
-     "world", METHOD_WORLD | METHOD_CAPTURE, handle_step, prepare_step},
+    {"capture", "world cameras flow_cameras surface roster", "world", METHOD_WORLD | METHOD_CAPTURE,
+     .handle = handle_capture, .table = &capture_keys},
+    {"world.step", "world cameras flow_cameras roster " STEP_KEYS, "world",
+     METHOD_WORLD | METHOD_CAPTURE, handle_step, prepare_step, .table = &capture_keys},
     {"worlds.step",
      "worlds cameras passes noise simplify_px compression deadline_s quality " STEP_KEYS, "worlds",
-     METHOD_CAPTURE, handle_step_many, prepare_step},
+     METHOD_CAPTURE, handle_step_many, .prepare = prepare_step},
     {"cancel", "id", "id", METHOD_OVERTAKES, .handle = handle_cancel},
     {"hello", NULL, "protocol", .handle = handle_hello},
     {"ping", "", "", METHOD_OVERTAKES, .handle = handle_ping},
@@ -25,7 +22,7 @@ static const struct method methods[] = {
     {"stats", "", "", .handle = handle_stats},
     {"setup.done", "", "", .handle = handle_setup_done},
     {"model.upload", "files mesh baked textures mesh_up_axis", "", 0, handle_upload,
-     prepare_upload},
+     .prepare = prepare_upload},
     {"model.references", "files keep", "files", .handle = handle_references,
      .prepare = prepare_references},
     {"groom.make", "body groom", "body groom", .handle = handle_groom},
@@ -37,13 +34,14 @@ static const struct method methods[] = {
     {"world.open", "name", "", .handle = handle_world_open},
     {"world.list", "", "", .handle = handle_world_list},
     {"world.delete", "world", "world", METHOD_WORLD, .handle = handle_world_delete},
-    {"world.load", "world scene", "world scene", EDIT | METHOD_CLAIMS, handle_load, prepare_load},
+    {"world.load", "world scene", "world scene", EDIT | METHOD_CLAIMS, handle_load,
+     .prepare = prepare_load},
     {"world.configure", "world settings", "world settings", EDIT | METHOD_CLAIMS, handle_configure,
-     prepare_configure},
+     .prepare = prepare_configure},
     {"world.spawn", "world object", "world object", EDIT | METHOD_CLAIMS, handle_spawn,
-     prepare_spawn},
+     .prepare = prepare_spawn},
     {"world.update", "world objects", "world objects", EDIT | METHOD_CLAIMS, handle_update,
-     prepare_update},
+     .prepare = prepare_update},
     {"world.remove", "world names", "world names", EDIT, .handle = handle_remove},
     {"world.add_camera", "world name camera", "world name camera", EDIT,
      .handle = handle_add_camera},
@@ -94,16 +92,16 @@ static const struct method methods[] = {
     {"annotation.set_stand_in", "world name stand_in", "world name", EDIT | METHOD_CLAIMS,
      .handle = handle_set_stand_in},
 
-    {"stream.open",
-     "world camera fps adaptive on_change window quality " SCORE_KEYS " " FORMAT_KEYS,
-     "world camera", METHOD_WORLD, .handle = handle_stream_open},
-    {"stream.update", "stream camera " SCORE_KEYS, "stream", .handle = handle_stream_update},
+    {"stream.open", "world camera", "world camera", METHOD_WORLD, .handle = handle_stream_open,
+     .table = &stream_keys},
+    {"stream.update", "stream camera", "stream", .handle = handle_stream_update,
+     .table = &score_keys},
     {"stream.ack", "stream", "stream", METHOD_OVERTAKES, .handle = handle_stream_ack},
     {"stream.close", "stream", "stream", .handle = handle_stream_close},
 
     {"budget.settings", "", "", .handle = handle_budget_settings},
-    {"budget.configure", "preset cap force counts pool_mb cutoff_m interval_s profiles", "",
-     METHOD_OPERATOR, .handle = handle_budget_configure},
+    {"budget.configure", "", "", METHOD_OPERATOR, .handle = handle_budget_configure,
+     .table = &budget_keys},
     {"events.subscribe", "events", "", .handle = handle_subscribe},
 };
 

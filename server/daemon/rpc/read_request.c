@@ -33,7 +33,8 @@ static bool parse(struct request *request)
     }
     const struct method *method = request->method;
     request->params = json_get(root, "params") ? json_get(root, "params") : &no_params;
-    return (!method->keys || json_keys(request->params, method->keys, err)) &&
+    return (method->table ? keys_check(method->table, method->keys, request->params, err)
+                          : !method->keys || json_keys(request->params, method->keys, err)) &&
            json_require(request->params, method->required, err) &&
            (!method->prepare || method->prepare(request));
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "core/json/read.h"
+#include "core/json/keys.h"
 #include "daemon/rpc/client.h"
 #include "daemon/session/message.h"
 
@@ -33,6 +33,7 @@ struct method {
     // Reads the parameters into request->state. It may run on any thread, and before earlier
     // requests, so it touches nothing but the request.
     request_fn *prepare;
+    const struct keys *table; // More keys, or NULL.
 };
 
 struct request {

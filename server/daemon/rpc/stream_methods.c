@@ -4,18 +4,7 @@
 #include "daemon/rpc/methods.h"
 #include "daemon/schema/read_camera.h"
 #include "daemon/schema/read_format.h"
-#include "daemon/schema/read_quality.h"
 #include "daemon/session/worlds.h"
-
-enum { WIDEST_WINDOW = 16 };
-
-static bool read_inputs(const cJSON *json, struct tier_inputs *inputs, struct error *err)
-{
-    return json_number(json, "priority", 0, 1, &inputs->priority, err) &&
-           json_number(json, "coverage", 0, 1, &inputs->coverage, err) &&
-           json_number(json, "facing", 0, 1, &inputs->facing, err) &&
-           json_number(json, "distance", 0, LIMIT_COORDINATE, &inputs->distance, err);
-}
 
 // A parent that is missing is better reported now than with the first frame.
 static bool read_subject(const cJSON *json, struct world *world, struct mounted_camera *mounted,
@@ -54,21 +43,24 @@ bool handle_stream_open(struct request *request)
 {
     const cJSON *params = request->params, *camera = json_get(params, "camera");
     struct error *err = &request->error;
+    struct stream_options options = {0};
+    keys_default(&stream_keys, &options);
+    if (!keys_read(&stream_keys, params, &options, err)) {
+        return false;
+    }
     struct stream_params wanted = {.session = request->session,
                                    .world = request->world_number,
                                    .camera_name = cJSON_GetStringValue(camera),
-                                   .window = 2,
-                                   .inputs = {.coverage = 1, .facing = 1},
+                                   .quality = options.quality,
+                                   .interval = 1 / options.fps,
+                                   .adaptive = options.adaptive,
+                                   .on_change = options.on_change,
+                                   .window = options.window,
+                                   .inputs = options.inputs,
                                    .on_admission = on_admission,
                                    .context = request};
-    double fps = 30;
     if (!read_subject(camera, request->world, &wanted.camera, err) ||
-        !read_format(params, &wanted.format, err) || !read_quality(params, &wanted.quality, err) ||
-        !json_number(params, "fps", 0.01, 1000, &fps, err) ||
-        !json_bool(params, "adaptive", &wanted.adaptive, err) ||
-        !json_bool(params, "on_change", &wanted.on_change, err) ||
-        !json_int(params, "window", 1, WIDEST_WINDOW, &wanted.window, err) ||
-        !read_inputs(params, &wanted.inputs, err)) {
+        !read_format(params, &wanted.format, err)) {
         return false;
     }
     if (wanted.format.passes & PASSES_FLOW) {
@@ -77,7 +69,6 @@ bool handle_stream_open(struct request *request)
     if (!capture_check_lens(&wanted.format, &wanted.camera.camera, wanted.adaptive, err)) {
         return false;
     }
-    wanted.interval = 1 / fps;
     struct stream *stream = stream_open(&wanted, err);
     if (!stream) {
         return false;
@@ -118,7 +109,7 @@ bool handle_stream_update(struct request *request)
     return (!given ||
             (read_subject(given, world, &camera, err) &&
              capture_check_lens(&stream->format, &camera.camera, stream->adaptive, err))) &&
-           read_inputs(request->params, &inputs, err) &&
+           keys_read(&score_keys, request->params, &inputs, err) &&
            stream_change(stream, given ? &camera : NULL, cJSON_GetStringValue(given), &inputs, err);
 }
 

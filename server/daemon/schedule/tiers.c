@@ -16,10 +16,10 @@ const struct tier_settings tier_defaults = {
     .pool_bytes = (size_t)128 << 20,
     .cutoff = 100,
     .interval = 0.5,
-    .profiles = {[TIER_LOW] = {256, 0.25, EFFECTS_BEFORE(EFFECT_SHADOWS)},
-                 [TIER_MEDIUM] = {512, 0.0667, EFFECTS_BEFORE(EFFECT_MSAA)},
-                 [TIER_HIGH] = {1024, 0.0333, EFFECTS_BEFORE(EFFECT_INDIRECT_LIGHT)},
-                 [TIER_HERO] = {2048, 0.0167, EFFECTS_BEFORE(EFFECT_COUNT)}},
+    .profiles = {[TIER_LOW] = {256, 0.25, .effects = EFFECTS_BEFORE(EFFECT_SHADOWS)},
+                 [TIER_MEDIUM] = {512, 0.0667, .effects = EFFECTS_BEFORE(EFFECT_MSAA)},
+                 [TIER_HIGH] = {1024, 0.0333, .effects = EFFECTS_BEFORE(EFFECT_INDIRECT_LIGHT)},
+                 [TIER_HERO] = {2048, 0.0167, .effects = EFFECTS_BEFORE(EFFECT_COUNT)}},
 };
 
 void tier_apply_preset(struct tier_settings *settings, enum tier_preset preset)

@@ -1,37 +1,11 @@
 #include "daemon/schema/describe.h"
 
-#include <float.h>
-#include <stdio.h>
-
 #include "core/base/words.h"
+#include "daemon/schema/read_camera.h"
+#include "daemon/schema/read_lens.h"
+#include "daemon/schema/read_portal.h"
 #include "daemon/world/scatter.h"
 #include "daemon/world/terrain.h"
-
-static double shortest(float value)
-{
-    for (int digits = FLT_DIG; digits < FLT_DECIMAL_DIG; digits++) {
-        char text[32];
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        double decimal = strtod(text, NULL);
-        if ((float)decimal == value) {
-            return decimal;
-        }
-    }
-    return value;
-}
-
-void describe_floats(struct json_writer *json, const char *key, const float *values, int count)
-{
-    if (count == 1) {
-        json_put_number(json, key, shortest(*values));
-        return;
-    }
-    json_open_list(json, key);
-    for (int i = 0; i < count; i++) {
-        json_put_number(json, NULL, shortest(values[i]));
-    }
-    json_close_list(json);
-}
 
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth.
 void describe_tree(struct json_writer *json, const char *key, const cJSON *tree)
@@ -52,61 +26,17 @@ void describe_tree(struct json_writer *json, const char *key, const cJSON *tree)
     }
 }
 
-static void describe_lens(struct json_writer *json, const struct camera *camera)
-{
-    const struct lens *lens = &camera->lens;
-    if (lens->kind != LENS_PINHOLE) {
-        json_put_text(json, "lens", words_at(LENS_NAMES, lens->kind).text);
-    }
-    if (lens->coefficient_count > 0) {
-        json_put_numbers(json, "distortion", lens->coefficients, lens->coefficient_count);
-    }
-    if (lens->max_angle_deg > 0) {
-        json_put_number(json, "max_angle_deg", lens->max_angle_deg);
-    }
-    if (lens->kind == LENS_LIDAR) {
-        json_put_numbers(json, "elevations_deg", lens->elevations_deg, camera->height);
-    }
-    if (camera->baseline > 0) {
-        json_put_number(json, "baseline", camera->baseline);
-    }
-}
-
-static void describe_optics(struct json_writer *json, const struct camera *camera)
-{
-    json_put_number(json, "width", camera->width);
-    json_put_number(json, "height", camera->height);
-    json_open_list(json, "K");
-    json_put_vector(json, NULL, (struct vec3){camera->fx, camera->skew, camera->cx});
-    json_put_vector(json, NULL, (struct vec3){0, camera->fy, camera->cy});
-    json_put_vector(json, NULL, (struct vec3){0, 0, 1});
-    json_close_list(json);
-    json_put_pose(json, "pose", &camera->pose);
-    json_put_number(json, "near", camera->near);
-    json_put_number(json, "far", camera->far);
-    describe_lens(json, camera);
-}
-
 void describe_camera(struct json_writer *json, const char *key, const struct camera *camera)
 {
-    json_open_object(json, key);
-    describe_optics(json, camera);
-    json_close_object(json);
+    keys_write_object(&optics_keys, key, camera, &(struct key_output){.json = json});
 }
 
 void describe_cameras(struct json_writer *json, const struct named_camera *cameras)
 {
     json_open_object(json, "cameras");
     for (const struct named_camera *entry = cameras; entry; entry = entry->hh.next) {
-        json_open_object(json, entry->name);
-        describe_optics(json, &entry->camera.camera);
-        if (entry->camera.parent[0]) {
-            json_put_text(json, "parent", entry->camera.parent);
-        }
-        if (entry->camera.link[0]) {
-            json_put_text(json, "link", entry->camera.link);
-        }
-        json_close_object(json);
+        keys_write_object(&camera_keys, entry->name, &entry->camera,
+                          &(struct key_output){.json = json});
     }
     json_close_object(json);
 }
@@ -163,4 +93,32 @@ void describe_object(struct json_writer *json, const char *key, const struct obj
         json_close_list(json);
     }
     json_close_object(json);
+}
+
+void describe_tier_choice(struct json_writer *json, const struct portal_row *row,
+                          const struct tier_choice *tier_choice)
+{
+    json_put_text(json, "name", row->name);
+    json_put_number(json, "id", row->id);
+    json_put_text(json, "tier", words_at(TIER_NAMES, tier_choice->tier).text);
+    json_put_number(json, "score", tier_choice->score);
+    json_put_number(json, "coverage", tier_choice->inputs.coverage);
+    json_put_number(json, "facing", tier_choice->inputs.facing);
+    json_put_number(json, "nearness", tier_choice->nearness);
+    json_put_number(json, "priority", tier_choice->inputs.priority);
+    json_put_bool(json, "captured", tier_choice->captured);
+}
+
+void describe_names(struct json_writer *json, const char *key, const struct name_list *names)
+{
+    json_open_list(json, key);
+    NAME_LIST_EACH (*names, name) {
+        json_put_text(json, NULL, name);
+    }
+    json_close_list(json);
+}
+
+void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal)
+{
+    keys_write_object(&portal_keys, key, portal, &(struct key_output){.json = json});
 }

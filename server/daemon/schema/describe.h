@@ -17,14 +17,9 @@ void describe_portal(struct json_writer *json, const char *key, const struct por
 
 void describe_names(struct json_writer *json, const char *key, const struct name_list *names);
 
-// Each as the decimal that it was most likely given as, which reads back as the same float. One
-// number if `count` is 1, and otherwise a list.
-void describe_floats(struct json_writer *json, const char *key, const float *values, int count);
-
 // Parsed JSON, with every digit of its numbers.
 void describe_tree(struct json_writer *json, const char *key, const cJSON *tree);
 
-// These two write keys into an object that is open.
-void describe_profile(struct json_writer *json, const struct tier_profile *profile);
+// Writes keys into an object that is open.
 void describe_tier_choice(struct json_writer *json, const struct portal_row *row,
                           const struct tier_choice *tier_choice);

@@ -20,7 +20,6 @@ struct exporter {
 // export_object.c
 const char *export_asset_name(const struct exporter *exporter, const struct asset *asset);
 void export_asset(struct exporter *exporter, const char *key, const struct asset *asset);
-void export_color(struct json_writer *json, const float linear[3]);
 void export_object(struct exporter *exporter, const struct object_copy *copy);
 void export_object_state(struct exporter *exporter, const struct object *object);
 

@@ -2,7 +2,7 @@
 #include "daemon/schema/export.h"
 
 #include "common/terrain/rows.h"
-#include "daemon/schema/describe.h"
+#include "daemon/schema/read_outdoors.h"
 #include "daemon/world/scatter.h"
 #include "daemon/world/terrain.h"
 
@@ -25,25 +25,6 @@ static void *take_room(struct exporter *exporter, size_t bytes)
     return room;
 }
 
-static void put_layer(struct exporter *exporter, const struct terrain_layer *layer)
-{
-    struct json_writer *json = exporter->json;
-    json_open_object(json, NULL);
-    json_put_text(json, "name", layer->name);
-    if (layer->label[0]) {
-        json_put_text(json, "label", layer->label);
-    }
-    export_color(json, layer->override.color);
-    if (layer->override.roughness >= 0) {
-        describe_floats(json, "roughness", &layer->override.roughness, 1);
-    }
-    if (layer->texture.asset) {
-        export_asset(exporter, "texture", layer->texture.asset);
-        json_put_number(json, "texture_size", layer->texture_size);
-    }
-    json_close_object(json);
-}
-
 void export_terrain(struct exporter *exporter, const struct object *object)
 {
     const struct terrain *terrain = object->terrain;
@@ -53,7 +34,10 @@ void export_terrain(struct exporter *exporter, const struct object *object)
     json_put_numbers(json, "size", terrain->size, 2);
     json_open_list(json, "layers");
     for (int i = 0; i < terrain->layer_count; i++) {
-        put_layer(exporter, &terrain->layers[i]);
+        const struct terrain_layer *layer = &terrain->layers[i];
+        keys_write_object(
+            &layer_keys, NULL, layer,
+            &(struct key_output){json, layer->texture.asset ? NULL : "texture_size", exporter});
     }
     json_close_list(json);
     struct ground ground = terrain_row_ground(
@@ -69,46 +53,11 @@ void export_terrain(struct exporter *exporter, const struct object *object)
     json_close_object(json);
 }
 
-static void put_pattern(struct json_writer *json, const struct scatter_rule *rule)
-{
-    if (rule->density > 0) {
-        json_put_number(json, "density", rule->density);
-        json_put_number(json, "spacing", rule->spacing);
-    } else {
-        json_put_numbers(json, "grid", rule->grid, 2);
-        json_put_number(json, "jitter", rule->jitter);
-    }
-    if (rule->has_region) {
-        const double *low = rule->region.low, *high = rule->region.high;
-        json_put_numbers(json, "region", (double[]){low[0], low[1], high[0], high[1]}, 4);
-    }
-    if (rule->cell_size > 0) {
-        json_put_number(json, "cell_size", rule->cell_size);
-    }
-    if (rule->radius > 0) {
-        json_put_number(json, "radius", rule->radius);
-    }
-}
-
 void export_scatter(struct exporter *exporter, const struct scatter *scatter)
 {
-    const struct scatter_rule *rule = &scatter->rule;
-    struct json_writer *json = exporter->json;
-    json_open_object(json, "scatter");
-    json_put_text(json, "terrain", scatter->terrain);
-    put_pattern(json, rule);
-    json_put_number(json, "seed", rule->seed);
-    json_put_numbers(json, "slope_deg", rule->slope_deg, 2);
-    json_put_numbers(json, "height", rule->height, 2);
-    json_put_numbers(json, "scale_range", rule->scale, 2);
-    json_put_numbers(json, "yaw_deg", rule->yaw_deg, 2);
-    describe_names(json, "layers", &scatter->layers);
-    json_put_bool(json, "refresh", scatter->refresh.refresh);
-    json_put_bool(json, "on_paint", scatter->refresh.on_paint);
-    json_put_bool(json, "after_stroke", scatter->refresh.after_stroke);
-    json_put_number(json, "margin", scatter->refresh.margin);
-    json_put_number(json, "throttle_s", scatter->refresh.throttle);
-    json_close_object(json);
+    const char *unused = scatter->rule.density > 0 ? "grid jitter" : "density spacing";
+    keys_write_object(&scatter_keys, "scatter", scatter,
+                      &(struct key_output){exporter->json, unused, exporter});
 }
 
 // The row of a scatter that may not be what its rule and the ground now give; otherwise NULL.

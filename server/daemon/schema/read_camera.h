@@ -1,7 +1,9 @@
 // A camera from its keys; see docs/cameras.md.
 #pragma once
-#include "core/json/read.h"
+#include "daemon/schema/types.h"
 #include "daemon/world/state.h"
+
+extern const struct keys camera_keys;
 
 bool read_camera(const cJSON *json, struct mounted_camera *mounted, struct error *err);
 

@@ -1,10 +1,18 @@
-// Which passes a capture or a stream wants, and how they travel.
+// What a capture or a stream wants: its passes, how they travel, and its other options.
 #pragma once
 #include "common/scene/job.h"
-#include "core/json/read.h"
+#include "daemon/schedule/tiers.h"
+#include "daemon/schema/types.h"
 
-#define FORMAT_KEYS                                                                               \
-    "passes encoding jpeg_quality depth_unit compression object_info object_masks only_labelled " \
-    "noise simplify_px"
+// The first is only checked by its table: its handler reads each key.
+extern const struct keys capture_keys, stream_keys, score_keys;
+
+struct stream_options {
+    struct quality_change quality;
+    double fps;
+    bool adaptive, on_change;
+    int window;
+    struct tier_inputs inputs;
+};
 
 bool read_format(const cJSON *json, struct output_format *format, struct error *err);

@@ -3,21 +3,75 @@
 #include "common/camera/lens.h"
 #include "core/base/memory.h"
 #include "core/base/words.h"
+#include "daemon/schema/read_pose.h"
 
-static bool read_size(const cJSON *json, struct camera *camera, struct error *err)
+static void write_matrix(const struct key *key, const void *whole, const struct key_output *out)
 {
-    for (int i = 0; i < 2; i++) {
-        const char *key = i == 0 ? "width" : "height";
-        const cJSON *side = json_get(json, key);
-        if (cJSON_IsNumber(side) && side->valuedouble > LIMIT_IMAGE_SIDE) {
-            return error_fail(err, ERROR_LIMIT_EXCEEDED, "'%s' is %.12g; the limit is %d", key,
-                              side->valuedouble, LIMIT_IMAGE_SIDE);
-        }
-        if (!json_int(json, key, 1, LIMIT_IMAGE_SIDE, i == 0 ? &camera->width : &camera->height,
-                      err)) {
-            return false;
-        }
+    const struct camera *camera = whole;
+    json_open_list(out->json, key->name);
+    json_put_vector(out->json, NULL, (struct vec3){camera->fx, camera->skew, camera->cx});
+    json_put_vector(out->json, NULL, (struct vec3){0, camera->fy, camera->cy});
+    json_put_vector(out->json, NULL, (struct vec3){0, 0, 1});
+    json_close_list(out->json);
+}
+
+static void write_distortion(const struct key *key, const void *whole, const struct key_output *out)
+{
+    const struct lens *lens = &((const struct camera *)whole)->lens;
+    if (lens->coefficient_count > 0) {
+        json_put_numbers(out->json, key->name, lens->coefficients, lens->coefficient_count);
     }
+}
+
+static void write_beams(const struct key *key, const void *whole, const struct key_output *out)
+{
+    const struct camera *camera = whole;
+    if (camera->lens.kind == LENS_LIDAR) {
+        json_put_numbers(out->json, key->name, camera->lens.elevations_deg, camera->height);
+    }
+}
+
+static const struct key_type key_matrix = {"list[list[number, 3], 3]", .write = write_matrix};
+static const struct key_type key_distortion = {"list[number]", .write = write_distortion};
+static const struct key_type key_beams = {"list[number, 1, None]", .write = write_beams};
+
+static const struct key rows[] = {
+    {"width", KEY_NUMBER(camera, width, 1, LIMIT_IMAGE_SIDE), .initial = {640},
+     .flags = KEY_HIGH_LIMITS, .doc = "In pixels."},
+    {"height", KEY_NUMBER(camera, height, 1, LIMIT_IMAGE_SIDE), .initial = {480},
+     .flags = KEY_HIGH_LIMITS, .doc = "In pixels."},
+    {"K", .type = &key_matrix, KEY_COORDINATES, .fallback = "",
+     .doc = "The intrinsic matrix: `[[fx, skew, cx], [0, fy, cy], [0, 0, 1]]`."},
+    {"fov_x_deg", KEY_RANGE(0.001, 360), .form = "number", .fallback = "by `lens`",
+     .doc = "Instead of `K`: the field of view across, with square pixels and the centre at "
+            "((W-1)/2, (H-1)/2)."},
+    {"fov_y_deg", KEY_RANGE(0.001, 360), .form = "number",
+     .doc = "Instead of `fov_x_deg`: the field of view from top to bottom."},
+    {"view_width", KEY_RANGE(1e-6, LIMIT_COORDINATE), .form = "number",
+     .doc = "Instead of `K` on an orthographic lens: the metres across."},
+    {KEY_POSE(camera, pose), .flags = KEY_BY_RULE},
+    {"near", KEY_NUMBER(camera, near, 1e-9, LIMIT_COORDINATE), .initial = {0.01},
+     .doc = "Nearer surfaces are not seen. It bounds depth on pinhole and orthographic lenses, and "
+            "distance on the others."},
+    {"far", KEY_NUMBER(camera, far, 1e-9, 10 * LIMIT_COORDINATE), .initial = {10000},
+     .doc = "Further surfaces are not seen, by the same measure."},
+    {"lens", KEY_CHOICE(camera, lens.kind, LENS_NAMES), .flags = KEY_SPARSE,
+     .doc = "The [projection](cameras.md#lenses)."},
+    {"distortion", .type = &key_distortion, KEY_COORDINATES, .most = 12,
+     .doc = "The lens's coefficients, in OpenCV's order."},
+    {"max_angle_deg", KEY_NUMBER(camera, lens.max_angle_deg, 0.001, 180),
+     .flags = KEY_SPARSE | KEY_BY_RULE,
+     .doc = "On a pinhole or fisheye, pixels whose ray is further from the axis see nothing, and "
+            "are black."},
+    {"elevations_deg", .type = &key_beams, KEY_RANGE(-90, 90), .most = LIMIT_BEAMS,
+     .doc = "A lidar's beams, one for each row."},
+    {"baseline", KEY_NUMBER(camera, baseline, 1e-9, LIMIT_COORDINATE), .flags = KEY_SPARSE,
+     .doc = "The metres to the other camera of a stereo pair, for the `disparity` pass."},
+};
+const struct keys optics_keys = {KEYS("optics", camera, rows)};
+
+static bool check_size(const struct camera *camera, struct error *err)
+{
     return camera->width * camera->height <= LIMIT_IMAGE_PIXELS ||
            error_fail(err, ERROR_LIMIT_EXCEEDED, "%dx%d is more than the limit of %d pixels",
                       camera->width, camera->height, LIMIT_IMAGE_PIXELS);
@@ -143,11 +197,9 @@ static bool read_field_of_view(const cJSON *json, struct camera *camera, struct 
 bool read_lens(const cJSON *json, struct camera *camera, struct error *err)
 {
     struct lens *lens = &camera->lens;
-    if (!json_choice(json, "lens", LENS_NAMES, &lens->kind, err) ||
-        !check_keys(json, lens->kind, err) || !read_size(json, camera, err) ||
-        !read_distortion(json, lens, err) ||
-        (lens->kind == LENS_LIDAR && !read_beams(json, camera, err)) ||
-        !json_number(json, "baseline", 1e-9, LIMIT_COORDINATE, &camera->baseline, err)) {
+    if (!keys_read(&optics_keys, json, camera, err) || !check_keys(json, lens->kind, err) ||
+        !check_size(camera, err) || !read_distortion(json, lens, err) ||
+        (lens->kind == LENS_LIDAR && !read_beams(json, camera, err))) {
         return false;
     }
     camera->cx = (camera->width - 1) / 2.0;

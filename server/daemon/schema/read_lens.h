@@ -1,10 +1,10 @@
-// A camera's size, lens and intrinsics; see docs/cameras.md.
+// A camera's size, lens and intrinsics.
 #pragma once
 #include "common/camera/camera.h"
-#include "core/json/read.h"
+#include "daemon/schema/types.h"
 
-#define LENS_KEYS                                                                  \
-    "width height lens K fov_x_deg fov_y_deg view_width distortion max_angle_deg " \
-    "elevations_deg baseline"
+// With a camera's pose, which the caller reads.
+extern const struct keys optics_keys;
 
+// The camera has its defaults.
 bool read_lens(const cJSON *json, struct camera *camera, struct error *err);

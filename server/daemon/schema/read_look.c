@@ -1,109 +1,110 @@
 #include "daemon/schema/read_look.h"
 
-#include <sodium.h>
+static const struct key material_rows[] = {
+    {"color", KEY_COLOR(material_override, color), .fallback = "",
+     .doc = "An sRGB colour that replaces the base colours and their textures. With `texture`, it "
+            "tints that."},
+    {"emissive", KEY_NUMBER(material_override, emissive, 0, 1e6),
+     .doc = "Linear light that the surface gives off. It lights nothing else, except through "
+            "`indirect_light`."},
+    {"roughness", KEY_NUMBER(material_override, roughness, 0, 1),
+     .doc = "From glossy to matt. It replaces the material's factor and map."},
+    {"metalness", KEY_NUMBER(material_override, metalness, 0, 1),
+     .doc = "1 is bare metal. It replaces the material's factor and map."},
+    {"opacity", KEY_NUMBER(material_override, opacity, 0, 1),
+     .doc = "Under 1, the object is blended."},
+    {"texture_repeat", KEY_NUMBER(material_override, repeat, -1e6, 1e6), .flags = KEY_ONE_FOR_ALL,
+     .doc = "How often `texture` repeats."},
+};
+static const struct keys material_keys = {KEYS("material", material_override, material_rows),
+                                          .defaults = &override_none,
+                                          .flags = KEY_SPARSE | KEY_NULL_RESETS};
 
-#include "core/base/srgb.h"
-#include "core/base/words.h"
-
-bool read_floats(const cJSON *json, const char *key, int count, double low, double high, float *out,
-                 struct error *err)
+static void write_clip(const struct key *key, const void *member, const struct key_output *out)
 {
-    double values[4] = {0};
-    if (!json_get(json, key)) {
-        return true;
+    if (*(const uint32_t *)member == POSE_ALL_CLIPS) {
+        json_put_text(out->json, key->name, "all");
+    } else {
+        key_number.write(key, member, out);
     }
-    bool ok = count == 1 ? json_number(json, key, low, high, values, err)
-                         : json_numbers(json, key, count, low, high, values, err);
-    for (int i = 0; i < count; i++) {
-        out[i] = (float)values[i];
+}
+
+static const struct key_type key_clip = {"text | whole", .write = write_clip};
+
+static const struct key playback_rows[] = {
+    {"clip", KEY_AT(playback, clip, &key_clip), KEY_RANGE(0, INT32_MAX), .initial = {POSE_REST},
+     .flags = KEY_REQUIRED,
+     .doc = "A clip's name, or its index from 0. `all` plays every clip at once, unless one has "
+            "that name."},
+    {"speed", KEY_NUMBER(playback, speed, -1e6, 1e6), .initial = {1},
+     .doc = "The clip is sampled at `offset_s + speed × time`."},
+    {"offset_s", KEY_NUMBER(playback, offset, -LIMIT_TIME, LIMIT_TIME),
+     .doc = "Where the clip is at time 0."},
+    {"loop", KEY_BOOL(playback, loop), .initial = {true}, .doc = "False holds the clip's ends."},
+};
+static const struct keys playback_keys = {KEYS("animation", playback, playback_rows)};
+
+static void write_playback(const struct key *key, const void *member, const struct key_output *out)
+{
+    if (((const struct playback *)member)->clip != POSE_REST) {
+        key_struct.write(key, member, out);
     }
-    return ok;
 }
 
-float read_as_linear(float srgb)
-{
-    return (float)srgb_to_linear(srgb);
-}
+static const struct key_type key_playback = {"text | whole | keys", .write = write_playback,
+                                             .nests = true};
 
-float read_as_radians(float degrees)
-{
-    return degrees * (float)(M_PI / 180);
-}
-
-bool read_color(const cJSON *json, const char *key, float out[3], struct error *err)
-{
-    bool ok = read_floats(json, key, 3, 0, 1, out, err);
-    for (int i = 0; i < 3 && json_get(json, key); i++) {
-        out[i] = read_as_linear(out[i]);
-    }
-    return ok;
-}
-
-bool read_asset(const cJSON *json, const char *key, struct asset_ref *out, struct error *err)
-{
-    const cJSON *hash = json_get(json, key);
-    size_t size = 0;
-    if (!hash) {
-        return true;
-    }
-    out->given = cJSON_IsString(hash) &&
-                 sodium_hex2bin(out->hash.bytes, sizeof out->hash, hash->valuestring,
-                                strlen(hash->valuestring), NULL, &size, NULL) == 0 &&
-                 size == sizeof out->hash;
-    return out->given || json_expected(hash, key, "the hash of an upload", err);
-}
-
-static bool read_repeat(const cJSON *json, float repeat[2], struct error *err)
-{
-    bool both = cJSON_IsArray(json_get(json, "texture_repeat"));
-    bool ok = read_floats(json, "texture_repeat", both ? 2 : 1, -1e6, 1e6, repeat, err);
-    repeat[1] = both ? repeat[1] : repeat[0];
-    return ok;
-}
-
-static bool read_override(const cJSON *json, struct material_override *override, struct error *err)
-{
-    return read_color(json, "color", override->color, err) &&
-           read_floats(json, "emissive", 3, 0, 1e6, override->emissive, err) &&
-           read_floats(json, "roughness", 1, 0, 1, &override->roughness, err) &&
-           read_floats(json, "metalness", 1, 0, 1, &override->metalness, err) &&
-           read_floats(json, "opacity", 1, 0, 1, &override->opacity, err) &&
-           read_repeat(json, override->repeat, err);
-}
-
-static bool read_animation(const cJSON *json, struct object_spec *spec, struct error *err)
+bool read_animation(const cJSON *json, struct object_spec *spec, struct error *err)
 {
     struct playback *playback = &spec->look.playback;
     const cJSON *given = json_get(json, "animation");
-    const char *key = "animation";
-    if (cJSON_IsObject(given)) {
-        if (!json_keys(given, "clip speed offset_s loop", err) ||
-            !json_require(given, "clip", err) ||
-            !json_number(given, "speed", -1e6, 1e6, &playback->speed, err) ||
-            !json_number(given, "offset_s", -LIMIT_TIME, LIMIT_TIME, &playback->offset, err) ||
-            !json_bool(given, "loop", &playback->loop, err)) {
-            return false;
-        }
-        json = given;
-        key = "clip";
+    bool detailed = cJSON_IsObject(given);
+    if (detailed && !keys_parse(&playback_keys, given, playback, err)) {
+        return false;
     }
-    int index = -1;
-    spec->clip_name = cJSON_GetStringValue(json_get(json, key));
-    bool ok = spec->clip_name || json_int(json, key, 0, INT32_MAX, &index, err);
-    playback->clip = index < 0 ? POSE_REST : (uint32_t)index;
+    const cJSON *clip = detailed ? json_get(given, "clip") : given;
+    double index = POSE_REST;
+    spec->clip_name = cJSON_GetStringValue(clip);
+    bool ok = spec->clip_name || json_number_value(clip, detailed ? "clip" : "animation", true, 0,
+                                                   INT32_MAX, &index, err);
+    playback->clip = (uint32_t)index;
     return ok;
 }
 
-static bool read_motion(const cJSON *json, struct motion *motion, struct error *err)
-{
-    const double most = LIMIT_COORDINATE;
-    bool ok = read_floats(json, "velocity", 3, -most, most, motion->velocity, err) &&
-              read_floats(json, "angular_velocity_deg", 3, -most, most, motion->spin, err);
-    for (int i = 0; i < 3; i++) {
-        motion->spin[i] = read_as_radians(motion->spin[i]);
-    }
-    return ok;
-}
+static const struct key look_rows[] = {
+    {KEY_PART(look, override, material_keys)},
+    {"texture", KEY_IMAGE(look, texture),
+     .doc = "An image on the mesh's first UV set: a file, or a `uint8` array (H,W), (H,W,3) or "
+            "(H,W,4). Where its alpha is under 0.5, the surface is cut out."},
+    {"animation", KEY_AT(look, playback, &key_playback), KEY_RANGE(0, INT32_MAX),
+     .keys = &playback_keys, .flags = KEY_NULL_RESETS, .fallback = "the rest pose",
+     .doc = "The [clip that it plays](animation.md#animation)."},
+    {"velocity", KEY_VECTOR(look, motion.velocity), .flags = KEY_NULL_RESETS,
+     .doc = "Metres a second, for [motion blur](rendering.md#quality) only."},
+    {"angular_velocity_deg", KEY_AT(look, motion.spin, &key_spin), KEY_COORDINATES,
+     .flags = KEY_NULL_RESETS, .doc = "Degrees a second, for motion blur only."},
+    // Null does not reset it: a hidden object must not show itself by accident.
+    {"visible", KEY_BOOL(look, visible), .initial = {true},
+     .doc = "False hides it from every pass."},
+    {"double_sided", KEY_BOOL(look, sides), .low = SIDES_ONE, .flags = KEY_NULL_RESETS,
+     .fallback = "", .doc = "Overrides which sides are drawn. Null restores the default."},
+    {"glass", KEY_CHOICE(look, see_through, "stop through"), .flags = KEY_NULL_RESETS,
+     .doc = "Whether labels stop at a blended surface, or pass through it."},
+};
+const struct keys look_keys = {KEYS("look", look, look_rows), .flags = KEY_SPARSE};
+_Static_assert(sizeof(struct look) <= MEMBERS_BYTES, "a change to it is a struct members");
+
+struct linked_point {
+    const char *link;
+    struct vec3 position;
+};
+
+static const struct key keypoint_rows[] = {
+    {"link", KEY_AT(linked_point, link, &key_name), .flags = KEY_REQUIRED,
+     .doc = "The robot's link that carries the point."},
+    {"position", KEY_VECTOR(linked_point, position), .doc = "The point in that link's frame."},
+};
+const struct keys keypoint_keys = {KEYS("keypoint", linked_point, keypoint_rows)};
 
 static bool read_keypoint(const cJSON *member, struct keypoint *keypoint, const char **link,
                           struct error *err)
@@ -114,21 +115,21 @@ static bool read_keypoint(const cJSON *member, struct keypoint *keypoint, const 
                           member->string, LIMIT_KEYPOINT_NAME_BYTES);
     }
     memcpy(keypoint->name, member->string, length);
-    double point[3] = {0};
-    const double most = LIMIT_COORDINATE;
-    bool ok = cJSON_IsObject(member)
-                  ? json_keys(member, "link position", err) && json_require(member, "link", err) &&
-                        json_name(member, "link", link, err) &&
-                        json_numbers(member, "position", 3, -most, most, point, err)
-                  : json_numbers_value(member, member->string, 3, -most, most, point, err);
-    if (!ok && cJSON_IsObject(member)) {
-        error_prefix(err, "'%s'", member->string);
+    if (!cJSON_IsObject(member)) {
+        struct key point = {member->string, KEY_VECTOR(keypoint, point)};
+        return key_number.read(&point, member, &keypoint->point, err);
     }
-    keypoint->point = vec3_from_doubles(point);
-    return ok;
+    struct linked_point given = {0};
+    if (!keys_parse(&keypoint_keys, member, &given, err)) {
+        error_prefix(err, "'%s'", member->string);
+        return false;
+    }
+    *link = given.link;
+    keypoint->point = given.position;
+    return true;
 }
 
-static bool read_keypoints(const cJSON *json, struct object_spec *spec, struct error *err)
+bool read_keypoints(const cJSON *json, struct object_spec *spec, struct error *err)
 {
     const cJSON *given = NULL, *member;
     if (!json_map(json, "keypoints", LIMIT_KEYPOINTS, &given, err)) {
@@ -143,60 +144,8 @@ static bool read_keypoints(const cJSON *json, struct object_spec *spec, struct e
         uint32_t i = spec->keypoint_count++;
         if (!read_keypoint(member, &spec->keypoints[i], &spec->keypoint_links[i], err)) {
             error_prefix(err, "keypoints");
-            free(spec->keypoints);
-            free(spec->keypoint_links);
-            spec->keypoints = NULL;
-            spec->keypoint_links = NULL;
             return false;
         }
-    }
-    return true;
-}
-
-bool read_look(const cJSON *json, struct object_spec *spec, struct error *err)
-{
-    struct look *look = &spec->look;
-    bool two_sided = false;
-    int through = 0;
-    if (!read_override(json, &look->override, err) ||
-        !json_name(json, "label", &spec->label, err) ||
-        !json_bool(json, "visible", &look->visible, err) ||
-        !json_bool(json, "double_sided", &two_sided, err) ||
-        !json_choice(json, "glass", "stop through", &through, err) ||
-        !read_asset(json, "texture", &look->texture, err) || !read_animation(json, spec, err) ||
-        !read_motion(json, &look->motion, err) || !read_keypoints(json, spec, err)) {
-        return false;
-    }
-    spec->portal_keys = json_get(json, "surface");
-    look->see_through = through;
-    look->sides = !json_get(json, "double_sided") ? SIDES_DEFAULT
-                  : two_sided                     ? SIDES_TWO
-                                                  : SIDES_ONE;
-    const cJSON *member;
-    cJSON_ArrayForEach (member, json) {
-        int key = words_find(LOOK_KEYS, member->string);
-        // Null restores a default, but a hidden object must not show itself by accident.
-        bool counts = key >= 0 && !(cJSON_IsNull(member) && FIELD_COLOR << key == FIELD_VISIBLE);
-        spec->given |= counts ? FIELD_COLOR << key : 0;
-    }
-    return true;
-}
-
-bool read_names(const cJSON *json, const char *key, struct name_list *names, struct error *err)
-{
-    const cJSON *list = NULL, *item;
-    if (!json_list(json, key, LIMIT_SURFACE_NAMES, &list, err)) {
-        return false;
-    }
-    if (json_mentions(json, key)) {
-        name_list_assign(names, &(struct name_list){0});
-    }
-    cJSON_ArrayForEach (item, list) {
-        const char *name = NULL;
-        if (!json_name_value(item, key, &name, err)) {
-            return false;
-        }
-        name_list_add(names, name);
     }
     return true;
 }

@@ -1,7 +1,9 @@
-// Sensor noise from its keys; see docs/labels.md. Safe on any thread.
+// Sensor noise from its keys. Safe on any thread.
 #pragma once
 #include "common/scene/noise.h"
-#include "core/json/read.h"
+#include "daemon/schema/types.h"
 
-// Reads the key "noise" of `params`. Whatever is not given is as in `noise_defaults`.
+extern const struct keys noise_keys;
+
+// Reads the key "noise" of `params`. Whatever is not given takes its default.
 bool read_noise(const cJSON *params, struct noise *noise, struct error *err);

@@ -1,8 +1,11 @@
-// Objects from their keys; see docs/scenes.md. Safe on any thread. Assets are not looked up.
+// Objects from their keys. Safe on any thread. Assets are not looked up.
 #pragma once
-#include "core/json/read.h"
+#include "daemon/schema/types.h"
 #include "daemon/world/object.h"
 
+extern const struct keys object_keys, change_keys, body_keys;
+
+// The caller finishes the spec even after a failure, here and below.
 bool read_object(const cJSON *json, struct object_spec *spec, struct error *err);
 
 // The keys that `update` takes. The name is left unset.

@@ -1,61 +1,135 @@
 #include "daemon/schema/read_outdoors.h"
 
-#include <stdio.h>
-
-#include "daemon/schema/read_look.h"
 #include "daemon/world/scatter.h"
 #include "daemon/world/terrain.h"
 
 #define FURTHEST LIMIT_COORDINATE
+#define KEY_SPAN(member, low, high) \
+    KEY_NUMBER(scatter, member, low, high), .flags = KEY_ONE_FOR_ALL | KEY_RISING
 
-static bool read_text(const cJSON *json, const char *key, char out[LIMIT_NAME_BYTES + 1],
-                      struct error *err)
+static const struct terrain_layer layer_defaults = {.override = OVERRIDE_NONE};
+
+static const struct key layer_rows[] = {
+    {"name", KEY_AT(terrain_layer, name, &key_text), .flags = KEY_REQUIRED,
+     .doc = "Scatters and brushes know the layer by it."},
+    {"label", KEY_AT(terrain_layer, label, &key_text), .flags = KEY_SPARSE,
+     .fallback = "the terrain's", .doc = "The layer's class."},
+    {"color", KEY_COLOR(terrain_layer, override.color), .flags = KEY_SPARSE,
+     .fallback = "the terrain's", .doc = "An sRGB colour."},
+    {"roughness", KEY_NUMBER(terrain_layer, override.roughness, 0, 1), .flags = KEY_SPARSE,
+     .fallback = "the terrain's", .doc = "From glossy to matt."},
+    {"texture", KEY_IMAGE(terrain_layer, texture), .fallback = "the terrain's",
+     .doc = "An image that tiles."},
+    {"texture_size", KEY_NUMBER(terrain_layer, texture_size, 1e-6, FURTHEST), .initial = {1},
+     .doc = "The metres in one tile of `texture`."},
+};
+const struct keys layer_keys = {KEYS("layer", terrain_layer, layer_rows),
+                                .defaults = &layer_defaults};
+
+static const struct key hill_rows[] = {
+    {"seed", KEY_NUMBER(height_source, seed, 0, UINT32_MAX), .doc = "The seed of the hills."},
+    {"samples", KEY_RANGE(2, LIMIT_TERRAIN_SIDE), .form = "whole | list[whole, 2]",
+     .fallback = "257", .doc = "How many heights there are along x and y."},
+    {"height", KEY_NUMBER(height_source, height, 0, 1e6), .initial = {10},
+     .doc = "The most metres from trough to crest."},
+    {"scale", KEY_NUMBER(height_source, scale, 1e-3, FURTHEST), .initial = {100},
+     .doc = "The metres between hills."},
+    {"octaves", KEY_NUMBER(height_source, octaves, 1, 12), .initial = {5},
+     .doc = "How many sizes of detail there are."},
+};
+static const struct keys hill_keys = {KEYS("hills", height_source, hill_rows)};
+
+static const struct key terrain_rows[] = {
+    {"size", KEY_NUMBER(terrain, size, 1e-6, FURTHEST), .flags = KEY_REQUIRED | KEY_ONE_FOR_ALL,
+     .doc = "Metres along x and y."},
+    {"heights", .form = "path | array",
+     .doc = "An array of at least 2x2, a `.npy` file, or a 16-bit PNG whose top row is the highest "
+            "y."},
+    {"height_range", KEY_RANGE(-INFINITY, INFINITY), .form = "list[number, 2]", .flags = KEY_CLIENT,
+     .fallback = "a millimetre a step", .doc = "For a PNG, the heights of 0 and of 65,535."},
+    {"noise", KEY_STRUCT(terrain, height_source, hill_keys),
+     .doc = "Instead of `heights`: seeded hills."},
+    {"layers", .form = "list[keys]", .keys = &layer_keys, .most = LIMIT_TERRAIN_LAYERS,
+     .fallback = "one, with the object's own look", .doc = "The ground's materials."},
+    {"layer_map", .form = "path | array", .fallback = "all on the first",
+     .doc = "Each sample's layer, from 0: an array, `.npy` file or 8-bit PNG of the shape of "
+            "`heights`."},
+};
+const struct keys terrain_keys = {KEYS("terrain", terrain, terrain_rows)};
+
+static bool read_region(const struct key *key, const cJSON *value, void *member, struct error *err)
 {
-    const char *text = "";
-    bool ok = json_name(json, key, &text, err);
-    snprintf(out, LIMIT_NAME_BYTES + 1, "%s", text);
-    return ok;
+    struct scatter_rule *rule = member;
+    double xy[4] = {0};
+    rule->has_region = json_numbers_value(value, key->name, 4, key->low, key->high, xy, err);
+    rule->region = (struct rect){{xy[0], xy[1]}, {xy[2], xy[3]}};
+    return rule->has_region &&
+           ((xy[0] < xy[2] && xy[1] < xy[3]) ||
+            json_invalid(err, "'region' must be (x0, y0, x1, y1), with the low corner first"));
 }
 
-// One number stands for both.
-static bool read_pair(const cJSON *json, const char *key, double low, double high, double out[2],
-                      struct error *err)
+static void write_region(const struct key *key, const void *member, const struct key_output *out)
 {
-    if (!cJSON_IsNumber(json_get(json, key))) {
-        return json_numbers(json, key, 2, low, high, out, err);
+    const struct scatter_rule *rule = member;
+    const double *low = rule->region.low, *high = rule->region.high;
+    if (rule->has_region) {
+        json_put_numbers(out->json, key->name, (double[]){low[0], low[1], high[0], high[1]}, 4);
     }
-    bool ok = json_number(json, key, low, high, out, err);
-    out[1] = out[0];
-    return ok;
 }
 
-bool read_range(const cJSON *json, const char *key, double low, double high, double out[2],
-                struct error *err)
-{
-    return read_pair(json, key, low, high, out, err) &&
-           (out[0] <= out[1] ||
-            json_invalid(err, "'%s' must be the least and then the most, not %g and %g", key,
-                         out[0], out[1]));
-}
+static const struct key_type key_region = {"list[number, 4]", .read = read_region,
+                                           .write = write_region};
 
-static bool read_seed(const cJSON *json, uint32_t *seed, struct error *err)
-{
-    uint64_t given = 0;
-    bool ok = json_serial(json, "seed", &given, err);
-    *seed = (uint32_t)given;
-    return ok && (given <= UINT32_MAX || json_invalid(err, "'seed' must be below 2^32"));
-}
+static const struct key scatter_rows[] = {
+    {"terrain", KEY_AT(scatter, terrain, &key_text), .flags = KEY_REQUIRED,
+     .doc = "The terrain that it stands on."},
+    {"density", KEY_NUMBER(scatter, rule.density, 1e-12, 1e9),
+     .doc = "Candidates in a square metre: one at a random place in each square of a lattice."},
+    {"spacing", KEY_NUMBER(scatter, rule.spacing, 0, FURTHEST),
+     .doc = "With `density`, the least distance between two. Candidates keep further from their "
+            "squares' edges, and the lattice widens if it must."},
+    {"grid", KEY_NUMBER(scatter, rule.grid, 1e-6, FURTHEST), .flags = KEY_ONE_FOR_ALL,
+     .doc = "Instead of `density`: rows, at these distances along x and y."},
+    {"jitter", KEY_NUMBER(scatter, rule.jitter, 0, 1),
+     .doc = "With `grid`, the share of those distances by which a candidate may stray."},
+    {"region", KEY_AT(scatter, rule, &key_region), KEY_COORDINATES, .fallback = "the terrain",
+     .doc = "(x0, y0, x1, y1) in the world. The lattice starts at its low corner."},
+    {"cell_size", KEY_NUMBER(scatter, rule.cell_size, 1e-6, FURTHEST), .flags = KEY_SPARSE,
+     .doc = "Makes it *partitioned*, in cells of so many metres."},
+    {"radius", KEY_NUMBER(scatter, rule.radius, 1e-6, FURTHEST), .flags = KEY_SPARSE,
+     .doc = "Makes it a *runtime* scatter, which exists only within so many metres of the camera "
+            "and is never stored."},
+    {"seed", KEY_NUMBER(scatter, rule.seed, 0, UINT32_MAX),
+     .doc = "Scatters with one seed and one lattice stand in the same places."},
+    {"slope_deg", KEY_SPAN(rule.slope_deg, 0, 90), .initial = {0, 90},
+     .doc = "The least and the most slope. Candidates elsewhere are left out."},
+    {"height", KEY_SPAN(rule.height, -3 * FURTHEST, 3 * FURTHEST),
+     .initial = {-3 * FURTHEST, 3 * FURTHEST}, .fallback = "any",
+     .doc = "The least and the most height. Candidates elsewhere are left out."},
+    {"scale_range", KEY_SPAN(rule.scale, 1e-6, 1e6), .initial = {1, 1},
+     .doc = "Each instance's scale is drawn evenly between these."},
+    {"yaw_deg", KEY_SPAN(rule.yaw_deg, -720, 720), .initial = {0, 360},
+     .doc = "Each instance's yaw is drawn evenly between these."},
+    {"layers", KEY_AT(scatter, layers, &key_names), .most = LIMIT_SURFACE_NAMES, .fallback = "all",
+     .doc = "The layers on which it grows."},
+    {"refresh", KEY_BOOL(scatter, refresh.refresh), .initial = {true},
+     .doc = "False leaves it as it was made, whatever happens to the ground."},
+    {"on_paint", KEY_BOOL(scatter, refresh.on_paint), .fallback = "whether it has `layers`",
+     .doc = "Whether painting refreshes it. If not, it takes up new paint where a later change of "
+            "height refreshes it."},
+    {"after_stroke", KEY_BOOL(scatter, refresh.after_stroke),
+     .doc = "Whether refreshes wait for a stroke's end."},
+    {"margin", KEY_NUMBER(scatter, refresh.margin, 0, FURTHEST),
+     .doc = "The metres by which a changed box grows. None is needed to stay exact."},
+    {"throttle_s", KEY_NUMBER(scatter, refresh.throttle, 0, LIMIT_TIME),
+     .doc = "The least time between two refreshes."},
+};
+const struct keys scatter_keys = {KEYS("scatter", scatter, scatter_rows)};
 
 static bool read_layer(const cJSON *json, struct terrain_layer *layer, struct error *err)
 {
-    *layer = (struct terrain_layer){.override = override_none, .texture_size = 1};
-    return json_keys(json, "name label color texture texture_size roughness", err) &&
-           json_require(json, "name", err) && read_text(json, "name", layer->name, err) &&
-           read_text(json, "label", layer->label, err) &&
-           read_color(json, "color", layer->override.color, err) &&
-           read_asset(json, "texture", &layer->texture, err) &&
-           read_floats(json, "roughness", 1, 0, 1, &layer->override.roughness, err) &&
-           json_number(json, "texture_size", 1e-6, FURTHEST, &layer->texture_size, err) &&
+    keys_default(&layer_keys, layer);
+    return keys_parse(&layer_keys, json, layer, err) &&
            (layer->texture.given || !json_get(json, "texture_size") ||
             json_invalid(err, "'texture_size' needs a 'texture'"));
 }
@@ -78,37 +152,32 @@ static bool read_layers(const cJSON *json, struct terrain *terrain, struct error
         terrain->layer_count++;
     }
     if (terrain->layer_count == 0) {
-        terrain->layers[terrain->layer_count++] =
-            (struct terrain_layer){"ground", .override = override_none, .texture_size = 1};
+        keys_default(&layer_keys, &terrain->layers[0]);
+        memcpy(terrain->layers[terrain->layer_count++].name, "ground", sizeof "ground");
     }
     return true;
 }
 
-static bool read_noise(const cJSON *json, struct height_source *height_source, double samples[2],
-                       struct error *err)
+static bool read_noise_samples(const cJSON *noise, double samples[2], struct error *err)
 {
-    *height_source = (struct height_source){.octaves = 5, .height = 10, .scale = 100};
-    samples[0] = samples[1] = 257;
-    bool ok = json_keys(json, "seed samples height scale octaves", err) &&
-              read_seed(json, &height_source->seed, err) &&
-              read_pair(json, "samples", 0, JSON_MAX_WHOLE, samples, err) &&
-              json_number(json, "height", 0, 1e6, &height_source->height, err) &&
-              json_number(json, "scale", 1e-3, FURTHEST, &height_source->scale, err) &&
-              json_int(json, "octaves", 1, 12, &height_source->octaves, err);
-    if (!ok) {
+    const struct key any = {"samples", KEY_NUMBER(terrain, size, 0, JSON_MAX_WHOLE),
+                            .flags = KEY_ONE_FOR_ALL};
+    const cJSON *given = json_get(noise, "samples");
+    if (given && !key_number.read(&any, given, samples, err)) {
         error_prefix(err, "noise");
+        return false;
     }
-    return ok;
+    return true;
 }
 
 static bool read_samples(const cJSON *json, struct terrain *terrain, struct error *err)
 {
     const cJSON *heights = json_get(json, "heights"), *noise = json_get(json, "noise");
-    double samples[2] = {0}, shape[2] = {0};
+    double samples[2] = {257, 257}, shape[2] = {0};
     if (!heights == !noise) {
         return json_invalid(err, "give one of 'heights' and 'noise'");
     }
-    if (noise ? !read_noise(noise, &terrain->height_source, samples, err)
+    if (noise ? !read_noise_samples(noise, samples, err)
               : !((cJSON_IsObject(heights) ||
                    json_expected(heights, "heights", "an attached array", err)) &&
                   json_numbers(heights, "shape", 2, 0, JSON_MAX_WHOLE, shape, err))) {
@@ -137,66 +206,26 @@ static bool read_terrain(const cJSON *json, struct object_spec *spec, struct err
     struct terrain *terrain = spec->terrain = memory_zeroed(1, sizeof *terrain);
     spec->terrain_keys = json;
     terrain->stroke_ends = -INFINITY;
-    bool ok = json_keys(json, "size heights noise layers layer_map", err) &&
-              json_require(json, "size", err) &&
-              read_pair(json, "size", 1e-6, FURTHEST, terrain->size, err) &&
-              read_samples(json, terrain, err) && read_layers(json, terrain, err);
+    keys_default(&terrain_keys, terrain);
+    bool ok = keys_parse(&terrain_keys, json, terrain, err) && read_samples(json, terrain, err) &&
+              read_layers(json, terrain, err);
     terrain->grid.corner = vec3_sub(affine_column(&spec->body.pose, 3),
                                     (struct vec3){terrain->size[0] / 2, terrain->size[1] / 2, 0});
     return ok;
 }
 
-static bool read_pattern(const cJSON *json, struct scatter_rule *rule, struct error *err)
-{
-    double region[4] = {0};
-    if (!json_exclusive(json, "density grid", err) || !json_exclusive(json, "spacing grid", err) ||
-        !json_exclusive(json, "density jitter", err) ||
-        !json_number(json, "density", 1e-12, 1e9, &rule->density, err) ||
-        !json_number(json, "spacing", 0, FURTHEST, &rule->spacing, err) ||
-        !read_pair(json, "grid", 1e-6, FURTHEST, rule->grid, err) ||
-        !json_number(json, "jitter", 0, 1, &rule->jitter, err) ||
-        !json_numbers(json, "region", 4, -FURTHEST, FURTHEST, region, err)) {
-        return false;
-    }
-    rule->has_region = json_get(json, "region");
-    rule->region = (struct rect){{region[0], region[1]}, {region[2], region[3]}};
-    if (rule->has_region && !(region[0] < region[2] && region[1] < region[3])) {
-        return json_invalid(err, "'region' must be (x0, y0, x1, y1), with the low corner first");
-    }
-    return rule->density > 0 || rule->grid[0] > 0 ||
-           json_invalid(err, "give one of 'density' and 'grid'");
-}
-
 static bool read_scatter(const cJSON *json, struct object_spec *spec, struct error *err)
 {
     struct scatter *scatter = spec->scatter = memory_zeroed(1, sizeof *scatter);
-    struct scatter_rule *rule = &scatter->rule;
-    struct refresh_rule *refresh = &scatter->refresh;
-    *rule = (struct scatter_rule){.slope_deg = {0, 90},
-                                  .height = {-3 * FURTHEST, 3 * FURTHEST},
-                                  .scale = {1, 1},
-                                  .yaw_deg = {0, 360}};
-    bool ok = json_keys(json,
-                        "terrain density spacing grid jitter seed region slope_deg height layers "
-                        "scale_range yaw_deg "
-                        "cell_size radius refresh on_paint margin throttle_s after_stroke",
-                        err) &&
-              json_require(json, "terrain", err) &&
-              read_text(json, "terrain", scatter->terrain, err) && read_pattern(json, rule, err) &&
-              read_seed(json, &rule->seed, err) &&
-              read_range(json, "slope_deg", 0, 90, rule->slope_deg, err) &&
-              read_range(json, "height", -3 * FURTHEST, 3 * FURTHEST, rule->height, err) &&
-              read_range(json, "scale_range", 1e-6, 1e6, rule->scale, err) &&
-              read_range(json, "yaw_deg", -720, 720, rule->yaw_deg, err) &&
-              read_names(json, "layers", &scatter->layers, err) &&
-              json_number(json, "cell_size", 1e-6, FURTHEST, &rule->cell_size, err) &&
-              json_number(json, "radius", 1e-6, FURTHEST, &rule->radius, err);
-    *refresh = (struct refresh_rule){.refresh = true, .on_paint = scatter->layers.count > 0};
-    return ok && json_bool(json, "refresh", &refresh->refresh, err) &&
-           json_bool(json, "on_paint", &refresh->on_paint, err) &&
-           json_bool(json, "after_stroke", &refresh->after_stroke, err) &&
-           json_number(json, "margin", 0, FURTHEST, &refresh->margin, err) &&
-           json_number(json, "throttle_s", 0, LIMIT_TIME, &refresh->throttle, err);
+    keys_default(&scatter_keys, scatter);
+    if (!keys_parse(&scatter_keys, json, scatter, err) ||
+        !json_exclusive(json, "density grid", err) || !json_exclusive(json, "spacing grid", err) ||
+        !json_exclusive(json, "density jitter", err)) {
+        return false;
+    }
+    scatter->refresh.on_paint |= !json_get(json, "on_paint") && scatter->layers.count > 0;
+    return scatter->rule.density > 0 || scatter->rule.grid[0] > 0 ||
+           json_invalid(err, "give one of 'density' and 'grid'");
 }
 
 bool read_outdoors(const cJSON *object, struct object_spec *spec, struct error *err)

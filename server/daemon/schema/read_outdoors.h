@@ -1,7 +1,10 @@
 // The keys of terrains and scatters; see docs/outdoors.md. Safe on any thread.
 #pragma once
 #include "daemon/schema/attachments.h"
+#include "daemon/schema/types.h"
 #include "daemon/world/object.h"
+
+extern const struct keys terrain_keys, layer_keys, scatter_keys;
 
 // Makes spec->terrain or spec->scatter if the object has that key. The rest of it has been read.
 bool read_outdoors(const cJSON *object, struct object_spec *spec, struct error *err);
@@ -14,8 +17,4 @@ bool read_terrain_arrays(const struct wire_frame *frame, struct object_spec *spe
 // and is then set.
 bool read_array(const struct wire_frame *frame, const cJSON *json, const char *key,
                 const char *dtype, size_t value_bytes, double shape[2], struct bytes *bytes,
-                struct error *err);
-
-// The least and the most. One number stands for both.
-bool read_range(const cJSON *json, const char *key, double low, double high, double out[2],
                 struct error *err);

@@ -1,44 +1,51 @@
 #include "daemon/schema/read_particles.h"
 
-#include "daemon/schema/read_look.h"
+#define TYPE_NAMES "rain snow dust"
+#define BY_TYPE "by `type`"
 
-static const struct {
-    struct emitter emitter;
-    float color[3], opacity;
-} types[] = {
-    {{.velocity = {0, 0, -7}, .width = 0.003f, .length = 0.12f}, {0.7f, 0.75f, 0.8f}, 0.4f},
-    {{.velocity = {0, 0, -1}, .width = 0.012f, .length = 0.012f, .sway = 0.1f}, {1, 1, 1}, 1},
+static const struct particles types[] = {
+    {{.velocity = {0, 0, -7}, .width = 0.003f, .length = 0.12f},
+     .color = {0.7f, 0.75f, 0.8f},
+     .opacity = 0.4f},
+    {{.velocity = {0, 0, -1}, .width = 0.012f, .length = 0.012f, .sway = 0.1f},
+     .color = {1, 1, 1},
+     .opacity = 1},
     {{.velocity = {0.05f, 0, 0}, .width = 0.004f, .length = 0.004f, .sway = 0.2f},
-     {0.6f, 0.5f, 0.35f},
-     0.6f},
+     .color = {0.6f, 0.5f, 0.35f},
+     .opacity = 0.6f},
 };
 
-bool read_particles(const cJSON *json, struct object_spec *spec, struct error *err)
+static const struct key rows[] = {
+    {"type", KEY_CHOICE(particles, type, TYPE_NAMES), .flags = KEY_REQUIRED,
+     .doc = "It sets the defaults of other keys."},
+    {"count", KEY_NUMBER(particles, emitter.count, 1, LIMIT_PARTICLES), .initial = {5000},
+     .doc = "How many specks there are."},
+    {"seed", KEY_NUMBER(particles, emitter.seed, 0, INT32_MAX), .doc = "The seed of their places."},
+    {"size", KEY_NUMBER(particles, emitter.size, 1e-6, 1e6), .initial = {4, 4, 4},
+     .doc = "The sides of their box, in metres."},
+    {"velocity", KEY_NUMBER(particles, emitter.velocity, -1e6, 1e6), .fallback = BY_TYPE,
+     .doc = "Metres a second, in the object's axes. Speeds vary by up to 15%."},
+    {"width", KEY_NUMBER(particles, emitter.width, 1e-6, 1e6), .fallback = BY_TYPE,
+     .doc = "A speck's width, in metres."},
+    {"length", KEY_NUMBER(particles, emitter.length, 1e-6, 1e6), .fallback = BY_TYPE,
+     .doc = "A speck's length along its velocity, in metres."},
+    {"sway", KEY_NUMBER(particles, emitter.sway, 0, 1e6), .fallback = BY_TYPE,
+     .doc = "How far each wanders, in metres."},
+    {"labelled", KEY_BOOL(particles, labelled),
+     .doc = "True gives them the object's id. Otherwise label passes see straight through them."},
+};
+const struct keys particle_keys = {KEYS("particles", particles, rows)};
+
+bool read_particles(const cJSON *json, struct particles *particles, struct error *err)
 {
-    const double most = 1e6, least = 1e-6;
-    int type = 0, count = 5000, seed = 0;
-    bool ok = json_keys(json, "type count seed size velocity width length sway labelled", err) &&
-              json_require(json, "type", err) &&
-              json_choice(json, "type", PARTICLE_NAMES, &type, err);
-    struct particles *particles = &spec->body.particles;
-    struct emitter *emitter = &particles->emitter;
-    *emitter = types[type].emitter;
-    emitter->size[0] = emitter->size[1] = emitter->size[2] = 4;
-    memcpy(particles->color, types[type].color, sizeof particles->color);
-    particles->type = type;
-    particles->opacity = types[type].opacity;
-    ok = ok && json_int(json, "count", 1, LIMIT_PARTICLES, &count, err) &&
-         json_int(json, "seed", 0, INT32_MAX, &seed, err) &&
-         read_floats(json, "size", 3, least, most, emitter->size, err) &&
-         read_floats(json, "velocity", 3, -most, most, emitter->velocity, err) &&
-         read_floats(json, "width", 1, least, most, &emitter->width, err) &&
-         read_floats(json, "length", 1, least, most, &emitter->length, err) &&
-         read_floats(json, "sway", 1, 0, most, &emitter->sway, err) &&
-         json_bool(json, "labelled", &particles->labelled, err);
-    emitter->count = (uint32_t)count;
-    emitter->seed = (uint32_t)seed;
-    if (!ok) {
+    int type = 0;
+    bool ok = keys_check(&particle_keys, "", json, err) &&
+              json_choice(json, "type", TYPE_NAMES, &type, err);
+    *particles = types[type];
+    keys_default(&particle_keys, particles);
+    if (!ok || !keys_read(&particle_keys, json, particles, err)) {
         error_prefix(err, "particles");
+        return false;
     }
-    return ok;
+    return true;
 }

@@ -1,9 +1,8 @@
-// An emitter from its keys; see docs/animation.md. Safe on any thread.
+// An emitter from its keys. Safe on any thread.
 #pragma once
-#include "core/json/read.h"
+#include "daemon/schema/types.h"
 #include "daemon/world/object.h"
 
-#define PARTICLE_NAMES "rain snow dust"
+extern const struct keys particle_keys;
 
-// Sets spec->body.particles.
-bool read_particles(const cJSON *json, struct object_spec *spec, struct error *err);
+bool read_particles(const cJSON *json, struct particles *particles, struct error *err);

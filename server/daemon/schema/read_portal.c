@@ -1,95 +1,117 @@
 #include "daemon/schema/read_portal.h"
 
-#include <stdio.h>
-
 #include "core/base/words.h"
-#include "daemon/schema/read_look.h"
-#include "daemon/schema/read_pose.h"
+#include "daemon/schema/read_budget.h"
 
 #define LINK_KEYS "target camera fov_deg offset stand_in active delay_frames"
-#define PORTAL_KEYS                                                                  \
-    "mode show_only hidden view_distance clip_plane priority tier profiles running " \
-    "tint_color " LINK_KEYS " " PORTAL_CONTROL_NAMES
+#define DEFAULT_FOV_DEG 90
+#define DEFAULT_EFFECTS (1u << EFFECT_SHADOWS | 1u << EFFECT_DYNAMIC_LIGHTS)
 
-#define MEMBER(name) offsetof(struct portal_spec, name), sizeof portal_defaults.name
+static const struct portal_spec default_profiles = {
+    .style.profiles = {[TIER_LOW] = {256, 0.25, DEFAULT_EFFECTS, true},
+                       [TIER_MEDIUM] = {512, 0.0667, DEFAULT_EFFECTS, true},
+                       [TIER_HIGH] = {1024, 0.0333, DEFAULT_EFFECTS, true},
+                       [TIER_HERO] = {2048, 0.0167, DEFAULT_EFFECTS, true}}};
 
-static void restore_defaults(const cJSON *json, struct portal_spec *portal)
+#define KEY_CONTROL(index) KEY_NUMBER(portal_style, controls[index], 0, 1)
+static const struct key control_rows[] = {
+    {"tint_color", KEY_NUMBER(portal_style, tint_color, 0, 1), .initial = {0.6, 0.85, 0.75},
+     .doc = "The sRGB colour of `tint`. The default is a greenish glass."},
+    {"reflectivity", KEY_CONTROL(0), .initial = {1},
+     .doc = "The share of the picture, against its own material."},
+    {"tint", KEY_CONTROL(1), .doc = "How far it takes on `tint_color`."},
+    {"blur", KEY_CONTROL(2), .doc = "Blurs it evenly."},
+    {"dirt", KEY_CONTROL(3), .doc = "Stains it."},
+    {"steam", KEY_CONTROL(4), .doc = "Mists it in patches."},
+    {"cracks", KEY_CONTROL(5), .doc = "Breaks it into shards that are out of true."},
+    {"ripple", KEY_CONTROL(6), .doc = "Waves it, as the world's time passes."},
+    {"darkness", KEY_CONTROL(7), .doc = "Dims it to black."},
+    {"scan_lines", KEY_CONTROL(8), .doc = "Adds a screen's lines."},
+    {"static", KEY_CONTROL(9), .doc = "Adds a screen's snow, which moves with the world's time."},
+};
+static const struct keys control_keys = {KEYS("controls", portal_style, control_rows),
+                                         .flags = KEY_NULL_RESETS};
+
+static bool read_offset(const struct key *key, const cJSON *value, void *whole, struct error *err)
 {
-    static const struct {
-        const char *key;
-        size_t offset, size;
-    } members[] = {
-        {"mode", MEMBER(style.mode)},
-        {"tier", MEMBER(style.tier)},
-        {"delay_frames", MEMBER(style.delay_frames)},
-        {"running", MEMBER(style.running)},
-        {"clip_plane", MEMBER(style.clip_plane)},
-        {"view_distance", MEMBER(style.view_distance)},
-        {"priority", MEMBER(style.priority)},
-        {"fov_deg", MEMBER(style.fov_deg)},
-        {"profiles", MEMBER(style.profiles)},
-        {"profiles", MEMBER(style.clips)},
-        {"tint_color", MEMBER(style.tint_color)},
-    };
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        if (json_mentions(json, members[i].key) && !json_get(json, members[i].key)) {
-            memcpy((char *)portal + members[i].offset,
-                   (const char *)&portal_defaults + members[i].offset, members[i].size);
-        }
+    struct portal_spec *portal = whole;
+    const struct key vector = {key->name, KEY_VECTOR(portal_spec, offset)};
+    portal->has_offset = true;
+    return key_number.read(&vector, value, &portal->offset, err);
+}
+
+static void write_offset(const struct key *key, const void *whole, const struct key_output *out)
+{
+    const struct portal_spec *portal = whole;
+    if (portal->has_offset) {
+        json_put_vector(out->json, key->name, portal->offset);
+    } else {
+        json_put_null(out->json, key->name);
     }
 }
 
-static bool read_link(const cJSON *json, const char *key, char name[LIMIT_NAME_BYTES + 1],
-                      struct error *err)
+static void finish_offset(void *whole)
 {
-    const char *given = "";
-    bool ok = json_name(json, key, &given, err);
-    if (json_mentions(json, key)) {
-        snprintf(name, LIMIT_NAME_BYTES + 1, "%s", given);
-    }
-    return ok;
+    ((struct portal_spec *)whole)->has_offset = false;
 }
 
-bool read_profile(const cJSON *json, struct tier_profile *profile, bool *clips, struct error *err)
-{
-    return !json ||
-           (json_keys(json,
-                      clips ? "longest_side least_interval_s effects clip_plane"
-                            : "longest_side least_interval_s effects",
-                      err) &&
-            json_choice_set(json, "effects", EFFECT_NAMES, &profile->effects, err) &&
-            json_int(json, "longest_side", 1, clips ? LIMIT_SURFACE_SIDE : LIMIT_IMAGE_SIDE,
-                     &profile->longest_side, err) &&
-            json_number(json, "least_interval_s", 0, 100, &profile->least_interval, err) &&
-            (!clips || json_bool(json, "clip_plane", clips, err)));
-}
+static const struct key_type key_offset = {"list[number, 3]", read_offset, write_offset,
+                                           .finish = finish_offset};
 
-static bool read_style(const cJSON *json, struct portal_style *style, struct error *err)
-{
-    const cJSON *profiles = json_get(json, "profiles");
-    bool ok =
-        json_choice(json, "mode", PORTAL_MODE_NAMES, &style->mode, err) &&
-        json_choice(json, "tier", TIER_NAMES, &style->tier, err) &&
-        json_int(json, "delay_frames", 0, LIMIT_DELAY_FRAMES, &style->delay_frames, err) &&
-        json_bool(json, "running", &style->running, err) &&
-        json_bool(json, "clip_plane", &style->clip_plane, err) &&
-        json_number(json, "view_distance", 1e-6, LIMIT_COORDINATE, &style->view_distance, err) &&
-        json_number(json, "priority", 0, 1, &style->priority, err) &&
-        json_number(json, "fov_deg", 0.001, 179.999, &style->fov_deg, err) &&
-        read_floats(json, "tint_color", 3, 0, 1, style->tint_color, err) &&
-        (!profiles || json_keys(profiles, "low medium high hero", err));
-    for (int tier = TIER_LOW; ok && tier < TIER_COUNT; tier++) {
-        ok = read_profile(json_get(profiles, words_at(TIER_NAMES, tier).text),
-                          &style->profiles[tier], &style->clips[tier], err);
-    }
-    for (int i = 0; ok && i < PORTAL_CONTROLS; i++) {
-        struct word key = words_at(PORTAL_CONTROL_NAMES, i);
-        style->controls[i] =
-            json_mentions(json, key.text) ? portal_defaults.style.controls[i] : style->controls[i];
-        ok = read_floats(json, key.text, 1, 0, 1, &style->controls[i], err);
-    }
-    return ok;
-}
+static const struct key rows[] = {
+    {"mode", KEY_CHOICE(portal_spec, style.mode, PORTAL_MODE_NAMES),
+     .doc = "What its front, local +Z, shows."},
+    {"tier", KEY_CHOICE(portal_spec, style.tier, TIER_NAMES), .initial = {TIER_NOT_FORCED},
+     .doc = "A tier of its own, in place of its score."},
+    {"running", KEY_BOOL(portal_spec, style.running), .initial = {true},
+     .doc = "False shuts it down."},
+    {"active", KEY_BOOL(portal_spec, style.active), .flags = KEY_BY_RULE,
+     .doc = "True turns a horror mode on. It saves `show_only`, and adds the stand-in to it if it "
+            "is a list. False restores the list exactly."},
+    {"clip_plane", KEY_BOOL(portal_spec, style.clip_plane), .initial = {true},
+     .doc = "Keeps out what is behind the glass."},
+    {"delay_frames", KEY_NUMBER(portal_spec, style.delay_frames, 0, LIMIT_DELAY_FRAMES),
+     .doc = "While it is active, it shows the world as it was this many intervals ago."},
+    {"view_distance", KEY_NUMBER(portal_spec, style.view_distance, 1e-6, LIMIT_COORDINATE),
+     .initial = {50},
+     .doc = "The metres beyond the plane, or from a monitor's camera, at which the view ends."},
+    {"priority", KEY_NUMBER(portal_spec, style.priority, 0, 1),
+     .doc = "It counts towards its score."},
+    {"fov_deg", KEY_NUMBER(portal_spec, style.fov_deg, 0.001, 179.999),
+     .initial = {DEFAULT_FOV_DEG},
+     .doc = "The field of view across a monitor that has no `camera`."},
+    {KEY_PART(portal_spec, style, control_keys)},
+    {"profiles", KEY_STRUCT(portal_spec, style.profiles, portal_profiles_keys),
+     .doc = "[Its picture at each tier](surfaces.md#budget)."},
+    {"target", KEY_AT(portal_spec, target, &key_text),
+     .doc = "The object out of whose front it looks."},
+    {"camera", KEY_AT(portal_spec, camera, &key_text),
+     .doc = "The named camera that a monitor shows."},
+    {"stand_in", KEY_AT(portal_spec, stand_in, &key_text),
+     .doc = "An object that exists only in this surface's view, and only while it is active. It "
+            "casts no shadow, must be `visible`, is delayed like the rest, and is an ordinary "
+            "object again once no surface names it."},
+    {"offset", .type = &key_offset, KEY_COORDINATES,
+     .doc = "How far away a `fake_window` would stand instead, in world axes."},
+    {"show_only", KEY_AT(portal_spec, show_only, &key_names), .most = LIMIT_SURFACE_NAMES,
+     .fallback = "all",
+     .doc = "The objects in its view, where a scatter counts as one. An empty list shows all."},
+    {"hidden", KEY_AT(portal_spec, hidden, &key_names), .most = LIMIT_SURFACE_NAMES,
+     .doc = "Objects that are left out of its view."},
+};
+const struct keys portal_keys = {KEYS("surface", portal_spec, rows), .defaults = &default_profiles,
+                                 .flags = KEY_NULL_RESETS};
+
+static const struct key settings_rows[] = {
+    {"enabled", KEY_BOOL(portal_settings, enabled),
+     .doc = "False shuts all of them down for as long as it lasts."},
+    {"max_bounces", KEY_NUMBER(portal_settings, max_bounces, 0, LIMIT_BOUNCES),
+     .doc = "How many surfaces a ray may cross."},
+    {"most", KEY_NUMBER(portal_settings, most, 0, LIMIT_SURFACES),
+     .doc = "How many surfaces may run. Lowering it stops none."},
+};
+const struct keys portal_settings_keys = {KEYS("surfaces", portal_settings, settings_rows),
+                                          .defaults = &portal_settings_defaults};
 
 static bool check_mode(const struct portal_spec *portal, struct error *err)
 {
@@ -103,7 +125,7 @@ static bool check_mode(const struct portal_spec *portal, struct error *err)
     };
     const struct portal_style *style = &portal->style;
     struct word mode = words_at(PORTAL_MODE_NAMES, style->mode);
-    bool aimed = style->fov_deg != portal_defaults.style.fov_deg;
+    bool aimed = style->fov_deg != DEFAULT_FOV_DEG;
     const bool given[] = {portal->target[0],      portal->camera[0],   aimed,
                           portal->has_offset,     portal->stand_in[0], style->active,
                           style->delay_frames > 0};
@@ -125,21 +147,13 @@ static bool check_mode(const struct portal_spec *portal, struct error *err)
 static bool read_portal(const cJSON *json, struct portal_spec *portal, struct error *err)
 {
     bool active = portal->style.active && !json_mentions(json, "active");
-    if (!json_keys(json, PORTAL_KEYS, err) || !json_bool(json, "active", &active, err)) {
+    if (!keys_check(&portal_keys, "", json, err) || !json_bool(json, "active", &active, err)) {
         return false;
     }
-    restore_defaults(json, portal);
-    portal->has_offset =
-        json_mentions(json, "offset") ? json_get(json, "offset") != NULL : portal->has_offset;
     if (!active) { // First, so that a list that comes with it stays.
         portal_set_active(portal, false);
     }
-    if (!read_style(json, &portal->style, err) || !read_link(json, "target", portal->target, err) ||
-        !read_link(json, "camera", portal->camera, err) ||
-        !read_link(json, "stand_in", portal->stand_in, err) ||
-        !read_vector(json, "offset", &portal->offset, err) ||
-        !read_names(json, "show_only", &portal->show_only, err) ||
-        !read_names(json, "hidden", &portal->hidden, err)) {
+    if (!keys_read(&portal_keys, json, portal, err)) {
         return false;
     }
     portal_set_active(portal, active);
@@ -151,92 +165,13 @@ bool read_portal_over(const struct portal_spec *base, struct object_spec *spec, 
     if (!spec->portal_keys) {
         return true;
     }
-    spec->portal = portal_copy(base ? base : &portal_defaults);
+    spec->portal = portal_copy(base ? base : &(struct portal_spec){0});
+    if (!base) {
+        keys_default(&portal_keys, spec->portal);
+    }
     bool ok = read_portal(spec->portal_keys, spec->portal, err);
     if (!ok) {
         error_prefix(err, "surface");
     }
     return ok;
-}
-
-static bool read_polygon(const cJSON *json, struct reflector *reflector, struct error *err)
-{
-    const cJSON *list = NULL, *item;
-    bool smooth = false;
-    if (!json_list(json, "polygon", LIMIT_REFLECTOR_POINTS, &list, err) ||
-        !json_bool(json, "smooth", &smooth, err)) {
-        return false;
-    }
-    reflector->count = list ? 0 : reflector->count;
-    cJSON_ArrayForEach (item, list) {
-        if (!json_numbers_value(item, "polygon", 2, -LIMIT_COORDINATE, LIMIT_COORDINATE,
-                                reflector->polygon[reflector->count++], err)) {
-            return false;
-        }
-    }
-    if (reflector->count < 3) {
-        return json_invalid(err, "'polygon' must have at least 3 points");
-    }
-    if (smooth) {
-        reflector_smooth(reflector);
-    }
-    return true;
-}
-
-static bool read_reflector(const cJSON *json, struct reflector *reflector, struct error *err)
-{
-    *reflector = (struct reflector){
-        .active = true, .count = 4, .polygon = {{-2, -2}, {2, -2}, {2, 2}, {-2, 2}}};
-    unsigned given = 0;
-    bool ok =
-        json_keys(json, "polygon smooth active force_on " REFLECTOR_OPTION_NAMES " " POSE_KEYS,
-                  err) &&
-        read_pose(json, &reflector->pose, &given, err) && read_polygon(json, reflector, err) &&
-        json_bool(json, "active", &reflector->active, err) &&
-        json_bool(json, "force_on", &reflector->force_on, err);
-    for (int i = 0; ok && 1 << i <= REFLECT_DYNAMIC_LIGHTING; i++) {
-        bool on = 1 << i != REFLECT_DYNAMIC_LIGHTING;
-        ok = json_bool(json, words_at(REFLECTOR_OPTION_NAMES, i).text, &on, err);
-        reflector->options |= (unsigned)on << i;
-    }
-    return ok;
-}
-
-static bool read_reflectors(const cJSON *json, int which, struct scene *scene, struct error *err)
-{
-    struct word key = words_at(REFLECTOR_LIST_NAMES, which);
-    const cJSON *given = NULL, *item;
-    if (!json_list(json, key.text, LIMIT_REFLECTORS, &given, err)) {
-        return false;
-    }
-    scene->has_reflectors[which] = json_mentions(json, key.text);
-    if (!given) {
-        return true;
-    }
-    struct reflector_list *list =
-        memory_zeroed(1, sizeof *list + (size_t)cJSON_GetArraySize(given) * sizeof *list->items);
-    scene->reflectors[which] = reflectors_hold(list);
-    cJSON_ArrayForEach (item, given) {
-        if (!read_reflector(item, &list->items[list->count++], err)) {
-            error_prefix(err, "%s[%d]", key.text, list->count - 1);
-            return false;
-        }
-    }
-    return true;
-}
-
-bool read_portal_settings(const cJSON *json, struct scene *scene, struct error *err)
-{
-    const cJSON *given = json_get(json, "surfaces");
-    struct portal_settings *settings = &scene->portals;
-    scene->has_portals = json_mentions(json, "surfaces");
-    *settings = portal_settings_defaults;
-    if (given && !(json_keys(given, "enabled max_bounces most", err) &&
-                   json_bool(given, "enabled", &settings->enabled, err) &&
-                   json_int(given, "max_bounces", 0, LIMIT_BOUNCES, &settings->max_bounces, err) &&
-                   json_int(given, "most", 0, LIMIT_SURFACES, &settings->most, err))) {
-        error_prefix(err, "surfaces");
-        return false;
-    }
-    return read_reflectors(json, 0, scene, err) && read_reflectors(json, 1, scene, err);
 }

@@ -1,13 +1,20 @@
-// The keys that place an object or a camera.
+// The keys that place an object, a camera or a reflector.
 #pragma once
-#include "core/json/read.h"
+#include "daemon/schema/types.h"
 #include "daemon/world/object.h"
 
 #define ROTATION_KEYS "quat_xyzw quat_wxyz rpy_deg"
-#define POSE_KEYS "position pose " ROTATION_KEYS
 
-// What is not given is the identity's. Adds FIELD_POSITION and FIELD_ROTATION to `given`.
-bool read_pose(const cJSON *json, struct affine *pose, unsigned *given, struct error *err);
+// A whole row, for a member that is a struct affine. It is written as "pose".
+#define KEY_POSE(tag, member) KEY_AT(tag, member, &key_pose), .keys = &pose_keys
+extern const struct keys pose_keys;
+extern const struct key_type key_pose;
+
+// What is not given is the identity's.
+bool read_pose(const cJSON *json, struct affine *pose, struct error *err);
+
+// FIELD_POSITION and FIELD_ROTATION, as far as they are given.
+unsigned pose_fields(const cJSON *json);
 
 // Checks that a matrix, given row by row, is a pose.
 bool read_rigid(const double m[16], struct affine *pose, struct error *err);

@@ -1,110 +1,119 @@
 #include "daemon/schema/read_quality.h"
 
-#include "core/base/words.h"
-#include "daemon/schedule/tiers.h"
-#include "daemon/schema/read_look.h"
+#include "common/quality/tier.h"
 
-#define FURTHEST LIMIT_COORDINATE
-
-// An effect is true, false, or an object with `keys`, which turns it on. `options` may be NULL.
-static bool read_switch(const cJSON *json, const char *key, const char *keys, bool *on,
-                        const cJSON **options, struct error *err)
+// An effect is true, false, or an object of settings, which turns it on. Its struct begins with
+// `on`.
+static bool read_effect(const struct key *key, const cJSON *value, void *member, struct error *err)
 {
-    const cJSON *value = json_get(json, key);
-    *options = cJSON_IsObject(value) ? value : NULL;
-    if (value && !*options && !cJSON_IsBool(value)) {
-        return json_expected(value, key, "true, false or an object of settings", err);
-    }
-    *on = value ? !cJSON_IsFalse(value) : *on;
-    if (*options && !json_keys(value, keys, err)) {
-        error_prefix(err, "%s", key);
+    *(bool *)member = !cJSON_IsFalse(value);
+    return cJSON_IsObject(value)
+               ? key_struct.read(key, value, member, err)
+               : cJSON_IsBool(value) ||
+                     json_expected(value, key->name, "true, false or an object of settings", err);
+}
+
+static const struct key_type key_effect = {"bool | keys", .read = read_effect, .nests = true};
+#define KEY_EFFECT(member, table) \
+    KEY_AT(quality, member, &key_effect), .keys = &(table), .fallback = "false"
+
+static const struct key fog_rows[] = {
+    {"density", KEY_NUMBER(fog, density, 0, 1e6), .doc = "Its density per metre, at `height`."},
+    {"height", KEY_NUMBER(fog, height, -LIMIT_COORDINATE, LIMIT_COORDINATE),
+     .doc = "The z at which `density` holds."},
+    {"falloff", KEY_NUMBER(fog, falloff, 0, 1e6),
+     .doc = "How fast it thins upwards, per metre: density × exp(−falloff × (z − height))."},
+    {"color", KEY_COLOR(fog, color), .fallback = "a pale grey", .doc = "An sRGB colour."},
+};
+static const struct keys fog_keys = {KEYS("fog", fog, fog_rows)};
+
+static const struct key bloom_rows[] = {
+    {"strength", KEY_NUMBER(bloom, strength, 0, 100), .doc = "A factor on the glow."},
+    {"threshold", KEY_NUMBER(bloom, threshold, 0, 1e4),
+     .doc = "Linear light above this glows, after exposure."},
+};
+static const struct keys bloom_keys = {KEYS("bloom", bloom, bloom_rows)};
+
+static const struct key nearby_rows[] = {
+    {"radius", KEY_NUMBER(nearby_light, radius, 1e-6, 1e6),
+     .doc = "How far it reaches, in metres."},
+    {"strength", KEY_NUMBER(nearby_light, strength, 0, 100), .doc = "A factor on the effect."},
+};
+static const struct keys nearby_keys = {KEYS("nearby_light", nearby_light, nearby_rows)};
+
+static const struct key blur_rows[] = {
+    {"shutter_s", KEY_NUMBER(motion_blur, shutter, 0, 3600),
+     .doc = "How long the shutter is open."},
+    {"samples", KEY_NUMBER(motion_blur, samples, 2, 64), .doc = "How many pictures are averaged."},
+    {"camera_velocity", KEY_VECTOR(motion_blur, velocity),
+     .doc = "Metres a second, in world axes."},
+    {"camera_angular_velocity_deg", KEY_VECTOR(motion_blur, spin),
+     .doc = "Degrees a second, in world axes."},
+};
+static const struct keys blur_keys = {KEYS("motion_blur", motion_blur, blur_rows)};
+
+static const struct key rows[] = {
+    {"preset", .form = "choice", .choices = QUALITY_PRESET_NAMES,
+     .doc = "The effects to start from."},
+    {"shadows", KEY_BOOL(quality, shadows), .low = SHADOWS_IF_ASKED,
+     .doc = "Whether lights cast shadows."},
+    {"shadow_size", KEY_NUMBER(quality, shadow_size, 128, 4096),
+     .doc = "The texels along a shadow map's side."},
+    {"dynamic_lights", KEY_BOOL(quality, dynamic_lights),
+     .doc = "False leaves out the lights that are marked `dynamic`."},
+    {"antialias", KEY_CHOICE(quality, antialias, "none fxaa msaa"),
+     .doc = "`fxaa` is a cheap pass afterwards, and `msaa` takes 4 samples. Both also blend "
+            "between mipmap levels, where `none` takes the nearest."},
+    {"exposure", KEY_NUMBER(quality, exposure, -20, 20), .doc = "Brightens the picture, in stops."},
+    {"tone_mapping", KEY_CHOICE(quality, tone_mapping, "none neutral reinhard aces"),
+     .doc = "`none` clips, `neutral` leaves all but highlights nearly alone, and `reinhard` is x / "
+            "(1 + x)."},
+    {"fog", KEY_EFFECT(fog, fog_keys), .doc = "Haze that grows with distance."},
+    {"bloom", KEY_EFFECT(bloom, bloom_keys), .doc = "A glow around bright things."},
+    {"ambient_occlusion", KEY_EFFECT(occlusion, nearby_keys),
+     .doc = "Darkens corners, in ambient, sky and environment light only."},
+    {"indirect_light", KEY_EFFECT(indirect, nearby_keys), .doc = "One bounce of light."},
+    {"motion_blur", KEY_EFFECT(blur, blur_keys), .doc = "Blurs what moves."},
+    {"reflections", KEY_NUMBER(quality, reflections, 0, INT32_MAX),
+     .doc = "When a [planar reflector](surfaces.md#planar-reflectors) runs: never at 0, with "
+            "`force_on` at 1, and always from 2. No preset changes it."},
+    {"reflection_percent", KEY_NUMBER(quality, reflection_percent, 1, 100),
+     .doc = "The size of a reflector's picture, as a percentage of the image's. No preset changes "
+            "it."},
+    {"surface_tier", KEY_CHOICE(quality, portal_tier, TIER_NAMES), .fallback = "",
+     .doc = "Fixes the [tier of mirrors, portals and monitors](surfaces.md#budget)."},
+};
+const struct keys quality_keys = {KEYS("quality", quality, rows), .defaults = &quality_plain};
+
+static bool read_change(const struct key *key, const cJSON *value, void *member, struct error *err)
+{
+    struct quality_change *change = member;
+    bool detailed = cJSON_IsObject(value);
+    int preset = -1;
+    if (!(detailed ? json_choice(value, "preset", key->choices, &preset, err)
+                   : json_choice_value(value, key->name, key->choices, &preset, err))) {
         return false;
+    }
+    *change = preset >= 0 ? quality_preset(preset) : (struct quality_change){0};
+    if (preset < 0) {
+        keys_default(&quality_keys, &change->values);
+    }
+    if (detailed && !key_struct.read(key, value, &change->values, err)) {
+        return false;
+    }
+    keys_changed(&quality_keys, value, &change->given);
+    for (int i = 0; i < 3; i++) {
+        change->values.blur.spin[i] *= M_PI / 180;
     }
     return true;
 }
 
-static bool read_fog(const cJSON *json, struct fog *fog, struct error *err)
-{
-    return read_switch(json, "fog", "density height falloff color", &fog->on, &json, err) &&
-           json_number(json, "density", 0, 1e6, &fog->density, err) &&
-           json_number(json, "height", -FURTHEST, FURTHEST, &fog->height, err) &&
-           json_number(json, "falloff", 0, 1e6, &fog->falloff, err) &&
-           read_color(json, "color", fog->color, err);
-}
-
-static bool read_bloom(const cJSON *json, struct bloom *bloom, struct error *err)
-{
-    return read_switch(json, "bloom", "strength threshold", &bloom->on, &json, err) &&
-           json_number(json, "strength", 0, 100, &bloom->strength, err) &&
-           json_number(json, "threshold", 0, 1e4, &bloom->threshold, err);
-}
-
-static bool read_nearby(const cJSON *json, const char *key, struct nearby_light *nearby,
-                        struct error *err)
-{
-    return read_switch(json, key, "radius strength", &nearby->on, &json, err) &&
-           json_number(json, "radius", 1e-6, 1e6, &nearby->radius, err) &&
-           json_number(json, "strength", 0, 100, &nearby->strength, err);
-}
-
-static bool read_blur(const cJSON *json, struct motion_blur *blur, struct error *err)
-{
-    bool ok =
-        read_switch(json, "motion_blur",
-                    "shutter_s samples camera_velocity camera_angular_velocity_deg", &blur->on,
-                    &json, err) &&
-        json_number(json, "shutter_s", 0, 3600, &blur->shutter, err) &&
-        json_int(json, "samples", 2, 64, &blur->samples, err) &&
-        json_numbers(json, "camera_velocity", 3, -FURTHEST, FURTHEST, blur->velocity, err) &&
-        json_numbers(json, "camera_angular_velocity_deg", 3, -FURTHEST, FURTHEST, blur->spin, err);
-    for (int i = 0; i < 3; i++) {
-        blur->spin[i] *= M_PI / 180;
-    }
-    return ok;
-}
-
-static bool read_effects(const cJSON *json, struct quality_change *change, struct error *err)
-{
-    struct quality *quality = &change->values;
-    bool shadows = quality->shadows == SHADOWS_UNLESS_REFUSED;
-    bool ok = json_bool(json, "shadows", &shadows, err) &&
-              json_int(json, "shadow_size", 128, 4096, &quality->shadow_size, err) &&
-              json_bool(json, "dynamic_lights", &quality->dynamic_lights, err) &&
-              json_choice(json, "antialias", "none fxaa msaa", &quality->antialias, err) &&
-              json_choice(json, "tone_mapping", "none neutral reinhard aces",
-                          &quality->tone_mapping, err) &&
-              json_number(json, "exposure", -20, 20, &quality->exposure, err) &&
-              read_fog(json, &quality->fog, err) && read_bloom(json, &quality->bloom, err) &&
-              read_nearby(json, "ambient_occlusion", &quality->occlusion, err) &&
-              read_nearby(json, "indirect_light", &quality->indirect, err) &&
-              read_blur(json, &quality->blur, err) &&
-              json_int(json, "reflections", 0, INT32_MAX, &quality->reflections, err) &&
-              json_number(json, "reflection_percent", 1, 100, &quality->reflection_percent, err) &&
-              json_choice(json, "surface_tier", TIER_NAMES, &quality->portal_tier, err);
-    quality->shadows = shadows ? SHADOWS_UNLESS_REFUSED : SHADOWS_IF_ASKED;
-    for (int key = 0; key < QUALITY_KEY_COUNT; key++) {
-        change->given |= json_get(json, words_at(QUALITY_KEYS, key).text) ? 1u << key : 0;
-    }
-    return ok;
-}
+const struct key_type key_quality = {.read = read_change};
 
 bool read_quality(const cJSON *json, struct quality_change *change, struct error *err)
 {
-    *change = (struct quality_change){.values = quality_plain};
-    const cJSON *given = json_get(json, "quality");
-    bool detailed = cJSON_IsObject(given);
-    int preset = -1;
-    if (!json_choice(detailed ? given : json, detailed ? "preset" : "quality", QUALITY_PRESET_NAMES,
-                     &preset, err)) {
-        return false;
-    }
-    if (preset >= 0) {
-        *change = quality_preset(preset);
-    }
-    if (detailed &&
-        !(json_keys(given, "preset " QUALITY_KEYS, err) && read_effects(given, change, err))) {
-        error_prefix(err, "quality");
-        return false;
-    }
-    return true;
+    const struct key key = {"quality", KEY_PRESET_OR_EFFECTS};
+    const cJSON *value = json_get(json, key.name);
+    *change = (struct quality_change){0};
+    return !value || read_change(&key, value, change, err);
 }

@@ -1,26 +1,47 @@
 #include "daemon/schema/read_saved.h"
 
 #include "common/scene/palette.h"
-#include "daemon/schema/read_look.h"
 #include "daemon/schema/read_object.h"
 #include "daemon/schema/read_outdoors.h"
-#include "daemon/schema/read_pose.h"
 #include "daemon/world/annotation.h"
 #include "daemon/world/saved.h"
 #include "daemon/world/terrain.h"
 
-#define COMMON_KEYS "id color "
-#define BODY_KEYS COMMON_KEYS "part_colors stand_in groom_stretch"
+#define BODY_KEYS "color part_colors stand_in"
 
 enum { WHITE = 0xffffff };
 
-static bool read_id(const cJSON *json, const char *key, uint32_t *id, struct error *err)
-{
-    uint64_t given = 0;
-    bool ok = json_require(json, key, err) && json_serial(json, key, &given, err);
-    *id = (uint32_t)given;
-    return ok && (given <= UINT32_MAX || json_invalid(err, "'%s' must be below 2^32", key));
-}
+static const struct key world_rows[] = {
+    {"last_id", KEY_NUMBER(saved_world, last_id, 0, UINT32_MAX), .flags = KEY_REQUIRED},
+    {"annotating", KEY_BOOL(saved_world, annotating), .initial = {true}},
+    {"mode", KEY_CHOICE(saved_world, proxy_mode, "direct proxy")},
+    {"batch_size", KEY_NUMBER(saved_world, batch_size, 1, LIMIT_PROXY_BATCH),
+     .initial = {ANNOTATION_DEFAULT_BATCH}},
+    {"skinned", KEY_BOOL(saved_world, skinned), .initial = {true}},
+};
+const struct keys saved_world_keys = {KEYS("saved", saved_world, world_rows)};
+
+static const struct key body_rows[] = {
+    {"id", KEY_NUMBER(saved_object, id, 0, UINT32_MAX), .flags = KEY_REQUIRED},
+    {"groom_stretch", KEY_NUMBER(saved_object, groom_stretch, -0.5, 1e18)},
+};
+static const struct keys saved_body_keys = {KEYS("saved_body", saved_object, body_rows)};
+
+static const struct key outdoor_rows[] = {
+    {"id", KEY_NUMBER(saved_object, id, 0, UINT32_MAX), .flags = KEY_REQUIRED},
+    {"heights_seen",
+     KEY_NUMBER(saved_object, heights_seen, -3 * LIMIT_COORDINATE, 3 * LIMIT_COORDINATE),
+     .flags = KEY_REQUIRED | KEY_ONE_FOR_ALL | KEY_RISING},
+};
+static const struct keys saved_outdoor_keys = {KEYS("saved_outdoors", saved_object, outdoor_rows)};
+
+static const struct key portal_rows[] = {
+    // An active surface's list may have its stand-in on top of all that it was given.
+    {"show_only", KEY_AT(portal_spec, show_only, &key_names), .most = LIMIT_SURFACE_NAMES + 1},
+    {"fitted_size", KEY_NUMBER(portal_spec, fitted_size, 1e-9, LIMIT_COORDINATE)},
+    {"fitted_scale", KEY_VECTOR(portal_spec, fitted_scale)},
+};
+static const struct keys saved_portal_keys = {KEYS("saved_surface", portal_spec, portal_rows)};
 
 static bool read_colors(const cJSON *json, bool annotating, struct saved_object *saved,
                         struct error *err)
@@ -44,53 +65,30 @@ static bool read_colors(const cJSON *json, bool annotating, struct saved_object 
 
 static bool read_portal_state(const cJSON *json, struct object_spec *spec, struct error *err)
 {
-    struct portal_spec *portal = spec->portal;
-    const cJSON *list = NULL, *item;
-    double size[3] = {spec->body.size.x, spec->body.size.y, spec->body.size.z};
-    portal->fitted_scale = spec->body.scale;
-    // An active surface's list may have its stand-in on top of all that it was given.
-    if (!json_list(json, "show_only", LIMIT_SURFACE_NAMES + 1, &list, err) ||
-        !json_numbers(json, "fitted_size", 3, 1e-9, LIMIT_COORDINATE, size, err) ||
-        !read_vector(json, "fitted_scale", &portal->fitted_scale, err)) {
-        return false;
-    }
-    portal->fitted_size = vec3_from_doubles(size);
-    if (list) {
-        name_list_assign(&portal->show_only, &(struct name_list){0});
-    }
-    cJSON_ArrayForEach (item, list) {
-        const char *name = NULL;
-        if (!json_name_value(item, "show_only", &name, err)) {
-            return false;
-        }
-        name_list_add(&portal->show_only, name);
-    }
-    return true;
+    spec->portal->fitted_size = spec->body.size;
+    spec->portal->fitted_scale = spec->body.scale;
+    return keys_read(&saved_portal_keys, json, spec->portal, err);
 }
 
 static bool read_object_state(const cJSON *json, bool annotating, struct object_spec *spec,
                               struct error *err)
 {
     struct saved_object *saved = spec->saved = memory_zeroed(1, sizeof *saved);
-    const char *keys = spec->terrain   ? COMMON_KEYS "heights_seen"
-                       : spec->scatter ? COMMON_KEYS "heights_seen cells tiles tile_heights "
-                                                     "tile_layers"
-                       : spec->portal  ? BODY_KEYS " show_only fitted_size fitted_scale"
-                                       : BODY_KEYS;
-    if (!json_keys(json, keys, err)) {
+    const struct keys *keys =
+        spec->terrain || spec->scatter ? &saved_outdoor_keys : &saved_body_keys;
+    const char *others = spec->terrain   ? "color"
+                         : spec->scatter ? "color cells tiles tile_heights tile_layers"
+                         : spec->portal  ? BODY_KEYS " show_only fitted_size fitted_scale"
+                                         : BODY_KEYS;
+    if (!keys_check(keys, others, json, err) || !keys_read(keys, json, saved, err)) {
         return false;
     }
     saved->keys = json;
     saved->has_stand_in = json_get(json, "stand_in");
     saved->has_groom_stretch = json_get(json, "groom_stretch");
     saved->has_heights_seen = spec->terrain || spec->scatter;
-    return read_id(json, "id", &saved->id, err) && read_colors(json, annotating, saved, err) &&
+    return read_colors(json, annotating, saved, err) &&
            (!saved->has_stand_in || read_body(json_get(json, "stand_in"), &saved->stand_in, err)) &&
-           read_floats(json, "groom_stretch", 1, -0.5, 1e18, &saved->groom_stretch, err) &&
-           (!saved->has_heights_seen ||
-            (json_require(json, "heights_seen", err) &&
-             read_range(json, "heights_seen", -3 * LIMIT_COORDINATE, 3 * LIMIT_COORDINATE,
-                        saved->heights_seen, err))) &&
            (!spec->portal || read_portal_state(json, spec, err));
 }
 
@@ -98,19 +96,13 @@ bool read_saved(const cJSON *json, struct scene *scene, struct error *err)
 {
     struct saved_world *saved = &scene->saved;
     const cJSON *list = NULL, *item;
-    int proxy_mode = 0, batch_size = ANNOTATION_DEFAULT_BATCH;
-    saved->annotating = saved->skinned = scene->has_saved = true;
-    if (!json_keys(json, "last_id annotating mode batch_size skinned objects", err) ||
-        !read_id(json, "last_id", &saved->last_id, err) ||
-        !json_bool(json, "annotating", &saved->annotating, err) ||
-        !json_choice(json, "mode", "direct proxy", &proxy_mode, err) ||
-        !json_int(json, "batch_size", 1, LIMIT_PROXY_BATCH, &batch_size, err) ||
-        !json_bool(json, "skinned", &saved->skinned, err) ||
+    scene->has_saved = true;
+    keys_default(&saved_world_keys, saved);
+    if (!keys_check(&saved_world_keys, "objects", json, err) ||
+        !keys_read(&saved_world_keys, json, saved, err) ||
         !json_list(json, "objects", LIMIT_OBJECTS, &list, err)) {
         return false;
     }
-    saved->proxy_mode = proxy_mode;
-    saved->batch_size = (uint32_t)batch_size;
     if ((size_t)cJSON_GetArraySize(list) != scene->objects.count) {
         return json_invalid(err, "'objects' must have one entry for each object of the scene");
     }

@@ -7,9 +7,43 @@
 #include "daemon/schema/read_object.h"
 #include "daemon/schema/read_portal.h"
 #include "daemon/schema/read_quality.h"
+#include "daemon/schema/read_reflectors.h"
 #include "daemon/schema/read_saved.h"
 
-#define SETTING_KEYS "background lights quality time cameras labels surfaces " REFLECTOR_LIST_NAMES
+static const struct key_type key_background = {"list[number, 3] | keys | path",
+                                               .read = read_background};
+
+static const struct key settings_rows[] = {
+    {"background", .type = &key_background, KEY_RANGE(0, 1), .keys = &photo_keys,
+     .fallback = "black", .doc = "An sRGB colour, or a [photograph](rendering.md#lights)."},
+    {"lights", .form = "list[kinds]", .keys = &light_kinds, .most = LIMIT_LIGHTS,
+     .fallback = "a sun and an ambient light",
+     .doc = "The [lights](rendering.md#lights). `[]` is none."},
+    {"quality", KEY_QUALITY(scene, quality), .fallback = "`plain`",
+     .doc = "A [preset, or single effects](rendering.md#quality). They change `rgb` only."},
+    {"time", KEY_NUMBER(scene, time, -LIMIT_TIME, LIMIT_TIME),
+     .doc = "The seconds at which [animation and particles](animation.md) stand."},
+    {"cameras", .form = "map[keys]", .keys = &camera_keys, .doc = "[Cameras](cameras.md) by name."},
+    {"labels", .form = "list[name]",
+     .doc = "The [classes](labels.md#classes) of the `semantic` pass, in order from 1."},
+    {"surfaces", KEY_STRUCT(scene, portals, portal_settings_keys),
+     .doc = "Settings for all [mirrors, portals and monitors](surfaces.md#keys)."},
+    {"reflectors", .form = "list[keys]", .keys = &reflector_keys, .most = LIMIT_REFLECTORS,
+     .doc = "[Planes](surfaces.md#planar-reflectors) that glossy floors and water reflect in."},
+    {"static_reflectors", .form = "list[keys]", .keys = &reflector_keys, .most = LIMIT_REFLECTORS,
+     .doc = "These are used when none of `reflectors` is in view."},
+};
+const struct keys settings_keys = {KEYS("settings", scene, settings_rows)};
+
+static const struct key scene_rows[] = {
+    {"format", KEY_RANGE(SCENE_FORMAT, SCENE_FORMAT), .form = "whole", .fallback = "1",
+     .doc = "The version of the file format."},
+    {"objects", .form = "list[keys]", .keys = &object_keys,
+     .doc = "The [objects](scenes.md#objects). Their ids count from 1 in this order."},
+    {KEY_WITH(settings_keys)},
+    {"saved", .flags = KEY_UNPUBLISHED},
+};
+const struct keys scene_keys = {KEYS("scene", scene, scene_rows)};
 
 static bool read_labels(const cJSON *json, struct scene *scene, struct error *err)
 {
@@ -41,10 +75,10 @@ static char *text_of(const cJSON *tree)
 static bool read_setting_values(const cJSON *json, struct scene *scene, struct error *err)
 {
     const cJSON *cameras = NULL, *item;
-    if (!read_background(json, scene, err) || !read_lights(json, scene, err) ||
-        !read_quality(json, &scene->quality, err) || !read_labels(json, scene, err) ||
-        !read_portal_settings(json, scene, err) ||
-        !json_number(json, "time", -LIMIT_TIME, LIMIT_TIME, &scene->time, err) ||
+    keys_default(&settings_keys, scene);
+    if (!keys_read(&settings_keys, json, scene, err) || !read_lights(json, scene, err) ||
+        !read_labels(json, scene, err) || !read_reflectors(json, 0, scene, err) ||
+        !read_reflectors(json, 1, scene, err) ||
         !json_map(json, "cameras", LIMIT_CAMERAS, &cameras, err)) {
         return false;
     }
@@ -52,6 +86,7 @@ static bool read_setting_values(const cJSON *json, struct scene *scene, struct e
         scene->given[i] = text_of(json_get(json, words_at(GIVEN_SETTING_NAMES, i).text));
     }
     scene->has_quality = json_mentions(json, "quality");
+    scene->has_portals = json_mentions(json, "surfaces");
     scene->has_time = json_get(json, "time");
     scene->has_cameras = cameras;
     cJSON_ArrayForEach (item, cameras) {
@@ -67,7 +102,7 @@ static bool read_setting_values(const cJSON *json, struct scene *scene, struct e
 
 bool read_settings(const cJSON *json, struct scene *scene, struct error *err)
 {
-    return json_keys(json, SETTING_KEYS, err) && read_setting_values(json, scene, err);
+    return keys_check(&settings_keys, "", json, err) && read_setting_values(json, scene, err);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -180,8 +215,7 @@ bool read_scene(const cJSON *json, struct scene *scene, struct error *err)
     }
     const cJSON *objects = NULL, *item;
     int portals = 0, outdoors = 0;
-    if (!json_keys(json, "format objects saved " SETTING_KEYS, err) ||
-        !read_setting_values(json, scene, err) ||
+    if (!keys_check(&scene_keys, "", json, err) || !read_setting_values(json, scene, err) ||
         !json_list(json, "objects", LIMIT_OBJECTS, &objects, err)) {
         return false;
     }

@@ -88,7 +88,8 @@ bool ucv_set_visible(struct ucv_call *call)
     if (!object) {
         return false;
     }
-    struct object_spec change = begin_change(object, FIELD_VISIBLE);
+    struct object_spec change = begin_change(object, 0);
+    MEMBERS_ADD(&change.changed_look, struct look, visible);
     change.look.visible = call->variant;
     return apply(call, &change);
 }

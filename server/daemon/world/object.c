@@ -26,7 +26,8 @@ void body_place(const struct body *body, struct record *record)
     struct vec3 size = body->size;
     record->stretch = 0;
     if (body->shape == SHAPE_NONE) {
-        double unit = body->unit > 0 ? body->unit : model->unit;
+        static const double metres[] = {[UNIT_MM] = 0.001, [UNIT_CM] = 0.01, [UNIT_M] = 1};
+        double unit = body->unit == UNIT_DECLARED ? model->unit : metres[body->unit];
         size = (struct vec3){unit, unit, unit};
     } else if (body->shape == SHAPE_CAPSULE) {
         size.z = fmin(size.z, fmin(size.x, size.y));
@@ -67,8 +68,7 @@ struct box object_bounds(const struct object *object)
 
 bool object_check_outdoors(const struct object_spec *spec, bool terrain, struct error *err)
 {
-    if (spec->given & (FIELD_KEYPOINTS | FIELD_PORTAL | FIELD_VELOCITY | FIELD_SPIN) ||
-        spec->joints.count > 0) {
+    if (spec->given & (FIELD_KEYPOINTS | FIELD_PORTAL | FIELD_MOTION) || spec->joints.count > 0) {
         return error_fail(err, ERROR_INVALID_ARGUMENT,
                           "a %s takes no keypoints, surface, joints or velocity",
                           terrain ? "terrain" : "scatter");
@@ -169,35 +169,6 @@ bool object_fit(const struct body *body, struct object_spec *spec, struct error 
     return ok;
 }
 
-#define LOOK(member) offsetof(struct look, member), sizeof((struct look){0}).member
-
-static void change_look(struct look *look, const struct object_spec *change)
-{
-    static const struct {
-        enum object_field field;
-        size_t offset, size;
-    } members[] = {
-        {FIELD_COLOR, LOOK(override.color)},
-        {FIELD_VISIBLE, LOOK(visible)},
-        {FIELD_SIDES, LOOK(sides)},
-        {FIELD_REPEAT, LOOK(override.repeat)},
-        {FIELD_ROUGHNESS, LOOK(override.roughness)},
-        {FIELD_METALNESS, LOOK(override.metalness)},
-        {FIELD_EMISSIVE, LOOK(override.emissive)},
-        {FIELD_OPACITY, LOOK(override.opacity)},
-        {FIELD_GLASS, LOOK(see_through)},
-        {FIELD_ANIMATION, LOOK(playback)},
-        {FIELD_VELOCITY, LOOK(motion.velocity)},
-        {FIELD_SPIN, LOOK(motion.spin)},
-    };
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        if (change->given & members[i].field) {
-            memcpy((char *)look + members[i].offset,
-                   (const char *)&change->look + members[i].offset, members[i].size);
-        }
-    }
-}
-
 void object_change(struct object *object, const struct object_spec *change)
 {
     struct body *body = &object->body;
@@ -212,7 +183,9 @@ void object_change(struct object *object, const struct object_spec *change)
     if (change->given & FIELD_SIZE) {
         body->size = change->body.size;
     }
-    change_look(&object->look, change);
+    struct asset_ref texture = object->look.texture;
+    members_copy(&change->changed_look, &object->look, &change->look);
+    object->look.texture = texture;
 }
 
 static void describe_particles(const struct particles *particles, struct record *record)

@@ -1,14 +1,18 @@
 // What an object is, and how that becomes the record that workers draw.
 #pragma once
 #include "common/scene/snapshot.h"
+#include "core/base/members.h"
 #include "daemon/assets/store.h"
 #include "daemon/world/portal_spec.h"
 
 enum sides { SIDES_DEFAULT, SIDES_ONE, SIDES_TWO };
 
+enum unit { UNIT_DECLARED, UNIT_MM, UNIT_CM, UNIT_M };
+#define UNIT_NAMES "mm cm m"
+
 struct particles {
     struct emitter emitter; // Its count is 0 for a body that is not one.
-    int type;               // A place in PARTICLE_NAMES.
+    int type;               // A place among the choices of its key.
     bool labelled;
     float color[3], opacity; // Unless the object gives its own.
 };
@@ -18,8 +22,8 @@ struct body {
     enum shape shape;       // SHAPE_NONE for a model.
     struct asset_ref model; // A shape has an asset too, and so do particles.
     struct vec3 size;       // Of a shape. A plane's z is 1.
-    double unit;            // Metres; 0 for what the model declares.
-    int up_axis;            // enum model_axis; -1 for what the model declares.
+    enum unit unit;
+    int up_axis; // enum model_axis; -1 for what the model declares.
     struct particles particles;
     struct affine pose;
     struct vec3 scale;
@@ -34,29 +38,18 @@ struct look {
     struct motion motion;
 };
 
-// From FIELD_COLOR on, these are in the order of LOOK_KEYS.
+// What a spec gives, of the things that take more than copying a member of its look.
 enum object_field {
     FIELD_POSITION = 1 << 0,
     FIELD_ROTATION = 1 << 1,
     FIELD_SCALE = 1 << 2,
     FIELD_SIZE = 1 << 3,
     FIELD_FLAT_SIZE = 1 << 4, // With FIELD_SIZE: it had two numbers.
-    FIELD_COLOR = 1 << 5,
-    FIELD_LABEL = 1 << 6,
-    FIELD_VISIBLE = 1 << 7,
-    FIELD_SIDES = 1 << 8,
-    FIELD_TEXTURE = 1 << 9,
-    FIELD_REPEAT = 1 << 10,
-    FIELD_ROUGHNESS = 1 << 11,
-    FIELD_METALNESS = 1 << 12,
-    FIELD_EMISSIVE = 1 << 13,
-    FIELD_OPACITY = 1 << 14,
-    FIELD_GLASS = 1 << 15,
-    FIELD_ANIMATION = 1 << 16,
-    FIELD_VELOCITY = 1 << 17,
-    FIELD_SPIN = 1 << 18,
-    FIELD_KEYPOINTS = 1 << 19,
-    FIELD_PORTAL = 1 << 20,
+    FIELD_LABEL = 1 << 5,
+    FIELD_TEXTURE = 1 << 6,
+    FIELD_MOTION = 1 << 7,
+    FIELD_KEYPOINTS = 1 << 8,
+    FIELD_PORTAL = 1 << 9,
 };
 
 struct joint_change {
@@ -72,6 +65,7 @@ struct object_spec {
     unsigned given;        // enum object_field.
     struct body body;
     struct look look;
+    struct members changed_look; // In a change.
     struct asset_ref groom;
     struct keypoint *keypoints;
     const char **keypoint_links; // For each: the name that object_fit finds its link by, or NULL.

@@ -4,23 +4,6 @@
 
 #include "common/camera/lens.h"
 
-#define DEFAULT_EFFECTS (1u << EFFECT_SHADOWS | 1u << EFFECT_DYNAMIC_LIGHTS)
-
-const struct portal_spec portal_defaults = {
-    .style = {.tier = TIER_NOT_FORCED,
-              .running = true,
-              .clip_plane = true,
-              .clips = {true, true, true, true, true},
-              .view_distance = 50,
-              .fov_deg = 90,
-              .profiles = {[TIER_LOW] = {256, 0.25, DEFAULT_EFFECTS},
-                           [TIER_MEDIUM] = {512, 0.0667, DEFAULT_EFFECTS},
-                           [TIER_HIGH] = {1024, 0.0333, DEFAULT_EFFECTS},
-                           [TIER_HERO] = {2048, 0.0167, DEFAULT_EFFECTS}},
-              .controls = {[CONTROL_REFLECTIVITY] = 1},
-              .tint_color = {0.6f, 0.85f, 0.75f}},
-};
-
 void name_list_add(struct name_list *list, const char *name)
 {
     size_t size = strlen(name) + 1;

@@ -31,8 +31,6 @@ struct portal_spec {
     uint64_t nudges;
 };
 
-extern const struct portal_spec portal_defaults;
-
 struct portal_spec *portal_copy(const struct portal_spec *portal);
 void portal_destroy(struct portal_spec *portal); // Accepts NULL, as does the next.
 size_t portal_bytes(const struct portal_spec *portal);

@@ -212,11 +212,11 @@ static struct object *add_object(struct world *world, const struct object_spec *
     object->label = memory_copy_text(spec->label);
     object->id = world->last_id = spec->saved ? spec->saved->id : world->last_id + 1;
     object->label_place = settings_place_label(world, spec->label);
-    keypoints_set(world, object, spec->keypoints, spec->keypoint_count);
     object->body = spec->body;
     object->look = spec->look;
     object->slot = world_take_slot(world, object->body.model.asset);
     table_set_model(&world->records, object->slot, RECORD_TEXTURE, object->look.texture.asset);
+    keypoints_set(world, object, spec->keypoints, spec->keypoint_count);
     object->groom = spec->groom.asset;
     if (object->groom) {
         struct record placed;

@@ -53,7 +53,8 @@ static void enter(const struct drawing_views *drawing, const struct nested_view 
                    .through = row,
                    .bounded = !monitor,
                    .beyond = screen_area_behind(&outer->camera, &row->frame),
-                   .least = style->clip_plane && style->clips[tier] ? PORTAL_SKIN_M : -INFINITY,
+                   .least = style->clip_plane && style->profiles[tier].clip_plane ? PORTAL_SKIN_M
+                                                                                  : -INFINITY,
                    .most = style->view_distance,
                    .lowest_top = -INFINITY},
         .tier = tier,

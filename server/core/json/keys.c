@@ -1,0 +1,178 @@
+// Walks tables of keys. They nest to a fixed depth, whatever the input.
+#include "core/json/keys.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/words.h"
+
+static bool has_flag(const struct keys *keys, const struct key *key, enum key_flag flag)
+{
+    return (keys->flags | key->flags) & flag;
+}
+
+static void apply_default(const struct key *key, void *member)
+{
+    if (key->type && key->type->nests) {
+        keys_default(key->keys, member);
+    } else if (key->size > 0 &&
+               (key->initial[0] != 0 || key->initial[1] != 0 || key->initial[2] != 0)) {
+        for (int i = 0; i < MIN(key_count(key), (int)COUNT_OF(key->initial)); i++) {
+            key_store(key, member, i, key->initial[i]);
+        }
+    }
+}
+
+void keys_default(const struct keys *keys, void *out)
+{
+    if (keys->defaults) {
+        memcpy(out, keys->defaults, keys->size);
+    }
+    KEYS_EACH (keys, key) {
+        apply_default(key, (char *)out + key->offset);
+    }
+}
+
+static void reset(const struct keys *keys, const struct key *key, void *member)
+{
+    if (keys->defaults) {
+        memcpy(member, (const char *)keys->defaults + key->offset, key->size);
+    } else {
+        memset(member, 0, key->size);
+    }
+    apply_default(key, member);
+}
+
+const struct key *keys_find(const struct keys *keys, const char *name)
+{
+    KEYS_EACH (keys, key) {
+        const struct key *found = !key->name ? keys_find(key->keys, name)
+                                  : key->name[0] == name[0] && strcmp(key->name, name) == 0 ? key
+                                                                                            : NULL;
+        if (found && !(found->flags & KEY_CLIENT)) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+struct known {
+    char words[2048];
+};
+
+static void add_names(const struct keys *keys, struct known *known)
+{
+    KEYS_EACH (keys, key) {
+        size_t used = strlen(known->words);
+        if (!key->name) {
+            add_names(key->keys, known);
+        } else if (!(key->flags & KEY_CLIENT)) {
+            snprintf(known->words + used, sizeof known->words - used, "%s%s", used > 0 ? " " : "",
+                     key->name);
+        }
+    }
+}
+
+static bool check_required(const struct keys *keys, const cJSON *json, struct error *err)
+{
+    KEYS_EACH (keys, key) {
+        if (key->name ? (key->flags & KEY_REQUIRED) && !json_require(json, key->name, err)
+                      : !check_required(key->keys, json, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool keys_check(const struct keys *keys, const char *others, const cJSON *json, struct error *err)
+{
+    bool all_known = cJSON_IsObject(json);
+    for (const cJSON *given = all_known ? json->child : NULL; given; given = given->next) {
+        all_known &= keys_find(keys, given->string) || words_find(others, given->string) >= 0;
+    }
+    if (all_known) {
+        return check_required(keys, json, err);
+    }
+    struct known known;
+    snprintf(known.words, sizeof known.words, "%s", others);
+    add_names(keys, &known);
+    return json_keys(json, known.words, err);
+}
+
+bool keys_read(const struct keys *keys, const cJSON *json, void *out, struct error *err)
+{
+    KEYS_EACH (keys, key) {
+        bool ours = key->type && key->type->read && !(key->flags & KEY_BY_RULE);
+        const cJSON *value = !ours ? NULL : key->name ? json_member(json, key->name) : json;
+        if (!value) {
+            continue;
+        }
+        void *member = (char *)out + key->offset;
+        bool null = cJSON_IsNull(value), resets = null && has_flag(keys, key, KEY_NULL_RESETS);
+        if (key->type->finish && (resets || !null)) {
+            key->type->finish(member);
+        }
+        if (resets) {
+            reset(keys, key, member);
+        } else if (!null && !key->type->read(key, value, member, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool keys_parse(const struct keys *keys, const cJSON *json, void *out, struct error *err)
+{
+    return keys_check(keys, "", json, err) && keys_read(keys, json, out, err);
+}
+
+static void add_changed(const struct keys *keys, size_t offset, const cJSON *json,
+                        struct members *changed)
+{
+    KEYS_EACH (keys, key) {
+        const cJSON *value = key->name ? json_member(json, key->name) : NULL;
+        if (key->type == &key_part) {
+            add_changed(key->keys, offset + key->offset, json, changed);
+        } else if (value && (!cJSON_IsNull(value) || has_flag(keys, key, KEY_NULL_RESETS))) {
+            members_add(changed, offset + key->offset, key->size);
+        }
+    }
+}
+
+void keys_changed(const struct keys *keys, const cJSON *json, struct members *changed)
+{
+    add_changed(keys, 0, json, changed);
+}
+
+static bool is_default(const struct keys *keys, const struct key *key, const void *member)
+{
+    max_align_t initial[MEMBERS_BYTES / sizeof(max_align_t)];
+    if (key->size > sizeof initial) {
+        return false;
+    }
+    reset(keys, key, initial);
+    return key->type == &key_text ? !*(const char *)member
+                                  : memcmp(member, initial, key->size) == 0;
+}
+
+void keys_write(const struct keys *keys, const void *in, const struct key_output *out)
+{
+    KEYS_EACH (keys, key) {
+        const void *member = (const char *)in + key->offset;
+        bool left_out =
+            !key->type || !key->type->write ||
+            (key->name && out->except && words_find(out->except, key->name) >= 0) ||
+            (key->name && has_flag(keys, key, KEY_SPARSE) && is_default(keys, key, member));
+        if (!left_out) {
+            key->type->write(key, member, out);
+        }
+    }
+}
+
+void keys_write_object(const struct keys *keys, const char *name, const void *in,
+                       const struct key_output *out)
+{
+    json_open_object(out->json, name);
+    keys_write(keys, in, out);
+    json_close_object(out->json);
+}
