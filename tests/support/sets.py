@@ -77,11 +77,11 @@ def at_item(monkeypatch, number, action):
     """Run `action` just before the writer stores its `number`-th item."""
     put, left = Store.put, [number]
 
-    def counting(store, parcel):
+    def counting(store, finished):
         left[0] -= 1
         if not left[0]:
             action()
-        put(store, parcel)
+        put(store, finished)
 
     monkeypatch.setattr(Store, "put", counting)
 

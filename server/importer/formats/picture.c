@@ -4,15 +4,15 @@
 #include "importer/bake/samples.h"
 #include "importer/bake/scan.h"
 
-// The share of a pixel of the next level that each of three pixels has. On an odd side the shares
+// The weight in a pixel of the next level that each of three pixels has. On an odd side the weights
 // slide along, so that a small sun keeps its energy wherever it lies.
-static void find_shares(size_t side, size_t place, float shares[3])
+static void find_weights(size_t side, size_t place, float weights[3])
 {
     size_t half = side / 2;
     bool odd = side % 2;
-    shares[0] = side == 1 ? 1 : odd ? (float)(half - place) / side : 0.5f;
-    shares[1] = side == 1 ? 0 : (float)half / side;
-    shares[2] = side > 1 && odd ? (float)(place + 1) / side : 0;
+    weights[0] = side == 1 ? 1 : odd ? (float)(half - place) / side : 0.5f;
+    weights[1] = side == 1 ? 0 : (float)half / side;
+    weights[2] = side > 1 && odd ? (float)(place + 1) / side : 0;
 }
 
 // In place: no pixel is written before its last use.
@@ -23,9 +23,9 @@ static void halve(struct samples *level)
     level->height = MAX(height / 2, 1);
     float *out = level->linear, down[3], across[3];
     for (size_t y = 0; y < level->height; y++) {
-        find_shares(height, y, down);
+        find_weights(height, y, down);
         for (size_t x = 0; x < level->width; x++) {
-            find_shares(width, x, across);
+            find_weights(width, x, across);
             struct vec3 sum = {0};
             for (size_t row = 0; row < 3 && down[row] > 0; row++) {
                 const float *pixel = &level->linear[3 * ((2 * y + row) * width + 2 * x)];

@@ -20,7 +20,7 @@ struct vertices {
 };
 
 // The triangles of one texture.
-struct sheet {
+struct submesh {
     ARRAY(uint32_t) corners;
     struct floats uv, colors; // For each corner, where the faces carry them.
 };
@@ -29,8 +29,8 @@ struct ply {
     struct import *import;
     struct ply_parser parser;
     struct vertices vertices;
-    struct sheet *sheets;
-    size_t sheet_count;
+    struct submesh *submeshes;
+    size_t submesh_count;
     ARRAY(uint32_t) polygon, triangles; // Of the face that is being read.
 };
 
@@ -149,17 +149,18 @@ static bool read_face(struct ply *ply, const struct layout *layout)
                         ply->triangles.items);
 
     double number = layout->texture ? value_of(ply, layout->texture, 0) : 0;
-    struct sheet *sheet =
-        &ply->sheets[number > 0 && number < ply->sheet_count ? (size_t)number : 0];
+    struct submesh *submesh =
+        &ply->submeshes[number > 0 && number < ply->submesh_count ? (size_t)number : 0];
     const struct ply_property *uv = layout->corner_uv;
     ARRAY_EACH (ply->triangles, corner) {
-        ARRAY_PUSH(sheet->corners, ply->polygon.items[*corner]);
+        ARRAY_PUSH(submesh->corners, ply->polygon.items[*corner]);
         if (uv && uv->length == 2 * count) {
-            push_uv(&sheet->uv, value_of(ply, uv, 2 * *corner), value_of(ply, uv, 2 * *corner + 1));
+            push_uv(&submesh->uv, value_of(ply, uv, 2 * *corner),
+                    value_of(ply, uv, 2 * *corner + 1));
         } else if (uv) {
-            push_uv(&sheet->uv, 0, 0);
+            push_uv(&submesh->uv, 0, 0);
         }
-        push_color(ply, layout, &sheet->colors);
+        push_color(ply, layout, &submesh->colors);
     }
     return true;
 }
@@ -175,7 +176,7 @@ static bool read_strips(struct ply *ply, const struct layout *layout)
         }
         const size_t behind[] = {1 + run % 2, 2 - run % 2, 0};
         for (size_t corner = 0; run >= 3 && corner < 3; corner++) {
-            ARRAY_PUSH(ply->sheets[0].corners,
+            ARRAY_PUSH(ply->submeshes[0].corners,
                        (uint32_t)value_of(ply, layout->indices, i - behind[corner]));
         }
     }
@@ -216,42 +217,44 @@ static bool read_elements(struct ply *ply)
 }
 
 // Returns an attribute for each corner, for the caller to free(), or NULL.
-static float *spread(const struct sheet *sheet, const struct floats *attribute, size_t width)
+static float *per_corner(const struct submesh *submesh, const struct floats *attribute,
+                         size_t width)
 {
     if (attribute->count == 0) {
         return NULL;
     }
-    float *out = memory_resize(NULL, sheet->corners.count, width * sizeof *out);
-    weld_gather(out, attribute->items, width * sizeof *out, sheet->corners.items,
-                sheet->corners.count);
+    float *out = memory_resize(NULL, submesh->corners.count, width * sizeof *out);
+    weld_gather(out, attribute->items, width * sizeof *out, submesh->corners.items,
+                submesh->corners.count);
     return out;
 }
 
-static bool add_mesh(struct ply *ply, struct sheet *sheet, const struct paint *paint,
+static bool add_mesh(struct ply *ply, struct submesh *submesh, const struct paint *paint,
                      uint32_t *index)
 {
     const struct vertices *shared = &ply->vertices;
     struct builder_mesh mesh = {.vertex_count = shared->positions.count / 3,
-                                .triangle_count = sheet->corners.count / 3,
+                                .triangle_count = submesh->corners.count / 3,
                                 .positions = shared->positions.items,
                                 .normals = shared->normals.items,
                                 .uv = {shared->uv.items},
                                 .colors = shared->colors.items,
-                                .triangles = sheet->corners.items};
-    bool face_colors = sheet->colors.count > 0 && shared->colors.count == 0;
-    if (sheet->uv.count == 0 && !face_colors) {
+                                .triangles = submesh->corners.items};
+    bool face_colors = submesh->colors.count > 0 && shared->colors.count == 0;
+    if (submesh->uv.count == 0 && !face_colors) {
         return paint_add_mesh(ply->import, paint, &mesh, index);
     }
-    float *positions = spread(sheet, &shared->positions, 3), *uv = spread(sheet, &shared->uv, 2);
-    float *normals = spread(sheet, &shared->normals, 3),
-          *colors = spread(sheet, &shared->colors, 4);
-    mesh.vertex_count = sheet->corners.count;
+    float *positions = per_corner(submesh, &shared->positions, 3),
+          *uv = per_corner(submesh, &shared->uv, 2);
+    float *normals = per_corner(submesh, &shared->normals, 3),
+          *colors = per_corner(submesh, &shared->colors, 4);
+    mesh.vertex_count = submesh->corners.count;
     mesh.positions = positions;
     mesh.normals = normals;
-    mesh.uv[0] = sheet->uv.count > 0 ? sheet->uv.items : uv;
-    mesh.colors = face_colors ? sheet->colors.items : colors;
-    for (size_t i = 0; i < sheet->corners.count; i++) {
-        sheet->corners.items[i] = i;
+    mesh.uv[0] = submesh->uv.count > 0 ? submesh->uv.items : uv;
+    mesh.colors = face_colors ? submesh->colors.items : colors;
+    for (size_t i = 0; i < submesh->corners.count; i++) {
+        submesh->corners.items[i] = i;
     }
     bool ok = paint_add_mesh(ply->import, paint, &mesh, index);
     free(positions);
@@ -261,13 +264,13 @@ static bool add_mesh(struct ply *ply, struct sheet *sheet, const struct paint *p
     return ok;
 }
 
-static bool add_sheets(struct ply *ply)
+static bool add_submeshes(struct ply *ply)
 {
     struct import *import = ply->import;
     uint32_t node = builder_add_node(import->builder, MODEL_NONE, &affine_identity), mesh;
     bool ok = true;
-    for (size_t i = 0; ok && i < ply->sheet_count; i++) {
-        if (ply->sheets[i].corners.count == 0) {
+    for (size_t i = 0; ok && i < ply->submesh_count; i++) {
+        if (ply->submeshes[i].corners.count == 0) {
             continue;
         }
         struct paint paint;
@@ -276,7 +279,7 @@ static bool add_sheets(struct ply *ply)
             struct bytes name = ply->parser.textures.items[i];
             paint_set_map(&paint, PAINT_COLOR, name, files_find(&import->files, NULL, name));
         }
-        ok = add_mesh(ply, &ply->sheets[i], &paint, &mesh);
+        ok = add_mesh(ply, &ply->submeshes[i], &paint, &mesh);
         if (ok) {
             builder_add_part(import->builder, "", mesh, node, MODEL_NONE);
         }
@@ -291,16 +294,16 @@ bool ply_read(struct import *import)
     struct scan_buffer storage = {0};
     bool ok =
         ply_parser_init(&ply.parser, scan_decode(import->files.model.data, &storage), import->err);
-    ply.sheet_count = MAX(ply.parser.textures.count, 1);
-    ply.sheets = memory_zeroed(ply.sheet_count, sizeof *ply.sheets);
-    ok = ok && read_elements(&ply) && add_sheets(&ply);
+    ply.submesh_count = MAX(ply.parser.textures.count, 1);
+    ply.submeshes = memory_zeroed(ply.submesh_count, sizeof *ply.submeshes);
+    ok = ok && read_elements(&ply) && add_submeshes(&ply);
 
-    for (size_t i = 0; i < ply.sheet_count; i++) {
-        free(ply.sheets[i].corners.items);
-        free(ply.sheets[i].uv.items);
-        free(ply.sheets[i].colors.items);
+    for (size_t i = 0; i < ply.submesh_count; i++) {
+        free(ply.submeshes[i].corners.items);
+        free(ply.submeshes[i].uv.items);
+        free(ply.submeshes[i].colors.items);
     }
-    free(ply.sheets);
+    free(ply.submeshes);
     free(ply.vertices.positions.items);
     free(ply.vertices.normals.items);
     free(ply.vertices.uv.items);

@@ -43,14 +43,14 @@ static void hash_placements(const struct aiScene *scene, const struct aiNode *no
 
 // A sum over the edges is the same whichever corner comes first. Returns the side that the face is
 // of the outline that `key` stands for, or 0 if it has no sides.
-static uint8_t hash_face(const struct aiMesh *mesh, const struct aiFace *face, uint64_t placement,
+static uint8_t hash_face(const struct aiMesh *mesh, const struct aiFace *face, uint64_t seed,
                          uint64_t *key)
 {
     uint64_t forwards = 0, backwards = 0, previous = 0;
     for (size_t i = 0; face->mNumIndices >= 3 && i <= face->mNumIndices; i++) {
         const float *position =
             (const float *)&mesh->mVertices[face->mIndices[i % face->mNumIndices]];
-        uint64_t corner = hash_floats(placement, position, 3);
+        uint64_t corner = hash_floats(seed, position, 3);
         forwards += i > 0 ? random_mix(3 * previous + corner) : 0;
         backwards += i > 0 ? random_mix(3 * corner + previous) : 0;
         previous = corner;

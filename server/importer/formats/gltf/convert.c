@@ -57,11 +57,11 @@ static float glass_alpha(const struct texel *texel, float transmission)
 
 static struct texel convert(const struct gltf_layers *layers, const float values[GLTF_LAYERS][4])
 {
-    const float *color = values[GLTF_LAYER_COLOR], *finish = values[GLTF_LAYER_FINISH];
+    const float *color = values[GLTF_LAYER_COLOR], *pbr = values[GLTF_LAYER_PBR];
     struct texel texel =
         layers->specular_glossiness
-            ? from_specular_glossiness(color, finish)
-            : (struct texel){{color[0], color[1], color[2], color[3]}, finish[1], finish[2]};
+            ? from_specular_glossiness(color, pbr)
+            : (struct texel){{color[0], color[1], color[2], color[3]}, pbr[1], pbr[2]};
     if (layers->transmits) {
         float coverage = layers->alpha == MODEL_ALPHA_BLEND ? color[3]
                          : layers->alpha == MODEL_ALPHA_MASK
@@ -79,7 +79,7 @@ static uint8_t to_byte(float value)
 
 // Maps of different sizes are read at the nearest texel.
 static void convert_maps(const struct gltf_layers *layers, const struct image maps[GLTF_LAYERS],
-                         struct image *colors, struct image *finishes)
+                         struct image *colors, struct image *metallic_roughness)
 {
     const struct images_curve *srgb = images_curve(true);
     const struct images_curve *curves[GLTF_LAYERS] = {
@@ -103,22 +103,23 @@ static void convert_maps(const struct gltf_layers *layers, const struct image ma
                     srgb->from_linear[lrintf(texel.color[i] * (IMAGES_STEPS - 1))];
             }
             colors->pixels[at + 3] = to_byte(texel.color[3]);
-            const uint8_t finish[] = {0, to_byte(texel.roughness), to_byte(texel.metalness), 255};
-            memcpy(&finishes->pixels[at], finish, sizeof finish);
+            const uint8_t pbr[] = {0, to_byte(texel.roughness), to_byte(texel.metalness), 255};
+            memcpy(&metallic_roughness->pixels[at], pbr, sizeof pbr);
         }
     }
 }
 
 // An image of one value becomes factors, which cost neither memory nor time.
-static void set_finish(struct images *images, const struct image *finishes,
-                       struct model_material *material)
+static void set_metallic_roughness(struct images *images, const struct image *metallic_roughness,
+                                   struct model_material *material)
 {
-    const uint8_t *pixels = finishes->pixels;
+    const uint8_t *pixels = metallic_roughness->pixels;
     bool even =
-        memcmp(pixels, pixels + 4, 4 * ((size_t)finishes->width * finishes->height - 1)) == 0;
+        memcmp(pixels, pixels + 4,
+               4 * ((size_t)metallic_roughness->width * metallic_roughness->height - 1)) == 0;
     struct images_entry entry = {.index = MODEL_NONE};
     if (!even) {
-        images_store(images, finishes, &entry);
+        images_store(images, metallic_roughness, &entry);
     }
     material->textures[MODEL_SLOT_METAL_ROUGH].image = entry.index;
     material->roughness = even ? pixels[1] / 255.0f : 1;
@@ -141,16 +142,16 @@ void gltf_convert(struct images *images, const struct gltf_layers *layers,
         material->roughness = texel.roughness;
         material->metalness = texel.metalness;
     } else {
-        struct image finishes = colors;
+        struct image metallic_roughness = colors;
         colors.pixels = memory_resize(NULL, (size_t)colors.width * colors.height, 4);
-        finishes.pixels = memory_resize(NULL, (size_t)colors.width * colors.height, 4);
-        convert_maps(layers, maps, &colors, &finishes);
+        metallic_roughness.pixels = memory_resize(NULL, (size_t)colors.width * colors.height, 4);
+        convert_maps(layers, maps, &colors, &metallic_roughness);
         struct images_entry entry = {.srgb = true};
         images_store(images, &colors, &entry);
         material->textures[MODEL_SLOT_COLOR].image = entry.index;
-        set_finish(images, &finishes, material);
+        set_metallic_roughness(images, &metallic_roughness, material);
         free(colors.pixels);
-        free(finishes.pixels);
+        free(metallic_roughness.pixels);
     }
     memcpy(material->color, texel.color, sizeof texel.color);
     for (int layer = 0; layer < GLTF_LAYERS; layer++) {

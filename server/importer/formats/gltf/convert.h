@@ -4,8 +4,8 @@
 #include "importer/bake/images.h"
 
 enum gltf_layer {
-    GLTF_LAYER_COLOR,  // The base colour, or the diffuse one.
-    GLTF_LAYER_FINISH, // Roughness in green and metalness in blue; or specular, and glossiness.
+    GLTF_LAYER_COLOR, // The base colour, or the diffuse one.
+    GLTF_LAYER_PBR,   // Roughness in green and metalness in blue; or specular, and glossiness.
     GLTF_LAYER_TRANSMISSION, // In red.
     GLTF_LAYERS
 };

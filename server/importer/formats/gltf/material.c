@@ -165,16 +165,15 @@ static void read_surface(struct gltf *gltf, const cJSON *json, struct draft *dra
         gltf_member(surface, gloss ? "specularGlossinessTexture" : "metallicRoughnessTexture"),
         gltf_member(glass, "transmissionTexture"),
     };
-    double factors[GLTF_LAYERS][4] = {{1, 1, 1, 1}, {1, 1, 1, 1}},
-           *finish = factors[GLTF_LAYER_FINISH];
+    double factors[GLTF_LAYERS][4] = {{1, 1, 1, 1}, {1, 1, 1, 1}}, *pbr = factors[GLTF_LAYER_PBR];
     gltf_numbers(gltf, surface, gloss ? "diffuseFactor" : "baseColorFactor",
                  factors[GLTF_LAYER_COLOR], 4);
     if (gloss) {
-        gltf_numbers(gltf, gloss, "specularFactor", finish, 3);
-        finish[3] = gltf_number(gltf, gloss, "glossinessFactor", 1);
+        gltf_numbers(gltf, gloss, "specularFactor", pbr, 3);
+        pbr[3] = gltf_number(gltf, gloss, "glossinessFactor", 1);
     } else {
-        finish[1] = gltf_number(gltf, surface, "roughnessFactor", 1);
-        finish[2] = gltf_number(gltf, surface, "metallicFactor", 1);
+        pbr[1] = gltf_number(gltf, surface, "roughnessFactor", 1);
+        pbr[2] = gltf_number(gltf, surface, "metallicFactor", 1);
     }
     factors[GLTF_LAYER_TRANSMISSION][0] = gltf_number(gltf, glass, "transmissionFactor", 0);
 
@@ -196,10 +195,10 @@ static void read_surface(struct gltf *gltf, const cJSON *json, struct draft *dra
         convert(gltf, &layers, infos, draft);
     } else {
         memcpy(material->color, layers.factors[GLTF_LAYER_COLOR], sizeof material->color);
-        material->roughness = layers.factors[GLTF_LAYER_FINISH][1];
-        material->metalness = layers.factors[GLTF_LAYER_FINISH][2];
+        material->roughness = layers.factors[GLTF_LAYER_PBR][1];
+        material->metalness = layers.factors[GLTF_LAYER_PBR][2];
         read_texture(gltf, infos[GLTF_LAYER_COLOR], MODEL_SLOT_COLOR, draft);
-        read_texture(gltf, infos[GLTF_LAYER_FINISH], MODEL_SLOT_METAL_ROUGH, draft);
+        read_texture(gltf, infos[GLTF_LAYER_PBR], MODEL_SLOT_METAL_ROUGH, draft);
     }
     material->alpha = layers.transmits ? MODEL_ALPHA_BLEND : layers.alpha;
     material->alpha_cutoff = layers.alpha_cutoff;

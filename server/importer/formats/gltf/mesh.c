@@ -104,8 +104,8 @@ static void read_joints(struct primitive *primitive)
         const uint32_t *given = per_vertex(
             primitive, gltf_integers(primitive->gltf, primitive->attributes, key, 4), key);
         snprintf(key, sizeof key, "WEIGHTS_%u", set);
-        const float *shares = read_floats(primitive, primitive->attributes, key, 4);
-        if (!given || !shares) {
+        const float *given_weights = read_floats(primitive, primitive->attributes, key, 4);
+        if (!given || !given_weights) {
             break;
         }
         if (!joints) {
@@ -113,7 +113,7 @@ static void read_joints(struct primitive *primitive)
             weights = keep(primitive, memory_zeroed(count, sizeof(float[4])));
         }
         for (size_t i = 0; i < 4 * count; i++) {
-            offer_joint(&joints[i - i % 4], &weights[i - i % 4], given[i], shares[i]);
+            offer_joint(&joints[i - i % 4], &weights[i - i % 4], given[i], given_weights[i]);
         }
     }
     primitive->mesh.joints = joints;

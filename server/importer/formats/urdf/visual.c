@@ -12,7 +12,7 @@ struct copy {
     uint32_t mesh, material, index;
 };
 
-struct painter {
+struct visuals {
     struct import *import;
     struct urdf_geometry geometry;
     ARRAY(const struct xml_element *) materials; // Those that have a name and say something.
@@ -25,35 +25,35 @@ static bool defines(const struct xml_element *material)
            xml_attribute(xml_child(material, "texture"), "filename");
 }
 
-static void note_material(struct painter *painter, const struct xml_element *material)
+static void note_material(struct visuals *visuals, const struct xml_element *material)
 {
     if (xml_attribute(material, "name") && defines(material) &&
-        painter->materials.count < LIMIT_VISUALS) {
-        ARRAY_PUSH(painter->materials, material);
+        visuals->materials.count < LIMIT_VISUALS) {
+        ARRAY_PUSH(visuals->materials, material);
     }
 }
 
-static const struct xml_element *definition_of(const struct painter *painter,
+static const struct xml_element *definition_of(const struct visuals *visuals,
                                                const struct xml_element *material)
 {
     const char *name = xml_attribute(material, "name");
     if (!name || !*name || defines(material)) {
         return defines(material) ? material : NULL;
     }
-    ARRAY_EACH (painter->materials, named) {
+    ARRAY_EACH (visuals->materials, named) {
         if (strcmp(xml_attribute(*named, "name"), name) == 0) {
             return *named;
         }
     }
-    builder_warn(painter->import->builder, "material '%.255s' is not defined", name);
+    builder_warn(visuals->import->builder, "material '%.255s' is not defined", name);
     return NULL;
 }
 
 // Gives MODEL_NONE if the visual has none.
-static bool add_material(struct painter *painter, const struct xml_element *visual, uint32_t *index)
+static bool add_material(struct visuals *visuals, const struct xml_element *visual, uint32_t *index)
 {
-    struct import *import = painter->import;
-    const struct xml_element *given = definition_of(painter, xml_child(visual, "material"));
+    struct import *import = visuals->import;
+    const struct xml_element *given = definition_of(visuals, xml_child(visual, "material"));
     struct model_material material = builder_default_material();
     double rgba[4] = {1, 1, 1, 1};
     *index = MODEL_NONE;
@@ -71,7 +71,7 @@ static bool add_material(struct painter *painter, const struct xml_element *visu
     material.alpha = rgba[3] < 1 ? MODEL_ALPHA_BLEND : MODEL_ALPHA_OPAQUE;
     const char *name = xml_attribute(xml_child(given, "texture"), "filename");
     if (name && *name) {
-        const struct bundle_file *file = urdf_find_file(&painter->geometry, name);
+        const struct bundle_file *file = urdf_find_file(&visuals->geometry, name);
         struct images_source source = {name, file ? file->data : (struct bytes){0}};
         material.textures[MODEL_SLOT_COLOR].image =
             images_add(&import->images, &source, NULL, true).index;
@@ -80,9 +80,9 @@ static bool add_material(struct painter *painter, const struct xml_element *visu
     return true;
 }
 
-static bool copy_mesh(struct painter *painter, struct copy *wanted, bool with_colors)
+static bool copy_mesh(struct visuals *visuals, struct copy *wanted, bool with_colors)
 {
-    ARRAY_EACH (painter->copies, copy) {
+    ARRAY_EACH (visuals->copies, copy) {
         if (copy->model == wanted->model && copy->mesh == wanted->mesh &&
             copy->material == wanted->material) {
             *wanted = *copy;
@@ -90,10 +90,10 @@ static bool copy_mesh(struct painter *painter, struct copy *wanted, bool with_co
         }
     }
     bool ok =
-        builder_copy_mesh(painter->import->builder, wanted->model, wanted->mesh, wanted->material,
-                          with_colors, &wanted->index, painter->import->err);
-    if (painter->copies.count < LIMIT_VISUALS) { // Beyond that the search would cost more.
-        ARRAY_PUSH(painter->copies, *wanted);
+        builder_copy_mesh(visuals->import->builder, wanted->model, wanted->mesh, wanted->material,
+                          with_colors, &wanted->index, visuals->import->err);
+    if (visuals->copies.count < LIMIT_VISUALS) { // Beyond that the search would cost more.
+        ARRAY_PUSH(visuals->copies, *wanted);
     }
     return ok;
 }
@@ -121,12 +121,12 @@ static void adopt_source(struct builder *builder, struct urdf_source *source)
 }
 
 // As in RViz, a mesh's own materials come before the visual's, but an STL's colours do not.
-static bool add_parts(struct painter *painter, const struct urdf_shape *shape)
+static bool add_parts(struct visuals *visuals, const struct urdf_shape *shape)
 {
-    struct builder *builder = painter->import->builder;
+    struct builder *builder = visuals->import->builder;
     struct urdf_source *source = shape->source;
     uint32_t material;
-    if (!add_material(painter, shape->element, &material)) {
+    if (!add_material(visuals, shape->element, &material)) {
         return false;
     }
     if (source->first_material == MODEL_NONE) {
@@ -143,7 +143,7 @@ static bool add_parts(struct painter *painter, const struct urdf_shape *shape)
         bool painted = material != MODEL_NONE && (is_stl || is_unpainted(&materials[own]));
         struct copy copy = {model, part->mesh, painted ? material : source->first_material + own,
                             0};
-        if (!copy_mesh(painter, &copy, !painted)) {
+        if (!copy_mesh(visuals, &copy, !painted)) {
             return false;
         }
         struct affine local = affine_multiply(&to_link, &part->transform);
@@ -156,25 +156,25 @@ static bool add_parts(struct painter *painter, const struct urdf_shape *shape)
 bool urdf_add_visuals(struct import *import, const struct xml_element *robot,
                       const struct xml_element *const *links, size_t count)
 {
-    struct painter painter = {.import = import,
+    struct visuals visuals = {.import = import,
                               .geometry = {.import = import, .links = links, .link_count = count}};
-    bool ok = urdf_read_drawn(&painter.geometry);
+    bool ok = urdf_read_drawn(&visuals.geometry);
     if (ok) {
-        urdf_choose_axes(&painter.geometry);
+        urdf_choose_axes(&visuals.geometry);
     }
     XML_EACH (robot, "material", material) {
-        note_material(&painter, material);
+        note_material(&visuals, material);
     }
     for (size_t i = 0; i < count; i++) {
-        XML_EACH (links[i], painter.geometry.drawn_tag, element) {
-            note_material(&painter, xml_child(element, "material"));
+        XML_EACH (links[i], visuals.geometry.drawn_tag, element) {
+            note_material(&visuals, xml_child(element, "material"));
         }
     }
-    ARRAY_EACH (painter.geometry.drawn, shape) {
-        ok = ok && add_parts(&painter, shape);
+    ARRAY_EACH (visuals.geometry.drawn, shape) {
+        ok = ok && add_parts(&visuals, shape);
     }
-    urdf_geometry_finish(&painter.geometry);
-    free(painter.copies.items);
-    free(painter.materials.items);
+    urdf_geometry_finish(&visuals.geometry);
+    free(visuals.copies.items);
+    free(visuals.materials.items);
     return ok;
 }

@@ -18,7 +18,7 @@ from ..._errors import ConnectionFailedError, Error, LaunchError, RenderFailedEr
 from ..._session.client import Client, connect
 from ..._session.launch import launch
 from .maker import LOST, Job, Maker
-from .store import Parcel
+from .store import FinishedItem
 
 _CONNECT_S = 15
 _IDLE_S = 60  # A server outlives a writer that was killed by this long.
@@ -41,7 +41,9 @@ _stations: dict[str, _Station] = {}
 _stations_lock = threading.Lock()
 
 
-def _make_batch(run: str, job: bytes, flags: dict[str, Any], batch: list[int]) -> list[Parcel]:
+def _make_batch(
+    run: str, job: bytes, flags: dict[str, Any], batch: list[int]
+) -> list[FinishedItem]:
     from distributed import get_worker
 
     with _stations_lock:
@@ -56,9 +58,9 @@ def _make_batch(run: str, job: bytes, flags: dict[str, Any], batch: list[int]) -
         if maker is None:
             station.sessions.append(session := connect(*station.owner.address))
             maker = Maker(station.job, session)
-        parcels = list(maker.make(batch))
+        finished_items = list(maker.make(batch))
         station.idle.append(maker)
-        return parcels
+        return finished_items
     except LOST:
         _close_station(run, station)
         raise
@@ -115,7 +117,7 @@ def ask_cluster(client: Any, files: Sequence[File]) -> bytes:
 
 def make_on_cluster(
     job: Job, batches: Iterator[list[int]], address: str, flags: dict[str, Any]
-) -> Generator[Parcel, None, None]:
+) -> Generator[FinishedItem, None, None]:
     client = connect_to_cluster(address)
     import cloudpickle
     import distributed

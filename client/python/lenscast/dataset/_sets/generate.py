@@ -25,7 +25,7 @@ from .maker import Job
 from .manifest import FIRST_VERSION, Manifest, Plan
 from .places import Places, Server
 from .progress import Progress
-from .store import Parcel, Store
+from .store import FinishedItem, Store
 
 RecipeLike = Union[Recipe, PathLike, Mapping[str, Any], None]
 
@@ -106,12 +106,12 @@ def generate(
             bar.note_survey(len(job.plan.models))
         models = [model for model in part.models(job.plan) if not done[model]]
         images = (image for image in part.images(job.plan, count) if not done[image])
-        parcels: Iterator[Parcel] = iter(())
+        finished_items: Iterator[FinishedItem] = iter(())
         if total := tally[0] + len(models):
             missing = chain(islice(images, _TRIAL_IMAGES), models, images)
-            parcels = stack.enter_context(closing(places.make(job, missing, total, part.of)))
+            finished_items = stack.enter_context(closing(places.make(job, missing, total, part.of)))
         # A recipe that cannot be drawn fails here, before a manifest ties the folder to it.
-        trial = list(islice(parcels, _TRIAL_IMAGES + _TRIAL_MODELS))
+        trial = list(islice(finished_items, _TRIAL_IMAGES + _TRIAL_MODELS))
         if not stored:
             stack.enter_context(folder.opened(shared))
         wanted = Manifest(job.plan, count, hashed_by=__version__)
@@ -121,8 +121,8 @@ def generate(
         while trial:
             _keep(store, trial.pop(0), bar)
         bar.start()
-        for parcel in parcels:
-            _keep(store, parcel, bar)
+        for finished in finished_items:
+            _keep(store, finished, bar)
         bar.close()
         return Dataset.of(folder, manifest if shared else finish(store, manifest))
 
@@ -154,6 +154,6 @@ def _shard(given: str | tuple[int, int] | None) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
-def _keep(store: Store, parcel: Parcel, bar: Progress) -> None:
-    store.put(parcel)
-    bar.note(parcel)
+def _keep(store: Store, finished: FinishedItem, bar: Progress) -> None:
+    store.put(finished)
+    bar.note(finished)

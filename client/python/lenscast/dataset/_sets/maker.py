@@ -27,7 +27,7 @@ from .formats import FORMATS
 from .image import Image, flow_files
 from .json_stream import compact
 from .manifest import Plan
-from .store import Parcel, pack
+from .store import FinishedItem, pack
 from .truths import TRUTH, describe, describe_mirrors, truths_in
 
 LOST = (ConnectionFailedError, ConnectionLostError, RequestTimeoutError)
@@ -88,11 +88,11 @@ class Maker:
             "server": client.version,
         }
 
-    def make(self, items: Iterable[int]) -> Iterator[Parcel]:
+    def make(self, items: Iterable[int]) -> Iterator[FinishedItem]:
         for are_models, run in groupby(items, lambda item: item < 0):
             yield from (self._models if are_models else self._images)(run)
 
-    def _models(self, items: Iterable[int]) -> Iterator[Parcel]:
+    def _models(self, items: Iterable[int]) -> Iterator[FinishedItem]:
         for item in items:
             model = self._recipe.models[-1 - item]
             exported = self._sampler.export_model(model)
@@ -112,7 +112,7 @@ class Maker:
             sample = next(samples)
         return _depth_scale(max(_ROOM_FOR_GROUND * _objects_reach(sample), _longest(sample))) or 1.0
 
-    def _images(self, indices: Iterable[int], scale: float | None = None) -> Iterator[Parcel]:
+    def _images(self, indices: Iterable[int], scale: float | None = None) -> Iterator[FinishedItem]:
         if self._has_depth and scale is None:
             scale = self._usual_depth_scale
         too_deep: dict[float, list[int]] = defaultdict(list)
@@ -138,7 +138,7 @@ class Maker:
             options["object_masks"] = masks
         return options
 
-    def _parcel(self, sample: Sample, scale: float | None) -> Parcel:
+    def _parcel(self, sample: Sample, scale: float | None) -> FinishedItem:
         frame, truths = sample.frame, truths_in(sample)
         camera = frame.camera.to_dict()
         for name, keys in sample.objects.items() if "bop" in self._plan.formats else ():

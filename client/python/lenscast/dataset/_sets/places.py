@@ -18,7 +18,7 @@ from .._recipes.geometry import WHOLE_SERVER_MB
 from .cluster import ask_cluster, connect_to_cluster, make_on_cluster
 from .maker import LOST, Job
 from .servers import Opener, make_on_servers
-from .store import Parcel
+from .store import FinishedItem
 
 Server = Union[tuple[str, int], Opener]
 
@@ -56,7 +56,7 @@ class Places:
 
     def make(
         self, job: Job, items: Iterator[int], total: int, shards: int
-    ) -> Generator[Parcel, None, None]:
+    ) -> Generator[FinishedItem, None, None]:
         if len(job.recipe.own_pictures()) > _FEW_PICTURES:
             self._flags["model_cache_mb"] = _SMALL_CACHE_MB
         views = job.plan.views

@@ -14,7 +14,7 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from .folder import Folder
-from .store import Parcel
+from .store import FinishedItem
 
 _QUIET_S = 10
 _MOST_CLASSES = 100
@@ -65,14 +65,14 @@ class Progress:
                 nrows=2,
             )
 
-    def note(self, parcel: Parcel) -> None:
+    def note(self, finished: FinishedItem) -> None:
         """Call once it is stored."""
-        for hint in parcel.warnings:
+        for hint in finished.warnings:
             if hint not in self._heard:
                 self._heard.add(hint)
                 advice = f"That makes another set, so delete {self._out} first"
                 warnings.warn(f"{hint}. {advice}", stacklevel=2)
-        if parcel.record["index"] < 0:
+        if finished.record["index"] < 0:
             return
         self._done += 1
         now = time.monotonic()
@@ -88,15 +88,17 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def estimate_disk(self, folder: Folder, first: list[Parcel], models: int, formats: int) -> None:
+    def estimate_disk(
+        self, folder: Folder, first: list[FinishedItem], models: int, formats: int
+    ) -> None:
         copies = not folder.can_link()
         sizes: dict[bool, list[float]] = {False: [], True: []}
-        for parcel in first:
-            size = len(repr(parcel.record)) * (1 + _SUMMARY_SHARE * formats) + _DISK_BLOCK / 2
-            for entry in parcel.record["files"]:
+        for finished in first:
+            size = len(repr(finished.record)) * (1 + _SUMMARY_SHARE * formats) + _DISK_BLOCK / 2
+            for entry in finished.record["files"]:
                 blocks = -(-entry["size"] // _DISK_BLOCK)
                 size += blocks * _DISK_BLOCK * (len(entry["paths"]) if copies else 1)
-            sizes[parcel.record["index"] < 0].append(size)
+            sizes[finished.record["index"] < 0].append(size)
         left = self._total - self._before
         needed = left * fmean(sizes[False] or [0]) + models * fmean(sizes[True] or [0])
         free = shutil.disk_usage(folder.root).free

@@ -13,7 +13,7 @@ from typing import Callable
 from ..._errors import error_for
 from ..._session.client import Client
 from .maker import LOST, Job, Maker
-from .store import Parcel
+from .store import FinishedItem
 
 Opener = Callable[[], Client]
 _WAITING = 4  # Parcels ahead of the disk.
@@ -60,13 +60,13 @@ class _Work:
 
 def make_on_servers(
     job: Job, batches: Iterator[list[int]], total: int, openers: Sequence[Opener]
-) -> Generator[Parcel, None, None]:
+) -> Generator[FinishedItem, None, None]:
     """The `total` items of `batches`, in any order. Fails only once every server is lost."""
     work = _Work(batches)
-    results: queue.Queue[Parcel | BaseException] = queue.Queue(_WAITING)
+    results: queue.Queue[FinishedItem | BaseException] = queue.Queue(_WAITING)
     clients: list[Client] = []
 
-    def hand_over(result: Parcel | BaseException) -> None:
+    def hand_over(result: FinishedItem | BaseException) -> None:
         while not work.stopped:
             with suppress(queue.Full):
                 return results.put(result, timeout=0.1)
@@ -78,9 +78,9 @@ def make_on_servers(
                 clients.append(client)
                 maker, busy = Maker(job, client), not work.stopped
                 while busy:
-                    for parcel in maker.make(work.take(owed)):
-                        hand_over(parcel)
-                        owed.remove(parcel.record["index"])
+                    for finished in maker.make(work.take(owed)):
+                        hand_over(finished)
+                        owed.remove(finished.record["index"])
                         work.settle(done=1)
                     busy = work.more_to_come()
         except BaseException as error:
@@ -94,7 +94,7 @@ def make_on_servers(
         alive = len(threads)
         while total:
             result = results.get()
-            if isinstance(result, Parcel):
+            if isinstance(result, FinishedItem):
                 total -= 1
                 yield result
             elif not isinstance(result, LOST):

@@ -35,7 +35,7 @@ _INSIDE = re.compile(r"\w[\w-]*(?:/\w[\w.-]*)+")
 File = tuple[str, bytes]
 
 
-class Parcel(NamedTuple):
+class FinishedItem(NamedTuple):
     """One item on its way to the disk. `contents` runs parallel to the record's `files`."""
 
     record: Json
@@ -43,14 +43,14 @@ class Parcel(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def pack(description: Json, files: Iterable[File], warnings: Iterable[str] = ()) -> Parcel:
+def pack(description: Json, files: Iterable[File], warnings: Iterable[str] = ()) -> FinishedItem:
     """Paths that are given the same bytes object become links to one file."""
     groups: dict[object, tuple[bytes, list[str]]] = {}
     for path, data in files:
         groups.setdefault(id(data) if data else path, (data, []))[1].append(path)
     listed = [{"paths": paths, **fingerprint([data])} for data, paths in groups.values()]
     contents = [data for data, _ in groups.values()]
-    return Parcel({**description, "files": listed}, contents, tuple(warnings))
+    return FinishedItem({**description, "files": listed}, contents, tuple(warnings))
 
 
 def record_stem(plan: Plan, split: str, item: int) -> str:
@@ -91,12 +91,12 @@ class Store:
         self._tar = ""
         self._offsets: dict[str, int] = {}
 
-    def put(self, parcel: Parcel) -> None:
+    def put(self, finished: FinishedItem) -> None:
         contents: dict[str, Contents] = {}
-        for entry, data in zip(parcel.record["files"], parcel.contents):
+        for entry, data in zip(finished.record["files"], finished.contents):
             contents.update(dict.fromkeys(entry["paths"], partial(list, [data])))
-        free = self._replace_record(parcel.record, contents)
-        for entry, data in zip(parcel.record["files"], parcel.contents):
+        free = self._replace_record(finished.record, contents)
+        for entry, data in zip(finished.record["files"], finished.contents):
             paths = [path for path in entry["paths"] if path in free]
             for first in paths[:1]:
                 self.folder.write(first, [data])
