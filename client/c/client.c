@@ -198,7 +198,10 @@ bool lenscast_open_world(struct lenscast_client *client, const char *name,
         draft_add(&request.params, NULL, "\"name\":%s", name);
     }
     const cJSON *result = client_call(client, &request, err);
-    *world = (struct lenscast_world){client, whole_member(result, "world"), client->era, name};
+    *world = (struct lenscast_world){.client = client,
+                                     .number = whole_member(result, "world"),
+                                     .era = client->era,
+                                     .shared = name};
     return result != NULL;
 }
 

@@ -95,7 +95,8 @@ static void restrict_calls(void)
         filter[HEAD + i] =
             (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i], COUNT - i, 0);
     }
-    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(filter), filter});
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+          &(struct sock_fprog){.len = COUNT_OF(filter), .filter = filter});
 }
 #else
 static void restrict_calls(void)

@@ -46,7 +46,7 @@ bool image_decode(struct bytes file, struct image *image, struct error *err)
         return error_fail(err, ERROR_LIMIT_EXCEEDED, "is %dx%d pixels; a side may be 1 to %d",
                           width, height, LIMIT_TEXTURE_SIDE);
     }
-    *image = (struct image){width, height, NULL};
+    *image = (struct image){.width = width, .height = height};
     bool jpeg = scan_starts(file, "\xff\xd8");
     if (jpeg && decode_jpeg(file, image, err)) {
         return true;
@@ -56,7 +56,7 @@ bool image_decode(struct bytes file, struct image *image, struct error *err)
     if (!jpeg || deserves_second_try(file)) {
         image->pixels =
             stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 4);
-        *image = (struct image){width, height, image->pixels};
+        *image = (struct image){.width = width, .height = height, .pixels = image->pixels};
         error_set(err, ERROR_BAD_MODEL, "is damaged");
     }
     return image->pixels != NULL;

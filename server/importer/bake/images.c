@@ -53,8 +53,9 @@ static uint32_t filter_width(uint32_t side)
 static struct image halve(struct image level, const struct images_curve *curve)
 {
     size_t stride = 4 * (size_t)level.width;
-    struct image next = {MAX(level.width / 2, 1), MAX(level.height / 2, 1),
-                         level.pixels + stride * level.height};
+    struct image next = {.width = MAX(level.width / 2, 1),
+                         .height = MAX(level.height / 2, 1),
+                         .pixels = level.pixels + stride * level.height};
     uint32_t columns = filter_width(level.width), rows = filter_width(level.height);
     uint8_t *out = next.pixels;
     for (size_t y = 0; y < next.height; y++) {

@@ -75,7 +75,8 @@ static bool add_map(struct import *import, const struct paint *paint, enum paint
         return false;
     }
     bool masked = use == PAINT_COLOR && cut->name;
-    struct images_source source = {map->name, map->data}, mask = {cut->name, cut->data};
+    struct images_source source = {.name = map->name, .data = map->data},
+                         mask = {.name = cut->name, .data = cut->data};
     struct images_entry image =
         images_add(&import->images, &source, masked ? &mask : NULL, use != PAINT_NORMAL);
     material->textures[slot] = map->sampling;

@@ -184,7 +184,7 @@ static size_t material_number(struct obj *obj, struct bytes given)
         return name->number;
     }
     name = memory_zeroed(1, sizeof *name);
-    *name = (struct material_name){text, .number = obj->material_names.count};
+    *name = (struct material_name){.text = text, .number = obj->material_names.count};
     HASH_ADD_KEYPTR(hh, obj->by_text, text, strlen(text), name);
     ARRAY_PUSH(obj->material_names, name);
     return name->number;

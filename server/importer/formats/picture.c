@@ -74,7 +74,7 @@ static bool decode(struct bytes file, struct samples *samples, struct error *err
         return error_fail(err, reason.code, "the image %s", reason.message);
     }
     image_make_upright(file, &image);
-    *samples = (struct samples){image.width, image.height, image.pixels, NULL};
+    *samples = (struct samples){.width = image.width, .height = image.height, .srgb = image.pixels};
     return true;
 }
 
@@ -115,7 +115,10 @@ bool picture_read(struct import *import)
         } else {
             struct images_entry entry = {.srgb = true};
             images_store(&import->images,
-                         &(struct image){samples.width, samples.height, samples.srgb}, &entry);
+                         &(struct image){.width = samples.width,
+                                         .height = samples.height,
+                                         .pixels = samples.srgb},
+                         &entry);
             texture->image = entry.index;
             material.alpha = entry.has_alpha ? MODEL_ALPHA_MASK : MODEL_ALPHA_OPAQUE;
         }

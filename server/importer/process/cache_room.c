@@ -97,8 +97,9 @@ static bool read_slice(DIR *folder, size_t names, uid_t user, struct tally *tall
         tally->counted += entry->size;
     }
     *tally = names > 0 ? (struct tally){.total = tally->counted}
-                       : (struct tally){telldir(folder), tally->counted,
-                                        MAX(tally->total, tally->counted)};
+                       : (struct tally){.place = telldir(folder),
+                                        .counted = tally->counted,
+                                        .total = MAX(tally->total, tally->counted)};
     return names > 0;
 }
 

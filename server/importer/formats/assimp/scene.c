@@ -101,7 +101,8 @@ static bool add_scene(struct assimp *assimp)
 
 bool assimp_read(struct import *import, const struct assimp_source *source)
 {
-    struct assimp assimp = {import, source, assimp_load(source, import->err), NULL};
+    struct assimp assimp = {
+        .import = import, .source = source, .scene = assimp_load(source, import->err)};
     if (!assimp.scene) {
         return false;
     }

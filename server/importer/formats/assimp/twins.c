@@ -72,7 +72,8 @@ static struct weld find_outlines(const struct aiScene *scene, size_t count, uint
             sides[face] = hash_face(mesh, &mesh->mFaces[k], placements[i], &keys[face]);
         }
     }
-    struct weld outlines = weld_records(&(struct weld_column){keys, sizeof *keys}, 1, count);
+    struct weld outlines =
+        weld_records(&(struct weld_column){.items = keys, .size = sizeof *keys}, 1, count);
     for (size_t face = 0; face < count; face++) {
         marks[outlines.numbers[face]] |= sides[face];
     }

@@ -58,10 +58,11 @@ static float glass_alpha(const struct texel *texel, float transmission)
 static struct texel convert(const struct gltf_layers *layers, const float values[GLTF_LAYERS][4])
 {
     const float *color = values[GLTF_LAYER_COLOR], *pbr = values[GLTF_LAYER_PBR];
-    struct texel texel =
-        layers->specular_glossiness
-            ? from_specular_glossiness(color, pbr)
-            : (struct texel){{color[0], color[1], color[2], color[3]}, pbr[1], pbr[2]};
+    struct texel texel = layers->specular_glossiness
+                             ? from_specular_glossiness(color, pbr)
+                             : (struct texel){.color = {color[0], color[1], color[2], color[3]},
+                                              .roughness = pbr[1],
+                                              .metalness = pbr[2]};
     if (layers->transmits) {
         float coverage = layers->alpha == MODEL_ALPHA_BLEND ? color[3]
                          : layers->alpha == MODEL_ALPHA_MASK

@@ -182,7 +182,9 @@ static void apply_sparse(struct gltf *gltf, const cJSON *sparse, const struct fo
         return;
     }
     const cJSON *indices = gltf_member(sparse, "indices");
-    struct format index_format = {gltf_count(gltf, indices, "componentType", 0), 1, false, true};
+    struct format index_format = {.component = gltf_count(gltf, indices, "componentType", 0),
+                                  .width = 1,
+                                  .to_integers = true};
     uint32_t *places = read_view(gltf, indices, &index_format, count);
     uint32_t *changes = read_view(gltf, gltf_member(sparse, "values"), format, count);
     for (size_t i = 0; places && changes && i < count; i++) {

@@ -72,7 +72,7 @@ static struct images_source follow_texture(struct gltf *gltf, const cJSON *info,
         out->nearest = gltf_count(gltf, sampler->json, "magFilter", 0) == NEAREST;
     }
     struct bytes data = gltf_image_data(gltf, image);
-    return (struct images_source){image->file_name, data};
+    return (struct images_source){.name = image->file_name, .data = data};
 }
 
 // The same, but a fault costs only the texture, whose source then has no name.
@@ -145,7 +145,8 @@ static void convert(struct gltf *gltf, struct gltf_layers *layers, const cJSON *
         gltf_convert(&gltf->import->images, layers, &material);
     }
     if (!done && mapped) {
-        ARRAY_PUSH(gltf->conversions, (struct gltf_conversion){*layers, material});
+        ARRAY_PUSH(gltf->conversions,
+                   (struct gltf_conversion){.layers = *layers, .material = material});
     }
     for (int slot = MODEL_SLOT_COLOR; slot <= MODEL_SLOT_METAL_ROUGH; slot++) {
         first.image = material.textures[slot].image;

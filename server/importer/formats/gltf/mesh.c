@@ -166,7 +166,10 @@ static void read_attributes(struct primitive *primitive)
 static void add_primitive(struct gltf *gltf, const cJSON *json)
 {
     struct import *import = gltf->import;
-    struct primitive primitive = {gltf, json, gltf_member(json, "attributes"), {.flat = true}, {0}};
+    struct primitive primitive = {.gltf = gltf,
+                                  .json = json,
+                                  .attributes = gltf_member(json, "attributes"),
+                                  .mesh = {.flat = true}};
     size_t mode = gltf_count(gltf, json, "mode", TRIANGLES);
     if (mode > FAN) {
         gltf_fail(gltf, "a primitive's 'mode' cannot be %zu", mode);

@@ -45,7 +45,7 @@ static uint32_t add_node(struct gltf *gltf, const cJSON *json, uint32_t parent)
 // Depth first, in the file's order, and without recursion, since chains can be long.
 static void add_tree(struct gltf *gltf, struct walk *walk, struct gltf_item *root)
 {
-    ARRAY_PUSH(walk->pending, (struct visit){root, NULL});
+    ARRAY_PUSH(walk->pending, (struct visit){.node = root});
     while (walk->pending.count > 0 && !gltf->failed) {
         struct visit visit = walk->pending.items[--walk->pending.count];
         if (visit.node->ready) {
@@ -66,8 +66,8 @@ static void add_tree(struct gltf *gltf, struct walk *walk, struct gltf_item *roo
         const cJSON *first = children ? children->child : NULL;
         for (const cJSON *number = first; number;) {
             number = number->prev;
-            ARRAY_PUSH(walk->pending,
-                       (struct visit){gltf_item(gltf, GLTF_NODES, number), visit.node});
+            ARRAY_PUSH(walk->pending, (struct visit){.node = gltf_item(gltf, GLTF_NODES, number),
+                                                     .parent = visit.node});
             number = number == first ? NULL : number;
         }
     }
@@ -114,7 +114,8 @@ static uint32_t add_skin(struct gltf *gltf, struct gltf_item *skin)
         }
         double matrix[16] = {[0] = 1, [5] = 1, [10] = 1};
         widen(matrices, joints.count, matrix);
-        ARRAY_PUSH(joints, (struct model_joint){node->index, from_columns(matrix)});
+        ARRAY_PUSH(joints,
+                   (struct model_joint){.node = node->index, .inverse_bind = from_columns(matrix)});
     }
     skin->index = builder_add_skin(gltf->import->builder, joints.items, joints.count);
     skin->ready = true;

@@ -130,9 +130,11 @@ static struct link *find_joint(const struct robot *robot, const char *name)
 
 static bool add_link(struct robot *robot, const char *name, const struct xml_element *element)
 {
-    ARRAY_PUSH(robot->links,
-               (struct link){name, element, .index = MODEL_NONE, .origin = affine_identity,
-                             .baked = {.axis = {1, 0, 0}, .multiplier = 1}});
+    ARRAY_PUSH(robot->links, (struct link){.name = name,
+                                           .element = element,
+                                           .index = MODEL_NONE,
+                                           .origin = affine_identity,
+                                           .baked = {.axis = {1, 0, 0}, .multiplier = 1}});
     return robot->links.count <= LIMIT_LINKS ||
            error_fail(robot->import->err, ERROR_LIMIT_EXCEEDED, "a robot has at most %d links",
                       LIMIT_LINKS);

@@ -72,7 +72,7 @@ static bool add_material(struct visuals *visuals, const struct xml_element *visu
     const char *name = xml_attribute(xml_child(given, "texture"), "filename");
     if (name && *name) {
         const struct bundle_file *file = urdf_find_file(&visuals->geometry, name);
-        struct images_source source = {name, file ? file->data : (struct bytes){0}};
+        struct images_source source = {.name = name, .data = file ? file->data : (struct bytes){0}};
         material.textures[MODEL_SLOT_COLOR].image =
             images_add(&import->images, &source, NULL, true).index;
     }
@@ -141,8 +141,10 @@ static bool add_parts(struct visuals *visuals, const struct urdf_shape *shape)
     for (const struct model_part *part = parts; part < parts + model->parts.count; part++) {
         uint32_t own = meshes[part->mesh].material;
         bool painted = material != MODEL_NONE && (is_stl || is_unpainted(&materials[own]));
-        struct copy copy = {model, part->mesh, painted ? material : source->first_material + own,
-                            0};
+        struct copy copy = {.model = model,
+                            .mesh = part->mesh,
+                            .material = painted ? material : source->first_material + own,
+                            .index = 0};
         if (!copy_mesh(visuals, &copy, !painted)) {
             return false;
         }
