@@ -16,7 +16,7 @@ bool path_join(char *out, const char *folder, const char *name)
         errno = ENAMETOOLONG;
         return false;
     }
-    memmove(out, folder, start);
+    memmove(out, folder, start); // NOLINT(bugprone-not-null-terminated-result): `name` ends it.
     out[start] = '/';
     memcpy(out + start + 1, name, size);
     return true;
