@@ -46,6 +46,7 @@ FN real srgb_encode(real light)
 // Within 0.08 of a step.
 FN real srgb_decode(real value)
 {
-    real curve = ((-0.11538461f * value + 0.52385154f) * value + 0.56195094f) * value + 0.02808351f;
-    return select(value < 0.04045f, value * (1.0f / 12.92f), curve * value + 0.00106341f);
+    real curve =
+        mad(mad(mad(-0.11538461f, value, 0.52385154f), value, 0.56195094f), value, 0.02808351f);
+    return select(value < 0.04045f, value * (1.0f / 12.92f), mad(curve, value, 0.00106341f));
 }

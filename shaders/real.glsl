@@ -4,6 +4,7 @@
 #define real float
 #define real3 vec3
 #define select(condition, yes, no) ((condition) ? (yes) : (no))
+#define mad(a, b, c) ((a) * (b) + (c))
 #define splat3(value) vec3(value)
 #define add3(a, b) ((a) + (b))
 #define sub3(a, b) ((a) - (b))

@@ -167,15 +167,7 @@ def plain():
 
 def tidy():
     if build_strictly():  # It makes the compile commands and the generated headers.
-        # A twentieth of the analyser's usual search in each function keeps the suite short.
-        search = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=11250")
-        tool = (
-            "clang-tidy",
-            "--quiet",
-            "-p",
-            BUILD / "werror",
-            *(f"--extra-arg={word}" for word in search),
-        )
+        tool = ("clang-tidy", "--quiet", "-p", BUILD / "werror")
         check("clang-tidy", *([*tool, file] for file in c_files(".c")))
 
 

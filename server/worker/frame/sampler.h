@@ -109,12 +109,15 @@ static inline void sampler_find(const struct sampler *sampler, const vfloat uv[2
 static inline void sampler_read(const struct sampler *sampler, const struct sampler_taps *taps,
                                 int first, int count, bool srgb, vfloat *channels)
 {
-    memset(channels, 0, (size_t)count * sizeof *channels);
+    vfloat sums[4] = {0};
     for (int i = 0; i < taps->count; i++) {
         vint texels = vgather(sampler->texels, taps->places[i]);
         for (int k = 0; k < count; k++) {
             vfloat value = vto_float(texels >> 8 * (first + k) & 255) * (1.0f / 255);
-            channels[k] += (srgb ? srgb_decode(value) : value) * taps->weights[i];
+            sums[k] = vfma(srgb ? srgb_decode(value) : value, taps->weights[i], sums[k]);
         }
+    }
+    for (int k = 0; k < count; k++) {
+        channels[k] = sums[k];
     }
 }

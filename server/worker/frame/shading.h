@@ -23,6 +23,7 @@ FN real dot3(real3 a, real3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 #define splat3(value) repeated3(real(value))
 #define scale3(a, factor) mul3(a, splat3(factor))
 #define select(condition, yes, no) vselect(condition, real(yes), real(no))
+#define mad(a, b, c) vfma(real(a), real(b), real(c))
 #define min(a, b) vmin(real(a), real(b))
 #define max(a, b) vmax(real(a), real(b))
 #define saturate(value) vclamp(value, 0, 1)

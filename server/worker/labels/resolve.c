@@ -2,9 +2,7 @@
 // small, guessing wrongly where a run ends would cost more than all the arithmetic.
 #include "worker/labels/resolve.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
+#include "core/base/simd.h"
 
 // A ray at right angles to the axis is given this cosine, so that its depth is not 0, and still
 // tells its distance. Clients rely on the value; see docs/labels.md.
@@ -13,7 +11,10 @@
 // Pixels are written this many at a time, past the end of their run. The next run mends that.
 enum { BLOCK = 8, MOST_RUNS = 256, LANES = 4 };
 
+// Four lanes whatever the processor, since it is doubles that set the pace.
 typedef double doubles __attribute__((vector_size(8 * LANES)));
+typedef int64_t longs __attribute__((vector_size(8 * LANES)));
+typedef float floats __attribute__((vector_size(4 * LANES)));
 
 // The planes of the runs' triangles: normal . point = distance. Through a plain lens, the normal's
 // product with the ray of column u is step u + base.
@@ -136,24 +137,24 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     }
 }
 
-static inline double lesser(double a, double b)
+#define LANE_BY_LANE(a, op, b)                                                             \
+    {                                                                                      \
+        EITHER(a, op, b, 0), EITHER(a, op, b, 1), EITHER(a, op, b, 2), EITHER(a, op, b, 3) \
+    }
+#define EITHER(a, op, b, i) ((a)[i] op(b)[i] ? (a)[i] : (b)[i])
+#define LESSER(a, b) SIMD_PICK_AVX2(_mm256_min_pd(a, b), ((doubles)LANE_BY_LANE(a, <, b)))
+#define GREATER(a, b) SIMD_PICK_AVX2(_mm256_max_pd(a, b), ((doubles)LANE_BY_LANE(a, >, b)))
+
+// The NaN of a triangle with no area becomes `high`.
+static inline void clamp(doubles *values, double low, double high)
 {
-    return a < b ? a : b;
+    const doubles lows = low - (doubles){0}, highs = high - (doubles){0};
+    *values = LESSER(*values, highs);
+    *values = GREATER(*values, lows);
 }
 
-static inline double greater(double a, double b)
-{
-    return a > b ? a : b;
-}
-
-// The NaN of a triangle with no area gives `high`.
-static inline double clamp(double value, double low, double high)
-{
-    return greater(lesser(value, high), low);
-}
-
-static inline void measure(const struct resolving *resolving, int first, int row,
-                           struct planes *planes)
+static inline __attribute__((always_inline)) void measure(const struct resolving *resolving,
+                                                          int first, int row, struct planes *planes)
 {
     const struct camera *camera = resolving->camera;
     doubles p[3][3], normal[3];
@@ -174,40 +175,44 @@ static inline void measure(const struct resolving *resolving, int first, int row
         memcpy(planes->normal[axis] + first, &normal[axis], sizeof *normal);
     }
     // A driver may give a triangle a pixel centre that is just outside it.
-    const double near = camera->near, far = camera->far;
-    double z[3][LANES];
-    for (int i = 0; i < 3; i++) {
-        memcpy(z[i], &p[i][2], sizeof *z);
+    doubles nearest = LESSER(p[0][2], p[1][2]), furthest = GREATER(p[0][2], p[1][2]);
+    nearest = LESSER(nearest, p[2][2]);
+    furthest = GREATER(furthest, p[2][2]);
+    if (resolving->wide) { // Its ranges are not depths.
+        nearest = (doubles){0};
+        furthest = nearest + camera->far;
     }
-    for (int i = 0; i < LANES; i++) {
-        planes->nearest[first + i] = clamp(lesser(z[0][i], lesser(z[1][i], z[2][i])), near, far);
-        planes->furthest[first + i] = clamp(greater(z[0][i], greater(z[1][i], z[2][i])), near, far);
-    }
-    for (int i = 0; i < LANES && resolving->wide; i++) { // Its ranges are not depths.
-        planes->nearest[first + i] = near;
-        planes->furthest[first + i] = far;
-    }
+    clamp(&nearest, camera->near, camera->far);
+    clamp(&furthest, camera->near, camera->far);
+    memcpy(planes->nearest + first, &nearest, sizeof nearest);
+    memcpy(planes->furthest + first, &furthest, sizeof furthest);
 }
 
-static inline double range_on(const struct planes *planes, int run, double distance, double pace)
+// Turns the products of rays with a run's normal into the ranges at which they meet its plane.
+static inline void find_ranges(const struct planes *planes, int run, double distance,
+                               doubles *values)
 {
-    return clamp(fabs(distance / pace), planes->nearest[run], planes->furthest[run]);
+    *values = (doubles)((longs)(distance / *values) & INT64_MAX);
+    clamp(values, planes->nearest[run], planes->furthest[run]);
 }
 
-// Either image may be NULL, here and below.
+// Works out a block from `column` on, and keeps `count` of its pixels. Either image may be NULL,
+// here and below.
 static inline void fill_plain(const struct planes *planes, int run, int column, int count,
                               float *restrict depth, double *restrict ranges)
 {
-    double z[BLOCK];
-    for (int i = 0; i < BLOCK; i++) {
-        z[i] = range_on(planes, run, planes->distance[run],
-                        planes->step[run] * (column + i) + planes->base[run]);
-    }
-    for (int i = 0; depth && i < count; i++) {
-        depth[column + i] = (float)z[i];
-    }
-    if (ranges) {
-        memcpy(ranges + column, z, (size_t)count * sizeof *z);
+    for (int i = 0; i < BLOCK && i < count; i += LANES) {
+        doubles z =
+            planes->step[run] * ((doubles){0, 1, 2, 3} + (double)(column + i)) + planes->base[run];
+        find_ranges(planes, run, planes->distance[run], &z);
+        floats single = __builtin_convertvector(z, floats);
+        size_t kept = (size_t)MIN(count - i, LANES);
+        if (depth) {
+            memcpy(depth + column + i, &single, kept * sizeof *depth);
+        }
+        if (ranges) {
+            memcpy(ranges + column + i, &z, kept * sizeof *ranges);
+        }
     }
 }
 
@@ -217,8 +222,9 @@ static void fill_by_ray(const struct resolving *resolving, const struct planes *
     struct vec3 normal = {planes->normal[0][run], planes->normal[1][run], planes->normal[2][run]};
     struct ray ray;
     rays_at(resolving->rays, column, row, &ray);
-    double range = range_on(planes, run, planes->distance[run] - vec3_dot(normal, ray.origin),
-                            vec3_dot(normal, ray.direction));
+    doubles values = (doubles){0} + vec3_dot(normal, ray.direction);
+    find_ranges(planes, run, planes->distance[run] - vec3_dot(normal, ray.origin), &values);
+    double range = values[0];
     if (depth) {
         depth[column] = (float)(range * (fabs(ray.direction.z) < LEAST_COSINE ? LEAST_COSINE
                                                                               : ray.direction.z));
@@ -228,7 +234,8 @@ static void fill_by_ray(const struct resolving *resolving, const struct planes *
     }
 }
 
-static void resolve_depth(struct resolving *resolving, int row, float *depth, double *ranges)
+static inline __attribute__((always_inline)) void
+resolve_depth(struct resolving *resolving, bool plain, int row, float *depth, double *ranges)
 {
     const struct run *runs = resolving->runs;
     const int width = resolving->camera->width, count = resolving->count;
@@ -245,7 +252,7 @@ static void resolve_depth(struct resolving *resolving, int row, float *depth, do
             }
             continue;
         }
-        for (; column < end && !resolving->plain; column++) {
+        for (; column < end && !plain; column++) {
             fill_by_ray(resolving, &planes, i, column, row, depth, ranges);
         }
         for (; column < end && column + BLOCK <= width; column += BLOCK) {
@@ -325,9 +332,11 @@ void FOR_THIS_CPU(resolve_labels)(const struct visibility_sink *sink,
             if (images->samples) {
                 resolve_samples(&resolving, images->samples + start);
             }
-            if (images->depth || images->ranges) {
-                resolve_depth(&resolving, band->first_row + i,
-                              images->depth ? images->depth + start : NULL,
+            float *depth = images->depth ? images->depth + start : NULL;
+            if (depth && !images->ranges && resolving.plain) { // The usual case has its own copy.
+                resolve_depth(&resolving, true, band->first_row + i, depth, NULL);
+            } else if (depth || images->ranges) {
+                resolve_depth(&resolving, resolving.plain, band->first_row + i, depth,
                               images->ranges ? images->ranges + start : NULL);
             }
         }
