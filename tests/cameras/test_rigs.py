@@ -84,6 +84,34 @@ def test_a_lidar_sweeps_from_behind_through_the_left_to_the_right(world):
     assert world.capture(looking, "distance")["distance"].tolist() == [[5]]
 
 
+def test_lidars_that_differ_only_in_their_beams_are_told_apart(world, tmp_path):
+    def sensor(beams):
+        return lenscast.lidar(beams, steps=6, position=(0, 0, 1))
+
+    def assert_ranges(frame, beams):
+        ranges = -1 / np.sin(np.radians(beams))
+        np.testing.assert_allclose(frame["distance"], np.tile(ranges, (6, 1)).T, rtol=1e-5)
+        assert list(frame.camera.elevations_deg) == beams
+
+    world.spawn("floor", shape="plane", size=(99, 99))
+    first, second = [-30, -45], [-30, -10]
+    for frame, beams in zip(
+        world.capture_many([sensor(first), sensor(second)] * 2, "distance"), [first, second] * 2
+    ):
+        assert_ranges(frame, beams)
+    with world.stream(sensor(first), "distance", on_change=True) as stream:
+        assert_ranges(stream.get(), first)
+        stream.update(sensor(second))
+        assert_ranges(stream.get(30), second)
+    world.add_camera("named", sensor(first))
+    with world.hold() as before:
+        world.add_camera("named", sensor(second))
+        assert_ranges(world.capture("named", "distance", at=before), first)
+    world.save(tmp_path / "a.lenscast")
+    world.load(tmp_path / "a.lenscast")
+    assert_ranges(world.capture("named", "distance"), second)
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("source", ["distance", "depth"])
 @each_lens("prism", "wide fisheye", "orthographic", "panorama", "lidar")

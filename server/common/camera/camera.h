@@ -1,6 +1,7 @@
 // A camera with OpenCV's axes. Whole pixel coordinates are pixel centres.
 #pragma once
 #include <stdbool.h>
+#include <string.h>
 
 #include "core/base/affine.h"
 #include "proto/limits.h"
@@ -15,10 +16,11 @@ struct lens {
     double coefficients[12];
     double max_angle_deg; // 0 if there is none.
     double reach;         // Set by lens_prepare: the undistorted radius up to which it holds.
-    double elevations_deg[LIMIT_BEAMS];
+    const double
+        *elevations_deg; // A lidar's, borrowed: LIMIT_BEAMS of them, one in use for each row.
 };
 
-// It has no padding, so two can be compared byte by byte.
+// It has no padding, and ends with its only pointer, so that camera_equals can compare bytes.
 struct camera {
     int width, height;
     double fx, fy, cx, cy, skew;
@@ -30,10 +32,28 @@ struct camera {
 
 // A camera as it was given: with a parent, its pose is in that object's frame, or its link's.
 struct mounted_camera {
-    struct camera camera;
-    char parent[LIMIT_NAME_BYTES + 1]; // Empty for none, as is the next.
+    struct camera camera; // Its own `elevations_deg` is NULL, so that this can be copied.
+    double elevations_deg[LIMIT_BEAMS]; // A lidar's; see camera_with_beams.
+    char parent[LIMIT_NAME_BYTES + 1];  // Empty for none, as is the next.
     char link[LIMIT_NAME_BYTES + 1];
 };
+
+// If it is a lidar, it borrows these.
+static inline struct camera camera_with_beams(struct camera camera,
+                                              const double elevations_deg[LIMIT_BEAMS])
+{
+    camera.lens.elevations_deg = camera.lens.kind == LENS_LIDAR ? elevations_deg : NULL;
+    return camera;
+}
+
+// If it is a lidar, copies its elevations to `room`, and borrows them from there.
+static inline void camera_move_beams(struct camera *camera, double room[LIMIT_BEAMS])
+{
+    if (camera->lens.kind == LENS_LIDAR) {
+        camera->lens.elevations_deg =
+            memmove(room, camera->lens.elevations_deg, LIMIT_BEAMS * sizeof *room);
+    }
+}
 
 static inline bool camera_is_orthographic(const struct camera *camera)
 {

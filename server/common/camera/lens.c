@@ -215,11 +215,13 @@ bool lens_prepare(struct camera *camera, struct error *err)
     if (camera->lens.kind == LENS_PINHOLE || camera->lens.kind == LENS_FISHEYE) {
         camera->lens.reach = find_reach(&camera->lens);
     }
+    static const double level[LIMIT_BEAMS]; // Every elevation has a ray, so any will do.
+    struct camera checked = camera_with_beams(*camera, level);
     for (int i = 0; i < 4 * (BORDER_STEPS + 1); i++) {
         double pixel[2];
         struct ray ray;
         lens_border_pixel(camera, i, BORDER_STEPS, pixel);
-        if (!lens_ray(camera, pixel[0], pixel[1], &ray) &&
+        if (!lens_ray(&checked, pixel[0], pixel[1], &ray) &&
             !lens_excuses(camera, pixel[0], pixel[1], err)) {
             return false;
         }

@@ -1,5 +1,6 @@
 // Between pixels and rays, in the camera's frame; docs/cameras.md gives each lens's formula.
 #pragma once
+#include <stddef.h>
 #include <string.h>
 
 #include "common/camera/camera.h"
@@ -33,8 +34,10 @@ void lens_border_pixel(const struct camera *camera, int index, int steps, double
 
 static inline bool camera_equals(const struct camera *a, const struct camera *b)
 {
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): no padding, and equal bits are meant.
-    return memcmp(a, b, sizeof *a) == 0;
+    const void *a_beams = a->lens.elevations_deg, *b_beams = b->lens.elevations_deg;
+    return memcmp(a, b, offsetof(struct camera, lens.elevations_deg)) == 0 &&
+           (a->lens.kind != LENS_LIDAR ||
+            memcmp(a_beams, b_beams, (size_t)a->height * sizeof(double)) == 0);
 }
 
 // Its range is distance rather than depth.

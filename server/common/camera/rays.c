@@ -8,6 +8,7 @@ enum { SPARE_PIXELS = 1 << 22 }; // Of the tables other than the latest.
 
 struct ray_table {
     struct camera optics; // With nothing but what the rays depend on.
+    double elevations_deg[LIMIT_BEAMS];
     double widest;
     float directions[][3];
 };
@@ -24,6 +25,7 @@ static struct ray_table *make_table(const struct camera *optics, struct error *e
     float(*next)[3] = table->directions;
     double least_cosine = 1;
     table->optics = *optics;
+    camera_move_beams(&table->optics, table->elevations_deg);
     for (int row = 0; row < optics->height; row++) {
         for (int column = 0; column < optics->width; column++, next++) {
             struct ray ray;

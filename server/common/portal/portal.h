@@ -50,7 +50,7 @@ struct portal_row {
     double fill; // The share of that rectangle that it covers.
 
     struct affine carry; // From the world behind it to the world that it shows.
-    uint64_t camera;     // A monitor's, in the world arena.
+    uint64_t camera;     // A monitor's, in the world arena. It is never a lidar.
     uint64_t past;       // The snapshot that it shows, or 0 for its own.
     uint32_t left_out;   // The id of what its rays come out of.
     uint32_t stand_in;   // An id, while it is active.

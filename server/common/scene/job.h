@@ -99,6 +99,7 @@ struct job_memory {
 
 // Few jobs need any of these.
 struct job_tables {
+    double elevations_deg[LIMIT_BEAMS]; // Of its camera. Flow never leads to a lidar.
     struct job_target targets[JOB_TARGETS];
     uint8_t portal_tiers[LIMIT_SURFACES]; // For each of the snapshot's.
 };
@@ -116,7 +117,7 @@ struct job {
     uint32_t shown_portal; // From 1: `rgb` is to be this one's picture.
     struct reflection reflection;
 
-    struct job_tables *tables; // Borrowed; or NULL. job_set_tables sets these three.
+    struct job_tables *tables; // Borrowed; or NULL. job_set_tables points the job into them.
     const struct job_target *targets;
     const uint8_t *portal_tiers;
 };
@@ -124,6 +125,7 @@ struct job {
 static inline void job_set_tables(struct job *job, struct job_tables *tables)
 {
     job->tables = tables;
+    job->camera = camera_with_beams(job->camera, tables ? tables->elevations_deg : NULL);
     job->targets = tables ? tables->targets : NULL;
     job->portal_tiers = tables ? tables->portal_tiers : NULL;
 }

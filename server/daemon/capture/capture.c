@@ -327,6 +327,14 @@ static void describe_job(const struct capture *capture, const struct capture_par
         job->flow_snapshot = capture->flow_revision->snapshot;
         job->flow_camera = params->flow_cameras[index].camera;
     }
+    size_t portals = 0;
+    revision_portals(capture->views[index].revision, &portals);
+    job->has_portals = portals > 0;
+    if (job->has_portals || job->camera.lens.kind == LENS_LIDAR) {
+        struct job_tables *tables = memory_zeroed(1, sizeof *tables);
+        camera_move_beams(&job->camera, tables->elevations_deg);
+        job_set_tables(job, tables);
+    }
     job->terrain_bytes = (size_t)params->session->service->options->terrain_mb << 20;
     job->quality = quality_of(params, index);
     const double carried[2][3] = {{placed->velocity.x, placed->velocity.y, placed->velocity.z},
@@ -344,10 +352,6 @@ static void plan_portals(const struct capture_params *params, struct fixed_tiers
     bool pictured = job->format.passes & PASSES_PICTURE;
     size_t count = 0;
     const struct portal_row *rows = revision_portals(view->revision, &count);
-    job->has_portals = count > 0;
-    if (job->has_portals) {
-        job_set_tables(job, memory_zeroed(1, sizeof *job->tables));
-    }
     job->shown_portal = params->shown_portal;
     if (params->shown_portal > 0) {
         job->tables->portal_tiers[params->shown_portal - 1] = params->shown_tier;

@@ -27,7 +27,9 @@ bool change_detector_poll(struct change_detector *detector, const struct world *
         outdated = entry->changed != CHANGED_RESIDENCY && entry->box.low.x <= entry->box.high.x &&
                    (isinf(entry->box.low.x) || region_meets(&region, entry->box));
     }
-    *detector = (struct change_detector){
-        .camera = *camera, .cursor = world->journal.next, .effects = effects};
+    detector->camera = *camera;
+    camera_move_beams(&detector->camera, detector->elevations_deg);
+    detector->cursor = world->journal.next;
+    detector->effects = effects;
     return outdated;
 }

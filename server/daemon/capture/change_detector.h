@@ -5,6 +5,7 @@
 // What the last frame was of. Zero is no frame.
 struct change_detector {
     struct camera camera;
+    double elevations_deg[LIMIT_BEAMS]; // That it borrows.
     uint64_t cursor;
     unsigned effects;
 };

@@ -35,8 +35,9 @@ void describe_cameras(struct json_writer *json, const struct named_camera *camer
 {
     json_open_object(json, "cameras");
     for (const struct named_camera *entry = cameras; entry; entry = entry->hh.next) {
-        keys_write_object(&camera_keys, entry->name, &entry->camera,
-                          &(struct key_output){.json = json});
+        struct mounted_camera mounted = entry->camera;
+        mounted.camera = camera_with_beams(mounted.camera, mounted.elevations_deg);
+        keys_write_object(&camera_keys, entry->name, &mounted, &(struct key_output){.json = json});
     }
     json_close_object(json);
 }

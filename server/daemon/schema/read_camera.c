@@ -90,7 +90,7 @@ bool read_camera(const cJSON *json, struct mounted_camera *mounted, struct error
     struct camera *camera = &mounted->camera;
     *mounted = (struct mounted_camera){0};
     keys_default(&camera_keys, mounted);
-    if (!keys_parse(&camera_keys, json, mounted, err) || !read_lens(json, camera, err) ||
+    if (!keys_parse(&camera_keys, json, mounted, err) || !read_lens(json, mounted, err) ||
         !read_placement(json, &camera->pose, err)) {
         return false;
     }

@@ -135,7 +135,8 @@ static bool read_distortion(const cJSON *json, struct lens *lens, struct error *
                        &lens->max_angle_deg, err);
 }
 
-static bool read_beams(const cJSON *json, struct camera *camera, struct error *err)
+static bool read_beams(const cJSON *json, struct camera *camera, double *elevations_deg,
+                       struct error *err)
 {
     const cJSON *list = NULL;
     if (!json_require(json, "elevations_deg", err) ||
@@ -151,7 +152,7 @@ static bool read_beams(const cJSON *json, struct camera *camera, struct error *e
                             camera->height, count);
     }
     camera->height = count;
-    return json_numbers(json, "elevations_deg", count, -90, 90, camera->lens.elevations_deg, err);
+    return json_numbers(json, "elevations_deg", count, -90, 90, elevations_deg, err);
 }
 
 static bool read_view_width(const cJSON *json, struct camera *camera, struct error *err)
@@ -194,12 +195,13 @@ static bool read_field_of_view(const cJSON *json, struct camera *camera, struct 
     return true;
 }
 
-bool read_lens(const cJSON *json, struct camera *camera, struct error *err)
+bool read_lens(const cJSON *json, struct mounted_camera *mounted, struct error *err)
 {
+    struct camera *camera = &mounted->camera;
     struct lens *lens = &camera->lens;
     if (!keys_read(&optics_keys, json, camera, err) || !check_keys(json, lens->kind, err) ||
         !check_size(camera, err) || !read_distortion(json, lens, err) ||
-        (lens->kind == LENS_LIDAR && !read_beams(json, camera, err))) {
+        (lens->kind == LENS_LIDAR && !read_beams(json, camera, mounted->elevations_deg, err))) {
         return false;
     }
     camera->cx = (camera->width - 1) / 2.0;

@@ -7,4 +7,4 @@
 extern const struct keys optics_keys;
 
 // The camera has its defaults.
-bool read_lens(const cJSON *json, struct camera *camera, struct error *err);
+bool read_lens(const cJSON *json, struct mounted_camera *mounted, struct error *err);

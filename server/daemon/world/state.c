@@ -101,7 +101,8 @@ static bool find_mount(const struct state *state, const struct mounted_camera *m
 bool state_place_camera(const struct state *state, const struct mounted_camera *mounted,
                         struct placed_camera *placed, struct error *err)
 {
-    *placed = (struct placed_camera){.camera = mounted->camera};
+    *placed = (struct placed_camera){
+        .camera = camera_with_beams(mounted->camera, mounted->elevations_deg)};
     if (!mounted->parent[0]) {
         return true;
     }

@@ -29,7 +29,7 @@ const struct mounted_camera *state_find_camera(const struct state *state, const 
 
 // A camera in the world, and how its parent moves it.
 struct placed_camera {
-    struct camera camera;
+    struct camera camera; // A lidar borrows its elevations from the camera that was placed.
     struct vec3 velocity, spin;
 };
 
