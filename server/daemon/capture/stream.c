@@ -1,5 +1,6 @@
 #include "daemon/capture/stream.h"
 
+#include <assert.h>
 #include <utlist.h>
 
 #include "core/base/clock.h"
@@ -75,6 +76,7 @@ static void on_closed(uv_handle_t *handle)
 void stream_end(struct stream *stream, const struct error *reason)
 {
     struct session *session = stream->session;
+    assert(stream != session->streams || stream->next || stream->prev == stream);
     DL_DELETE(session->streams, stream);
     session->stream_count--;
     capture_abandon(stream->frame);

@@ -30,21 +30,26 @@ bool session_is_idle(const struct session *session)
     return session->unsent == 0 && session->protocol->is_idle(session);
 }
 
+// The caller holds the session, which may close meanwhile.
+static void advance(struct session *session)
+{
+    if (!session->advancing && session->connection) {
+        session->advancing = true;
+        session->protocol->advance(session);
+        session->advancing = false;
+    }
+}
+
 void session_advance(struct session *session)
 {
-    if (session->advancing || !session->connection) {
-        return;
-    }
-    session_hold(session)->advancing = true;
-    session->protocol->advance(session);
-    session->advancing = false;
+    advance(session_hold(session));
     session_release(session);
 }
 
 void session_proceed(struct session *session)
 {
     scheduler_dispatch(&session->service->scheduler);
-    session_advance(session);
+    advance(session);
     session_release(session);
 }
 
