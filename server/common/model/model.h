@@ -176,12 +176,7 @@ struct model {
     struct model_span images, materials, meshes, nodes, skins, clips;
     struct model_span parts;    // At least one.
     struct model_span warnings; // Text, a line for each.
-    union {
-        struct model_span links; // Only a robot has any.
-        struct {
-            uint64_t links_offset, robot;
-        };
-    };
+    struct model_span links;    // Only a robot has any.
 };
 
 static inline const void *model_items(const struct model *model, struct model_span span)
@@ -193,11 +188,6 @@ static inline const void *model_items(const struct model *model, struct model_sp
 static inline const char *model_text(const struct model *model, struct model_span span)
 {
     return span.count > 0 ? model_items(model, span) : "";
-}
-
-static inline struct model_span model_links(const struct model *model)
-{
-    return model->links;
 }
 
 static inline bool model_is_robot(const struct model *model)

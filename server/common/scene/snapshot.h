@@ -162,7 +162,7 @@ static inline struct affine *snapshot_link_frames(const uint8_t *arena,
                                                   const struct record *record)
 {
     const struct model *model = (const void *)(arena + record->model);
-    size_t count = model_links(model).count;
+    size_t count = model->links.count;
     struct affine *frames = memory_resize(
         NULL, 1, count * sizeof *frames + round_up(count, JOINT_ROW_VALUES) * sizeof(double));
     double *values = (double *)(frames + count);

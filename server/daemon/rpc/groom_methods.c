@@ -91,7 +91,7 @@ bool handle_groom(struct request *request)
         !worlds_resolve_body(request->session, &state->body, err)) {
         return false;
     }
-    if (state->body.model.asset->model->robot) {
+    if (model_is_robot(state->body.model.asset->model)) {
         return json_invalid(err, "a robot takes no 'groom'");
     }
     if (!read_groom(&request->frame, json_get(request->params, "groom"), &state->groom,

@@ -6,9 +6,9 @@
 static void describe_joints(struct json_writer *json, const struct object *object)
 {
     const struct model *model = object->body.model.asset->model;
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     json_open_list(json, "joints");
-    for (size_t i = 0; i < model_links(model).count; i++) {
+    for (size_t i = 0; i < model->links.count; i++) {
         if (links[i].type == MODEL_JOINT_FIXED) {
             continue;
         }
@@ -31,11 +31,11 @@ static void describe_joints(struct json_writer *json, const struct object *objec
 static void describe_links(struct json_writer *json, const struct object *object)
 {
     const struct model *model = object->body.model.asset->model;
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     const struct model_node *nodes = model_items(model, model->nodes);
     struct affine *poses = robot_link_poses(object);
     json_open_list(json, "links");
-    for (size_t i = 0; i < model_links(model).count; i++) {
+    for (size_t i = 0; i < model->links.count; i++) {
         uint32_t parent = nodes[i].parent;
         json_open_object(json, NULL);
         json_put_text(json, "name", model_text(model, links[i].name));

@@ -45,9 +45,9 @@ static void put_body(struct exporter *exporter, const struct body *body, bool te
 static void put_joints(struct json_writer *json, const struct object *object)
 {
     const struct model *model = object->body.model.asset->model;
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     json_open_object(json, "joints");
-    for (size_t i = 0; i < model_links(model).count; i++) {
+    for (size_t i = 0; i < model->links.count; i++) {
         if (links[i].type != MODEL_JOINT_FIXED) {
             json_put_number(json, model_text(model, links[i].joint_name), object->robot->values[i]);
         }

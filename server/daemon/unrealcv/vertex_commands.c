@@ -12,7 +12,7 @@ struct posed {
 static struct posed *copy_pose(const struct object *object)
 {
     struct body body = object->body;
-    size_t bytes = model_links(body.model.asset->model).count * sizeof(struct affine);
+    size_t bytes = body.model.asset->model->links.count * sizeof(struct affine);
     struct posed *posed = memory_zeroed(1, sizeof *posed + bytes);
     body.pose = affine_identity;
     body.scale = (struct vec3){1, 1, 1};
@@ -37,7 +37,7 @@ static void write_vertices(struct ucv_reply *reply)
     const struct model_part *parts = model_items(model, model->parts);
     for (const struct model_part *part = parts; part < parts + model->parts.count; part++) {
         struct affine to_file =
-            model_links(model).count > 0
+            model_is_robot(model)
                 ? links_part_transform(model, posed->frames, (uint32_t)(part - parts))
                 : part->transform;
         struct affine to_object = affine_multiply(&posed->record.transform, &to_file);

@@ -12,8 +12,8 @@ uint32_t annotation_meshes(const struct world *world, const struct object *objec
 struct mesh_range annotation_piece(const struct object *object, uint32_t piece)
 {
     const struct model *model = object->body.model.asset->model;
-    struct mesh_range range = {model->robot ? 0 : piece, !model->robot};
-    for (uint32_t part = 0; model->robot && part < model->parts.count; part++) {
+    struct mesh_range range = {model_is_robot(model) ? 0 : piece, !model_is_robot(model)};
+    for (uint32_t part = 0; model_is_robot(model) && part < model->parts.count; part++) {
         range.first += model_piece_of(model, part) < piece;
         range.count += model_piece_of(model, part) == piece;
     }

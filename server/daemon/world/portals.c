@@ -47,7 +47,7 @@ bool portals_fit(const struct body *body, struct portal_spec *portal, struct err
     portal->fitted_size = body->size;
     portal->fitted_scale = body->scale;
     body_place(&unplaced, &record);
-    if (model_links(body->model.asset->model).count > 1) {
+    if (body->model.asset->model->links.count > 1) {
         return error_fail(err, ERROR_INVALID_SURFACE_MESH, "a robot cannot be a surface");
     }
     return body->particles.emitter.count > 0

@@ -6,21 +6,21 @@
 
 size_t robot_bytes(const struct model *model)
 {
-    size_t count = model_links(model).count;
+    size_t count = model->links.count;
     return count > 0 ? sizeof(struct robot) + count * sizeof(double) : 0;
 }
 
 size_t robot_rows(const struct model *model)
 {
-    return (model_links(model).count + JOINT_ROW_VALUES - 1) / JOINT_ROW_VALUES;
+    return (model->links.count + JOINT_ROW_VALUES - 1) / JOINT_ROW_VALUES;
 }
 
 static bool refuse_name(const struct model *model, bool joint, const char *name, struct error *err)
 {
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     char names[400] = "";
     size_t used = 0;
-    for (size_t i = 0; i < model_links(model).count && used < sizeof names; i++) {
+    for (size_t i = 0; i < model->links.count && used < sizeof names; i++) {
         if (!joint || links[i].type != MODEL_JOINT_FIXED) {
             used +=
                 (size_t)snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "",
@@ -29,7 +29,8 @@ static bool refuse_name(const struct model *model, bool joint, const char *name,
     }
     const char *kind = joint ? "movable joint" : "link";
     return error_fail(err, ERROR_NOT_FOUND, "there is no %s '%.100s'; it has %s%s", kind, name,
-                      used > 0 ? names : "none", model->robot ? "" : ", as it is not a URDF robot");
+                      used > 0 ? names : "none",
+                      model_is_robot(model) ? "" : ", as it is not a URDF robot");
 }
 
 bool robot_check_link(const struct model *model, const char *link, struct error *err)
@@ -40,8 +41,8 @@ bool robot_check_link(const struct model *model, const char *link, struct error 
 bool robot_fit(const struct model *model, struct joint_change *changes, size_t count,
                struct error *err)
 {
-    const struct model_link *links = model_items(model, model_links(model));
-    size_t total = model_links(model).count, at = 0; // Joints mostly come in order.
+    const struct model_link *links = model_items(model, model->links);
+    size_t total = model->links.count, at = 0; // Joints mostly come in order.
     for (struct joint_change *change = changes; count > 0; count--, change++) {
         size_t left = total;
         for (; left > 0; left--, at = (at + 1) % total) {
@@ -61,7 +62,7 @@ bool robot_fit(const struct model *model, struct joint_change *changes, size_t c
 struct affine *robot_link_frames(const struct object *object)
 {
     const struct model *model = object->body.model.asset->model;
-    struct affine *frames = memory_resize(NULL, model_links(model).count, sizeof *frames);
+    struct affine *frames = memory_resize(NULL, model->links.count, sizeof *frames);
     links_place(model, object->robot->values, frames);
     return frames;
 }
@@ -89,7 +90,7 @@ struct affine *robot_link_poses(const struct object *object)
     struct record record = {0};
     object_describe(object, ASPECT_BODY, &record);
     struct affine *poses = robot_link_frames(object);
-    for (size_t i = 0; i < model_links(object->body.model.asset->model).count; i++) {
+    for (size_t i = 0; i < object->body.model.asset->model->links.count; i++) {
         poses[i] = robot_link_pose(&record, &poses[i]);
     }
     return poses;
@@ -110,7 +111,7 @@ static void publish(struct world *world, struct object *object)
         robot->bounds = box_union(robot->bounds, box_transformed(own, &transform));
     }
     free(frames);
-    size_t count = model_links(model).count;
+    size_t count = model->links.count;
     for (uint64_t next = robot->first_row, done = 0; next > 0; done += JOINT_ROW_VALUES) {
         struct joint_row *row = table_write(&world->joints, (uint32_t)next - 1);
         memcpy(row->values, robot->values + done,
@@ -123,15 +124,15 @@ void robot_set(struct world *world, struct object *object, const struct joint_ch
                size_t count)
 {
     const struct model *model = object->body.model.asset->model;
-    const struct model_link *links = model_items(model, model_links(model));
+    const struct model_link *links = model_items(model, model->links);
     double *values = object->robot->values;
     bool given[LIMIT_LINKS];
-    memset(given, 0, model_links(model).count);
+    memset(given, 0, model->links.count);
     for (size_t i = 0; i < count; i++) {
         values[changes[i].link] = changes[i].value;
         given[changes[i].link] = true;
     }
-    for (size_t i = 0; i < model_links(model).count; i++) {
+    for (size_t i = 0; i < model->links.count; i++) {
         if (links[i].leader != MODEL_NONE && given[links[i].leader] && !given[i]) {
             double value = links[i].multiplier * values[links[i].leader] + links[i].offset;
             values[i] = fmin(fmax(value, -LIMIT_COORDINATE), LIMIT_COORDINATE);

@@ -224,7 +224,7 @@ static struct object *add_object(struct world *world, const struct object_spec *
         object->groom_stretch = placed.stretch;
         object->groom_slot = world_take_slot(world, object->groom);
     }
-    if (object->body.model.asset->model->robot) {
+    if (model_is_robot(object->body.model.asset->model)) {
         robot_add(world, object, spec);
     }
     world->particles += object->body.particles.emitter.count;
