@@ -22,8 +22,15 @@ import numpy as np
 import lenscast
 from workloads import Scene
 
-LIGHTS = [{"type": "ambient", "intensity": 1}]  # Under which a matt surface shows its own colour.
-FLOOR = {"name": "floor", "shape": "plane", "size": (200, 200), "color": (0.2, 0.4, 0.6)}
+LIGHTS: list[dict[str, Any]] = [
+    {"type": "ambient", "intensity": 1}
+]  # Under which a matt surface shows its own colour.
+FLOOR: dict[str, Any] = {
+    "name": "floor",
+    "shape": "plane",
+    "size": (200, 200),
+    "color": (0.2, 0.4, 0.6),
+}
 FLOOR_RGB = (51, 102, 153)
 CORNERS = [(-2, -2), (0, -2), (0, 2), (-2, 2)]
 CEILING, LANE = 3, 10  # In shared worlds each player keeps to its own lane along y.

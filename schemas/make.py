@@ -1,18 +1,21 @@
-"""Writes the JSON Schemas beside it. Run it after adding a key to scenes or recipes."""
+"""Writes what is made from the tables of keys: the JSON Schemas, `lenscast.keys` and the manual's
+tables. Run it with build/venv/bin/python after changing a row. It builds the server first."""
 
 from __future__ import annotations
 
 import json
+import subprocess
 from pathlib import Path
 from typing import Any
 
+import manual
+import python_types
+from lenscast import _json_schema as js
 from lenscast._json import Json
-from lenscast._json_schema import TEXT, array, whole
 from lenscast.dataset._recipes.schema import read_keys
-from object_keys import OBJECT
-from recipe_meanings import MEANINGS
-from scene_keys import EFFECTS, OPTICS, SETTINGS, Keys, section
+from tables import Table, recipe_table, server_tables
 
+ROOT = Path(__file__).resolve().parents[1]
 LINE = 120
 
 
@@ -27,42 +30,23 @@ def document(title: str, description: str, root: Json) -> Json:
     }
 
 
-def scene() -> Json:
-    keys: Keys = {
-        "format": (whole(1, 1), "The version of the file format."),
-        "objects": (array(OBJECT), "Their ids count from 1 in this order."),
-    }
+def scene(tables: dict[str, Table]) -> Json:
     conventions = "Right-handed with Z up, in metres. Paths are relative to the file."
-    return document("Lenscast scene", conventions, section({**keys, **SETTINGS}))
+    return document("Lenscast scene", conventions, tables["scene"].schema())
 
 
-def recipe() -> Json:
-    root = explained(read_keys.schema, MEANINGS)
+def recipe(tables: dict[str, Table]) -> Json:
+    root = json.loads(json.dumps(read_keys.schema))
     # `Camera` takes whatever converts to numbers, so only the names of its keys are checked.
-    lens: Keys = {key: ({}, text) for key, (_, text) in OPTICS.items()}
-    lens["path"] = (TEXT, "A calibration file. The other keys add what it leaves out.")
-    lens["entry"] = ({}, "Names one of several cameras in the file.")
+    optics = [row for row in tables["optics"].rows if row.name not in ("", "elevations_deg")]
+    lens = {row.name: js.described({}, row.doc) for row in [*optics, tables["aim"].flat()["axes"]]}
+    lens["path"] = js.described(js.TEXT, "A calibration file. The other keys add what it lacks.")
+    lens["entry"] = js.described({}, "Names one of several cameras in the file.")
     keys = root["properties"]
-    keys["camera"]["properties"]["calibration"]["anyOf"][1] = section(lens)
-    keys["quality"]["anyOf"][1] = EFFECTS
+    keys["camera"]["properties"]["calibration"]["anyOf"][1] = js.closed(lens)
+    keys["quality"]["anyOf"][1] = tables["quality"].schema()
     conventions = "[least, most] is drawn evenly, and one number fixes it."
     return document("Lenscast recipe", conventions, root)
-
-
-def explained(schema: Json, meanings: Any) -> Json:
-    """A copy in which every key has its description."""
-    result = dict(schema)
-    if "anyOf" in schema:
-        result["anyOf"] = [explained(one, meanings) for one in schema["anyOf"]]
-    if "items" in schema:
-        result["items"] = explained(schema["items"], meanings)
-    if "properties" in schema:
-        result["properties"] = {}
-        for name, key in schema["properties"].items():
-            meaning = meanings[name]
-            text = meaning if isinstance(meaning, str) else meaning[""]
-            result["properties"][name] = {"description": text, **explained(key, meaning)}
-    return result
 
 
 def spelled(value: Any, indent: str = "") -> str:
@@ -76,10 +60,20 @@ def spelled(value: Any, indent: str = "") -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def files() -> dict[str, str]:
-    return {f"{make.__name__}.schema.json": spelled(make()) + "\n" for make in (scene, recipe)}
+def files(programs: Path) -> dict[str, str]:
+    """The text of each, by its path in the project. `programs` is the server's build folder."""
+    tables = server_tables(programs / "lenscast-keys")
+    tables.update({table.name: table for table in recipe_table(read_keys).walk()})
+    pages = {f"docs/{page.name}": page.read_text("utf-8") for page in ROOT.glob("docs/*.md")}
+    return {
+        "schemas/scene.schema.json": spelled(scene(tables)) + "\n",
+        "schemas/recipe.schema.json": spelled(recipe(tables)) + "\n",
+        "client/python/lenscast/keys.py": python_types.module(tables),
+        **manual.pages(pages, tables),
+    }
 
 
 if __name__ == "__main__":
-    for file, content in files().items():
-        Path(__file__).with_name(file).write_text(content, encoding="utf-8")
+    subprocess.run([ROOT / "run", "setup"], check=True)
+    for file, content in files(ROOT / "build/release/server").items():
+        (ROOT / file).write_text(content, encoding="utf-8")

@@ -8,14 +8,17 @@ import re
 import runpy
 from functools import reduce
 from operator import getitem
+from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 from PIL import Image
 
 import lenscast
+from lenscast._programs import find_server
 from lenscast.dataset import Recipe
 from lenscast.dataset._recipes.schema import read_keys
+from lenscast.keys import CameraKeys
 from support import QUAD, ROOT
 from support.model_files import rigged_gltf
 
@@ -140,8 +143,9 @@ def changed(example, path, value):
 
 def test_the_files_are_current_valid_and_described(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "schemas")
-    for name, text in runpy.run_path(str(ROOT / "schemas" / "make.py"))["files"]().items():
-        assert (ROOT / "schemas" / name).read_text("utf-8") == text, "run schemas/make.py"
+    programs = Path(find_server()).resolve().parent
+    for name, text in runpy.run_path(str(ROOT / "schemas" / "make.py"))["files"](programs).items():
+        assert (ROOT / name).read_text("utf-8") == text, f"{name}: run schemas/make.py"
     for schema in SCHEMAS.values():
         Draft202012Validator.check_schema(schema)
         for level in nested(schema):
@@ -183,14 +187,8 @@ def test_examples_load_with_a_schema_key(kind, world, tmp_path):
 
 
 def test_a_scenes_keys_are_the_servers(world):
-    """Every word of every list of keys in the scene's readers is tried at every level."""
-    sources = [*ROOT.glob("server/**/*.h"), *ROOT.glob("server/daemon/schema/read_*.c")]
-    text = "".join(
-        path.read_text() for path in [*sources, *ROOT.glob("server/daemon/rpc/groom*.c")]
-    )
-    lists = re.findall(r"json_keys\(.*?err|#define \w+_(?:KEYS|NAMES)(?:\\\n|[^\n])*", text, re.S)
-    lists += re.findall(r'_KEYS +"[^"]*"', text)
-    words = {word for run in re.findall('"([^"]*)"', " ".join(lists)) for word in run.split()}
+    """Every key of the schema is tried at every level."""
+    words = {key for _, _, keys in levels("scene") for key in keys}
 
     def is_known(example, path):
         # The client looks at some values before the server looks at their keys.
@@ -203,9 +201,15 @@ def test_a_scenes_keys_are_the_servers(world):
         if (name := frozenset(keys)) in tried:
             continue
         tried.add(name)
-        taken = {word for word in words | keys.keys() if is_known(example, (*path, word))}
-        # Saved worlds travel as scenes with one more key, which nobody writes by hand.
-        assert taken - ({"saved"} if not path else set()) == set(keys), path
+        taken = {word for word in words if is_known(example, (*path, word))}
+        assert taken == set(keys), path
+
+
+def test_a_cameras_keys_are_the_classs():
+    assert set(inspect.signature(lenscast.Camera).parameters) == {
+        *CameraKeys.__annotations__,
+        "unknown",
+    }
 
 
 def test_a_recipes_keys_are_the_parsers():

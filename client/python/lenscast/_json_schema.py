@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from ._json import Json
@@ -37,6 +38,13 @@ def either(*schemas: Json) -> Json:
 
 def one_or_two(item: Json) -> Json:
     return either(item, row(item, 2))
+
+
+def described(schema: Json, doc: str, default: object = None, fallback: str | None = None) -> Json:
+    """With a key's meaning, which is Markdown, and its default as a value or in words."""
+    text = f"{doc} Default: {fallback}." if fallback else doc
+    plain = re.sub(r"\[([^][]*)\]\([^)]*\)", r"\1", text).replace("`", "")
+    return {"description": plain, **schema, **({} if default is None else {"default": default})}
 
 
 def closed(keys: Mapping[str, Json], *required: str) -> Json:

@@ -21,7 +21,8 @@ from collections.abc import (
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Union, overload
 
-from ._camera.camera import Camera
+from numpy.typing import ArrayLike
+
 from ._errors import ClosedError
 from ._frame.frame import Frame
 from ._json import Json
@@ -43,18 +44,19 @@ from ._world import journal as _journal
 from ._world import stream as _stream
 from ._world import surface as _surface
 from ._world import world as _world
-from ._world.captures import DEFAULT_PASSES, CameraLike, Cameras, Passes
-from ._world.steps import Batch
+from ._world.captures import DEFAULT_PASSES, CameraLike, Cameras, Passes, Rig
+from ._world.steps import Batch, Joints
 
 if TYPE_CHECKING:
-    from typing_extensions import ParamSpec, Self
+    from typing_extensions import ParamSpec, Self, Unpack
+
+    from .keys import BatchOptions, CaptureOptions
 
     P = ParamSpec("P")
 
 __all__ = ["Client", "Events", "JournalReader", "Stream", "Surface", "World", "connect", "launch"]
 
 T = TypeVar("T")
-_Rig = Union[list[Camera], list[str], list[CameraLike], tuple[CameraLike, ...]]
 
 
 class _Shown(Generic[T]):
@@ -150,7 +152,6 @@ class World(Wrapper[_world.World]):
     remove = coroutine(_world.World.remove)
     objects = coroutine(_world.World.objects)
     robot = coroutine(_world.World.robot)
-    step = coroutine(_world.World.step)
     add_camera = coroutine(_world.World.add_camera)
     remove_camera = coroutine(_world.World.remove_camera)
     cameras = coroutine(_world.World.cameras)
@@ -186,36 +187,43 @@ class World(Wrapper[_world.World]):
     feed = coroutine(_world.World.feed)
 
     @overload
-    async def capture(self, camera: CameraLike, passes: Passes = ..., **options: Any) -> Frame: ...
+    async def capture(  # type: ignore[overload-overlap]
+        self, camera: CameraLike, passes: Passes = ..., **options: Unpack[CaptureOptions]
+    ) -> Frame: ...
 
     @overload
-    async def capture(self, camera: _Rig, passes: Passes = ..., **options: Any) -> list[Frame]: ...
+    async def capture(
+        self, camera: Rig, passes: Passes = ..., **options: Unpack[CaptureOptions]
+    ) -> list[Frame]: ...
 
     async def capture(
-        self, camera: Cameras, passes: Passes = DEFAULT_PASSES, **options: Any
+        self, camera: Cameras, passes: Passes = DEFAULT_PASSES, **options: Unpack[CaptureOptions]
     ) -> Frame | list[Frame]:
         """As `lenscast.World.capture`. Cancelling it cancels the work on the server."""
         capture: Callable[..., Frame | list[Frame]] = self._blocking.capture
         return await drive(lambda: capture(camera, passes, **options))
 
     @overload
-    def capture_many(
+    def capture_many(  # type: ignore[overload-overlap]
         self,
         cameras: Iterable[CameraLike] | AsyncIterable[CameraLike],
         passes: Passes = ...,
-        **options: Any,
+        **options: Unpack[CaptureOptions],
     ) -> AsyncGenerator[Frame, None]: ...
 
     @overload
     def capture_many(
-        self, cameras: Iterable[_Rig] | AsyncIterable[_Rig], passes: Passes = ..., **options: Any
+        self,
+        cameras: Iterable[Rig] | AsyncIterable[Rig],
+        passes: Passes = ...,
+        **options: Unpack[CaptureOptions],
     ) -> AsyncGenerator[list[Frame], None]: ...
 
     async def capture_many(
         self,
         cameras: Iterable[Any] | AsyncIterable[Any],
         passes: Passes = DEFAULT_PASSES,
-        **options: Any,
+        **options: Unpack[CaptureOptions],
     ) -> AsyncGenerator[Frame | list[Frame], None]:
         """As `lenscast.World.capture_many`. `cameras` may be asynchronous, to edit the world."""
         drawn = _pausing(cameras.__aiter__()) if isinstance(cameras, AsyncIterable) else cameras
@@ -225,6 +233,37 @@ class World(Wrapper[_world.World]):
                 yield frame
         finally:
             frames.close()
+
+    @overload
+    async def step(  # type: ignore[overload-overlap]
+        self,
+        names: Iterable[str] | None = ...,
+        poses: ArrayLike | None = ...,
+        *,
+        joints: Joints | None = ...,
+        time: float | None = ...,
+        cameras: CameraLike,
+        passes: Passes = ...,
+        **options: Unpack[CaptureOptions],
+    ) -> Frame: ...
+
+    @overload
+    async def step(
+        self,
+        names: Iterable[str] | None = ...,
+        poses: ArrayLike | None = ...,
+        *,
+        joints: Joints | None = ...,
+        time: float | None = ...,
+        cameras: Rig = ...,
+        passes: Passes = ...,
+        **options: Unpack[CaptureOptions],
+    ) -> list[Frame]: ...
+
+    async def step(self, *arguments: Any, **keys: Any) -> Frame | list[Frame]:
+        """As `lenscast.World.step`."""
+        step: Callable[..., Frame | list[Frame]] = self._blocking.step
+        return await drive(lambda: step(*arguments, **keys))
 
     @asynccontextmanager
     async def stroke(self, name: str) -> AsyncIterator[None]:
@@ -265,10 +304,22 @@ class Client(_Closing):
     configure_budget = coroutine(_client.Client.configure_budget)
     events = opening(converted(_client.Client.events, Events))
 
-    async def step(self, worlds: Iterable[World], *arguments: Any, **options: Any) -> Batch:
+    async def step(
+        self,
+        worlds: Iterable[World],
+        names: Iterable[str] | None = None,
+        poses: ArrayLike | None = None,
+        *,
+        joints: Joints | None = None,
+        time: ArrayLike | None = None,
+        cameras: Cameras = (),
+        passes: Passes = DEFAULT_PASSES,
+        **options: Unpack[BatchOptions],
+    ) -> Batch:
         """As `lenscast.Client.step`."""
         step: Callable[..., Batch] = self._blocking.step
-        return await drive(lambda: step(map(unwrapped, worlds), *arguments, **options))
+        keys = {"joints": joints, "time": time, "cameras": cameras, "passes": passes, **options}
+        return await drive(lambda: step(map(unwrapped, worlds), names, poses, **keys))
 
 
 def _opener(start: Callable[P, _client.Client]) -> Callable[P, Opening[Client]]:

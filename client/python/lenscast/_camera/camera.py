@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,11 @@ from . import poses, projection
 from .lens import PINHOLE, Lens, checked_lens, intrinsics, positive
 from .poses import Matrix, number, numbers
 from .projection import Floats
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..keys import CameraKeys, LidarOptions
 
 Space = Literal["world", "camera"]
 
@@ -118,16 +123,18 @@ class Camera:
         )
 
     @classmethod
-    def from_file(cls, path: PathLike, *, entry: str | None = None, **keys: Any) -> Camera:
+    def from_file(
+        cls, path: PathLike, *, entry: str | None = None, **given: Unpack[CameraKeys]
+    ) -> Camera:
         """Read a calibration: OpenCV's, ROS's, RealSense's, Kalibr's, Open3D's or MATLAB's.
 
-        `keys` add what the file leaves out: the placing, `max_angle_deg`, the size, or
+        Other keys add what the file leaves out: the placing, `max_angle_deg`, the size, or
         `lens` where it names no model. One that contradicts the file is an error.
         Of several cameras in a file, `entry` names one, or `width` and `height` pick one.
         """
         from .calibration import read_calibration  # Importing YAML takes a while.
 
-        keys = {key: value for key, value in keys.items() if value is not None}
+        keys: Json = {key: value for key, value in given.items() if value is not None}
         size: Json = {side: keys[side] for side in ("width", "height") if side in keys}
         read = read_calibration(Path(path).expanduser(), entry, size, keys.get("lens"))
         try:
@@ -227,14 +234,15 @@ class Camera:
         return self.pose if space == "world" else np.eye(4)
 
 
-def lidar(elevations_deg: ArrayLike, steps: int = 1024, **keys: Any) -> Camera:
+def lidar(elevations_deg: ArrayLike, steps: int = 1024, **keys: Unpack[LidarOptions]) -> Camera:
     """A spinning lidar: a row for each beam, and `steps` columns from left to right.
 
     `keys` are `Camera`'s. Unless `axes` is given, a pose is in ROS's: x forward and z up.
     """
     axes = "ros" if keys.get("eye") is None else "opencv"
     beams: Json = {"lens": "lidar", "elevations_deg": elevations_deg, "axes": axes}
-    return Camera(_side("steps", steps), **{**beams, **keys})
+    beams.update(keys)
+    return Camera(_side("steps", steps), **beams)
 
 
 def _at_most_one(**options: object) -> Json:

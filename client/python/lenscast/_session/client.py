@@ -8,7 +8,7 @@ import string
 import threading
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
@@ -37,6 +37,11 @@ from .._world.captures import (
 from .._world.steps import Batch, Joints, step_params
 from .._world.world import World
 from .events import EventHub, Events
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..keys import BatchOptions, Budget
 
 DEFAULT_PORT = 7700
 DEFAULT_TIMEOUT = 600.0
@@ -185,8 +190,7 @@ class Client:
         time: ArrayLike | None = None,
         cameras: Cameras = (),
         passes: Passes = DEFAULT_PASSES,
-        timeout: float | None = None,
-        **options: Any,
+        **options: Unpack[BatchOptions],
     ) -> Batch:
         """Step many worlds in one request, all or nothing, and stack what their cameras see.
 
@@ -196,6 +200,7 @@ class Client:
             cameras: Cameras of one size, or their names, which each world resolves for itself.
             options: `capture`'s `quality`, `noise`, `compression` and `deadline_s`.
         """
+        timeout = options.pop("timeout", None)
         listed = list(worlds)
         if not all(isinstance(world, World) and world._client is self for world in listed):
             raise InvalidArgumentError("worlds must be a list of this client's worlds")
@@ -226,9 +231,9 @@ class Client:
         """The settings by which adaptive streams get their tiers."""
         return self._connection.call("budget.settings", {})
 
-    def configure_budget(self, **settings: Any) -> Json:
+    def configure_budget(self, **settings: Unpack[Budget]) -> Json:
         """Change `preset` or any key of `budget()`, and return the settings. For operators."""
-        return self._connection.call("budget.configure", settings)
+        return self._connection.call("budget.configure", dict(settings))
 
     def events(self, *names: str) -> Events:
         """Subscribe to the budget's events with these names, or else to all."""

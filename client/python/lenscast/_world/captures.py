@@ -21,10 +21,10 @@ _NOISY_PASSES = frozenset({"rgb_noisy", "depth_noisy"})
 _SEEDS = 1 << 53
 
 CameraLike = Union[Camera, str, Mapping[str, Any]]
-Cameras = Union[CameraLike, Sequence[CameraLike]]
+Rig = Sequence[CameraLike]  # A str is one too, so overloads try CameraLike first.
+Cameras = Union[CameraLike, Rig]
 Passes = Union[str, Iterable[str]]
 Quality = Union[str, Mapping[str, Any]]
-Encoding = Union[str, Mapping[str, str]]
 
 
 def without_none(**params: object) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,12 +22,12 @@ from .handle import WorldHandle
 from .journal import JournalEntry, JournalReader
 from .object import WorldObject
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..keys import ScatterOptions, TerrainOptions
+
 _MOST_POINTS = 1 << 20
-_TERRAIN_KEYS = "size heights height_range noise layers layer_map"
-_SCATTER_KEYS = (
-    "terrain density spacing grid jitter seed region slope_deg height layers scale_range yaw_deg "
-    "cell_size radius refresh on_paint margin throttle_s after_stroke"
-)
 
 
 class Ground(NamedTuple):
@@ -70,14 +70,16 @@ class Outdoors(WorldHandle):
         name: str,
         heights: ArrayLike | PathLike | None = None,
         size: ArrayLike | None = None,
-        **keys: Any,
+        **keys: Unpack[TerrainOptions],
     ) -> WorldObject:
         """Add a height field of `size` metres, from `heights[j, i]` at rising y and x, or `noise`.
 
         Also takes `height_range`, `layers`, `layer_map`, and an object's `position` and look.
         """
-        keys.update(heights=heights, size=size)
-        return self._spawn(_sorted(name, "terrain", _TERRAIN_KEYS, keys))
+        from ..keys import TerrainKeys
+
+        given = {**keys, "heights": heights, "size": size}
+        return self._spawn(_sorted(name, "terrain", TerrainKeys, given))
 
     def add_scatter(
         self,
@@ -93,7 +95,7 @@ class Outdoors(WorldHandle):
         on_paint: bool | None = None,
         margin: float | None = None,
         throttle_s: float = 0,
-        **keys: Any,
+        **keys: Unpack[ScatterOptions],
     ) -> WorldObject:
         """Put instances of a `shape`, `model` or `mesh` on a terrain, each with its own id.
 
@@ -106,10 +108,12 @@ class Outdoors(WorldHandle):
             throttle_s: The least time between two refreshes. A capture does not wait for it.
             keys: The rest of the rule, and an object's keys for geometry and look.
         """
-        keys.update(terrain=terrain, shape=shape, model=model, density=density, seed=seed)
-        keys.update(cell_size=cell_size, refresh=refresh, on_paint=on_paint)
-        keys.update(margin=margin, throttle_s=throttle_s)
-        return self._spawn(_sorted(name, "scatter", _SCATTER_KEYS, keys))
+        from ..keys import Scatter
+
+        given: Json = dict(keys, terrain=terrain, shape=shape, model=model, density=density)
+        given.update(seed=seed, cell_size=cell_size, refresh=refresh, on_paint=on_paint)
+        given.update(margin=margin, throttle_s=throttle_s)
+        return self._spawn(_sorted(name, "scatter", Scatter, given))
 
     def sculpt(
         self,
@@ -199,10 +203,10 @@ class Outdoors(WorldHandle):
         self._call("refresh.feed", entry=entry)
 
 
-def _sorted(name: str, kind: str, own_keys: str, keys: Json) -> Json:
+def _sorted(name: str, kind: str, own_keys: type, keys: Json) -> Json:
     """An object's entry, with its `own_keys` under `kind`."""
     entry: Json = {"name": name, kind: {}}
-    known = own_keys.split()
+    known = list(own_keys.__annotations__)
     for key, value in without_none(**keys).items():
         # A misspelt one goes there too, so that the server suggests the right word.
         own = key in known or get_close_matches(key, known, cutoff=0.8)

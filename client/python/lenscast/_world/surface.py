@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 from .._frame.truth import SurfaceView, read_view
 from .._json import Json
 from .captures import CameraLike, Captures, Quality, camera_param, without_none
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..keys import SurfaceKeys
 
 
 class _World(Protocol):
@@ -36,7 +41,7 @@ class Surface:
         (listed,) = self._call("surface.list")["surfaces"]
         return {**listed["settings"], "linked": listed["linked"]}
 
-    def update(self, **keys: Any) -> int:
+    def update(self, **keys: Unpack[SurfaceKeys]) -> int:
         """Change the keys that are given. None restores a key's default."""
         return self._world.update({self.name: {"surface": keys}})
 

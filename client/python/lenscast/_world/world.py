@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Mapping
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from numpy.typing import ArrayLike
 
@@ -19,9 +19,8 @@ from .captures import (
     CameraLike,
     Cameras,
     Captures,
-    Encoding,
     Passes,
-    Quality,
+    Rig,
     camera_param,
     image_params,
     without_none,
@@ -36,6 +35,19 @@ from .state import State
 from .steps import Joints, step_params
 from .stream import Stream
 from .surface import Surface
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..keys import (
+        CaptureOptions,
+        Change,
+        Settings,
+        SpawnOptions,
+        StandInOptions,
+        StreamOptions,
+        Untyped,
+    )
 
 Color = tuple[int, int, int]
 
@@ -76,18 +88,18 @@ class World(Outdoors):
         self._line.connection.aside(lambda: write_world(path, exported))
         return int(exported.header["result"]["revision"])
 
-    def configure(self, **settings: Any) -> int:
+    def configure(self, **settings: Unpack[Settings]) -> int:
         """Replace any top-level key of a scene but its objects: `lights`, `time`..."""
         result = self._send(
             "world.configure", lambda resolve: {"settings": resolve.settings(settings)}
         )
         return int(result["revision"])
 
-    def spawn(self, name: str, **keys: Any) -> WorldObject:
+    def spawn(self, name: str, **keys: Unpack[SpawnOptions]) -> WorldObject:
         """Add and return an object: a `shape`, `model` file, `mesh` of arrays or `particles`."""
         return self._spawn({"name": name, **keys})
 
-    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> int:
+    def update(self, changes: Mapping[str, Change | Untyped]) -> int:
         """Change any number of objects at once: `{name: {key: value}}`."""
         result = self._send("world.update", lambda resolve: {"objects": resolve.changes(changes)})
         return int(result["revision"])
@@ -147,71 +159,17 @@ class World(Outdoors):
         self._call("world.delete")
 
     @overload
-    def capture(
-        self,
-        camera: CameraLike,
-        passes: Passes = ...,
-        *,
-        object_info: str | None = ...,
-        object_masks: str | Iterable[str] | None = ...,
-        only_labelled: bool | None = ...,
-        noise: Mapping[str, float] | None = ...,
-        at: State | None = ...,
-        flow_to: State | None = ...,
-        flow_camera: Cameras | None = ...,
-        quality: Quality | None = ...,
-        simplify_px: float | None = ...,
-        encoding: Encoding | None = ...,
-        jpeg_quality: int | None = ...,
-        depth_unit: float | None = ...,
-        compression: str | None = ...,
-        deadline_s: float | None = ...,
-        timeout: float | None = ...,
+    def capture(  # type: ignore[overload-overlap]
+        self, camera: CameraLike, passes: Passes = ..., **options: Unpack[CaptureOptions]
     ) -> Frame: ...
 
     @overload
     def capture(
-        self,
-        camera: list[Camera] | list[str] | list[CameraLike] | tuple[CameraLike, ...],
-        passes: Passes = ...,
-        *,
-        object_info: str | None = ...,
-        object_masks: str | Iterable[str] | None = ...,
-        only_labelled: bool | None = ...,
-        noise: Mapping[str, float] | None = ...,
-        at: State | None = ...,
-        flow_to: State | None = ...,
-        flow_camera: Cameras | None = ...,
-        quality: Quality | None = ...,
-        simplify_px: float | None = ...,
-        encoding: Encoding | None = ...,
-        jpeg_quality: int | None = ...,
-        depth_unit: float | None = ...,
-        compression: str | None = ...,
-        deadline_s: float | None = ...,
-        timeout: float | None = ...,
+        self, camera: Rig, passes: Passes = ..., **options: Unpack[CaptureOptions]
     ) -> list[Frame]: ...
 
     def capture(
-        self,
-        camera: Cameras,
-        passes: Passes = DEFAULT_PASSES,
-        *,
-        object_info: str | None = None,
-        object_masks: str | Iterable[str] | None = None,
-        only_labelled: bool | None = None,
-        noise: Mapping[str, float] | None = None,
-        at: State | None = None,
-        flow_to: State | None = None,
-        flow_camera: Cameras | None = None,
-        quality: Quality | None = None,
-        simplify_px: float | None = None,
-        encoding: Encoding | None = None,
-        jpeg_quality: int | None = None,
-        depth_unit: float | None = None,
-        compression: str | None = None,
-        deadline_s: float | None = None,
-        timeout: float | None = None,
+        self, camera: Cameras, passes: Passes = DEFAULT_PASSES, **options: Unpack[CaptureOptions]
     ) -> Frame | list[Frame]:
         """Render a camera, or a list of cameras at one revision.
 
@@ -219,58 +177,30 @@ class World(Outdoors):
             passes: Any of `rgb`, `depth`, `distance`, `disparity`, `instance`, `instance_color`,
                 `semantic`, `part`, `normal`, `object_coords`, `flow`, `flow_visible`, `rgb_noisy`,
                 `depth_noisy`, `seen_instance`, `seen_depth` and `bounces`.
-            object_info: `visible` or `amodal` fills `Frame.objects`.
-            object_masks: Has the server also make each object's `png` or `polygon`.
-            only_labelled: Leaves objects without a label out of `Frame.objects`.
-            noise: The seed and settings of `rgb_noisy` and `depth_noisy`.
-            at: The held state to draw, instead of the present.
-            flow_to: The held state that `flow` leads to, instead of the present.
-            flow_camera: The camera in that state, or one for each camera; by default the same.
-            quality: A preset (`plain`, `fast`, `high`, `best`) or a dict of effects. It overrides
-                the world's, effect by effect.
-            simplify_px: Draws coarser meshes whose vertices are within so many pixels of the true.
-            encoding: `png` has the server encode every pass. A dict chooses by pass, and may give
-                `rgb` as `jpeg`. See `Frame.encoded`.
-            depth_unit: Metres in one step of a depth PNG; by default the fewest whole millimetres
-                that reach. See `Frame.depth_unit`.
-            compression: `zstd` compresses raw passes on the wire, without loss.
-            deadline_s: The server gives up this long after the request reaches it.
-            timeout: The client gives up and cancels after this long; by default the client's.
+            options: `quality`, `object_info`, `encoding`, `timeout` and the others that
+                `lenscast.keys.CaptureOptions` lists and docs/python.md explains.
         """
-        params = image_params(
-            passes,
-            object_info=object_info,
-            object_masks=object_masks,
-            only_labelled=only_labelled,
-            noise=noise,
-            at=at,
-            flow_to=flow_to,
-            flow_camera=flow_camera,
-            quality=quality,
-            simplify_px=simplify_px,
-            encoding=encoding,
-            jpeg_quality=jpeg_quality,
-            depth_unit=depth_unit,
-            compression=compression,
-            deadline_s=deadline_s,
-        )
-        return self._captures.one(camera, params, timeout)
+        timeout = options.pop("timeout", None)
+        return self._captures.one(camera, image_params(passes, **options), timeout)
 
     @overload
-    def capture_many(
-        self, cameras: Iterable[CameraLike], passes: Passes = ..., **options: Any
+    def capture_many(  # type: ignore[overload-overlap]
+        self, cameras: Iterable[CameraLike], passes: Passes = ..., **options: Unpack[CaptureOptions]
     ) -> Generator[Frame, None, None]: ...
 
     @overload
     def capture_many(
         self,
-        cameras: Iterable[list[Camera] | list[str] | tuple[CameraLike, ...]],
+        cameras: Iterable[Rig],
         passes: Passes = ...,
-        **options: Any,
+        **options: Unpack[CaptureOptions],
     ) -> Generator[list[Frame], None, None]: ...
 
     def capture_many(
-        self, cameras: Iterable[Any], passes: Passes = DEFAULT_PASSES, **options: Any
+        self,
+        cameras: Iterable[Any],
+        passes: Passes = DEFAULT_PASSES,
+        **options: Unpack[CaptureOptions],
     ) -> Generator[Frame | list[Frame], None, None]:
         """Yield what `capture` would return for each item, in order, keeping all workers busy.
 
@@ -283,6 +213,32 @@ class World(Outdoors):
         timeout = options.pop("timeout", None)
         return self._captures.many(cameras, image_params(passes, **options), timeout)
 
+    @overload
+    def step(  # type: ignore[overload-overlap]
+        self,
+        names: Iterable[str] | None = ...,
+        poses: ArrayLike | None = ...,
+        *,
+        joints: Joints | None = ...,
+        time: float | None = ...,
+        cameras: CameraLike,
+        passes: Passes = ...,
+        **options: Unpack[CaptureOptions],
+    ) -> Frame: ...
+
+    @overload
+    def step(
+        self,
+        names: Iterable[str] | None = ...,
+        poses: ArrayLike | None = ...,
+        *,
+        joints: Joints | None = ...,
+        time: float | None = ...,
+        cameras: Rig = ...,
+        passes: Passes = ...,
+        **options: Unpack[CaptureOptions],
+    ) -> list[Frame]: ...
+
     def step(
         self,
         names: Iterable[str] | None = None,
@@ -292,9 +248,8 @@ class World(Outdoors):
         time: float | None = None,
         cameras: Cameras = (),
         passes: Passes = DEFAULT_PASSES,
-        timeout: float | None = None,
-        **options: Any,
-    ) -> Any:
+        **options: Unpack[CaptureOptions],
+    ) -> Frame | list[Frame]:
         """Move objects and joints, set the time and capture: all or nothing, in one round trip.
 
         Args:
@@ -305,6 +260,7 @@ class World(Outdoors):
         Returns:
             A frame for one camera, or a list of frames for a list of cameras.
         """
+        timeout = options.pop("timeout", None)
         attachments: list[memoryview] = []
         params = step_params(names, poses, joints, time, attachments)
         params.update(image_params(passes, **options))
@@ -317,7 +273,7 @@ class World(Outdoors):
         fps: float = 30,
         adaptive: bool = False,
         priority: float = 0,
-        **options: Any,
+        **options: Unpack[StreamOptions],
     ) -> Stream:
         """Have the server push a camera's frames, `fps` times a second.
 
@@ -368,7 +324,7 @@ class World(Outdoors):
         colors = self._call("annotation.colors")["colors"]
         return {name: tuple(color) for name, color in colors.items()}
 
-    def set_stand_in(self, name: str, **keys: Any) -> int:
+    def set_stand_in(self, name: str, **keys: Unpack[StandInOptions]) -> int:
         """In proxy mode, draw other geometry for an object in `instance_color`.
 
         Takes `spawn`'s keys for geometry, placing and scale, in the object's own frame.

@@ -1,4 +1,7 @@
-"""The keys of a recipe, their defaults and their checks. docs/recipes.md explains them."""
+"""The keys of a recipe, with their checks, defaults and meanings.
+
+schemas/make.py makes the recipe's JSON Schema and the tables of docs/recipes.md from them.
+"""
 
 from __future__ import annotations
 
@@ -25,13 +28,14 @@ class Check(NamedTuple):
 
     read: Reader
     schema: Json
+    keys: Mapping[str, Key] | None = None  # Of the objects that it takes.
 
     def __call__(self, value: Any, path: KeyPath) -> Any:
         return self.read(value, path)
 
 
-def _taking(schema: Json) -> Callable[[Reader], Check]:
-    return lambda read: Check(read, schema)
+def _taking(schema: Json, keys: Mapping[str, Key] | None = None) -> Callable[[Reader], Check]:
+    return lambda read: Check(read, schema, keys)
 
 
 class KeyFault(InvalidArgumentError):
@@ -93,7 +97,7 @@ def choice(*choices: str) -> Check:
 
 
 def list_of(item: Check, length: int | None = None) -> Check:
-    @_taking(js.row(item.schema, length))
+    @_taking(js.row(item.schema, length), item.keys)
     def check(value: Any, path: KeyPath) -> Any:
         listed = _as_list(value)
         if listed is None or length not in (None, len(listed)):
@@ -104,7 +108,7 @@ def list_of(item: Check, length: int | None = None) -> Check:
 
 
 def one_or_more(item: Check) -> Check:
-    @_taking(js.either(item.schema, js.array(item.schema, 1)))
+    @_taking(js.either(item.schema, js.array(item.schema, 1)), item.keys)
     def check(value: Any, path: KeyPath) -> Any:
         if _as_list(value) == []:
             raise _expected(path, "a path or a list of some", value)
@@ -128,15 +132,20 @@ class Key(NamedTuple):
 
     check: Check
     default: Any = None
+    doc: str = ""  # Markdown. Links are relative to docs/.
+    fallback: str | None = None  # The default in words, where its value would not say it.
+
+    @property
+    def shown_default(self) -> Any:
+        return None if self.fallback or self.default in ({}, []) else self.default
 
     @property
     def schema(self) -> Json:
-        worth_showing = self.default not in (None, {}, [])
-        return {**self.check.schema, **({"default": self.default} if worth_showing else {})}
+        return js.described(self.check.schema, self.doc, self.shown_default, self.fallback)
 
 
 def section(**keys: Key) -> Check:
-    @_taking(js.closed({name: key.schema for name, key in keys.items()}))
+    @_taking(js.closed({name: key.schema for name, key in keys.items()}), keys)
     def check(value: Any, path: KeyPath) -> Json:
         if not isinstance(value, Mapping):
             raise _expected(path, "an object with keys such as " + next(iter(keys)), value)
@@ -159,6 +168,7 @@ def switched(check: Check) -> Check:
     return Check(
         lambda value, path: None if value is False else check({} if value is True else value, path),
         js.either(js.FLAG, check.schema),
+        check.keys,
     )
 
 
@@ -179,9 +189,15 @@ def _rigid(value: Any, path: KeyPath) -> list[float]:
 
 
 _VECTOR = list_of(_COORDINATE, 3)
-_TURNING = section(axis=Key(_VECTOR, (0, 0, 1)), offset=Key(_VECTOR, (0, 0, 0)))
+_TURNING = section(
+    axis=Key(_VECTOR, (0, 0, 1), doc="The axis's direction."),
+    offset=Key(_VECTOR, (0, 0, 0), doc="A point on the axis."),
+)
 _SYMMETRIES = section(
-    symmetries_discrete=Key(list_of(_rigid)), symmetries_continuous=Key(list_of(_TURNING))
+    symmetries_discrete=Key(list_of(_rigid), doc="4x4 matrices, in rows."),
+    symmetries_continuous=Key(
+        list_of(_TURNING), doc="Axes about which it looks the same at any angle."
+    ),
 )
 
 
@@ -191,18 +207,20 @@ def symmetries(value: Any, path: KeyPath) -> Json:
 
 
 _MODEL = section(
-    path=Key(text),
-    label=Key(text),
-    bop_id=Key(number(0, 999_999, int)),
-    unit=Key(_UNIT),
-    up_axis=Key(_UP_AXIS),
-    mesh_up_axis=Key(_UP_AXIS),
-    package_paths=Key(_PATHS),
-    symmetries=Key(Check(symmetries, _SYMMETRIES.schema)),
+    path=Key(text, doc="A file, a folder or a pattern."),
+    label=Key(text, doc="Its class.", fallback="its folder's or file's name"),
+    bop_id=Key(number(0, 999_999, int), doc="Its id in BOP."),
+    unit=Key(_UNIT, doc="Overrides what the file declares."),
+    up_axis=Key(_UP_AXIS, doc="Overrides what the file declares."),
+    mesh_up_axis=Key(_UP_AXIS, doc="How the mesh files of a URDF are meant."),
+    package_paths=Key(_PATHS, doc="Folders in which to look for the packages of a URDF."),
+    symmetries=Key(
+        _SYMMETRIES._replace(read=symmetries), doc="As in BOP's models_info.json, in millimetres."
+    ),
 )
 
 
-@_taking(js.either(text.schema, {**_MODEL.schema, "required": ["path"]}))
+@_taking(js.either(text.schema, {**_MODEL.schema, "required": ["path"]}), _MODEL.keys)
 def _model(value: Any, path: KeyPath) -> Json:
     entry: Json = _MODEL(value if isinstance(value, Mapping) else {"path": text(value, path)}, path)
     if entry["path"] is None:
@@ -211,7 +229,7 @@ def _model(value: Any, path: KeyPath) -> Json:
 
 
 _WEIGHT = number(0, 1e9)
-_WEIGHTS = section(**{name: Key(_WEIGHT, 0) for name in SPLITS})
+_WEIGHTS = section(**{name: Key(_WEIGHT, 0, "Its proportion.") for name in SPLITS})
 _LISTED_WEIGHT = js.either(_WEIGHT.schema, js.TEXT, {"type": "null"})
 
 
@@ -242,153 +260,353 @@ def keys_or(check: Check) -> Check:
 
 
 _LAYER = section(
-    name=Key(text),
-    textures=Key(_PATHS),
-    texture_size=Key(span(1e-3, 1e6), 2),
-    rows=Key(list_of(_LENGTH, 2)),
-    share=Key(span(0, 1), 1),
-    patch_size=Key(_LENGTH, 8),
+    name=Key(text, doc="Scatters know the layer by it."),
+    textures=Key(_PATHS, doc="Images, of which one is chosen.", fallback="shipped soil"),
+    texture_size=Key(span(1e-3, 1e6), 2, doc="Metres in one tile."),
+    rows=Key(
+        list_of(_LENGTH, 2),
+        doc="`[spacing, width]`: it covers only strips along y, under the rows of a "
+        "`grid` with that spacing.",
+    ),
+    share=Key(span(0, 1), 1, doc="The share of the ground that it covers."),
+    patch_size=Key(_LENGTH, 8, doc="About how many metres its patches are across."),
 )
 _SCATTER = section(
-    **{"class": Key(text)},
-    density=Key(span(1e-9, 1e4)),
-    spacing=Key(number(0, 1e6)),
-    grid=Key(list_of(_LENGTH, 2)),
-    jitter=Key(_SHARE),
-    region=Key(list_of(_COORDINATE, 4)),
-    slope_deg=Key(span(0, 90)),
-    height=Key(span(-1e9, 1e9)),
-    layers=Key(list_of(text)),
-    radius=Key(_LENGTH),
-    scale=Key(span(1e-3, 1e3), 1),
+    **{
+        "class": Key(
+            text,
+            doc="One of its models is chosen for each arrangement, and its origin is put on "
+            "the ground. A flat one, such as a leaf, is lifted to clear the steepest "
+            "slope. Without a class it is one of `distractors.models`, at its own size.",
+        )
+    },
+    density=Key(
+        span(1e-9, 1e4),
+        doc="Candidates in a square metre, [as for a scatter](outdoors.md#scatter).",
+    ),
+    spacing=Key(number(0, 1e6), doc="With `density`, the least distance between two."),
+    grid=Key(
+        list_of(_LENGTH, 2), doc="Instead of `density`: rows, at these distances along x and y."
+    ),
+    jitter=Key(_SHARE, doc="With `grid`, the share of those by which one may stray."),
+    region=Key(list_of(_COORDINATE, 4), doc="(x0, y0, x1, y1) in the world."),
+    slope_deg=Key(span(0, 90), doc="The least and the most slope on which it grows."),
+    height=Key(span(-1e9, 1e9), doc="The least and the most height at which it grows."),
+    layers=Key(list_of(text), doc="The layers on which it grows.", fallback="all"),
+    radius=Key(
+        _LENGTH,
+        doc="It exists only within so many metres of the camera, which keeps small "
+        "things from becoming thousands of specks.",
+    ),
+    scale=Key(span(1e-3, 1e3), 1, doc="A factor on each instance. BOP has no place for any but 1."),
 )
 _VIEWPOINT = section(
-    height=Key(span(1e-3, 1e5), 1.6),
-    elevation_deg=Key(span(-90, 90), (0, 20)),
-    azimuth_deg=Key(span(-360, 360)),
+    height=Key(span(1e-3, 1e5), 1.6, doc="Metres above the ground."),
+    elevation_deg=Key(span(-90, 90), (0, 20), doc="How far it looks down."),
+    azimuth_deg=Key(span(-360, 360), doc="The side from which it looks.", fallback="the camera's"),
 )
 _TERRAIN = section(
-    size=Key(_LENGTH, 100),
-    samples=Key(number(2, 4097, int), 257),
-    height=Key(span(0, 1e5), (2, 6)),
-    scale=Key(span(1e-3, 1e6), (40, 80)),
-    layers=Key(list_of(_LAYER), [{"name": "ground"}]),
-    scatters=Key(list_of(_SCATTER), []),
-    viewpoints=Key(list_of(_VIEWPOINT), [{}, {"height": (10, 25), "elevation_deg": (50, 90)}]),
-    roam=Key(_SHARE, 0.4),
+    size=Key(_LENGTH, 100, doc="Metres along each side, about the origin."),
+    samples=Key(number(2, 4097, int), 257, doc="Heights along each side."),
+    height=Key(span(0, 1e5), (2, 6), doc="Metres from trough to crest."),
+    scale=Key(span(1e-3, 1e6), (40, 80), doc="Metres between hills."),
+    layers=Key(
+        list_of(_LAYER),
+        [{"name": "ground"}],
+        doc="Up to 16 materials of the ground, each over those before it.",
+        fallback="one of soil",
+    ),
+    scatters=Key(list_of(_SCATTER), [], doc="What grows on it. At least one needs a `class`."),
+    viewpoints=Key(
+        list_of(_VIEWPOINT),
+        [{}, {"height": (10, 25), "elevation_deg": (50, 90)}],
+        doc="The images of a split take them in turn.",
+        fallback="one on the ground and one in the air",
+    ),
+    roam=Key(
+        _SHARE,
+        0.4,
+        doc="Cameras stand in this share of each side, and outside whatever is scattered.",
+    ),
 )
 
 read_keys = section(
-    format=Key(number(FORMAT, FORMAT, int), FORMAT),
-    models=Key(one_or_more(_model)),
-    unit=Key(_UNIT),
-    up_axis=Key(_UP_AXIS),
+    format=Key(number(FORMAT, FORMAT, int), FORMAT, doc="The version of the file format."),
+    models=Key(
+        one_or_more(_model),
+        doc="The labelled models: OBJ, PLY, STL, glTF, GLB, COLLADA, FBX and URDF "
+        "files, folders or patterns.",
+        fallback="eleven shipped ones",
+    ),
+    unit=Key(
+        _UNIT, doc="The unit of all of `models`.", fallback="as [the files say](models.md#formats)"
+    ),
+    up_axis=Key(
+        _UP_AXIS, doc="The axis that is up in all of `models`.", fallback="as the files say"
+    ),
     objects=Key(
         section(
-            count=Key(span(1, MOST_OBJECTS, int), (7, 13)),
-            kinds=Key(span(1, MOST_OBJECTS, int)),
-            scale=Key(span(1e-3, 1e3), 1),
+            count=Key(
+                span(1, MOST_OBJECTS, int),
+                (7, 13),
+                doc="How many there are. Every class is equally likely, and may repeat.",
+            ),
+            kinds=Key(
+                span(1, MOST_OBJECTS, int),
+                doc="How many classes they are drawn from.",
+                fallback="all",
+            ),
+            scale=Key(
+                span(1e-3, 1e3), 1, doc="A factor on their size. BOP has no place for any but 1."
+            ),
         ),
         {},
+        doc="The labelled objects of an arrangement.",
     ),
     distractors=Key(
         section(
-            count=Key(span(0, MOST_OBJECTS, int), (2, 7)),
-            size=Key(span(0.01, 100), (0.4, 1.0)),
-            models=Key(_PATHS),
+            count=Key(
+                span(0, MOST_OBJECTS, int), (2, 7), doc="How many things there are without a class."
+            ),
+            size=Key(
+                span(0.01, 100), (0.4, 1.0), doc="Their diameter over that of the median object."
+            ),
+            models=Key(_PATHS, doc="Your own, in any unit.", fallback="abstract shapes"),
         ),
         {},
+        doc="Things without a class.",
     ),
-    empty_share=Key(_SHARE, 0.05),
+    empty_share=Key(
+        _SHARE,
+        0.05,
+        doc="The share of each split's arrangements, evenly spaced, that have "
+        "distractors but no objects.",
+    ),
     placement=Key(
         section(
-            mode=Key(choice("resting", "flying", "pile", "bin"), "resting"),
-            density=Key(span(0.01, 1), (0.3, 0.55)),
-            upright_share=Key(_SHARE),
+            mode=Key(
+                choice("resting", "flying", "pile", "bin"),
+                "resting",
+                doc="How they come to lie. Piles and bins need MuJoCo.",
+            ),
+            density=Key(span(0.01, 1), (0.3, 0.55), doc="How crowded they are."),
+            upright_share=Key(
+                _SHARE,
+                doc="The share of resting objects that stand with +Z up, if that is stable.",
+                fallback="0.4",
+            ),
         ),
         {},
+        doc="How objects are laid out.",
     ),
     materials=Key(
         section(
-            recolor_share=Key(_SHARE),
-            texture_share=Key(_SHARE, 0),
-            metal_share=Key(_SHARE, 0),
-            roughness=Key(span(0, 1)),
+            recolor_share=Key(
+                _SHARE,
+                doc="The share of objects that get a random colour.",
+                fallback="models without colours",
+            ),
+            texture_share=Key(
+                _SHARE,
+                0,
+                doc="The share of objects with texture coordinates that get one of "
+                "`ground.textures`.",
+            ),
+            metal_share=Key(_SHARE, 0, doc="The share of objects that become bare metal."),
+            roughness=Key(span(0, 1), doc="From glossy to matt.", fallback="the model's"),
         ),
         {},
+        doc="Changes to the objects' look.",
     ),
     ground=Key(
-        section(share=Key(_SHARE), size=Key(span(1, 100), (1.1, 3)), textures=Key(_PATHS)), {}
-    ),
-    backgrounds=Key(_PATHS),
-    lights=Key(
         section(
-            key=Key(span(0, 1000), (1.3, 3.6)),
-            ambient=Key(span(0, 1000), (0.2, 0.65)),
-            elevation_deg=Key(span(1, 90), (25, 80)),
-            warmth=Key(span(-1, 1), (-0.4, 0.6)),
-            softness=Key(span(1, 16), 1),
-            sun_share=Key(_SHARE, 0),
-            environments=Key(_PATHS),
+            share=Key(
+                _SHARE,
+                doc="The share of arrangements that have a ground.",
+                fallback="1; 0.5 with `backgrounds`; 0 when flying",
+            ),
+            size=Key(span(1, 100), (1.1, 3), doc="Its sides over the arrangement's width."),
+            textures=Key(
+                _PATHS,
+                doc="Images that tile. They also cover bins and the shipped distractors.",
+                fallback="28 shipped ones, or a colour",
+            ),
         ),
         {},
+        doc="What the objects lie on.",
+    ),
+    backgrounds=Key(
+        _PATHS, doc="Photographs, seen wherever there is nothing else.", fallback="24 shipped ones"
+    ),
+    lights=Key(
+        section(
+            key=Key(
+                span(0, 1000),
+                (1.3, 3.6),
+                doc="The strength of the main light at the objects, as a "
+                "[sun's](rendering.md#lights).",
+            ),
+            ambient=Key(span(0, 1000), (0.2, 0.65), doc="The intensity of the panorama."),
+            elevation_deg=Key(span(1, 90), (25, 80), doc="The height of the main light."),
+            warmth=Key(span(-1, 1), (-0.4, 0.6), doc="Its colour, from blue at -1 to orange at 1."),
+            softness=Key(
+                span(1, 16),
+                1,
+                doc="The blur of its shadows. More makes an image about a fifth dearer on the CPU.",
+            ),
+            sun_share=Key(
+                _SHARE,
+                0,
+                doc="The share of arrangements that have a sun in place of a spot. A mix has "
+                "twice the shaders to compile.",
+            ),
+            environments=Key(
+                _PATHS,
+                doc="Panoramas that light the scene. Yours are also seen, except in clips or "
+                "with `backgrounds`.",
+                fallback="6 shipped rooms",
+            ),
+        ),
+        {},
+        doc="A main light and a panorama.",
     ),
     camera=Key(
         section(
-            width=Key(_SIDE),
-            height=Key(_SIDE),
-            fov_x_deg=Key(span(1, 160)),
-            centre_shift=Key(number(0, 0.5)),
-            calibration=Key(keys_or(text)),
-            elevation_deg=Key(span(-90, 90), (22, 80)),
-            azimuth_deg=Key(span(-360, 360), (0, 360)),
-            roll_deg=Key(span(-180, 180), (-12, 12)),
-            framing=Key(span(0.05, 100)),
-            distance=Key(span(1e-6, 1e6)),
+            width=Key(_SIDE, doc="In pixels.", fallback="640"),
+            height=Key(_SIDE, doc="In pixels.", fallback="480"),
+            fov_x_deg=Key(span(1, 160), doc="The field of view across.", fallback="[45, 70]"),
+            centre_shift=Key(
+                number(0, 0.5),
+                doc="The most that the principal point is off centre, as a share of the image.",
+                fallback="0.02",
+            ),
+            calibration=Key(
+                keys_or(text),
+                doc='Instead of those: a calibration file; `{"path": FILE}` with [what the file '
+                "leaves out](cameras.md#calibration-files), such as `entry`, `lens` or "
+                "`max_angle_deg`; or a [camera's keys](cameras.md) without a placing. It "
+                "cannot be a lidar.",
+            ),
+            elevation_deg=Key(
+                span(-90, 90),
+                (22, 80),
+                doc="How far it looks down, along the ray through the middle of what it sees, "
+                "wherever the principal point is. With a `centre_shift` up to 0.1 that ray "
+                "is its axis.",
+            ),
+            azimuth_deg=Key(
+                span(-360, 360), (0, 360), doc="The side from which it looks, along the same ray."
+            ),
+            roll_deg=Key(span(-180, 180), (-12, 12), doc="Its turn about the line of sight."),
+            framing=Key(
+                span(0.05, 100),
+                doc="Its distance over that at which the objects just fit.",
+                fallback="[0.75, 1.05]",
+            ),
+            distance=Key(
+                span(1e-6, 1e6),
+                doc="Instead of `framing`, in metres. Either way it backs off if it would be "
+                "inside an object.",
+            ),
         ),
         {},
+        doc="The lens, and where it looks from.",
     ),
     noise=Key(
         switched(
             section(
-                shot=Key(span(0, 1), (0.002, 0.03)),
-                read=Key(span(0, 1), (0, 0.004)),
-                vignetting=Key(span(0, 1), (0, 0.35)),
-                baseline=Key(span(1e-6, 1e3)),
-                disparity_step=Key(span(0, 100)),
-                min_depth=Key(span(0, 1e9), 0),
-                max_depth=Key(span(0, 1e9), 10000),
-                grazing_deg=Key(span(0, 90)),
-                edge_step=Key(span(0, 1), 0.05),
-                edge_dropout=Key(span(0, 1)),
-                range_noise=Key(span(0, 1e3)),
+                shot=Key(
+                    span(0, 1),
+                    (0.002, 0.03),
+                    doc="The deviation of shot noise at white, in linear light.",
+                ),
+                read=Key(
+                    span(0, 1), (0, 0.004), doc="The deviation of read noise, in linear light."
+                ),
+                vignetting=Key(
+                    span(0, 1), (0, 0.35), doc="The share of light that is lost in the corners."
+                ),
+                baseline=Key(span(1e-6, 1e3), doc="Of the depth sensor, in metres."),
+                disparity_step=Key(
+                    span(0, 100),
+                    doc="Depth is rounded to such steps of disparity, in pixels. 0 is off.",
+                ),
+                min_depth=Key(span(0, 1e9), 0, doc="A smaller depth becomes 0."),
+                max_depth=Key(span(0, 1e9), 10000, doc="A larger depth becomes 0."),
+                grazing_deg=Key(
+                    span(0, 90),
+                    doc="Depth drops out on surfaces seen at more than this from their normal.",
+                ),
+                edge_step=Key(
+                    span(0, 1), 0.05, doc="The relative step in depth that makes an edge."
+                ),
+                edge_dropout=Key(span(0, 1), doc="The chance that depth drops out at an edge."),
+                range_noise=Key(
+                    span(0, 1e3), doc="The deviation of an error in each reading, in metres."
+                ),
             )
-        )
+        ),
+        doc="[Sensor noise](labels.md#sensor-noise) in colour and depth, whose keys are "
+        "`[least, most]` here, without `seed`. True takes the defaults.",
+        fallback="off",
     ),
     mirrors=Key(
         switched(
             section(
-                count=Key(span(0, 8, int), (1, 2)),
-                width=Key(span(0.01, 100), (0.6, 1.1)),
-                height=Key(span(0.01, 100), (0.4, 0.7)),
-                azimuth_deg=Key(span(-180, 180), (-55, 55)),
-                tilt_deg=Key(span(-45, 45), (0, 12)),
-                dirt=Key(span(0, 1), (0, 0.15)),
-                frame_share=Key(_SHARE, 0.7),
+                count=Key(span(0, 8, int), (1, 2), doc="How many there are, as far as they fit."),
+                width=Key(
+                    span(0.01, 100),
+                    (0.6, 1.1),
+                    doc="A mirror's width over the arrangement's width.",
+                ),
+                height=Key(
+                    span(0.01, 100), (0.4, 0.7), doc="Its height over the arrangement's width."
+                ),
+                azimuth_deg=Key(
+                    span(-180, 180),
+                    (-55, 55),
+                    doc="Where one stands, from the first view's line of sight.",
+                ),
+                tilt_deg=Key(span(-45, 45), (0, 12), doc="How far it leans towards the objects."),
+                dirt=Key(
+                    span(0, 1), (0, 0.15), doc="[Stains](surfaces.md#keys), in the colours only."
+                ),
+                frame_share=Key(
+                    _SHARE, 0.7, doc="The share that have a frame, which has no class."
+                ),
             )
-        )
+        ),
+        doc="Mirrors beyond the objects. True takes the defaults.",
+        fallback="off",
     ),
-    terrain=Key(_TERRAIN),
-    quality=Key(keys_or(choice("plain", "fast", "high", "best")), "fast"),
-    views=Key(number(1, MOST_VIEWS, int), 1),
-    split=Key(_split, (80, 10, 10)),
+    terrain=Key(_TERRAIN, doc="Makes each arrangement a landscape, whose objects are scattered."),
+    quality=Key(
+        keys_or(choice("plain", "fast", "high", "best")),
+        "fast",
+        doc="A [preset or effects](rendering.md#quality). Up to 640 pixels and without "
+        "a terrain, `fast` has a `shadow_size` of 512.",
+    ),
+    views=Key(
+        number(1, MOST_VIEWS, int), 1, doc="Images of each arrangement, or frames of each clip."
+    ),
+    split=Key(_split, (80, 10, 10), doc="The proportions of train, val and test."),
     clip=Key(
         switched(
             section(
-                orbit_deg=Key(span(-90, 90), (-1.5, 1.5)),
-                speed=Key(span(0, 10)),
-                spin_deg=Key(span(0, 180)),
+                orbit_deg=Key(
+                    span(-90, 90), (-1.5, 1.5), doc="How far the camera circles in a frame."
+                ),
+                speed=Key(
+                    span(0, 10),
+                    doc="How far a flying object moves in a frame, in median diameters.",
+                    fallback="[0.01, 0.06]",
+                ),
+                spin_deg=Key(
+                    span(0, 180), doc="How far a flying object turns in a frame.", fallback="[0, 5]"
+                ),
             )
-        )
+        ),
+        doc="Makes the views the frames of a video. True takes the defaults.",
+        fallback="off",
     ),
 )
