@@ -110,15 +110,6 @@ void describe_tier_choice(struct json_writer *json, const struct portal_row *row
     json_put_bool(json, "captured", tier_choice->captured);
 }
 
-void describe_names(struct json_writer *json, const char *key, const struct name_list *names)
-{
-    json_open_list(json, key);
-    NAME_LIST_EACH (*names, name) {
-        json_put_text(json, NULL, name);
-    }
-    json_close_list(json);
-}
-
 void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal)
 {
     keys_write_object(&portal_keys, key, portal, &(struct key_output){.json = json});

@@ -15,8 +15,6 @@ void describe_object(struct json_writer *json, const char *key, const struct obj
                      bool with_parts);
 void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal);
 
-void describe_names(struct json_writer *json, const char *key, const struct name_list *names);
-
 // Parsed JSON, with every digit of its numbers.
 void describe_tree(struct json_writer *json, const char *key, const cJSON *tree);
 

@@ -17,9 +17,11 @@ struct exporter {
     uint8_t *room;                       // For the next array, in what the reply owns.
 };
 
-// export_object.c
+// export_assets.c
 const char *export_asset_name(const struct exporter *exporter, const struct asset *asset);
 void export_asset(struct exporter *exporter, const char *key, const struct asset *asset);
+
+// export_object.c
 void export_object(struct exporter *exporter, const struct object_copy *copy);
 void export_object_state(struct exporter *exporter, const struct object *object);
 

@@ -8,25 +8,6 @@
 #include "daemon/schema/read_particles.h"
 #include "daemon/world/robot.h"
 
-static int compare_to_asset(const void *asset, const void *exported)
-{
-    return ORDER_OF((uintptr_t)asset, (uintptr_t)((const struct exported_asset *)exported)->asset);
-}
-
-const char *export_asset_name(const struct exporter *exporter, const struct asset *asset)
-{
-    const struct exported_asset *found = bsearch(
-        asset, exporter->assets.items, exporter->assets.count, sizeof *found, compare_to_asset);
-    return found->name;
-}
-
-void export_asset(struct exporter *exporter, const char *key, const struct asset *asset)
-{
-    if (asset) {
-        json_put_text(exporter->json, key, export_asset_name(exporter, asset));
-    }
-}
-
 static void put_body(struct exporter *exporter, const struct body *body, bool terrain)
 {
     struct key_output out = {exporter->json, body->shape == SHAPE_NONE ? "size" : "model",
@@ -139,7 +120,8 @@ void export_object_state(struct exporter *exporter, const struct object *object)
         json_put_vector(json, "fitted_size", object->portal->fitted_size);
         json_put_vector(json, "fitted_scale", object->portal->fitted_scale);
         if (object->portal->style.active) {
-            describe_names(json, "show_only", &object->portal->show_only);
+            key_names.write(&(struct key){.name = "show_only"}, &object->portal->show_only,
+                            &(struct key_output){.json = json});
         }
     }
     if (object->terrain || object->scatter) {

@@ -189,8 +189,11 @@ static bool read_state(const cJSON *json, struct object_spec *spec, struct error
 
 static void init_spec(struct object_spec *spec)
 {
-    *spec = (struct object_spec){0};
-    keys_default(&object_keys, spec);
+    static _Thread_local struct object_spec defaults; // Quicker than a walk for each object.
+    if (defaults.body.shape != SHAPE_NONE) {
+        keys_default(&object_keys, &defaults);
+    }
+    *spec = defaults;
 }
 
 bool read_object(const cJSON *json, struct object_spec *spec, struct error *err)

@@ -3,7 +3,6 @@
 #include <sodium.h>
 
 #include "core/base/srgb.h"
-#include "daemon/schema/describe.h"
 #include "daemon/schema/export.h"
 
 enum { NEARBY_FLOATS = 16 };
@@ -94,7 +93,11 @@ static bool read_names(const struct key *key, const cJSON *list, void *member, s
 
 static void write_names(const struct key *key, const void *member, const struct key_output *out)
 {
-    describe_names(out->json, key->name, member);
+    json_open_list(out->json, key->name);
+    NAME_LIST_EACH (*(const struct name_list *)member, name) {
+        json_put_text(out->json, NULL, name);
+    }
+    json_close_list(out->json);
 }
 
 static void finish_names(void *member)
