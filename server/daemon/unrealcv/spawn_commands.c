@@ -1,7 +1,7 @@
 // Adding, renaming and removing objects and cameras, and their classes.
 #include "core/base/words.h"
-#include "daemon/session/worlds.h"
 #include "daemon/schema/read_object.h"
+#include "daemon/session/worlds.h"
 #include "daemon/unrealcv/cameras.h"
 #include "daemon/world/rename.h"
 
