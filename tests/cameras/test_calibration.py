@@ -207,6 +207,7 @@ def test_what_cannot_be_used_is_named(load, content, keys, said):
     "four",
     [
         {"D": FIVE[:4]},
+        {"camera_model": "pinhole", "distortion_coeffs": FIVE[:4]},
         {"dist_coeffs": [[value] for value in FIVE[:4]]},
         {"radial": FIVE[:4]},
         dict(zip(("k1", "k2", "k3", "k4"), FIVE)),
@@ -221,7 +222,7 @@ def test_four_coefficients_need_a_lens(load, four):
 def test_what_decides_about_four_coefficients(load):
     four, zeros = ({**SIZE, "K": K, "D": values} for values in (FIVE[:4], [0] * 4))
     pinhole = Camera(K=K, distortion=FIVE[:4])
-    assert load(four, lens="pinhole") == load({**four, "camera_model": "pinhole"}) == pinhole
+    assert load(four, lens="pinhole") == load({**four, "model_type": "pinhole"}) == pinhole
     assert load({**four, "fisheye_model": 0}) == pinhole and load(zeros).lens == "pinhole"
     for hint in ({"name": "left_fisheye"}, {"K": [150, 0, 320, 0, 150, 240, 0, 0, 1]}):
         with raises("invalid_argument", "give lens"):

@@ -270,7 +270,8 @@ def _camera_keys(keys: Keys, given_lens: str | None) -> Json:
 
 
 def _names_a_lens(keys: Keys, camera: Json) -> bool:
-    return "lens" in camera or _projection(keys) is not None
+    """`camera_model` does not, since Kalibr writes `pinhole` there for a fisheye too."""
+    return "lens" in camera or _first(keys, "cameratype", "modeltype") is not None
 
 
 def _check_coefficients(camera: Json, text: str) -> None:
@@ -286,8 +287,8 @@ def _check_coefficients(camera: Json, text: str) -> None:
 
 def _ambiguous(pinholes: str) -> InvalidArgumentError:
     return InvalidArgumentError(
-        "it has four distortion coefficients and no model, so they may be a fisheye's k1 to k4 or "
-        f"a pinhole's {pinholes}; give lens as 'fisheye' or 'pinhole'"
+        "it has four distortion coefficients and no model for them, so they may be a fisheye's k1 "
+        f"to k4 or a pinhole's {pinholes}; give lens as 'fisheye' or 'pinhole'"
     )
 
 
@@ -311,12 +312,8 @@ def _check_size(camera: Json, given: Json) -> str | None:
     return None
 
 
-def _projection(keys: Keys) -> Any:
-    return _first(keys, "cameramodel", "cameratype", "modeltype")
-
-
 def _lens(keys: Keys, distorted: bool) -> str | None:
-    projection = _projection(keys)
+    projection = _first(keys, "cameramodel", "cameratype", "modeltype")
     if "xi" in keys and projection is None:
         projection = "omnidirectional (xi)"
     model = _first(keys, "distortionmodel", "model")
