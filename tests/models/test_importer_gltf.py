@@ -163,6 +163,10 @@ def test_skins_morphs_and_clips():
         ({"nodes": [{"mesh": 0, "scale": [1, 1]}]}, "'scale' must be 3"),
         ({"nodes": [{"mesh": 0, "rotation": [0, 0, 0, 0]}]}, "transform"),
         ({"nodes": [{}]}, "no triangles"),
+        (
+            {"nodes": [{"mesh": 0, "extensions": {"KHR_node_visibility": {"visible": False}}}]},
+            "every node with a mesh is hidden",
+        ),
     ],
 )
 def test_refusals_say_why(changes, message):

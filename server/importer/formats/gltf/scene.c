@@ -185,12 +185,8 @@ static void add_instances(struct gltf *gltf, const struct gltf_item *node,
     }
 }
 
-static void place_mesh(struct gltf *gltf, const struct gltf_item *node)
+static void place_mesh(struct gltf *gltf, const struct gltf_item *node, struct gltf_item *mesh)
 {
-    struct gltf_item *mesh = gltf_follow(gltf, GLTF_MESHES, node->json, "mesh");
-    if (!mesh || node->hidden) {
-        return;
-    }
     gltf_add_mesh(gltf, mesh);
     const cJSON *instancing = gltf_extension(node->json, "EXT_mesh_gpu_instancing");
     if (instancing) {
@@ -215,8 +211,18 @@ void gltf_add_scene(struct gltf *gltf)
     // Nodes outside the scene may still be joints. In a file without scenes, all are shown.
     size_t in_scene = walk.order.count;
     add_other_trees(gltf, &walk);
+    size_t meshes = 0, hidden = 0;
     for (size_t i = 0; i < (scene ? in_scene : walk.order.count) && !gltf->failed; i++) {
-        place_mesh(gltf, walk.order.items[i]);
+        const struct gltf_item *node = walk.order.items[i];
+        struct gltf_item *mesh = gltf_follow(gltf, GLTF_MESHES, node->json, "mesh");
+        meshes += mesh != NULL;
+        hidden += mesh && node->hidden;
+        if (mesh && !node->hidden) {
+            place_mesh(gltf, node, mesh);
+        }
+    }
+    if (hidden > 0 && hidden == meshes) {
+        gltf_fail(gltf, "every node with a mesh is hidden by KHR_node_visibility");
     }
     free(walk.pending.items);
     free(walk.order.items);
