@@ -41,6 +41,13 @@ def test_extending_and_repairing_keep_an_edited_label(make, reference, copy, edi
     assert [fault.partition(":")[0] for fault in dataset.check(copy)] == [LABELS]
 
 
+def test_check_does_not_ask_for_an_edit_to_be_deleted(copy):
+    (copy / LABELS).write_text("")
+    done = run_command("check", copy)
+    assert (done.returncode, done.stdout) == (1, f"{LABELS}: altered\n")
+    assert "Your own edits can stay" in done.stderr and "Delete" not in done.stderr
+
+
 def test_edited_pictures_and_labels_go_through_a_merge(make, copy, tmp_path):
     for name in ("coco/train/000000.png", "yolo/images/train/000001.png"):
         Image.new("RGB", (64, 48), "red").save(copy / name)

@@ -20,7 +20,7 @@ from .finish import missing_in_words
 from .folder import Folder, chunks_of, fingerprint
 from .keeping import is_whole
 from .manifest import MANIFEST, Manifest
-from .store import MODELS, Store, is_piece
+from .store import MODELS, RECORDS, Store, is_piece
 
 _UNFINISHED = "the set is unfinished; run generate again, or merge its shards"
 _NO_FOLDER = "/: missing"
@@ -39,6 +39,11 @@ def advice_on(fault: str) -> str:
         return ""
     if fault.startswith("missing") or re.search(r"missing$|cut short, to \d+ of \d+ bytes$", fault):
         return "The command that made the set makes what is missing or cut short."
+    if fault.endswith(": altered") and not fault.startswith(RECORDS):
+        return (
+            "An altered file was edited or damaged after it was written. Your own edits can stay, "
+            "and generate keeps them; any other such file is made again once you delete it."
+        )
     return "Delete the files named, and run the command that made the set again."
 
 
