@@ -35,13 +35,18 @@ def sdf(*visuals, collision):
     return f"<sdf><model><link>{''.join(shapes)}</link></model></sdf>"
 
 
-@pytest.mark.parametrize("name", ["can.usdz", "deep/nut.3MF", "bolt.STEP", "scan.ply.gz"])
+@pytest.mark.parametrize(
+    "name",
+    ["can.usdz", "deep/nut.3MF", "bolt.STEP", "scan.ply.gz", "toy.zip", "a.tar.gz", "ant.xml"],
+)
 def test_a_model_that_cannot_be_read_is_named(tmp_path, name):
     make_models(tmp_path, "mug.obj")
     for litter in ("README.md", "Thumbs.db", "mug.mtl", "mug.step", "wood.png", "._can.usdz"):
         write(tmp_path / litter)
+    for litter in ("package.xml", "mug.zip", "Docs.zip", "Docs/a.txt"):
+        write(tmp_path / litter, "<package><name>robot</name></package>")
     assert Recipe.load(models=tmp_path).classes == ["mug"]
-    write(tmp_path / name)
+    write(tmp_path / name, '<?xml version="1.0"?><mujoco model="ant"/>')
     with raises("invalid_argument", f"cannot read [^,]*{name};"):
         Recipe.load(models=tmp_path)
     assert Recipe.load(models=tmp_path / "*.obj").classes == ["mug"]
@@ -49,13 +54,27 @@ def test_a_model_that_cannot_be_read_is_named(tmp_path, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["a.webp", "a.TIF", "a.gif", "a.jfif", "a.j2k", "a.dib", "a.pcx", "deep.tiff", "\udce9.png"],
+    [
+        "a.webp",
+        "a.TIF",
+        "a.gif",
+        "a.jfif",
+        "a.j2k",
+        "a.dib",
+        "a.pcx",
+        "deep.tiff",
+        "\udce9.png",
+        "bare",
+        "a.jpg_large",
+    ],
 )
 def test_a_photograph_is_used_or_named(client, recipe, tmp_path, name):
     grey = (
         np.full((8, 8), 100 * 257, np.uint16) if "deep" in name else np.full((8, 8, 3), 100, "u1")
     )
-    Image.fromarray(grey).save(tmp_path / name, lossless=True)
+    kind = "JPEG" if name in ("bare", "a.jpg_large") else None
+    Image.fromarray(grey).save(tmp_path / name, kind, lossless=True)
+    write(tmp_path / "LICENSE", "BMW's photographs")
     loaded = Recipe.load({**recipe, "ground": {"share": 0}}, backgrounds=tmp_path)
     (sample,) = Sampler(loaded, 0, client).samples([0], ["rgb", "instance"])
     assert np.median(sample.frame["rgb"][sample.frame["instance"] == 0]) == pytest.approx(
@@ -136,6 +155,15 @@ def test_a_scan_in_a_folder_of_its_own_is_not_lost_to_a_urdf_above_it(tmp_path):
     make_models(tmp_path, *(f"table/{name}" for name in (*own, *scans)))
     write(tmp_path / "table/model.urdf", URDF.format("textured.obj", "hull.obj"))
     assert Recipe.load(models=tmp_path).classes == ["bowl", "mug", "table"]
+
+
+def test_a_namesake_of_a_robots_part_in_another_folder_is_named(tmp_path):
+    make_models(tmp_path, "set/meshes/handle.obj", "set/meshes/stl/handle.stl", "set/tools/saw.obj")
+    write(tmp_path / "set/door.urdf", URDF.format(*["meshes/handle.obj"] * 2))
+    assert Recipe.load(models=tmp_path).classes == ["set", "tools"]
+    make_models(tmp_path, "set/tools/handle.obj")
+    with raises("invalid_argument", "tools/handle.obj may be objects or spare parts"):
+        Recipe.load(models=tmp_path)
 
 
 def test_collision_meshes_are_no_classes_without_a_urdf_either(tmp_path):

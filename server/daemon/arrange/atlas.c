@@ -34,20 +34,31 @@ static void sampled_at(const struct model *model, const struct tile *tile,
     }
 }
 
+static struct tile *tile_of(const struct atlas *atlas, const struct model_mesh *mesh)
+{
+    return &atlas->tiles[atlas->soup->paint ? 0 : mesh->material];
+}
+
+static const struct model *image_holder(const struct soup *soup)
+{
+    return soup->picture ? soup->picture : soup->model;
+}
+
 // Returns how many tiles there are, or 0 if none has a texture.
 static size_t measure_tiles(struct atlas *atlas)
 {
     const struct model *model = atlas->soup->model;
-    const struct model_material *materials = model_items(model, model->materials);
-    const struct model_image *images = model_items(model, model->images);
+    const struct model *holder = image_holder(atlas->soup);
+    const struct model_image *images = model_items(holder, holder->images);
     size_t count = 0;
     bool textured = false;
     for (size_t part = 0; part < model->parts.count; part++) {
         const struct model_mesh *mesh = soup_mesh(atlas->soup, part);
-        struct tile *tile = &atlas->tiles[mesh->material];
+        struct tile *tile = tile_of(atlas, mesh);
         if (!tile->material) {
-            uint32_t image = materials[mesh->material].textures[MODEL_SLOT_COLOR].image;
-            *tile = (struct tile){.material = &materials[mesh->material],
+            const struct model_material *material = soup_material(atlas->soup, mesh);
+            uint32_t image = material->textures[MODEL_SLOT_COLOR].image;
+            *tile = (struct tile){.material = material,
                                   .image = image == MODEL_NONE ? NULL : &images[image],
                                   .low = {INFINITY, INFINITY},
                                   .high = {-INFINITY, -INFINITY}};
@@ -134,7 +145,7 @@ static void paint(struct atlas *atlas, const struct tile *tile, int halvings)
     const uint8_t *source = white;
     uint32_t width = 1, height = 1;
     if (tile->image) {
-        source = model_items(atlas->soup->model, tile->image->levels);
+        source = model_items(image_holder(atlas->soup), tile->image->levels);
         width = tile->image->width;
         height = tile->image->height;
     }
@@ -216,7 +227,7 @@ void atlas_finish(struct atlas *atlas)
 void atlas_locate(const struct atlas *atlas, const struct model_mesh *mesh, size_t vertex,
                   double uv[2])
 {
-    const struct tile *tile = &atlas->tiles[mesh->material];
+    const struct tile *tile = tile_of(atlas, mesh);
     sampled_at(atlas->soup->model, tile, mesh, vertex, uv);
     for (int axis = 0; axis < 2; axis++) {
         double texel = uv[axis] * tile->density[axis] - tile->first[axis] + tile->corner[axis];

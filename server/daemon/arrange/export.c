@@ -10,7 +10,7 @@
 
 static bool has_vertex_colors(const struct soup *soup)
 {
-    for (size_t part = 0; part < soup->model->parts.count; part++) {
+    for (size_t part = 0; !soup->paint && part < soup->model->parts.count; part++) {
         if (soup_mesh(soup, part)->colors.count > 0) {
             return true;
         }
@@ -19,14 +19,13 @@ static bool has_vertex_colors(const struct soup *soup)
 }
 
 // The material's colour goes in only where no texture has it.
-static void write_color(FILE *file, const struct model *model, const struct model_mesh *mesh,
+static void write_color(FILE *file, const struct soup *soup, const struct model_mesh *mesh,
                         size_t vertex, bool textured)
 {
-    const struct model_material *materials = model_items(model, model->materials);
-    const float *colors = model_items(model, mesh->colors);
+    const float *colors = model_items(soup->model, mesh->colors);
     for (size_t channel = 0; channel < 3; channel++) {
-        double light = textured ? 1 : materials[mesh->material].color[channel];
-        light *= mesh->colors.count > 0 ? colors[4 * vertex + channel] : 1;
+        double light = textured ? 1 : soup_material(soup, mesh)->color[channel];
+        light *= mesh->colors.count > 0 && !soup->paint ? colors[4 * vertex + channel] : 1;
         fprintf(file, " %ld", lround(255 * srgb_from_linear(fmin(fmax(light, 0), 1))));
     }
 }
@@ -57,7 +56,7 @@ static void write_ply(FILE *file, const struct soup *soup, const struct atlas *a
             struct vec3 n = soup->normals.items[index];
             fprintf(file, "%.8g %.8g %.8g %.5f %.5f %.5f", p.x, p.y, p.z, n.x, n.y, n.z);
             if (mesh && colored) {
-                write_color(file, soup->model, mesh, vertex, textured);
+                write_color(file, soup, mesh, vertex, textured);
             }
             if (mesh && textured) {
                 double uv[2];

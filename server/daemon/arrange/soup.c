@@ -43,6 +43,12 @@ static void add_part(struct soup *soup, const struct pose *rest, uint32_t part,
     }
 }
 
+const struct model_material *soup_material(const struct soup *soup, const struct model_mesh *mesh)
+{
+    const struct model_material *materials = model_items(soup->model, soup->model->materials);
+    return soup->paint ? soup->paint : &materials[mesh->material];
+}
+
 bool soup_init(struct soup *soup, const struct model *model, const struct affine *to_object,
                float stretch, struct error *err)
 {

@@ -13,6 +13,8 @@ struct soup {
     const struct model *model;
     ARRAY(struct vec3) points, normals;
     ARRAY(struct soup_triangle) triangles;
+    const struct model_material *paint; // If set, it replaces all materials and vertex colours.
+    const struct model *picture;        // Holds the image of `paint`, if that has one.
 };
 
 // `stretch` lengthens a capsule, as in a record. Call soup_finish whatever the outcome.
@@ -21,6 +23,7 @@ bool soup_init(struct soup *soup, const struct model *model, const struct affine
 void soup_finish(struct soup *soup);
 
 const struct model_mesh *soup_mesh(const struct soup *soup, size_t part);
+const struct model_material *soup_material(const struct soup *soup, const struct model_mesh *mesh);
 
 // A normal of the triangle that is as long as its area.
 struct vec3 soup_area(const struct soup *soup, const uint32_t corners[3]);

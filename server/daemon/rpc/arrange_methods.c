@@ -1,6 +1,7 @@
 // Measuring, exporting and placing models; see proto/models.md. The work is done off the loop.
 #include <string.h>
 
+#include "common/model/builder.h"
 #include "daemon/arrange/export.h"
 #include "daemon/arrange/place.h"
 #include "daemon/rpc/methods.h"
@@ -12,10 +13,12 @@
 #define FILE_NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 
 struct model_job {
-    struct asset *held;
+    struct asset *held, *texture;
     struct affine to_object;
     float stretch;
     const char *texture_name;
+    bool painted;
+    struct model_material paint;
 
     struct box bounds;
     double diameter, radius;
@@ -31,6 +34,9 @@ static void finish_model_job(struct request *request)
     struct model_job *job = request->state;
     if (job->held) {
         store_hold(&request->session->service->store, job->held, -1);
+    }
+    if (job->texture) {
+        store_hold(&request->session->service->store, job->texture, -1);
     }
     hull_finish(&job->collider);
     free(job->exported.files);
@@ -123,8 +129,10 @@ static bool write_files(struct request *request)
     struct model_job *job = request->state;
     struct error *err = &request->error;
     struct soup soup;
-    bool ok = soup_init(&soup, job->held->model, &job->to_object, job->stretch, err) &&
-              export_model(&soup, job->texture_name, &job->exported, err);
+    bool ok = soup_init(&soup, job->held->model, &job->to_object, job->stretch, err);
+    soup.paint = job->painted ? &job->paint : NULL;
+    soup.picture = job->texture ? job->texture->model : NULL;
+    ok = ok && export_model(&soup, job->texture_name, &job->exported, err);
     soup_finish(&soup);
     return ok;
 }
@@ -160,6 +168,37 @@ static bool report_files(struct request *request)
     return true;
 }
 
+struct given_paint {
+    float color[3];
+    struct asset_ref texture;
+};
+
+static const struct key paint_rows[] = {
+    {"color", KEY_COLOR(given_paint, color)},
+    {"texture", KEY_IMAGE(given_paint, texture)},
+};
+static const struct keys paint_keys = {KEYS("paint", given_paint, paint_rows)};
+
+static bool read_paint(struct request *request, struct model_job *job)
+{
+    struct error *err = &request->error;
+    struct given_paint given = {.color = {1, 1, 1}};
+    job->painted = json_get(request->params, "color") || json_get(request->params, "texture");
+    if (!keys_read(&paint_keys, request->params, &given, err) ||
+        !worlds_resolve(request->session, &given.texture, true, err)) {
+        return false;
+    }
+    job->paint = builder_default_material();
+    memcpy(job->paint.color, given.color, sizeof given.color);
+    if (given.texture.given) {
+        job->texture = given.texture.asset;
+        store_hold(&request->session->service->store, job->texture, 1);
+        job->paint.textures[MODEL_SLOT_COLOR].image = 0;
+        job->paint.alpha = MODEL_ALPHA_MASK;
+    }
+    return true;
+}
+
 bool handle_export(struct request *request)
 {
     struct model_job *job = begin_model_job(request);
@@ -170,7 +209,7 @@ bool handle_export(struct request *request)
         return json_invalid(&request->error,
                             "'texture_name' may hold only ASCII letters, digits, _, - and .");
     }
-    return request_defer(request, write_files, report_files);
+    return read_paint(request, job) && request_defer(request, write_files, report_files);
 }
 
 struct place_job {

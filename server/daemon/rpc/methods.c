@@ -27,7 +27,8 @@ static const struct method methods[] = {
      .prepare = prepare_references},
     {"groom.make", "body groom", "body groom", .handle = handle_groom},
     {"model.measure", "body", "body", .handle = handle_measure},
-    {"model.export", "body texture_name", "body texture_name", .handle = handle_export},
+    {"model.export", "body texture_name color texture", "body texture_name",
+     .handle = handle_export},
     {"place.resting", "seed density items", "seed density items", .handle = handle_place},
     {"place.flying", "seed half_size items", "seed half_size items", .handle = handle_place},
 

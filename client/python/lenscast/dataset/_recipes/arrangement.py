@@ -58,5 +58,11 @@ class Arrangement:
     cameras: list[Json] = field(default_factory=list)
 
     def add(self, name: str, model: Model, **keys: Any) -> None:
-        """Add one of `recipe.models`, with its label."""
-        self.objects[name] = {**model.body(), "label": model.label, **keys}
+        """Add one of `recipe.models`, with its label. `scale` multiplies that of an SDF file."""
+        body = model.body()
+        if "scale" in body and keys.get("scale") is not None:
+            keys["scale"] = np.multiply(body["scale"], keys["scale"]).tolist()
+        if material := model.appearance.material():
+            body.update(emissive=(0, 0, 0), metalness=0)  # The mesh's own are replaced too.
+            body.update(material if keys.keys().isdisjoint(("color", "texture")) else {})
+        self.objects[name] = {**body, "label": model.label, **keys}

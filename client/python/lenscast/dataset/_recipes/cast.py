@@ -54,7 +54,7 @@ class Casting:
         self._keys = recipe.keys
         self._geometry = geometry
         self._textures = list(recipe.files["textures"].values())
-        self._distractors = [Model(*named) for named in recipe.files["distractors"].items()]
+        self._distractors = recipe._distractors()
         by_class: dict[str, list[Model]] = {}
         for model in recipe.models:
             by_class.setdefault(model.label, []).append(model)
@@ -84,7 +84,7 @@ class Casting:
 
     def look(self, actor: Actor, draws: Draws) -> Json:
         """The keys that override its materials."""
-        plain = actor.measures["plain"]
+        plain = actor.measures["plain"] and not actor.model.appearance.material()
         if actor.model.label is None:
             if self._keys["distractors"]["models"] is None:
                 return random_surface(draws, self._textures, 0.6, 1, (0.5, 2))

@@ -69,7 +69,11 @@ class Geometry:
     ) -> tuple[bytes, bytes, bytes | None, list[str]]:
         """The PLY, the one for evaluation, the PNG and the warnings."""
         header, attachments = self._about(
-            self._uploads, model, "model.export", texture_name=texture_name
+            self._uploads,
+            model,
+            "model.export",
+            texture_name=texture_name,
+            **model.appearance.material(),
         )
         self.release()
         result = header["result"]
@@ -116,7 +120,10 @@ class Geometry:
         connection = self._connection
 
         def request(resolve: Resolver) -> Json:
-            call = connection.start(method, {"body": resolve.entry(model.body()), **params})
+            keys = {"body": resolve.entry(model.body()), **params}
+            if "texture" in params:  # Whole, and not fitted to the size of the images.
+                keys["texture"] = uploads.upload_file("image", params["texture"])
+            call = connection.start(method, keys)
             try:
                 return {"reply": connection.finish(call)}
             except Error as error:

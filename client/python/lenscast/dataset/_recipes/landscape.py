@@ -32,7 +32,7 @@ class Landscape:
     def __init__(self, recipe: Recipe, geometry: Geometry, lenses: Lenses) -> None:
         self._lenses = lenses
         self._recipe, self._keys, self._geometry = recipe, recipe.keys[TERRAIN], geometry
-        self._distractors = [Model(*named) for named in recipe.files["distractors"].items()]
+        self._distractors = recipe._distractors()
 
     def lay_out(self, arrangement: Arrangement, empty: bool, draws: Callable[..., Draws]) -> None:
         arrangement.radius = self._keys["size"] / math.sqrt(2)

@@ -16,6 +16,7 @@ import numpy as np
 from ..._errors import Error, InvalidArgumentError
 from ..._json import Json
 from ..._world.scene_file import read_scene
+from .appearance import Appearance
 from .packages import NONDESCRIPT, PACKAGING
 from .schema import symmetries
 from .search import MODELS, find_all, listed, portable
@@ -39,6 +40,7 @@ class Model:
         name: Its path within the folder that the recipe names.
         label: Its class; None for a distractor.
         symmetries: BOP's `symmetries_discrete` and `symmetries_continuous`, if it has any.
+        appearance: The scale and the material that an SDF file gives it.
     """
 
     name: str
@@ -50,16 +52,25 @@ class Model:
     symmetries: Json = field(default_factory=dict, compare=False)
     mesh_up_axis: str | None = None
     package_paths: tuple[Path, ...] = ()
+    appearance: Appearance = field(default_factory=Appearance)
 
     @property
     def has_unit(self) -> bool:
         """Its file or the recipe says what its numbers mean."""
-        return bool(self.unit) or self.path.suffix.lower() not in _WITHOUT_UNIT
+        return (
+            bool(self.unit or self.appearance.sources)
+            or self.path.suffix.lower() not in _WITHOUT_UNIT
+        )
 
     def body(self) -> Json:
         """The keys of `spawn` that name its geometry."""
         given: Json = {"model": self.path, "unit": self.unit, "up_axis": self.up_axis}
         given.update(mesh_up_axis=self.mesh_up_axis, package_paths=self.package_paths)
+        if self.appearance.is_scaled:
+            # The scale is along the file's axes, and only the importer knows if it would turn them.
+            x, y, z = self.appearance.scale
+            given["scale"] = (x, z, y) if self.up_axis == "y" else (x, y, z)
+            given["up_axis"] = self.up_axis or ("z" if y != z else None)
         return {key: value for key, value in given.items() if value}
 
 
@@ -222,16 +233,18 @@ def find_models(
             if entry[key] and not has_robot:
                 raise InvalidArgumentError(f"'{key}' needs a URDF, and {entry['path']} has none")
         names = map(_spelt, _labels(entry["path"], [one.namer for one in files.values()]))
-        for (name, (file, _)), label in zip(files.items(), names):
+        for (name, (file, _, appearance)), label in zip(files.items(), names):
             if earlier := by_file.get(file):
                 name, label = earlier.name, earlier.label
+                appearance = appearance if appearance.sources else earlier.appearance
                 entry_here = {**entry, "unit": entry["unit"] or earlier.unit}
                 entry_here["up_axis"] = entry["up_axis"] or earlier.up_axis
             else:
                 entry_here = entry
                 single.update([file] * (len(files) == 1))
             labelled.update([file] * bool(entry["label"]))
-            by_file[file] = _describe(name, file, label, entry_here, infos)
+            model = _describe(name, file, label, entry_here, infos)
+            by_file[file] = replace(model, appearance=appearance)
     if not by_file:
         raise InvalidArgumentError("every one of them is also a distractor")
     labels = {file: model.label for file, model in by_file.items() if file not in labelled}

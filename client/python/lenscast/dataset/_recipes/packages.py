@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ..._errors import InvalidArgumentError
 from ..._text import read_text
+from .appearance import Appearance, read_appearance
 
 MESHES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".fbx")
 # Collections put each model in a folder of one of these names, inside the folder that names it.
@@ -26,11 +28,20 @@ NONDESCRIPT = re.compile(
 _COLLIDER = re.compile(
     r"(?:^|[_ .-])(?:collisions?|collider|vhacd|coacd)(?:[_ .-]?(?:vhacd|mesh|\d))*$"
 )
+_FORMAT = re.compile(r"(obj|ply|stl|glb|dae|collada|fbx|ste?p|cad|visual|asset)s?", re.I)
 _PACKAGE_URI = re.compile(r"(?:package|model)://+([^/]+)/")
 
 
+class Found(NamedTuple):
+    """`namer` is the file that it is named after: itself, or the SDF file that describes it."""
+
+    file: Path
+    namer: Path
+    appearance: Appearance = Appearance()
+
+
 class Sorted(NamedTuple):
-    namers: dict[Path, Path]  # Each object's file, and the file that it is named after.
+    objects: list[Found]
     unread: list[Path]  # Objects in a form that cannot be read.
     spare: list[Path]  # Meshes that may or may not be objects.
 
@@ -45,23 +56,33 @@ class _Description(HTMLParser):
             self.home = self.home.parent
         self.references: list[str] = []
         self.drawn: list[str] = []
-        self.visuals = 0
-        self._open: set[str] = set()
+        self.visuals = self.includes = 0
+        self.in_visual: dict[str, list[str]] = defaultdict(list)  # Texts, by "parent/tag".
+        self._open: dict[str, None] = {}
         with suppress(AssertionError):  # So it reports junk, as a distance field named .sdf is.
             self.feed(read_text(path, errors="surrogateescape"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._open.add(tag)
+        self._open[tag] = None
         self.visuals += tag == "visual"
+        self.includes += tag == "include"
         if tag == "mesh":
             self._add(dict(attrs).get("filename") or "")
 
     def handle_endtag(self, tag: str) -> None:
-        self._open.discard(tag)
+        self._open.pop(tag, None)
 
     def handle_data(self, data: str) -> None:
-        if {"mesh", "uri"} <= self._open:
+        if {"mesh", "uri"} <= self._open.keys():
             self._add(data)
+        if "visual" in self._open and data.strip():
+            self.in_visual["/".join(list(self._open)[-2:])].append(data.strip())
+
+    def unknown_decl(self, data: str) -> None:
+        self.handle_data(data.removeprefix("CDATA["))
+
+    def set_cdata_mode(self, *_: object, **__: object) -> None:
+        """Unlike HTML's, a <script> has elements in it."""
 
     def _add(self, reference: str) -> None:
         if reference.strip():
@@ -98,15 +119,24 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
     current = {file.parent for file in sdfs if file.name == "model.sdf"}
     gazebos = [_Description(f) for f in sdfs if f.name == "model.sdf" or f.parent not in current]
     gazebos = [described for described in gazebos if described.visuals]
-    namers, assemblies = {robot.path: robot.path for robot in robots}, []
+    objects, assemblies = {robot.path: Found(robot.path, robot.path) for robot in robots}, []
     for described in gazebos:
         drawn = list(meant(described, described.drawn))
         if described.home in robot_homes:
             continue
-        if described.visuals == len(drawn) == 1:
-            namers.setdefault(drawn[0], described.path)
-        else:
+        if not described.visuals == len(drawn) == 1 or described.includes:
             assemblies.append(described.path)
+            continue
+        try:
+            appearance = read_appearance(described.path, described.in_visual, described.places)
+            first = objects.setdefault(drawn[0], Found(drawn[0], described.path, appearance))
+            if first.appearance._replace(sources=()) != appearance._replace(sources=()):
+                raise InvalidArgumentError(f"{first.namer} gives the same mesh another look")
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(
+                f"cannot draw {described.path} as Gazebo does: {error}. Edit it or move it away, "
+                f"or name {drawn[0]} to have that mesh as it is"
+            ) from None
 
     parts: set[Path] = set()
     stems: dict[Path, set[str]] = defaultdict(set)
@@ -115,6 +145,9 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
         parts.update(own)
         stems[described.home].update(_stem(file) for file in own)
     part_folders = {file.parent for file in parts} - set(stems)
+
+    forms = {_form(file) for file in parts}
+    namesakes: set[Path] = set()  # Of a part, in a folder that may mean something else.
 
     def is_packaged(file: Path) -> bool:
         """It is another form of something that the description beside or above it names."""
@@ -126,16 +159,20 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
                 if NONDESCRIPT.fullmatch(file.stem):  # Unless a folder on the way names it.
                     way = file.parent.relative_to(folder).parts
                     return bool(near) or all(map(_only_packages, way))
-                return _stem(file) in stems[folder]
+                if _stem(file) not in stems[folder]:
+                    return False
+                if near or _form(file) in forms:
+                    return True
+                namesakes.add(file)
+                return False
         return False
 
-    loose = [f for f in models if f not in parts and f not in namers and not is_packaged(f)]
+    loose = [f for f in models if f not in parts and f not in objects and not is_packaged(f)]
     loose = _without_colliders(loose)
-    namers.update((file, file) for file in loose)
     return Sorted(
-        namers,
+        [*objects.values(), *(Found(file, file) for file in loose)],
         sorted([*assemblies, *(file for file in unread if not is_packaged(file))]),
-        [file for file in loose if file.parent in part_folders],
+        [file for file in loose if file.parent in part_folders or file in namesakes],
     )
 
 
@@ -158,6 +195,12 @@ def _without_colliders(files: list[Path]) -> list[Path]:
 
 def _only_packages(folder: str) -> bool:
     return bool(PACKAGING.fullmatch(folder) or _COLLIDER.fullmatch(folder.lower()))
+
+
+def _form(file: Path) -> tuple[str, ...]:
+    """The same for `arm/visual/a.dae` and `arm/stl/a.stl`, but not for `arm/tools/a.stl`."""
+    folders = (f for f in file.parent.parts if not (_only_packages(f) or _FORMAT.fullmatch(f)))
+    return (*folders, _stem(file))
 
 
 def _stem(file: Path) -> str:

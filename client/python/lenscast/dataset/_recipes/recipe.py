@@ -23,11 +23,12 @@ from ..._session.client import Client
 from ..._text import PathLike
 from ..._world.captures import without_none
 from ..._world.scene_file import Scene, _line_at, _walk, read_scene
+from .appearance import Appearance
 from .identity import Source, asset_hashes, function_hash, importer_of
 from .library import SHIPPED, Model, find_models
 from .schedule import Place, Schedule
 from .schema import FORMAT, KeyFault, fault, read_keys, text
-from .search import IMAGES, MODELS, PANORAMAS, Kind, find_all, locate, locate_all
+from .search import IMAGES, MODELS, PANORAMAS, Kind, find_all, locate, locate_all, portable
 from .terrain_keys import check_terrain, refuse_indoor_keys
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ class Recipe:
         self._settle_defaults()
         if keys["noise"]:
             self._settle_noise()
+        self._appearances: dict[Path, Appearance] = {}
         self.files = {kind: self._find_files(kind) for kind in self._collections}
         self.models = self._find_models()
         self._keep_distractors_apart()
@@ -224,6 +226,10 @@ class Recipe:
             named = {f"models/{m.name}": Source(m.path, m.package_paths) for m in self.models}
             for kind, files in self.files.items():
                 named.update((f"{kind}/{name}", Source(file)) for name, file in files.items())
+            for kind, models in (("models", self.models), ("distractors", self._distractors())):
+                for model in models:
+                    for file in model.appearance.sources:
+                        named[f"sdf/{kind}/{model.name}/{portable(file.name)}"] = Source(file)
             self._assets = dict(sorted({**asset_hashes(named, remote), **self._function}.items()))
         return dict(self._assets)
 
@@ -293,7 +299,14 @@ class Recipe:
         (path, sought, _), roots = self._collections[kind], self._roots(kind)
         with _about(path):
             groups = find_all(roots, sought, self._as_first)
-        return {name: found.file for group in groups for name, found in group.items()}
+        found = {name: one for group in groups for name, one in group.items()}
+        if sought is MODELS:
+            self._appearances = {one.file: one.appearance for one in found.values()}
+        return {name: one.file for name, one in found.items()}
+
+    def _distractors(self) -> list[Model]:
+        files = self.files["distractors"].items()
+        return [Model(name, file, appearance=self._appearances[file]) for name, file in files]
 
     def _settle_camera(self) -> None:
         camera = self.keys["camera"]

@@ -198,7 +198,7 @@ class Sampler:
     def _try_other_files(self) -> None:
         """The distractors, and the pictures that only the server can read."""
         if self._recipe.keys["distractors"]["models"]:
-            self._sizes(Model(*named) for named in self._recipe.files["distractors"].items())
+            self._sizes(self._recipe._distractors())
         for file in self._recipe.own_pictures():
             if not is_photograph(file):
                 self._geometry.try_picture(file)
@@ -214,14 +214,19 @@ class Sampler:
                         f"customise gave '{name}' the label {keys['label']!r}, but only the "
                         "recipe's models have labels, each its own; use arrangement.add"
                     )
+                body = model.body()
                 for key in ("unit", "up_axis", "mesh_up_axis"):
-                    if keys.get(key) != getattr(model, key):
+                    if keys.get(key) != body.get(key):
                         raise InvalidArgumentError(
                             f"customise gave '{name}' the {key} {keys.get(key)!r}, but its model "
-                            f"has {getattr(model, key)!r}, so its pose would be wrong; use "
+                            f"has {body.get(key)!r}, so its pose would be wrong; use "
                             f"arrangement.add, and set '{key}' in the recipe"
                         )
-                instances[name] = Instance(model, len(instances) + 1, keys.get("scale", 1.0))
+                scale = keys.get("scale", 1.0)
+                if "scale" in body:  # That much is part of the model.
+                    scale = np.divide(scale, body["scale"]).round(12).tolist()
+                    scale = scale[0] if len(set(scale)) == 1 else scale
+                instances[name] = Instance(model, len(instances) + 1, scale)
         objects = [{**keys, "name": name} for name, keys in arrangement.objects.items()]
         scene = {**arrangement.settings, "labels": self._recipe.classes, "objects": objects}
         try:

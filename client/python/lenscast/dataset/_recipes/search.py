@@ -11,10 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._errors import InvalidArgumentError, NotFoundError
-from .packages import MESHES, Sorted, sort_out
+from ..._text import unreadable
+from .packages import MESHES, Found, Sorted, sort_out
 
 _MOST_NAMED = 20
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz")
+# How files begin whose extensions do not tell.
+_PHOTOGRAPH = re.compile(
+    rb"(?s)\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(avif|heic)"
+)
+_XML_MODEL = re.compile(rb"<(mujoco|robot)[\s>]")
 
 
 class Kind(NamedTuple):
@@ -58,13 +65,6 @@ IMAGES = Kind(
     "convert them to JPEG or PNG",
 )
 PANORAMAS = IMAGES._replace(first=(*IMAGES.first, ".hdr"), remedy="convert them to Radiance HDR")
-
-
-class Found(NamedTuple):
-    """`namer` is the file that it is named after: itself, or the SDF file that describes it."""
-
-    file: Path
-    namer: Path
 
 
 def locate(written: str, folder: Path) -> Path:
@@ -116,48 +116,73 @@ def _find(root: Path, kind: Kind, as_first: bool) -> dict[str, Found]:
         return {portable(root.name, errors): Found(root, root)}
     files = list(_files_under(root))
     if as_first:
-        namers = {file: file for file in files if file.suffix.lower() in kind.first}
+        usable = [Found(file, file) for file in files if file.suffix.lower() in kind.first]
     else:
-        namers = _usable(root, sorted(files), kind)
+        usable = _usable(root, sorted(files), kind)
     found: dict[str, Found] = {}
-    for file, namer in namers.items():
-        name = portable(file.relative_to(root).as_posix(), errors)
+    for one in usable:
+        name = portable(one.file.relative_to(root).as_posix(), errors)
         if name in found and not as_first:
             raise InvalidArgumentError(
-                f"{listed([file])} has a twin whose name differs only in how its accents are "
+                f"{listed([one.file])} has a twin whose name differs only in how its accents are "
                 "stored; rename one"
             )
-        found[name] = Found(file, namer)
+        found[name] = one
     if not found:
         raise NotFoundError(f"{root} holds no {', '.join(kind.read)} file")
     return dict(sorted(found.items()))
 
 
-def _usable(root: Path, files: list[Path], kind: Kind) -> dict[Path, Path]:
-    read = [file for file in files if file.suffix.lower() in kind.read]
+def _head(file: Path, size: int) -> bytes:
+    if not file.is_file():
+        return b""
+    try:
+        with file.open("rb") as opened:
+            return opened.read(size)
+    except OSError as error:
+        raise unreadable(file, error) from None
+
+
+def _is_read(file: Path, kind: Kind) -> bool:
+    if (suffix := file.suffix.lower()) in kind.read:
+        return True
+    may_be_photograph = kind is not MODELS and suffix not in kind.unread
+    return may_be_photograph and bool(_PHOTOGRAPH.match(_head(file, 16)))
+
+
+def _usable(root: Path, files: list[Path], kind: Kind) -> list[Found]:
+    read = [file for file in files if _is_read(file, kind)]
     stems = {(file.parent, file.stem.lower()) for file in read}
     unread = []
     for file in files:
         inner = Path(_COMPRESSED.sub("", file.name.lower()))
         is_packed = inner.suffix in kind.read and inner.name != file.name.lower()
+        is_packed |= inner.suffix in _ARCHIVES and not os.path.isdir(
+            file.parent / file.name[: len(inner.stem)]
+        )
+        is_xml = kind is MODELS and inner.suffix == ".xml"
+        is_other = inner.suffix in kind.unread or (is_xml and _XML_MODEL.search(_head(file, 8192)))
         # One with a namesake that is read is the source of that, or another export.
-        if (is_packed or inner.suffix in kind.unread) and (file.parent, inner.stem) not in stems:
+        if (is_packed or is_other) and (file.parent, inner.stem) not in stems:
             unread.append(file)
     if kind is MODELS:
         outcome = sort_out(root, read, unread, [f for f in files if f.suffix.lower() == ".sdf"])
     else:
-        outcome = Sorted({file: file for file in read}, unread, [])
+        outcome = Sorted([Found(file, file) for file in read], unread, [])
     others = "or name only the others with a pattern"
     if outcome.unread:
+        are_packed = all(file.suffix.lower() in _ARCHIVES for file in outcome.unread)
+        remedy = "unpack them" if are_packed else kind.remedy
         raise InvalidArgumentError(
-            f"cannot read {listed(outcome.unread)}; {kind.remedy} and move these away, {others}"
+            f"cannot read {listed(outcome.unread)}; {remedy} and move these away, {others}"
         )
     if outcome.spare:
         raise InvalidArgumentError(
-            f"{listed(outcome.spare)} may be objects or spare parts: they lie among the meshes of "
-            f"a URDF or SDF file that does not use them. Give each a folder of its own, {others}"
+            f"{listed(outcome.spare)} may be objects or spare parts: a URDF or SDF file does not "
+            "use them, but they lie among its meshes or have the name of one. Give each a folder "
+            f"and a name of its own, {others}"
         )
-    return outcome.namers
+    return outcome.objects
 
 
 def _is_output(path: Path) -> bool:

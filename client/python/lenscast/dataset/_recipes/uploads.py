@@ -16,7 +16,7 @@ from ..._assets.resolver import Resolver
 from ..._assets.uploads import Models
 from ..._errors import BadModelError, Error, LimitExceededError
 from ..._transport.connection import Connection
-from .search import IMAGES, listed
+from .search import listed
 
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 _LONGEST_SIDE = 4096
@@ -81,7 +81,7 @@ class KnownFiles(Resolver):
 
 def is_photograph(path: Path) -> bool:
     """Whether Pillow is the one to tell if it is sound."""
-    return path.suffix.lower() in IMAGES.read and path.suffix.lower() != ".hdr"
+    return path.suffix.lower() != ".hdr"
 
 
 def refuse_damaged(pictures: Sequence[Path]) -> None:
