@@ -212,14 +212,17 @@ def test_the_importer_gives_no_namesake_either(tmp_path):
     [
         ("../../hand/meshes/c.stl", True),
         ("../../private/c.stl", False),
-        ("package://ws/private/c.stl", True),  # That folder is a package by its name, and is near.
+        ("package://ws/private/c.stl", False),  # Nothing but its name makes it a package.
+        ("package://private/c.stl", False),
+        ("package://hand/meshes/c.stl", True),
+        ("package://{top}/far/meshes/c.stl", False),
         ("package://{top}/far/c.stl", False),
     ],
 )
 def test_a_robot_reaches_only_meshes_that_are_meant_to_be_shared(
     world, tmp_path, reference, allowed
 ):
-    for folder in ("a/ws/hand/meshes", "a/ws/private", "far"):
+    for folder in ("a/ws/hand/meshes", "a/ws/private", "far", "far/meshes"):
         write_cube(tmp_path / folder / "c.stl")
     path = write(tmp_path / "a/ws/both/x/r.urdf", with_mesh(reference.format(top=tmp_path.name)))
     if allowed:
@@ -229,9 +232,13 @@ def test_a_robot_reaches_only_meshes_that_are_meant_to_be_shared(
             world.spawn("r", model=path)
 
 
-@pytest.mark.parametrize("reference", ["../../papers/id.png", "package://papers/id.png"])
+@pytest.mark.parametrize(
+    "reference",
+    ["../../papers/id.png", "package://papers/id.png", "../../papers/a/textures/id.png"],
+)
 def test_a_robot_cannot_upload_a_picture_from_a_folder_beside_it(tmp_path, reference):
-    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers/a/textures").mkdir(parents=True)
+    (tmp_path / "papers/a/textures/id.png").touch()
     (tmp_path / "papers/id.png").touch()
     body = f'<material name="m"><texture filename="{reference}"/></material>' + chain(BOX)
     path = write(tmp_path / "arm/urdf/r.urdf", body)

@@ -241,7 +241,7 @@ def test_a_saved_world_keeps_joints_and_cameras_on_links(client, world, slider, 
     ("robot", "mesh", "reference", "paths"),
     [
         ("pkg/urdf/r.urdf", "pkg/meshes/c.stl", "package://pkg/meshes/c.stl", []),
-        ("pkg/urdf/r.urdf", "other/c.stl", "package://other/c.stl", []),
+        ("pkg/urdf/r.urdf", "other/meshes/c.stl", "package://other/meshes/c.stl", []),
         ("a/b/c/d/r.urdf", "ws/src/x/pkg/c.stl", "package://pkg/c.stl", ["ws"]),
         ("a/b/c/d/r.urdf", "ws/pkg/c.stl", "package://pkg/c.stl", ["ws/pkg"]),
         ("bullet/r.urdf", "bullet/meshes/c.stl", "package://meshes/c.stl", []),

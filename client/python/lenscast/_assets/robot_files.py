@@ -62,15 +62,14 @@ class RobotFiles:
         """It is in the package that was named, or among the meshes of a robot nearby."""
         if not os.path.isfile(file) or file.suffix.lower() not in role:
             return False
-        near = above(self._folder)[:2]
-        if package and file.is_relative_to(root := real(package)):
+        if package and file.is_relative_to(root := real(package)) and root in above(file):
             # A folder that does not declare itself a package could be any of the user's.
-            if is_package(root) or (role == MESHES and is_inside(root, near)):
+            names = _MESH_FOLDERS if role == MESHES else _MESH_FOLDERS | {"textures", "materials"}
+            if is_package(root) or file.relative_to(root).parts[0].lower() in names:
                 return True
-            near.append(root)
-        below = (file.relative_to(up).parts for up in near if file.is_relative_to(up))
-        names = _MESH_FOLDERS if role == MESHES else _MESH_FOLDERS | {"textures", "materials"}
-        return any(part.lower() in names for parts in below for part in parts)
+        near = (up for up in above(self._folder)[:2] if file.is_relative_to(up))
+        below = (part for up in near for part in file.relative_to(up).parts)
+        return any(part.lower() in _MESH_FOLDERS for part in below)
 
     def _find_renamed(self, meshes: list[Reference]) -> str | None:
         """The package that cannot be found because it is the robot's own, copied under a new name.
