@@ -72,7 +72,8 @@ struct model_material {
     struct model_texture textures[MODEL_SLOT_COUNT];
 };
 
-// A large flat face: the points p with dot(normal, p) = offset. The renderer settles ties on these.
+// A large flat face: the points p with dot(normal, p) = offset. Coplanar faces are found among
+// these.
 struct model_facet {
     struct vec3 normal; // Of unit length; the triangles on it may be wound either way.
     double offset;

@@ -72,7 +72,7 @@ void id_list_sort(uint8_t *arena, struct id_list list);
 bool id_list_has(const uint8_t *arena, struct id_list list, uint32_t id);
 
 // Whether an object is in the view through a portal, or with NULL in a camera's own view.
-// A `phantom` is some portal's stand-in.
+// What is `reflection_only` is some portal's stand-in.
 static inline bool portal_shows(const struct portal_row *row, const uint8_t *arena, uint32_t id,
                                 bool reflection_only)
 {

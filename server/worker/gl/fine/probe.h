@@ -3,5 +3,5 @@
 #pragma once
 #include "worker/gl/renderer.h"
 
-// Turns the painter's fine meshes on if this processor and this driver agree in every pixel.
+// Turns fine meshes on if this processor and this driver agree in every pixel.
 void fine_probe(struct gl_renderer *gl);
