@@ -58,11 +58,6 @@ struct portal_row {
     struct id_list show_only, hidden;
 };
 
-static inline bool portal_is_horror(const struct portal_style *style)
-{
-    return style->mode == PORTAL_MODE_HORROR_MIRROR || style->mode == PORTAL_MODE_HORROR_PORTAL;
-}
-
 static inline bool portal_is_mirror(const struct portal_style *style)
 {
     return style->mode == PORTAL_MODE_MIRROR || style->mode == PORTAL_MODE_HORROR_MIRROR;

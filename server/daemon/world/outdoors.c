@@ -73,13 +73,14 @@ void outdoors_write(const struct world *world, struct revision *revision, uint64
         arena_at(arena, snapshot->scatters = offset + world->terrains.count * sizeof *terrain_row);
     ARRAY_EACH (world->terrains, object) {
         const struct terrain *terrain = (*object)->terrain;
-        *terrain_row = (struct terrain_row){(*object)->id,
-                                            (*object)->slot,
-                                            terrain->grid,
-                                            revision_share_table(revision, &terrain->tiles).chunks,
-                                            terrain->bounds.low.z,
-                                            terrain->bounds.high.z,
-                                            .layer_count = (uint32_t)terrain->layer_count};
+        *terrain_row =
+            (struct terrain_row){.id = (*object)->id,
+                                 .slot = (*object)->slot,
+                                 .grid = terrain->grid,
+                                 .tiles = revision_share_table(revision, &terrain->tiles).chunks,
+                                 .low = terrain->bounds.low.z,
+                                 .high = terrain->bounds.high.z,
+                                 .layer_count = (uint32_t)terrain->layer_count};
         for (int i = 0; i < terrain->layer_count; i++) {
             terrain_row->layer_slots[i] = terrain->layers[i].slot;
         }
@@ -91,9 +92,12 @@ void outdoors_write(const struct world *world, struct revision *revision, uint64
         const struct terrain_row *on =
             snapshot_find_terrain(arena->base, snapshot, scatter->on->id);
         *scatter_row++ = (struct scatter_row){
-            (*object)->id,     (*object)->slot,
-            scatter->reserved, (uint32_t)(on - snapshot_terrains(arena->base, snapshot)),
-            scatter->lattice,  table,
-            table.chunks};
+            .id = (*object)->id,
+            .slot = (*object)->slot,
+            .reserved = scatter->reserved,
+            .terrain = (uint32_t)(on - snapshot_terrains(arena->base, snapshot)),
+            .lattice = scatter->lattice,
+            .cells = table,
+            .tiles = table.chunks};
     }
 }

@@ -71,12 +71,12 @@ static void aim_camera(const struct portal_row *row, const struct affine *source
     int width = (int)fmax(round(SIDE * across / fmax(across, up)), 1),
         height = (int)fmax(round(SIDE * up / fmax(across, up)), 1);
     double focal = width / 2.0 / tan(row->style.fov_deg * M_PI / 360);
-    *camera = (struct camera){width,
-                              height,
-                              focal,
-                              focal,
-                              (width - 1) / 2.0,
-                              (height - 1) / 2.0,
+    *camera = (struct camera){.width = width,
+                              .height = height,
+                              .fx = focal,
+                              .fy = focal,
+                              .cx = (width - 1) / 2.0,
+                              .cy = (height - 1) / 2.0,
                               .near = 0.01,
                               .far = INFINITY,
                               .pose = affine_multiply(source, &outwards)};
@@ -162,8 +162,11 @@ void portal_rows_write(struct world *world, struct revision *revision, bool with
 {
     struct snapshot *snapshot = arena_at(world->store->arena, revision->snapshot);
     size_t count = world->portals.count;
-    struct writing writing = {world, revision, with_past, world->store->arena,
-                              offset + count * sizeof(struct portal_row)};
+    struct writing writing = {.world = world,
+                              .revision = revision,
+                              .with_past = with_past,
+                              .arena = world->store->arena,
+                              .next = offset + count * sizeof(struct portal_row)};
     struct portal_row *rows = arena_at(writing.arena, offset);
     struct id_list reflection_only_ids = {writing.next, 0};
     ARRAY_EACH (world->portals, object) {

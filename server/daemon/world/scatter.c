@@ -126,12 +126,13 @@ uint64_t scatter_regenerate(void *context, struct subscriber *subscriber, enum s
     world_touch(world);
     struct rect sown = sow(world, scatter, cells, box);
     double reach = scatter_bounds(object).high.z - scatter->bounds.high.z;
-    journal_add(
-        &world->journal,
-        (struct journal_entry){
-            world->revision,
-            box_grown(rect_raised(sown, scatter->bounds.low.z, scatter->bounds.high.z), reach),
-            CHANGED_OBJECTS, .cause = CAUSE_STREAMING});
+    journal_add(&world->journal,
+                (struct journal_entry){
+                    .revision = world->revision,
+                    .box = box_grown(
+                        rect_raised(sown, scatter->bounds.low.z, scatter->bounds.high.z), reach),
+                    .changed = CHANGED_OBJECTS,
+                    .cause = CAUSE_STREAMING});
     return patch_count(cells);
 }
 
@@ -146,8 +147,11 @@ void scatter_add(struct world *world, struct object *object, const struct object
     if (scatter_kind(&scatter->rule) == SCATTER_RUNTIME) {
         scatter->table.params = terrain->tiles.params;
     } else {
-        scatter->table.params = (struct table_params){world->store, world->ledger, row_bytes,
-                                                      MAX(CHUNK_BYTES / row_bytes, 1), 0};
+        scatter->table.params = (struct table_params){.store = world->store,
+                                                      .ledger = world->ledger,
+                                                      .row_bytes = row_bytes,
+                                                      .chunk_rows = MAX(CHUNK_BYTES / row_bytes, 1),
+                                                      .row_models = 0};
         table_grow(&scatter->table, lattice_cell_count(lattice));
     }
     const uint8_t *cells = spec->saved ? spec->saved->cells.data : NULL;
@@ -158,11 +162,11 @@ void scatter_add(struct world *world, struct object *object, const struct object
         sow(world, scatter, all_cells(lattice), whole);
     }
     scatter->subscriber =
-        (struct subscriber){scatter->refresh,
-                            scatter_kind(&scatter->rule),
-                            scatter->on->id,
-                            lattice->rule.region,
-                            whole,
+        (struct subscriber){.rule = scatter->refresh,
+                            .kind = scatter_kind(&scatter->rule),
+                            .terrain = scatter->on->id,
+                            .region = lattice->rule.region,
+                            .whole = whole,
                             .lags_paint = scatter->layers.count > 0 && !scatter->refresh.on_paint,
                             .behind = spec->saved != NULL,
                             .stroke_ends = terrain->stroke_ends};

@@ -10,7 +10,10 @@ size_t state_cost(const struct world *world)
 
 struct state state_hold(struct world *world)
 {
-    return (struct state){NULL, revision_hold(world), cameras_copy(world->cameras), world->quality};
+    return (struct state){.world = NULL,
+                          .revision = revision_hold(world),
+                          .cameras = cameras_copy(world->cameras),
+                          .quality = world->quality};
 }
 
 void state_release(struct state *state)

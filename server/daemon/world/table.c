@@ -49,7 +49,8 @@ static void hold_models(const struct chunk *chunk, int change)
 
 static struct chunk *create_chunk(const struct table_params *params)
 {
-    struct chunk chunk = {*params, table_take_block(params, chunk_bytes(params)), .holders = 1};
+    struct chunk chunk = {
+        .params = *params, .offset = table_take_block(params, chunk_bytes(params)), .holders = 1};
     return memory_copy(&chunk, sizeof chunk);
 }
 

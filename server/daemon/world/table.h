@@ -16,7 +16,6 @@ struct chunk {
     uint64_t tally; // See daemon/world/memory_use.c.
 };
 
-// Zero it, and set `params`.
 struct table {
     struct table_params params;
     ARRAY(struct chunk *) chunks;

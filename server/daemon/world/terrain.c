@@ -18,8 +18,10 @@ size_t terrain_cost(const struct terrain *terrain)
 
 struct ground terrain_ground(const struct terrain *terrain)
 {
-    return (struct ground){terrain->grid, terrain->tiles.params.store->arena->base,
-                           terrain->offsets, grid_tiles(&terrain->grid)};
+    return (struct ground){.grid = terrain->grid,
+                           .arena = terrain->tiles.params.store->arena->base,
+                           .tiles = terrain->offsets,
+                           .window = grid_tiles(&terrain->grid)};
 }
 
 struct object *terrain_find(const struct world *world, const char *name, struct error *err)
@@ -62,8 +64,11 @@ void terrain_add(struct world *world, struct object *object, const struct terrai
     size_t count = patch_count(grid_tiles(&terrain->grid));
     terrain->built = NULL;
     terrain->height_source = (struct height_source){0};
-    terrain->tiles.params =
-        (struct table_params){world->store, world->ledger, sizeof(struct tile), 1, 0};
+    terrain->tiles.params = (struct table_params){.store = world->store,
+                                                  .ledger = world->ledger,
+                                                  .row_bytes = sizeof(struct tile),
+                                                  .chunk_rows = 1,
+                                                  .row_models = 0};
     terrain->offsets = memory_resize(NULL, count, sizeof *terrain->offsets);
     for (uint32_t i = 0; i < count; i++) {
         struct tile *tile = table_write(&terrain->tiles, table_append(&terrain->tiles));

@@ -45,7 +45,7 @@ struct world *world_create(struct store *store, struct store_scope *scope, struc
     settings_reset(&world);
     start_afresh(&world);
     struct world *made = memory_copy(&world, sizeof world);
-    made->listener = (struct listener){scatter_regenerate, .context = made};
+    made->listener = (struct listener){.generate = scatter_regenerate, .context = made};
     return made;
 }
 
@@ -62,14 +62,17 @@ struct journal_entry *world_advance(struct world *world)
     if (world->scatters.count > 0) {
         world->host.wake(world->host.context);
     }
-    return journal_add(&world->journal, (struct journal_entry){++world->revision, box_everywhere,
+    return journal_add(&world->journal, (struct journal_entry){.revision = ++world->revision,
+                                                               .box = box_everywhere,
                                                                .changed = CHANGED_OBJECTS});
 }
 
 void world_note_streaming(struct world *world, uint64_t tiles, struct box box)
 {
     world->tiles_streamed += tiles;
-    journal_add(&world->journal, (struct journal_entry){world->revision, box, CHANGED_RESIDENCY,
+    journal_add(&world->journal, (struct journal_entry){.revision = world->revision,
+                                                        .box = box,
+                                                        .changed = CHANGED_RESIDENCY,
                                                         .cause = CAUSE_STREAMING});
     world->host.wake(world->host.context);
 }
@@ -159,7 +162,9 @@ static bool admit_demand(struct world *world, struct demand demand, bool replace
 bool world_admit_body(struct world *world, const struct body *body, size_t bytes, struct error *err)
 {
     world_use(world, body->model.asset, 1);
-    if (!admit_demand(world, (struct demand){1, body_meshes(body), .bytes = bytes}, false, err)) {
+    if (!admit_demand(world,
+                      (struct demand){.records = 1, .meshes = body_meshes(body), .bytes = bytes},
+                      false, err)) {
         world_use(world, body->model.asset, -1);
         return false;
     }
@@ -276,8 +281,9 @@ static void clear(struct world *world)
 {
     world_touch(world);
     journal_add(&world->journal,
-                (struct journal_entry){++world->revision, box_everywhere,
-                                       CHANGED_HEIGHT | CHANGED_PAINT | CHANGED_OBJECTS,
+                (struct journal_entry){.revision = ++world->revision,
+                                       .box = box_everywhere,
+                                       .changed = CHANGED_HEIGHT | CHANGED_PAINT | CHANGED_OBJECTS,
                                        .cause = CAUSE_LOAD});
     while (world->objects) {
         drop_object(world, world->objects);

@@ -37,7 +37,7 @@ static inline float area_of(struct extent extent)
 
 static struct group measure(const struct building *building, uint32_t first, uint32_t count)
 {
-    struct group group = {first, count, nothing, nothing};
+    struct group group = {.first = first, .count = count, .bounds = nothing, .centres = nothing};
     for (const struct extent *at = building->extents + first; count > 0; at++, count--) {
         group.bounds = joined(group.bounds, *at);
         group.centres =

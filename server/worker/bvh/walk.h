@@ -96,10 +96,10 @@ static inline struct mesh_sieve mesh_sieve_for(const struct mesh_tree *tree,
                                                                     : 2;
     int x = z == 0 ? 1 : 0, y = z == 2 ? 1 : 2;
     float size = tree->reach + fabsf(origin[0]) + fabsf(origin[1]) + fabsf(origin[2]);
-    return (struct mesh_sieve){{x, y, z},
-                               {origin[x], origin[y], origin[z]},
-                               {along[x] * walk->inverse[z], along[y] * walk->inverse[z]},
-                               2e-6f * size};
+    return (struct mesh_sieve){.axes = {x, y, z},
+                               .origin = {origin[x], origin[y], origin[z]},
+                               .slopes = {along[x] * walk->inverse[z], along[y] * walk->inverse[z]},
+                               .error = 2e-6f * size};
 }
 
 // A bit for each triangle that is not surely missed.

@@ -148,7 +148,8 @@ bool mask_png(const struct mask *mask, mask_bytes *file, struct error *err)
     put_ending(&out);
     size_t stream_size = file->count - start - PNG_FILE_HEAD;
     ARRAY_RESIZE(*file, file->count + PNG_FILE_TAIL);
-    png_file_wrap((struct png_form){mask->width, mask->height, 1, 1},
-                  (uint8_t *)file->items + start, stream_size);
+    png_file_wrap(
+        (struct png_form){.width = mask->width, .height = mask->height, .channels = 1, .bytes = 1},
+        (uint8_t *)file->items + start, stream_size);
     return true;
 }

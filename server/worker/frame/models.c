@@ -11,7 +11,7 @@ struct capsule {
     struct mesh mesh;
     struct capsule_key {
         const struct mesh *mesh;
-        double stretch; // A float would leave padding.
+        float stretch;
     } key;
     size_t holders;
     UT_hash_handle hh;
@@ -52,12 +52,15 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
 
 struct mesh *models_hold_capsule(struct models *models, struct mesh *mesh, float stretch)
 {
-    struct capsule_key key = {.mesh = mesh, .stretch = stretch};
+    struct capsule_key key;
+    memset(&key, 0, sizeof key); // Its padding is hashed too.
+    key.mesh = mesh;
+    key.stretch = stretch;
     struct capsule *capsule;
     HASH_FIND(hh, models->capsules, &key, sizeof key, capsule);
     if (!capsule) {
         capsule = memory_zeroed(1, sizeof *capsule);
-        capsule->key = key;
+        memcpy(&capsule->key, &key, sizeof key);
         mesh_init_stretched(&capsule->mesh, mesh, stretch);
         HASH_ADD(hh, models->capsules, key, sizeof key, capsule);
         models->new_capsules++;

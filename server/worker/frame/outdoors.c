@@ -218,18 +218,20 @@ void outdoors_reach(struct frame *frame, struct tile_cache *cache, const struct 
     for (const struct terrain_row *row = terrains; row < terrains + frame->snapshot->terrain_count;
          row++) {
         if (frame->first_of_slot.items[row->slot] != FRAME_ABSENT) {
-            visit(&(struct search){frame, cache, region, .terrain = row}, grid_tiles(&row->grid));
+            visit(
+                &(struct search){.frame = frame, .cache = cache, .region = region, .terrain = row},
+                grid_tiles(&row->grid));
         }
     }
     for (const struct scatter_row *row = scatters; row < scatters + frame->snapshot->scatter_count;
          row++) {
-        struct search search = {frame,
-                                cache,
-                                region,
-                                &terrains[row->terrain],
-                                row,
-                                scatter_row_sites(row, frame->outdoors.viewer),
-                                instance_reach(frame, row)};
+        struct search search = {.frame = frame,
+                                .cache = cache,
+                                .region = region,
+                                .terrain = &terrains[row->terrain],
+                                .scatter = row,
+                                .sites = scatter_row_sites(row, frame->outdoors.viewer),
+                                .reach = instance_reach(frame, row)};
         const struct patch *sites = &search.sites;
         if (search.reach > 0 && patch_count(*sites) > 0) {
             visit(&search,

@@ -27,14 +27,20 @@ static void add_noise(const struct job *job, void *const images[PASS_COUNT], con
 {
     const struct camera *camera = &job->camera;
     if (images[PASS_RGB_NOISY]) {
-        struct noise_picture clean = {camera->width, camera->height, camera->cx, camera->cy,
-                                      images[PASS_RGB]};
+        struct noise_picture clean = {.width = camera->width,
+                                      .height = camera->height,
+                                      .cx = camera->cx,
+                                      .cy = camera->cy,
+                                      .rgb = images[PASS_RGB]};
         noise_add_to_picture(&job->format.noise, &clean, images[PASS_RGB_NOISY]);
     }
     if (images[PASS_DEPTH_NOISY]) {
-        struct noise_depth clean = {camera->width,      camera->height,
-                                    camera->fx,         images[range_pass(camera)],
-                                    images[PASS_DEPTH], facing};
+        struct noise_depth clean = {.width = camera->width,
+                                    .height = camera->height,
+                                    .focal = camera->fx,
+                                    .range = images[range_pass(camera)],
+                                    .depth = images[PASS_DEPTH],
+                                    .facing = facing};
         noise_add_to_depth(&job->format.noise, &clean, images[PASS_DEPTH_NOISY]);
     }
 }
@@ -94,10 +100,12 @@ static struct seen_images look_through(struct capture_pipeline *pipeline, const 
         return (struct seen_images){0};
     }
     struct seen_images seen = {
-        memcpy(images[PASS_SEEN_INSTANCE], images[PASS_INSTANCE], pixels * sizeof(uint32_t)),
-        memcpy(images[PASS_SEEN_DEPTH], images[PASS_DEPTH], pixels * sizeof(float)),
-        memset(images[PASS_BOUNCES], 0, pixels),
-        job->format.object_info != OBJECTS_NONE ? memory_zeroed(pixels, sizeof(uint32_t)) : NULL};
+        .instance =
+            memcpy(images[PASS_SEEN_INSTANCE], images[PASS_INSTANCE], pixels * sizeof(uint32_t)),
+        .depth = memcpy(images[PASS_SEEN_DEPTH], images[PASS_DEPTH], pixels * sizeof(float)),
+        .bounces = memset(images[PASS_BOUNCES], 0, pixels),
+        .labels = job->format.object_info != OBJECTS_NONE ? memory_zeroed(pixels, sizeof(uint32_t))
+                                                          : NULL};
     seen_follow(visibility, &(struct past_tracers){past_tracer, pipeline}, &seen);
     ARRAY_EACH (pipeline->past_tracers, tracer) {
         tracer_finish(*tracer);

@@ -102,12 +102,17 @@ static void encode(struct work *work)
     bool ok = report->error.code == ERROR_NONE;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (ok && work->scratch[pass] && pass_is_in(job->format.passes, pass)) {
-            struct raw_image image = {pass, work->scratch[pass], camera->width, camera->height};
+            struct raw_image image = {.pass = pass,
+                                      .pixels = work->scratch[pass],
+                                      .width = camera->width,
+                                      .height = camera->height};
             struct output output = {.data = work->base + job->outputs[pass],
                                     .capacity = output_capacity(&job->format, pass, camera)};
             ok = encode_image(&image, &job->format, &output, &report->error);
-            report->passes[pass] = (struct written_pass){output.size, output.encoding,
-                                                         output.depth_unit, output.longest};
+            report->passes[pass] = (struct written_pass){.size = output.size,
+                                                         .encoding = output.encoding,
+                                                         .depth_unit = output.depth_unit,
+                                                         .longest = output.longest};
         }
         free(work->scratch[pass]);
     }

@@ -198,8 +198,12 @@ static bool describe_glass(struct survey *survey, const struct portal_row *row,
             json_put_number(json, "label",
                             query->seen.labels[(size_t)owned->run.top * (size_t)glass->width +
                                                owned->run.column]);
-            ok = describe_visible(
-                survey, &(struct mask){glass->width, glass->height, own.items, own.count}, err);
+            ok = describe_visible(survey,
+                                  &(struct mask){.width = glass->width,
+                                                 .height = glass->height,
+                                                 .runs = own.items,
+                                                 .count = own.count},
+                                  err);
             json_close_object(json);
             own.count = 0;
         }
@@ -259,10 +263,14 @@ static bool describe_subject(struct survey *survey, const struct subject *subjec
         silhouette = silhouette_of(query->visibility, items, subject->item_count);
         silhouette_mask(&silhouette, query->ids, query->ranges, &survey->amodal);
     }
-    struct mask visible = {camera->width, camera->height,
-                           survey->visible.items + subject->first_run, subject->run_count};
-    struct mask amodal = {camera->width, camera->height, survey->amodal.items,
-                          survey->amodal.count};
+    struct mask visible = {.width = camera->width,
+                           .height = camera->height,
+                           .runs = survey->visible.items + subject->first_run,
+                           .count = subject->run_count};
+    struct mask amodal = {.width = camera->width,
+                          .height = camera->height,
+                          .runs = survey->amodal.items,
+                          .count = survey->amodal.count};
     if (visible.count + amodal.count == 0) {
         return true;
     }
@@ -290,7 +298,8 @@ static bool describe_subject(struct survey *survey, const struct subject *subjec
 bool objects_describe(const struct object_query *query, struct object_truth *truth,
                       struct error *err)
 {
-    struct survey survey = {query, truth,
+    struct survey survey = {.query = query,
+                            .truth = truth,
                             .keypoints =
                                 landmarks_gather(query->visibility->tracer->frame->snapshot,
                                                  query->visibility->tracer->arena)};

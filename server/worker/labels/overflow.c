@@ -96,9 +96,12 @@ static struct overflow count_canvas(struct silhouette *silhouette, struct pixel_
 {
     int width = box.right - box.left + 1, height = box.bottom - box.top + 1;
     int step = (int)ceil(sqrt((double)width * height / MOST_CELLS));
-    struct tally tally = {
-        silhouette,   box, step, (width + step - 1) / step, (height + step - 1) / step,
-        .cells = NULL};
+    struct tally tally = {.silhouette = silhouette,
+                          .box = box,
+                          .step = step,
+                          .columns = (width + step - 1) / step,
+                          .rows = (height + step - 1) / step,
+                          .cells = NULL};
     int cells = tally.columns * tally.rows;
     int8_t *corners = memory_zeroed((size_t)tally.columns + 1, (size_t)tally.rows + 1);
     tally.cells = memory_zeroed((size_t)cells, 1);

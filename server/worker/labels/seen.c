@@ -30,9 +30,10 @@ static const struct crossing *crossing_of(struct following *following, const str
     if (crossing->row != row) {
         struct affine unturn = camera_unturn(camera);
         *crossing = (struct crossing){
-            row, camera_relative(camera, &unturn, affine_multiply(&row->carry, &camera->pose)),
-            screen_area_behind(camera, &row->frame).normal,
-            row->past ? following->past->get(following->past->context, row->past) : NULL};
+            .row = row,
+            .carry = camera_relative(camera, &unturn, affine_multiply(&row->carry, &camera->pose)),
+            .inwards = screen_area_behind(camera, &row->frame).normal,
+            .past = row->past ? following->past->get(following->past->context, row->past) : NULL};
     }
     return crossing;
 }

@@ -91,7 +91,8 @@ struct silhouette silhouette_of(const struct visibility_buffer *visibility,
                                 const struct draw_item *const *items, size_t count)
 {
     const struct camera *camera = visibility->camera;
-    struct silhouette silhouette = {visibility, items, count, .area = nowhere};
+    struct silhouette silhouette = {
+        .visibility = visibility, .items = items, .count = count, .area = nowhere};
     struct box bounds = box_empty;
     for (size_t i = 0; i < count; i++) {
         bounds = box_union(bounds, item_bounds(items[i]));

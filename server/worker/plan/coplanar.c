@@ -54,7 +54,8 @@ static void add_faces(struct coplanar *coplanar, struct draw_item *item, bool or
             continue;
         }
         struct plane plane = {vec3_scale(normal, side), distance * side};
-        ARRAY_PUSH(coplanar->faces, (struct face){plane, anchor, item, i});
+        ARRAY_PUSH(coplanar->faces,
+                   (struct face){.plane = plane, .anchor = anchor, .item = item, .facet = i});
     }
 }
 
@@ -164,7 +165,7 @@ static struct depth_plane depth_plane_of(const struct face *face, const struct c
     double z = n.z - x * (camera->cx + 0.5) - y * (camera->cy + 0.5);
     // A face seen edge-on can cover a pixel whose ray meets its plane far outside it.
     double most = camera->near / fmax(0.999 * face->item->nearest, camera->near);
-    return (struct depth_plane){(float)x, (float)y, (float)z, (float)most};
+    return (struct depth_plane){.x = (float)x, .y = (float)y, .z = (float)z, .most = (float)most};
 }
 
 void coplanar_find(struct coplanar *coplanar, struct draw_list *list, const struct camera *camera)

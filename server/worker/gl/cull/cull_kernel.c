@@ -49,9 +49,10 @@ static inline struct span span_of(vfloat a, vfloat b, vfloat c, vfloat margin, i
 {
     vfloat low = vmin(vmin(a, b), c) - margin, high = vmax(vmax(a, b), c) + margin;
     vfloat end = vsplat((float)size);
-    return (struct span){vceil(vmin(vmax(low, vsplat(0)), end)),
-                         vfloor(vmin(vmax(high, vsplat(-1)), end - 1)), high - low,
-                         (low > -0.2f) & (high < end - 0.8f)};
+    return (struct span){.first = vceil(vmin(vmax(low, vsplat(0)), end)),
+                         .last = vfloor(vmin(vmax(high, vsplat(-1)), end - 1)),
+                         .extent = high - low,
+                         .whole = (low > -0.2f) & (high < end - 0.8f)};
 }
 
 struct coverage {
@@ -174,9 +175,11 @@ size_t FOR_THIS_CPU(cull_kernel)(const struct cull_mesh *given, float *projected
             int lane = __builtin_ctz(lanes);
             uint32_t corner = (uint32_t)found.corner[lane];
             uint32_t certain = mesh.horizon ? (uint32_t)found.coverage.certain[lane] : 0;
-            *next++ = (struct survivor){(uint32_t)first + (uint32_t)lane, corner,
-                                        mesh.horizon ? (uint32_t)found.coverage.possible[lane] : 0,
-                                        found.nearest[lane]};
+            *next++ = (struct survivor){
+                .triangle = (uint32_t)first + (uint32_t)lane,
+                .corner = corner,
+                .covers = mesh.horizon ? (uint32_t)found.coverage.possible[lane] : 0,
+                .nearest = found.nearest[lane]};
             for (float furthest = found.furthest[lane]; certain; certain &= certain - 1) {
                 float *horizon = &mesh.horizon[cull_pixel(corner, certain, mesh.width)];
                 *horizon = furthest > *horizon ? furthest : *horizon;

@@ -54,7 +54,10 @@ static struct candidates enumerate(void)
             cuda = -1;
         }
         found.items[i] = (struct candidate){
-            handles[i], i, (int)cuda, extensions_include(extensions, "EGL_MESA_device_software")};
+            .handle = handles[i],
+            .index = i,
+            .cuda = (int)cuda,
+            .software = extensions_include(extensions, "EGL_MESA_device_software")};
         any_software |= found.items[i].software;
     }
     if (!any_software) {

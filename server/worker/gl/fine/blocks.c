@@ -88,10 +88,15 @@ static void take_block(struct fine *fine, size_t index, struct fine_block *block
             label = mesh->instance.label;
             block->kinds |= kind = mesh->item->material.glossy ? KIND_GLOSSY : KIND_MATT;
         }
-        samples[i] = (struct fine_sample){(uint32_t)(keys[i] >> 32), label, serial - first, kind};
-        fine->pixels[listed] = (struct fine_pixel){
-            (uint16_t)(block->column * FINE_BLOCK + i % FINE_BLOCK),
-            (uint16_t)(block->row * FINE_BLOCK + i / FINE_BLOCK), serial - first, first_slot + i};
+        samples[i] = (struct fine_sample){.depth = (uint32_t)(keys[i] >> 32),
+                                          .label = label,
+                                          .triangle = serial - first,
+                                          .kind = kind};
+        fine->pixels[listed] =
+            (struct fine_pixel){.column = (uint16_t)(block->column * FINE_BLOCK + i % FINE_BLOCK),
+                                .row = (uint16_t)(block->row * FINE_BLOCK + i / FINE_BLOCK),
+                                .triangle = serial - first,
+                                .slot = first_slot + i};
         fine->owners.items[listed] = owner;
     }
     fine->owners.count = listed;
@@ -189,17 +194,18 @@ void fine_draw(struct fine *fine, struct programs *programs, const struct varian
     int columns = fine->target.block_columns, rows = (camera->height + FINE_BLOCK - 1) / FINE_BLOCK;
     glViewport(0, 0, columns * FINE_BLOCK, rows * FINE_BLOCK);
     glBindVertexArray(fine->vertex_array);
-    struct call call = {programs,
-                        pass,
-                        {camera->width, camera->height, trilinear},
-                        (float)camera->near,
-                        {2.0f / (float)columns, 2.0f / (float)rows}};
+    struct call call = {.programs = programs,
+                        .pass = pass,
+                        .picture = {camera->width, camera->height, trilinear},
+                        .near = (float)camera->near,
+                        .block_size = {2.0f / (float)columns, 2.0f / (float)rows}};
     size_t count = 0;
     for (size_t index = 0, blocks = (size_t)columns * (size_t)rows; index < blocks; index++) {
         if (fine->target.touched[index]) {
-            fine->blocks[count] =
-                (struct fine_block){(uint16_t)(index % (size_t)columns),
-                                    (uint16_t)(index / (size_t)columns), (uint16_t)count, 0};
+            fine->blocks[count] = (struct fine_block){.column = (uint16_t)(index % (size_t)columns),
+                                                      .row = (uint16_t)(index / (size_t)columns),
+                                                      .number = (uint16_t)count,
+                                                      .kinds = 0};
             take_block(fine, index, &fine->blocks[count++]);
         }
         if (count == CALL_BLOCKS || (count > 0 && index + 1 == blocks)) {
