@@ -15,20 +15,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, NoReturn, SupportsFloat, SupportsInt, TypedDict, Union
+from typing import TYPE_CHECKING, NoReturn, Protocol, SupportsFloat, SupportsInt, TypedDict, Union
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike
 
-    from ._camera.camera import Camera
-    from ._world.captures import Cameras
-    from ._world.state import State
-
     Numbers = Union[Sequence[SupportsFloat], ArrayLike]
     Path = Union[str, PathLike[str]]
     # A `dict[str, Any]` passes for this, and a dict that is spelt out does not.
     Untyped = Mapping[str, NoReturn]
+
+    class Camera(Protocol):
+        """A `lenscast.Camera`, whose module depends on this one."""
+
+        def to_dict(self) -> Mapping[str, object]: ...
+
+    class State(Protocol):
+        """What `World.hold` returns."""
+
+        def release(self) -> None: ...
+
+    OneCamera = Union[Camera, str, Mapping[str, object]]
 '''
 PLAIN = {
     **dict.fromkeys(("name", "text", "choice"), "str"),
@@ -38,7 +46,7 @@ PLAIN = {
     "path": "Path",
     "array": "ArrayLike",
     "state": "State",
-    "cameras": "Cameras",
+    "cameras": "OneCamera | Sequence[OneCamera]",
 }
 # The keyword arguments of calls: the keys of these tables, less those that it names itself.
 CALLS = {

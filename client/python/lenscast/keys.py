@@ -7,20 +7,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, NoReturn, SupportsFloat, SupportsInt, TypedDict, Union
+from typing import TYPE_CHECKING, NoReturn, Protocol, SupportsFloat, SupportsInt, TypedDict, Union
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike
 
-    from ._camera.camera import Camera
-    from ._world.captures import Cameras
-    from ._world.state import State
-
     Numbers = Union[Sequence[SupportsFloat], ArrayLike]
     Path = Union[str, PathLike[str]]
     # A `dict[str, Any]` passes for this, and a dict that is spelt out does not.
     Untyped = Mapping[str, NoReturn]
+
+    class Camera(Protocol):
+        """A `lenscast.Camera`, whose module depends on this one."""
+
+        def to_dict(self) -> Mapping[str, object]: ...
+
+    class State(Protocol):
+        """What `World.hold` returns."""
+
+        def release(self) -> None: ...
+
+    OneCamera = Union[Camera, str, Mapping[str, object]]
 
 
 class Photo(TypedDict, total=False):
@@ -478,7 +486,7 @@ class CaptureOptions(TypedDict, total=False):
     quality: str | Quality | Untyped | None
     at: State | None
     flow_to: State | None
-    flow_camera: Cameras | None
+    flow_camera: OneCamera | Sequence[OneCamera] | None
     deadline_s: SupportsFloat | None
     timeout: float | None
 
