@@ -7,55 +7,6 @@
 
 enum { MOST_NUMBERS = 4 };
 
-int key_count(const struct key *key)
-{
-    bool wide = key->scalar == SCALAR_DOUBLE;
-    return wide || key->scalar == SCALAR_FLOAT
-               ? (int)(key->size / (wide ? sizeof(double) : sizeof(float)))
-               : 1;
-}
-
-double key_load(const struct key *key, const void *member, int index)
-{
-    switch (key->scalar) {
-    case SCALAR_BOOL:
-        return *(const bool *)member;
-    case SCALAR_INT:
-        return *(const int *)member;
-    case SCALAR_UINT32:
-        return *(const uint32_t *)member;
-    case SCALAR_UINT64:
-        return (double)*(const uint64_t *)member;
-    case SCALAR_FLOAT:
-        return ((const float *)member)[index];
-    default:
-        return ((const double *)member)[index];
-    }
-}
-
-void key_store(const struct key *key, void *member, int index, double value)
-{
-    switch (key->scalar) {
-    case SCALAR_BOOL:
-        *(bool *)member = value != 0;
-        break;
-    case SCALAR_INT:
-        *(int *)member = (int)value;
-        break;
-    case SCALAR_UINT32:
-        *(uint32_t *)member = (uint32_t)value;
-        break;
-    case SCALAR_UINT64:
-        *(uint64_t *)member = (uint64_t)value;
-        break;
-    case SCALAR_FLOAT: // Adding 0 turns -0 into 0, as saving does.
-        ((float *)member)[index] = (float)value + 0.0f;
-        break;
-    default:
-        ((double *)member)[index] = value + 0.0;
-    }
-}
-
 static bool read_bool(const struct key *key, const cJSON *value, void *member, struct error *err)
 {
     if (!cJSON_IsBool(value)) {
@@ -178,15 +129,3 @@ static void write_struct(const struct key *key, const void *member, const struct
 }
 
 const struct key_type key_struct = {"keys", read_struct, write_struct, .nests = true};
-
-static bool read_part(const struct key *key, const cJSON *json, void *member, struct error *err)
-{
-    return keys_read(key->keys, json, member, err);
-}
-
-static void write_part(const struct key *key, const void *member, const struct key_output *out)
-{
-    keys_write(key->keys, member, out);
-}
-
-const struct key_type key_part = {"keys", read_part, write_part, .nests = true};

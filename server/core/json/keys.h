@@ -37,6 +37,7 @@ enum key_flag {
 
 enum scalar {
     SCALAR_NONE,
+    SCALAR_TEXT,
     SCALAR_BOOL,
     SCALAR_INT,
     SCALAR_UINT32,
@@ -88,7 +89,8 @@ struct keys {
     .scalar = _Generic(((struct tag *)NULL)->member,                                         \
         bool: SCALAR_BOOL, int: SCALAR_INT, uint32_t: SCALAR_UINT32, uint64_t: SCALAR_UINT64, \
         float: SCALAR_FLOAT, float *: SCALAR_FLOAT, double: SCALAR_DOUBLE,                   \
-        double *: SCALAR_DOUBLE, struct vec3: SCALAR_DOUBLE, default: SCALAR_NONE)
+        double *: SCALAR_DOUBLE, struct vec3: SCALAR_DOUBLE, char *: SCALAR_TEXT,            \
+        default: SCALAR_NONE)
 // clang-format on
 #define KEY_RANGE(low_, high_) .low = (low_), .high = (high_)
 #define KEY_BOOL(tag, member) KEY_AT(tag, member, &key_bool)

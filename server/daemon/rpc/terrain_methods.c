@@ -100,7 +100,7 @@ bool handle_terrain_sample(struct request *request)
     struct ground ground = terrain_ground(object->terrain);
     for (size_t i = 0; i < count; i++) {
         double at[2];
-        struct ground_point point = {NAN, {NAN, NAN, NAN}, -1};
+        struct ground_point point = {.height = NAN, .normal = {NAN, NAN, NAN}, .layer = -1};
         memcpy(at, points.data + i * sizeof at, sizeof at);
         ground_at(&ground, at[0], at[1], &point);
         heights[i] = ground.grid.corner.z + point.height;
@@ -130,8 +130,9 @@ static bool write_arrays(struct request *request)
     const struct ground *ground = &((struct reading *)request->state)->ground;
     size_t columns = (size_t)ground->grid.samples[0], rows = (size_t)ground->grid.samples[1];
     float *heights = message_own(request->reply, rows * columns * (sizeof(float) + 1));
-    struct samples samples = {grid_samples(&ground->grid), heights,
-                              (uint8_t *)(heights + rows * columns)};
+    struct samples samples = {.patch = grid_samples(&ground->grid),
+                              .heights = heights,
+                              .layers = (uint8_t *)(heights + rows * columns)};
     ground_read(ground, &samples);
     message_put_array(request->reply, "heights", "float32", samples.heights, sizeof(float), rows,
                       columns);

@@ -10,8 +10,9 @@
 
 static void put_body(struct exporter *exporter, const struct body *body, bool terrain)
 {
-    struct key_output out = {exporter->json, body->shape == SHAPE_NONE ? "size" : "model",
-                             exporter};
+    struct key_output out = {.json = exporter->json,
+                             .except = body->shape == SHAPE_NONE ? "size" : "model",
+                             .context = exporter};
     bool particles = body->particles.emitter.count > 0;
     if (particles) {
         keys_write_object(&particle_keys, "particles", &body->particles,

@@ -37,7 +37,9 @@ void export_terrain(struct exporter *exporter, const struct object *object)
         const struct terrain_layer *layer = &terrain->layers[i];
         keys_write_object(
             &layer_keys, NULL, layer,
-            &(struct key_output){json, layer->texture.asset ? NULL : "texture_size", exporter});
+            &(struct key_output){.json = json,
+                                 .except = layer->texture.asset ? NULL : "texture_size",
+                                 .context = exporter});
     }
     json_close_list(json);
     struct ground ground = terrain_row_ground(
@@ -45,7 +47,9 @@ void export_terrain(struct exporter *exporter, const struct object *object)
     size_t columns = (size_t)terrain->grid.samples[0], rows = (size_t)terrain->grid.samples[1];
     float *heights = take_room(exporter, rows * columns * SAMPLE_BYTES);
     uint8_t *layers = (uint8_t *)(heights + rows * columns);
-    ground_read(&ground, &(struct samples){grid_samples(&terrain->grid), heights, layers});
+    ground_read(&ground, &(struct samples){.patch = grid_samples(&terrain->grid),
+                                           .heights = heights,
+                                           .layers = layers});
     attachment_put_array(exporter->json, exporter->attachments, "heights", "float32", heights,
                          sizeof(float), rows, columns);
     attachment_put_array(exporter->json, exporter->attachments, "layer_map", "uint8", layers, 1,
@@ -56,8 +60,9 @@ void export_terrain(struct exporter *exporter, const struct object *object)
 void export_scatter(struct exporter *exporter, const struct scatter *scatter)
 {
     const char *unused = scatter->rule.density > 0 ? "grid jitter" : "density spacing";
-    keys_write_object(&scatter_keys, "scatter", scatter,
-                      &(struct key_output){exporter->json, unused, exporter});
+    keys_write_object(
+        &scatter_keys, "scatter", scatter,
+        &(struct key_output){.json = exporter->json, .except = unused, .context = exporter});
 }
 
 // The row of a scatter that may not be what its rule and the ground now give; otherwise NULL.
