@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MESH_FOLDERS "meshes mesh"
+
 enum { WORKSPACE_DEPTH = 3, WORKSPACE_FOLDERS = 20000 };
 
 void robot_territory_init(struct territory *territory, const char *urdf)
@@ -122,11 +124,10 @@ static bool find_package(const char *start, const char *name, char *folder)
     return false;
 }
 
-static bool is_in_mesh_folder(const char *target, const char *folder, enum role role)
+static bool is_in_mesh_folder(const char *target, const char *folder)
 {
-    const char *names = role == ROLE_IMAGE ? "meshes mesh textures materials" : "meshes mesh";
     for (const char *at = path_within(target, folder); at && *at; at += strspn(at, "/")) {
-        if (path_starts_with_any(at, names)) {
+        if (path_starts_with_any(at, MESH_FOLDERS)) {
             return true;
         }
         at += strcspn(at, "/");
@@ -134,18 +135,24 @@ static bool is_in_mesh_folder(const char *target, const char *folder, enum role 
     return false;
 }
 
+// A folder that does not declare itself a package could be any of the user's.
+static bool package_gives(const char *package, const char *target, enum role role)
+{
+    char root[PATH_MAX], up[PATH_MAX];
+    const char *path = realpath(package, root) ? path_within(target, root) : NULL;
+    const char *names = role == ROLE_IMAGE ? MESH_FOLDERS " textures materials" : MESH_FOLDERS;
+    return path && path_join(up, root, "file") && territory_up(up) && // It is not home or above.
+           (territory_is_package(root) || path_starts_with_any(path, names));
+}
+
 // It is in the package that was named, or among the meshes of a robot nearby.
 static bool is_shared(const char *start, const char *target, const char *package, enum role role)
 {
-    char root[PATH_MAX], up[PATH_MAX];
-    bool in_package = package && realpath(package, root) && path_within(target, root);
-    // A folder that does not declare itself a package could be any of the user's.
-    bool shared =
-        in_package && (territory_is_package(root) || is_in_mesh_folder(target, root, role));
+    char up[PATH_MAX];
+    bool shared = package && package_gives(package, target, role);
     memcpy(up, start, sizeof up);
     for (int level = 0; !shared && level < 2 && territory_up(up); level++) {
-        shared = is_in_mesh_folder(target, up, role) ||
-                 (in_package && role != ROLE_IMAGE && path_within(root, up));
+        shared = is_in_mesh_folder(target, up);
     }
     return shared && role_suits(role, target);
 }
