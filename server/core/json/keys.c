@@ -148,12 +148,30 @@ bool keys_check(const struct keys *keys, const char *others, const cJSON *json, 
     return json_keys(json, known.words, err);
 }
 
+// A bit for the first letter of each key of `json`. It spares most rows a search.
+static uint64_t initials_of(const cJSON *json)
+{
+    uint64_t initials = 0;
+    for (const cJSON *given = cJSON_IsObject(json) ? json->child : NULL; given;
+         given = given->next) {
+        initials |= (uint64_t)1 << (given->string[0] & 63);
+    }
+    return initials;
+}
+
+static const cJSON *value_of(const struct key *key, const cJSON *json, uint64_t initials)
+{
+    return !key->name                            ? json
+           : initials >> (key->name[0] & 63) & 1 ? json_member(json, key->name)
+                                                 : NULL;
+}
+
 bool keys_read(const struct keys *keys, const cJSON *json, void *out, struct error *err)
 {
+    uint64_t initials = initials_of(json);
     KEYS_EACH (keys, key) {
-        bool ours = key->type && key->type->read && !(key->flags & KEY_BY_RULE);
-        const cJSON *value = !ours ? NULL : key->name ? json_member(json, key->name) : json;
-        if (!value) {
+        const cJSON *value = value_of(key, json, initials);
+        if (!value || !key->type || !key->type->read || (key->flags & KEY_BY_RULE)) {
             continue;
         }
         void *member = (char *)out + key->offset;
@@ -178,8 +196,9 @@ bool keys_parse(const struct keys *keys, const cJSON *json, void *out, struct er
 static void add_changed(const struct keys *keys, size_t offset, const cJSON *json,
                         struct members *changed)
 {
+    uint64_t initials = initials_of(json);
     KEYS_EACH (keys, key) {
-        const cJSON *value = key->name ? json_member(json, key->name) : NULL;
+        const cJSON *value = value_of(key, json, initials);
         if (key->type == &key_part) {
             add_changed(key->keys, offset + key->offset, json, changed);
         } else if (value && (!cJSON_IsNull(value) || has_flag(keys, key, KEY_NULL_RESETS))) {
@@ -195,23 +214,24 @@ void keys_changed(const struct keys *keys, const cJSON *json, struct members *ch
 
 static bool is_default(const struct keys *keys, const struct key *key, const void *member)
 {
-    max_align_t initial[MEMBERS_BYTES / sizeof(max_align_t)];
-    if (key->size > sizeof initial) {
-        return false;
+    unsigned char initial[4 * sizeof(double)] __attribute__((aligned(sizeof(double))));
+    if (key->scalar == SCALAR_TEXT) {
+        return !*(const char *)member;
+    }
+    if (key->scalar == SCALAR_NONE || key->size > sizeof initial) {
+        return false; // Its type's writer knows.
     }
     reset(keys, key, initial);
-    return key->scalar == SCALAR_TEXT ? !*(const char *)member
-                                      : memcmp(member, initial, key->size) == 0;
+    return memcmp(member, initial, key->size) == 0;
 }
 
 void keys_write(const struct keys *keys, const void *in, const struct key_output *out)
 {
     KEYS_EACH (keys, key) {
         const void *member = (const char *)in + key->offset;
-        bool left_out =
-            !key->type || !key->type->write ||
-            (key->name && out->except && words_find(out->except, key->name) >= 0) ||
-            (key->name && has_flag(keys, key, KEY_SPARSE) && is_default(keys, key, member));
+        bool left_out = !key->type || !key->type->write ||
+                        (has_flag(keys, key, KEY_SPARSE) && is_default(keys, key, member)) ||
+                        (key->name && out->except && words_find(out->except, key->name) >= 0);
         if (!left_out) {
             key->type->write(key, member, out);
         }

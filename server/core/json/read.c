@@ -32,7 +32,8 @@ static struct phrase describe(const cJSON *value)
 
 const cJSON *json_member(const cJSON *object, const char *key)
 {
-    const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    // cJSON_IsObject would be a call into the library, for every key that is looked for.
+    const cJSON *member = object && (object->type & cJSON_Object) ? object->child : NULL;
     while (member && (member->string[0] != key[0] || strcmp(member->string, key) != 0)) {
         member = member->next;
     }
@@ -42,7 +43,7 @@ const cJSON *json_member(const cJSON *object, const char *key)
 const cJSON *json_get(const cJSON *object, const char *key)
 {
     const cJSON *value = json_member(object, key);
-    return cJSON_IsNull(value) ? NULL : value;
+    return value && !cJSON_IsNull(value) ? value : NULL;
 }
 
 bool json_mentions(const cJSON *object, const char *key)
