@@ -139,3 +139,9 @@ def test_keypoints_on_a_running_fox_go_where_flow_does(world):
     assert len(flow) > 20 and np.abs(flow).max() > 10
     pixels = camera.project(found(world, camera)[0])
     np.testing.assert_allclose(pixels, np.column_stack([columns, rows]) + flow, atol=0.01)
+
+
+def test_keypoints_given_at_spawn_follow_their_own_object_and_not_the_first(world):
+    world.spawn("first", shape="box", position=(-2, 0, 0))
+    world.spawn("it", shape="box", position=(2, 1, 0), keypoints={"corner": (0.5, 0.5, -0.5)})
+    np.testing.assert_allclose(found(world)[0], [(2.5, 1.5, -0.5)], atol=1e-6)
