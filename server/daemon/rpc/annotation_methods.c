@@ -1,7 +1,7 @@
 // Requests about annotation colours.
 #include "daemon/rpc/methods.h"
-#include "daemon/session/worlds.h"
 #include "daemon/schema/read_object.h"
+#include "daemon/session/worlds.h"
 #include "daemon/world/annotation.h"
 
 static struct object *named_object(struct request *request)

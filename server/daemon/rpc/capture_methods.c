@@ -1,10 +1,10 @@
 // Captures, and the steps that move a world first.
 #include "core/base/words.h"
-#include "daemon/rpc/pending.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/session/worlds.h"
+#include "daemon/rpc/pending.h"
 #include "daemon/rpc/read_step.h"
 #include "daemon/rpc/read_views.h"
+#include "daemon/session/worlds.h"
 
 bool handle_capture(struct request *request)
 {

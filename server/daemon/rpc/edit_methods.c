@@ -1,6 +1,5 @@
 // Requests that change a world's objects, cameras or settings.
 #include "daemon/rpc/methods.h"
-#include "daemon/session/worlds.h"
 #include "daemon/schema/describe.h"
 #include "daemon/schema/read_camera.h"
 #include "daemon/schema/read_object.h"
@@ -8,6 +7,7 @@
 #include "daemon/schema/read_portal.h"
 #include "daemon/schema/read_saved.h"
 #include "daemon/schema/read_scene.h"
+#include "daemon/session/worlds.h"
 #include "daemon/world/portals.h"
 #include "daemon/world/saved.h"
 #include "daemon/world/scatter.h"
