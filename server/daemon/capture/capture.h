@@ -3,7 +3,7 @@
 #include "daemon/schedule/tier_choice.h"
 #include "daemon/session/message.h"
 #include "daemon/session/session.h"
-#include "daemon/world/state.h"
+#include "daemon/world/revisions/state.h"
 
 // A portal's picture in the frame arena. A frame that is being drawn holds it too.
 struct pool_target {

@@ -2,8 +2,8 @@
 
 #include "core/base/words.h"
 #include "daemon/rpc/read_step.h"
-#include "daemon/schema/read_budget.h"
-#include "daemon/schema/read_format.h"
+#include "daemon/schema/read/budget.h"
+#include "daemon/schema/read/format.h"
 
 enum { EDIT = METHOD_WORLD | METHOD_EDITS };
 

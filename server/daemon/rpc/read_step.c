@@ -1,7 +1,7 @@
 #include "daemon/rpc/read_step.h"
 
-#include "daemon/schema/read_object.h"
-#include "daemon/schema/read_pose.h"
+#include "daemon/schema/read/object.h"
+#include "daemon/schema/read/pose.h"
 
 static bool read_lines(struct request *request, const cJSON *json, struct steps *steps)
 {

@@ -1,10 +1,10 @@
 #include "daemon/rpc/read_views.h"
 
 #include "daemon/rpc/states.h"
-#include "daemon/schema/read_camera.h"
-#include "daemon/schema/read_format.h"
-#include "daemon/schema/read_quality.h"
-#include "daemon/world/refresh.h"
+#include "daemon/schema/read/camera.h"
+#include "daemon/schema/read/format.h"
+#include "daemon/schema/read/quality.h"
+#include "daemon/world/outdoors/refresh.h"
 
 static bool place_cameras(const cJSON *list, const char *key, const struct state *state,
                           struct views *views, size_t first, struct error *err)

@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "daemon/rpc/methods.h"
-#include "daemon/world/refresh.h"
+#include "daemon/world/outdoors/refresh.h"
 
 struct held_state {
     uint64_t number, world;

@@ -1,11 +1,11 @@
 #include "daemon/schema/describe.h"
 
 #include "core/base/words.h"
-#include "daemon/schema/read_camera.h"
-#include "daemon/schema/read_lens.h"
-#include "daemon/schema/read_portal.h"
-#include "daemon/world/scatter.h"
-#include "daemon/world/terrain.h"
+#include "daemon/schema/read/camera.h"
+#include "daemon/schema/read/lens.h"
+#include "daemon/schema/read/portal.h"
+#include "daemon/world/outdoors/scatter.h"
+#include "daemon/world/outdoors/terrain.h"
 
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth.
 void describe_tree(struct json_writer *json, const char *key, const cJSON *tree)

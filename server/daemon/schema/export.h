@@ -2,7 +2,7 @@
 // Safe on any thread.
 #pragma once
 #include "daemon/schema/attachments.h"
-#include "daemon/world/copy.h"
+#include "daemon/world/revisions/copy.h"
 
 struct exported_asset {
     const struct asset *asset;

@@ -2,9 +2,9 @@
 #include "daemon/schema/export.h"
 
 #include "common/terrain/rows.h"
-#include "daemon/schema/read_outdoors.h"
-#include "daemon/world/scatter.h"
-#include "daemon/world/terrain.h"
+#include "daemon/schema/read/outdoors.h"
+#include "daemon/world/outdoors/scatter.h"
+#include "daemon/world/outdoors/terrain.h"
 
 enum { TILE_SAMPLES = TILE_SIDE * TILE_SIDE, SAMPLE_BYTES = sizeof(float) + 1, ALIGNMENT = 4 };
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <uv.h>
 
-#include "daemon/world/generation.h"
+#include "daemon/world/outdoors/generation.h"
 
 struct session;
 

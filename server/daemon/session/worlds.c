@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 #include "core/json/read.h"
-#include "daemon/world/refresh.h"
+#include "daemon/world/outdoors/refresh.h"
 
 enum { TICK_MS = 20 };
 

@@ -1,6 +1,6 @@
 #include "daemon/unrealcv/call.h"
 
-#include "daemon/schema/read_pose.h"
+#include "daemon/schema/read/pose.h"
 
 void ucv_say_pose(struct ucv_call *call, const struct affine *pose)
 {

@@ -1,7 +1,7 @@
 #include "daemon/unrealcv/cameras.h"
 
-#include "daemon/schema/read_camera.h"
-#include "daemon/schema/read_pose.h"
+#include "daemon/schema/read/camera.h"
+#include "daemon/schema/read/pose.h"
 
 static void make_default(const char *name, struct vec3 position, struct camera_spec *spec)
 {

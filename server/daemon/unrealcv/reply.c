@@ -4,10 +4,10 @@
 #include <utlist.h>
 
 #include "core/base/text.h"
-#include "daemon/schema/read_format.h"
+#include "daemon/schema/read/format.h"
 #include "daemon/session/worlds.h"
 #include "daemon/unrealcv/names.h"
-#include "daemon/world/refresh.h"
+#include "daemon/world/outdoors/refresh.h"
 
 void ucv_reply_reserve(struct ucv_reply *reply, size_t bytes)
 {

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "core/base/words.h"
+#include "daemon/world/outdoors/scatter.h"
+#include "daemon/world/outdoors/terrain.h"
 #include "daemon/world/robot.h"
 #include "daemon/world/saved.h"
-#include "daemon/world/scatter.h"
-#include "daemon/world/terrain.h"
 
 void object_spec_finish(struct object_spec *spec)
 {

@@ -3,7 +3,7 @@
 #include "common/scene/snapshot.h"
 #include "core/base/members.h"
 #include "daemon/assets/store.h"
-#include "daemon/world/portal_spec.h"
+#include "daemon/world/portals/portal_spec.h"
 
 enum sides { SIDES_DEFAULT, SIDES_ONE, SIDES_TWO };
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/world/internal.h"
-#include "daemon/world/scatter.h"
+#include "daemon/world/outdoors/scatter.h"
 
 // For uthash's insertion in order, which stops at the first item that compares as greater.
 #define IS_FOLLOWER(item, added) ((const void *)(item) == follower)

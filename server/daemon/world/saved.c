@@ -1,8 +1,8 @@
 #include "daemon/world/saved.h"
 
 #include "daemon/world/internal.h"
-#include "daemon/world/scatter.h"
-#include "daemon/world/terrain.h"
+#include "daemon/world/outdoors/scatter.h"
+#include "daemon/world/outdoors/terrain.h"
 
 void saved_object_destroy(struct saved_object *saved)
 {

@@ -4,12 +4,12 @@
 
 #include "common/scene/palette.h"
 #include "daemon/world/annotation.h"
-#include "daemon/world/generation.h"
-#include "daemon/world/refresh.h"
-#include "daemon/world/revision.h"
+#include "daemon/world/outdoors/generation.h"
+#include "daemon/world/outdoors/refresh.h"
+#include "daemon/world/outdoors/scatter.h"
+#include "daemon/world/outdoors/terrain.h"
+#include "daemon/world/revisions/revision.h"
 #include "daemon/world/robot.h"
-#include "daemon/world/scatter.h"
-#include "daemon/world/terrain.h"
 
 enum { CHUNK_RECORDS = 128, CHUNK_KEYPOINTS = 128, CHUNK_JOINTS = 32, NAME_TABLE_SLACK = 1024 };
 

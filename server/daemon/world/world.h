@@ -8,7 +8,7 @@
 #include "daemon/world/labels.h"
 #include "daemon/world/name_table.h"
 #include "daemon/world/object.h"
-#include "daemon/world/table.h"
+#include "daemon/world/revisions/table.h"
 
 struct named_camera {
     char *name;
@@ -62,7 +62,7 @@ struct revision;
 // What a world asks of whoever keeps it.
 struct world_host {
     void (*generate)(void *context,
-                     struct generation *generation); // See daemon/world/generation.h.
+                     struct generation *generation); // See daemon/world/outdoors/generation.h.
     void (*wake)(void *context);                     // It wants refresh_tick to be called.
     void *context;
 };

@@ -9,9 +9,12 @@ static const struct {
     const char *keyword;
     enum paint_use use;
 } map_keywords[] = {
-    {"map_Kd", PAINT_COLOR},  {"map_Ka", PAINT_COLOR}, // Some scanners write their photograph there
-                                                       // alone.
-    {"map_d", PAINT_OPACITY}, {"map_Ke", PAINT_EMISSIVE}, {"norm", PAINT_NORMAL},
+    {"map_Kd", PAINT_COLOR},
+    {"map_Ka", PAINT_COLOR}, // Some scanners write their photograph there
+                             // alone.
+    {"map_d", PAINT_OPACITY},
+    {"map_Ke", PAINT_EMISSIVE},
+    {"norm", PAINT_NORMAL},
 };
 
 // Takes up to `room` numbers off the front of `line`, and returns how many there were.

@@ -13,8 +13,8 @@ static struct rest_part *find_rest(const struct model *model)
     struct pose *pose = pose_create();
     pose_evaluate(pose, model, &(struct playback){.clip = POSE_REST}, 0);
     for (uint32_t i = 0; i < model->parts.count; i++) {
-        rest[i].transform =
-            model_is_robot(model) ? links_part_transform(model, links, i) : pose_part_transform(pose, i);
+        rest[i].transform = model_is_robot(model) ? links_part_transform(model, links, i)
+                                                  : pose_part_transform(pose, i);
         if (pose_part_deforms(model, i)) {
             size_t floats = 3 * meshes[parts[i].mesh].positions.count;
             float *normals = memory_resize(NULL, floats, sizeof *normals);

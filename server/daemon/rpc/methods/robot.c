@@ -1,0 +1,65 @@
+// robot.describe: a robot's joints, and where its links are.
+#include "daemon/world/robot.h"
+#include "core/base/words.h"
+#include "daemon/rpc/methods.h"
+
+static void describe_joints(struct json_writer *json, const struct object *object)
+{
+    const struct model *model = object->body.model.asset->model;
+    const struct model_link *links = model_items(model, model->links);
+    json_open_list(json, "joints");
+    for (size_t i = 0; i < model->links.count; i++) {
+        if (links[i].type == MODEL_JOINT_FIXED) {
+            continue;
+        }
+        json_open_object(json, NULL);
+        json_put_text(json, "name", model_text(model, links[i].joint_name));
+        json_put_text(json, "type", words_at(MODEL_JOINT_NAMES, (int)links[i].type).text);
+        json_put_number(json, "value", object->robot->values[i]);
+        if (links[i].limited) {
+            json_put_number(json, "lower", links[i].lower);
+            json_put_number(json, "upper", links[i].upper);
+        }
+        if (links[i].leader != MODEL_NONE) {
+            json_put_text(json, "mimics", model_text(model, links[links[i].leader].joint_name));
+        }
+        json_close_object(json);
+    }
+    json_close_list(json);
+}
+
+static void describe_links(struct json_writer *json, const struct object *object)
+{
+    const struct model *model = object->body.model.asset->model;
+    const struct model_link *links = model_items(model, model->links);
+    const struct model_node *nodes = model_items(model, model->nodes);
+    struct affine *poses = robot_link_poses(object);
+    json_open_list(json, "links");
+    for (size_t i = 0; i < model->links.count; i++) {
+        uint32_t parent = nodes[i].parent;
+        json_open_object(json, NULL);
+        json_put_text(json, "name", model_text(model, links[i].name));
+        json_put_text(json, "parent",
+                      parent == MODEL_NONE ? NULL : model_text(model, links[parent].name));
+        json_put_pose(json, "pose", &poses[i]);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    free(poses);
+}
+
+bool handle_robot_describe(struct request *request)
+{
+    struct error *err = &request->error;
+    const char *name = NULL;
+    const struct object *object = json_name(request->params, "name", &name, err)
+                                      ? world_find(request->world, name, err)
+                                      : NULL;
+    if (!object || !object->robot) {
+        return object && json_invalid(err, "object '%s' is not a URDF robot", name);
+    }
+    json_put_number(request->result, "revision", (double)request->world->revision);
+    describe_joints(request->result, object);
+    describe_links(request->result, object);
+    return true;
+}

@@ -1,0 +1,116 @@
+#include "daemon/schema/read/camera.h"
+
+#include "daemon/schema/read/lens.h"
+#include "daemon/schema/read/pose.h"
+
+enum axes { AXES_OPENCV, AXES_OPENGL, AXES_ROS };
+
+// The columns are OpenCV's axes in those of the given pose.
+static const struct affine from_opencv[] = {
+    [AXES_OPENCV] = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}},
+    [AXES_OPENGL] = {{{1, 0, 0, 0}, {0, -1, 0, 0}, {0, 0, -1, 0}}},
+    [AXES_ROS] = {{{0, 0, 1, 0}, {-1, 0, 0, 0}, {0, -1, 0, 0}}},
+};
+
+struct aim {
+    struct vec3 eye, target, up;
+    int axes; // enum axes.
+};
+
+static const struct key aim_rows[] = {
+    {"eye", KEY_VECTOR(aim, eye), .fallback = "",
+     .doc = "Instead of a pose: the point from which the camera looks at `target`."},
+    {"target", KEY_VECTOR(aim, target), .fallback = "",
+     .doc = "The point that it looks at from `eye`."},
+    {"up", KEY_VECTOR(aim, up), .initial = {0, 0, 1},
+     .fallback = "+Z, or +Y when looking straight up or down",
+     .doc = "With `eye` and `target`, the direction that is up in the picture."},
+    {"axes", KEY_CHOICE(aim, axes, "opencv opengl ros"),
+     .doc = "How a pose or a rotation is meant. `opengl` has y up and z back, and `ros` has x "
+            "forward and z up."},
+};
+static const struct keys aim_keys = {KEYS("aim", aim, aim_rows)};
+
+static const struct key rows[] = {
+    {KEY_PART(mounted_camera, camera, optics_keys), .flags = KEY_BY_RULE},
+    {.keys = &aim_keys},
+    {"parent", KEY_AT(mounted_camera, parent, &key_text), .flags = KEY_SPARSE,
+     .doc = "An object. The placing is then in that object's frame, without its scale, and follows "
+            "it."},
+    {"link", KEY_AT(mounted_camera, link, &key_text), .flags = KEY_SPARSE,
+     .doc = "With a [robot](robots.md) as `parent`, the link in whose frame the placing is."},
+};
+const struct keys camera_keys = {KEYS("camera", mounted_camera, rows)};
+
+static bool read_look_at(const cJSON *json, const struct aim *aim, struct affine *pose,
+                         struct error *err)
+{
+    if (!json_require(json, "eye target", err) ||
+        !json_exclusive(json, "eye axes position pose " ROTATION_KEYS, err)) {
+        return false;
+    }
+    struct vec3 forward = vec3_unit(vec3_sub(aim->target, aim->eye));
+    if (vec3_length(forward) < 0.5) {
+        return json_invalid(err, "'eye' and 'target' must differ");
+    }
+    struct vec3 right = vec3_cross(forward, vec3_unit(aim->up));
+    if (vec3_length(right) < 1e-9) {
+        if (json_get(json, "up")) {
+            return json_invalid(err, "'up' must not be zero, or along the line of sight");
+        }
+        right = vec3_cross(forward, (struct vec3){0, 1, 0});
+    }
+    right = vec3_unit(right);
+    affine_set_column(pose, 0, right);
+    affine_set_column(pose, 1, vec3_cross(forward, right));
+    affine_set_column(pose, 2, forward);
+    affine_set_column(pose, 3, aim->eye);
+    return true;
+}
+
+static bool read_placement(const cJSON *json, struct affine *pose, struct error *err)
+{
+    struct aim aim = {0};
+    keys_default(&aim_keys, &aim);
+    if (!keys_read(&aim_keys, json, &aim, err)) {
+        return false;
+    }
+    if (json_get(json, "eye") || json_get(json, "target") || json_get(json, "up")) {
+        return read_look_at(json, &aim, pose, err);
+    }
+    if (!read_pose(json, pose, err)) {
+        return false;
+    }
+    *pose = affine_multiply(pose, &from_opencv[aim.axes]);
+    return true;
+}
+
+bool read_camera(const cJSON *json, struct mounted_camera *mounted, struct error *err)
+{
+    struct camera *camera = &mounted->camera;
+    *mounted = (struct mounted_camera){0};
+    keys_default(&camera_keys, mounted);
+    if (!keys_parse(&camera_keys, json, mounted, err) || !read_lens(json, mounted, err) ||
+        !read_placement(json, &camera->pose, err)) {
+        return false;
+    }
+    if (*mounted->link && !*mounted->parent) {
+        return json_invalid(err, "'link' needs a 'parent', the robot that has it");
+    }
+    read_plain_zeros(&camera->pose);
+    return camera->near < camera->far ||
+           json_invalid(err, "'near' (%g) must be less than 'far' (%g)", camera->near, camera->far);
+}
+
+bool read_camera_or_name(const cJSON *json, const struct state *state,
+                         struct mounted_camera *mounted, struct error *err)
+{
+    if (!cJSON_IsString(json)) {
+        return read_camera(json, mounted, err);
+    }
+    const struct mounted_camera *named = state_find_camera(state, json->valuestring, err);
+    if (named) {
+        *mounted = *named;
+    }
+    return named != NULL;
+}

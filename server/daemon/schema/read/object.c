@@ -1,0 +1,235 @@
+#include "daemon/schema/read/object.h"
+
+#include "daemon/schema/read/groom.h"
+#include "daemon/schema/read/look.h"
+#include "daemon/schema/read/outdoors.h"
+#include "daemon/schema/read/particles.h"
+#include "daemon/schema/read/portal.h"
+#include "daemon/schema/read/pose.h"
+
+#define SMALLEST 1e-9 // Of a size or a scale.
+
+static void write_size(const struct key *key, const void *whole, const struct key_output *out)
+{
+    const struct body *body = whole;
+    json_put_numbers(out->json, key->name, (double[]){body->size.x, body->size.y, body->size.z},
+                     body->shape == SHAPE_PLANE ? 2 : 3);
+}
+
+static const struct key_type key_size = {"list[number, 2, 3]", .write = write_size};
+
+static void write_place(const struct key *key, const void *member, const struct key_output *out)
+{
+    struct affine rotation = *(const struct affine *)member;
+    affine_set_column(&rotation, 3, (struct vec3){0});
+    bool turned = false;
+    for (int i = 0; i < 12; i++) {
+        turned |= rotation.m[i / 4][i % 4] != affine_identity.m[i / 4][i % 4];
+    }
+    if (turned) {
+        key_pose.write(key, member, out);
+    } else {
+        json_put_vector(out->json, "position", affine_column(member, 3));
+    }
+}
+
+static const struct key_type key_place = {"keys", .write = write_place};
+
+static const struct key placing_rows[] = {
+    {"size", .type = &key_size, KEY_RANGE(SMALLEST, LIMIT_COORDINATE),
+     .fallback = "1 each way; 1, 1, 2 for a capsule",
+     .doc = "A shape's three full extents, or a plane's two."},
+    {KEY_AT(body, pose, &key_place), .keys = &pose_keys},
+    {"scale", KEY_VECTOR(body, scale), .initial = {1, 1, 1}, .flags = KEY_ONE_FOR_ALL | KEY_SPARSE,
+     .doc = "No factor may be zero. A negative one mirrors, and keeps the outside out."},
+};
+static const struct keys placing_keys = {KEYS("placing", body, placing_rows)};
+
+static const struct key mesh_rows[] = {
+    {"vertices", .form = "array", .flags = KEY_REQUIRED, .doc = "Rows of x, y and z."},
+    {"faces", .form = "array", .flags = KEY_REQUIRED,
+     .doc = "Rows of three places in `vertices`, from 0."},
+    {"normals", .form = "array", .doc = "A row of x, y and z for each vertex."},
+    {"uv", .form = "array", .doc = "A row of u and v for each vertex."},
+};
+static const struct keys mesh_keys = {KEYS("mesh", body, mesh_rows)};
+
+static const struct key body_rows[] = {
+    {"shape", KEY_CHOICE(body, shape, SHAPE_NAMES), .initial = {SHAPE_NONE}, .flags = KEY_SPARSE,
+     .doc = "A shape of that `size`, centred on its origin."},
+    {"model", KEY_AT(body, model, &key_asset),
+     .doc = "Instead of a shape: a [model's file](models.md)."},
+    {"mesh", .form = "keys", .keys = &mesh_keys, .flags = KEY_CLIENT,
+     .doc = "Instead of a shape: triangles, as arrays."},
+    {"unit", KEY_CHOICE(body, unit, UNIT_NAMES), .low = UNIT_MM, .flags = KEY_SPARSE,
+     .doc = "Overrides the unit that a model or mesh declares."},
+    {"up_axis", KEY_CHOICE(body, up_axis, "y z"), .low = MODEL_AXIS_Y, .initial = {-1},
+     .flags = KEY_SPARSE, .doc = "Overrides the axis that a model or mesh declares to be up."},
+    {"package_paths", .form = "path | list[path]", .flags = KEY_CLIENT,
+     .doc = "Folders in which a URDF's `package://` names are [looked for](robots.md#robots)."},
+    {"mesh_up_axis", .form = "choice", .choices = "y z", .flags = KEY_CLIENT,
+     .doc = "[How a URDF's mesh files are meant](robots.md#which-way-up-meshes-are)."},
+    {KEY_WITH(placing_keys)},
+};
+const struct keys body_keys = {KEYS("body", body, body_rows)};
+
+static const struct key state_rows[] = {
+    {"label", KEY_AT(object_spec, label, &key_name), .doc = "Its class."},
+    {KEY_PART(object_spec, look, look_keys)},
+    {"joints", KEY_COORDINATES, .form = "map[number]",
+     .doc = "The joints of a [URDF robot](robots.md), in radians or metres."},
+    {"keypoints", KEY_COORDINATES, .form = "map[list[number, 3] | keys]", .keys = &keypoint_keys,
+     .doc = "Named [points](scenes.md#keypoints) that per-object truth reports."},
+    {"surface", .form = "keys", .keys = &portal_keys,
+     .doc = "Makes a flat object a [mirror, portal or monitor](surfaces.md)."},
+};
+static const struct keys state_keys = {KEYS("state", object_spec, state_rows)};
+
+static const struct key change_rows[] = {
+    {KEY_PART(object_spec, body, placing_keys)},
+    {KEY_WITH(state_keys)},
+};
+const struct keys change_keys = {KEYS("change", object_spec, change_rows)};
+
+static const struct key object_rows[] = {
+    {"name", KEY_AT(object_spec, name, &key_name), .flags = KEY_REQUIRED,
+     .doc = "It is unique in the world."},
+    {KEY_PART(object_spec, body, body_keys)},
+    {KEY_WITH(state_keys)},
+    {"groom", KEY_AT(object_spec, groom, &key_asset), .form = "keys", .keys = &groom_keys,
+     .doc = "[Hair or fur](animation.md#hair-and-fur)."},
+    {"particles", .form = "keys", .keys = &particle_keys,
+     .doc = "Instead of a shape: a [box of moving specks](animation.md#particles)."},
+    {"terrain", .form = "keys", .keys = &terrain_keys,
+     .doc = "Instead of a shape: a [field of heights](outdoors.md#terrain)."},
+    {"scatter", .form = "keys", .keys = &scatter_keys,
+     .doc = "[Spreads copies](outdoors.md#scatter) of the object over a terrain."},
+};
+const struct keys object_keys = {KEYS("object", object_spec, object_rows)};
+
+static bool read_size(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    const cJSON *given = json_get(json, "size");
+    bool flat = cJSON_GetArraySize(given) == 2 || spec->body.shape == SHAPE_PLANE;
+    double size[3] = {1, 1, !given && spec->body.shape == SHAPE_CAPSULE ? 2 : 1};
+    spec->given |= !given ? 0 : FIELD_SIZE | (flat ? FIELD_FLAT_SIZE : 0);
+    bool ok = json_numbers(json, "size", flat ? 2 : 3, SMALLEST, LIMIT_COORDINATE, size, err);
+    spec->body.size = vec3_from_doubles(size);
+    return ok;
+}
+
+static bool read_placing(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    struct vec3 scale = spec->body.scale;
+    spec->given |= pose_fields(json) | (json_get(json, "scale") ? FIELD_SCALE : 0);
+    return read_pose(json, &spec->body.pose, err) && read_size(json, spec, err) &&
+           (fmin(fabs(scale.x), fmin(fabs(scale.y), fabs(scale.z))) >= SMALLEST ||
+            json_invalid(err, "'scale' must not be zero"));
+}
+
+// Before the values, so that a key which does not belong is named first.
+static bool check_geometry(const cJSON *json, struct error *err)
+{
+    bool model = json_get(json, "model");
+    return json_exclusive(json, "shape model particles terrain", err) &&
+           (model || json_get(json, "shape") || json_get(json, "particles") ||
+            json_get(json, "terrain") ||
+            json_invalid(err, "give one of 'shape', 'model', 'mesh' and 'particles'")) &&
+           (model || json_exclusive(json, "shape particles terrain unit up_axis", err));
+}
+
+static bool read_geometry(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    struct body *body = &spec->body;
+    const cJSON *particles = json_get(json, "particles");
+    if (particles) {
+        body->shape = SHAPE_BOX; // It lends them its material.
+        return read_particles(particles, &body->particles, err) && read_placing(json, spec, err);
+    }
+    if (json_get(json, "terrain")) {
+        body->shape = SHAPE_PLANE; // It lends the tiles its material.
+    }
+    return read_placing(json, spec, err) && object_check_size(body, spec, err);
+}
+
+bool read_joint_value(const cJSON *joint, double *value, struct error *err)
+{
+    *value = cJSON_GetNumberValue(joint);
+    return fabs(*value) <= LIMIT_COORDINATE ||
+           json_expected(joint, joint->string, "a number of radians or metres", err);
+}
+
+static bool read_joints(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    const cJSON *joints = NULL, *joint;
+    if (!json_map(json, "joints", LIMIT_LINKS, &joints, err)) {
+        return false;
+    }
+    cJSON_ArrayForEach (joint, joints) {
+        ARRAY_PUSH(spec->joints, (struct joint_change){.name = joint->string});
+        if (!read_joint_value(joint, &spec->joints.items[spec->joints.count - 1].value, err)) {
+            error_prefix(err, "joints");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_state(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    bool moves = json_mentions(json, "velocity") || json_mentions(json, "angular_velocity_deg");
+    spec->given |= (json_mentions(json, "label") ? FIELD_LABEL : 0) |
+                   (json_mentions(json, "texture") ? FIELD_TEXTURE : 0) |
+                   (json_mentions(json, "keypoints") ? FIELD_KEYPOINTS : 0) |
+                   (json_mentions(json, "surface") ? FIELD_PORTAL : 0) | (moves ? FIELD_MOTION : 0);
+    spec->portal_keys = json_get(json, "surface");
+    return read_animation(json, spec, err) && read_keypoints(json, spec, err) &&
+           read_joints(json, spec, err);
+}
+
+static void init_spec(struct object_spec *spec)
+{
+    static _Thread_local struct object_spec defaults; // Quicker than a walk for each object.
+    if (defaults.body.shape != SHAPE_NONE) {
+        keys_default(&object_keys, &defaults);
+    }
+    *spec = defaults;
+}
+
+bool read_object(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    init_spec(spec);
+    bool ok = json_name(json, "name", &spec->name, err) && // First, for the message.
+              keys_check(&object_keys, "", json, err) && check_geometry(json, err) &&
+              keys_read(&object_keys, json, spec, err) && read_geometry(json, spec, err) &&
+              read_state(json, spec, err) && read_portal_over(NULL, spec, err) &&
+              read_outdoors(json, spec, err);
+    if (!ok && spec->name) {
+        error_prefix(err, "object '%.255s'", spec->name);
+    }
+    return ok;
+}
+
+bool read_change(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    init_spec(spec);
+    if (json_get(json, "shape") || json_get(json, "model") || json_get(json, "mesh") ||
+        json_get(json, "particles") || json_get(json, "groom")) {
+        return json_invalid(
+            err,
+            "its shape, model, mesh, particles or groom cannot change; remove it and spawn anew");
+    }
+    keys_changed(&look_keys, json, &spec->changed_look);
+    return keys_parse(&change_keys, json, spec, err) && read_placing(json, spec, err) &&
+           read_state(json, spec, err);
+}
+
+bool read_body(const cJSON *json, struct body *body, struct error *err)
+{
+    struct object_spec spec;
+    init_spec(&spec);
+    bool ok = keys_check(&body_keys, "", json, err) && check_geometry(json, err) &&
+              keys_read(&body_keys, json, &spec.body, err) && read_geometry(json, &spec, err);
+    *body = spec.body;
+    return ok;
+}

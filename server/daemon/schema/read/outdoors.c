@@ -1,0 +1,285 @@
+#include "daemon/schema/read/outdoors.h"
+
+#include "daemon/world/outdoors/scatter.h"
+#include "daemon/world/outdoors/terrain.h"
+
+#define FURTHEST LIMIT_COORDINATE
+#define KEY_SPAN(member, low, high) \
+    KEY_NUMBER(scatter, member, low, high), .flags = KEY_ONE_FOR_ALL | KEY_RISING
+
+static const struct terrain_layer layer_defaults = {.override = OVERRIDE_NONE};
+
+static const struct key layer_rows[] = {
+    {"name", KEY_AT(terrain_layer, name, &key_text), .flags = KEY_REQUIRED,
+     .doc = "Scatters and brushes know the layer by it."},
+    {"label", KEY_AT(terrain_layer, label, &key_text), .flags = KEY_SPARSE,
+     .fallback = "the terrain's", .doc = "The layer's class."},
+    {"color", KEY_COLOR(terrain_layer, override.color), .flags = KEY_SPARSE,
+     .fallback = "the terrain's", .doc = "An sRGB colour."},
+    {"roughness", KEY_NUMBER(terrain_layer, override.roughness, 0, 1), .flags = KEY_SPARSE,
+     .fallback = "the terrain's", .doc = "From glossy to matt."},
+    {"texture", KEY_IMAGE(terrain_layer, texture), .fallback = "the terrain's",
+     .doc = "An image that tiles."},
+    {"texture_size", KEY_NUMBER(terrain_layer, texture_size, 1e-6, FURTHEST), .initial = {1},
+     .doc = "The metres in one tile of `texture`."},
+};
+const struct keys layer_keys = {KEYS("layer", terrain_layer, layer_rows),
+                                .defaults = &layer_defaults};
+
+static const struct key hill_rows[] = {
+    {"seed", KEY_NUMBER(height_source, seed, 0, UINT32_MAX), .doc = "The seed of the hills."},
+    {"samples", KEY_RANGE(2, LIMIT_TERRAIN_SIDE), .form = "whole | list[whole, 2]",
+     .fallback = "257", .doc = "How many heights there are along x and y."},
+    {"height", KEY_NUMBER(height_source, height, 0, 1e6), .initial = {10},
+     .doc = "The most metres from trough to crest."},
+    {"scale", KEY_NUMBER(height_source, scale, 1e-3, FURTHEST), .initial = {100},
+     .doc = "The metres between hills."},
+    {"octaves", KEY_NUMBER(height_source, octaves, 1, 12), .initial = {5},
+     .doc = "How many sizes of detail there are."},
+};
+static const struct keys hill_keys = {KEYS("hills", height_source, hill_rows)};
+
+static const struct key terrain_rows[] = {
+    {"size", KEY_NUMBER(terrain, size, 1e-6, FURTHEST), .flags = KEY_REQUIRED | KEY_ONE_FOR_ALL,
+     .doc = "Metres along x and y."},
+    {"heights", .form = "path | array",
+     .doc = "An array of at least 2x2, a `.npy` file, or a 16-bit PNG whose top row is the highest "
+            "y."},
+    {"height_range", KEY_RANGE(-INFINITY, INFINITY), .form = "list[number, 2]", .flags = KEY_CLIENT,
+     .fallback = "a millimetre a step", .doc = "For a PNG, the heights of 0 and of 65,535."},
+    {"noise", KEY_STRUCT(terrain, height_source, hill_keys),
+     .doc = "Instead of `heights`: seeded hills."},
+    {"layers", .form = "list[keys]", .keys = &layer_keys, .most = LIMIT_TERRAIN_LAYERS,
+     .fallback = "one, with the object's own look", .doc = "The ground's materials."},
+    {"layer_map", .form = "path | array", .fallback = "all on the first",
+     .doc = "Each sample's layer, from 0: an array, `.npy` file or 8-bit PNG of the shape of "
+            "`heights`."},
+};
+const struct keys terrain_keys = {KEYS("terrain", terrain, terrain_rows)};
+
+static bool read_region(const struct key *key, const cJSON *value, void *member, struct error *err)
+{
+    struct scatter_rule *rule = member;
+    double xy[4] = {0};
+    rule->has_region = json_numbers_value(value, key->name, 4, key->low, key->high, xy, err);
+    rule->region = (struct rect){{xy[0], xy[1]}, {xy[2], xy[3]}};
+    return rule->has_region &&
+           ((xy[0] < xy[2] && xy[1] < xy[3]) ||
+            json_invalid(err, "'region' must be (x0, y0, x1, y1), with the low corner first"));
+}
+
+static void write_region(const struct key *key, const void *member, const struct key_output *out)
+{
+    const struct scatter_rule *rule = member;
+    const double *low = rule->region.low, *high = rule->region.high;
+    if (rule->has_region) {
+        json_put_numbers(out->json, key->name, (double[]){low[0], low[1], high[0], high[1]}, 4);
+    }
+}
+
+static const struct key_type key_region = {"list[number, 4]", .read = read_region,
+                                           .write = write_region};
+
+static const struct key scatter_rows[] = {
+    {"terrain", KEY_AT(scatter, terrain, &key_text), .flags = KEY_REQUIRED,
+     .doc = "The terrain that it stands on."},
+    {"density", KEY_NUMBER(scatter, rule.density, 1e-12, 1e9),
+     .doc = "Candidates in a square metre: one at a random place in each square of a lattice."},
+    {"spacing", KEY_NUMBER(scatter, rule.spacing, 0, FURTHEST),
+     .doc = "With `density`, the least distance between two. Candidates keep further from their "
+            "squares' edges, and the lattice widens if it must."},
+    {"grid", KEY_NUMBER(scatter, rule.grid, 1e-6, FURTHEST), .flags = KEY_ONE_FOR_ALL,
+     .doc = "Instead of `density`: rows, at these distances along x and y."},
+    {"jitter", KEY_NUMBER(scatter, rule.jitter, 0, 1),
+     .doc = "With `grid`, the share of those distances by which a candidate may stray."},
+    {"region", KEY_AT(scatter, rule, &key_region), KEY_COORDINATES, .fallback = "the terrain",
+     .doc = "(x0, y0, x1, y1) in the world. The lattice starts at its low corner."},
+    {"cell_size", KEY_NUMBER(scatter, rule.cell_size, 1e-6, FURTHEST), .flags = KEY_SPARSE,
+     .doc = "Makes it *partitioned*, in cells of so many metres."},
+    {"radius", KEY_NUMBER(scatter, rule.radius, 1e-6, FURTHEST), .flags = KEY_SPARSE,
+     .doc = "Makes it a *runtime* scatter, which exists only within so many metres of the camera "
+            "and is never stored."},
+    {"seed", KEY_NUMBER(scatter, rule.seed, 0, UINT32_MAX),
+     .doc = "Scatters with one seed and one lattice stand in the same places."},
+    {"slope_deg", KEY_SPAN(rule.slope_deg, 0, 90), .initial = {0, 90},
+     .doc = "The least and the most slope. Candidates elsewhere are left out."},
+    {"height", KEY_SPAN(rule.height, -3 * FURTHEST, 3 * FURTHEST),
+     .initial = {-3 * FURTHEST, 3 * FURTHEST}, .fallback = "any",
+     .doc = "The least and the most height. Candidates elsewhere are left out."},
+    {"scale_range", KEY_SPAN(rule.scale, 1e-6, 1e6), .initial = {1, 1},
+     .doc = "Each instance's scale is drawn evenly between these."},
+    {"yaw_deg", KEY_SPAN(rule.yaw_deg, -720, 720), .initial = {0, 360},
+     .doc = "Each instance's yaw is drawn evenly between these."},
+    {"layers", KEY_AT(scatter, layers, &key_names), .most = LIMIT_SURFACE_NAMES, .fallback = "all",
+     .doc = "The layers on which it grows."},
+    {"refresh", KEY_BOOL(scatter, refresh.refresh), .initial = {true},
+     .doc = "False leaves it as it was made, whatever happens to the ground."},
+    {"on_paint", KEY_BOOL(scatter, refresh.on_paint), .fallback = "whether it has `layers`",
+     .doc = "Whether painting refreshes it. If not, it takes up new paint where a later change of "
+            "height refreshes it."},
+    {"after_stroke", KEY_BOOL(scatter, refresh.after_stroke),
+     .doc = "Whether refreshes wait for a stroke's end."},
+    {"margin", KEY_NUMBER(scatter, refresh.margin, 0, FURTHEST),
+     .doc = "The metres by which a changed box grows. None is needed to stay exact."},
+    {"throttle_s", KEY_NUMBER(scatter, refresh.throttle, 0, LIMIT_TIME),
+     .doc = "The least time between two refreshes."},
+};
+const struct keys scatter_keys = {KEYS("scatter", scatter, scatter_rows)};
+
+static bool read_layer(const cJSON *json, struct terrain_layer *layer, struct error *err)
+{
+    keys_default(&layer_keys, layer);
+    return keys_parse(&layer_keys, json, layer, err) &&
+           (layer->texture.given || !json_get(json, "texture_size") ||
+            json_invalid(err, "'texture_size' needs a 'texture'"));
+}
+
+static bool read_layers(const cJSON *json, struct terrain *terrain, struct error *err)
+{
+    const cJSON *list = NULL, *item;
+    if (!json_list(json, "layers", LIMIT_TERRAIN_LAYERS, &list, err)) {
+        return false;
+    }
+    cJSON_ArrayForEach (item, list) {
+        struct terrain_layer *layer = &terrain->layers[terrain->layer_count];
+        struct error absent;
+        if (!read_layer(item, layer, err) ||
+            (terrain_find_layer(terrain, layer->name, &absent) >= 0 &&
+             !json_invalid(err, "the name '%s' is taken", layer->name))) {
+            error_prefix(err, "layers[%d]", terrain->layer_count);
+            return false;
+        }
+        terrain->layer_count++;
+    }
+    if (terrain->layer_count == 0) {
+        keys_default(&layer_keys, &terrain->layers[0]);
+        memcpy(terrain->layers[terrain->layer_count++].name, "ground", sizeof "ground");
+    }
+    return true;
+}
+
+static bool read_noise_samples(const cJSON *noise, double samples[2], struct error *err)
+{
+    const struct key any = {"samples", KEY_NUMBER(terrain, size, 0, JSON_MAX_WHOLE),
+                            .flags = KEY_ONE_FOR_ALL};
+    const cJSON *given = json_get(noise, "samples");
+    if (given && !key_number.read(&any, given, samples, err)) {
+        error_prefix(err, "noise");
+        return false;
+    }
+    return true;
+}
+
+static bool read_samples(const cJSON *json, struct terrain *terrain, struct error *err)
+{
+    const cJSON *heights = json_get(json, "heights"), *noise = json_get(json, "noise");
+    double samples[2] = {257, 257}, shape[2] = {0};
+    if (!heights == !noise) {
+        return json_invalid(err, "give one of 'heights' and 'noise'");
+    }
+    if (noise ? !read_noise_samples(noise, samples, err)
+              : !((cJSON_IsObject(heights) ||
+                   json_expected(heights, "heights", "an attached array", err)) &&
+                  json_numbers(heights, "shape", 2, 0, JSON_MAX_WHOLE, shape, err))) {
+        return false;
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        double count = noise ? samples[axis] : shape[1 - axis];
+        if (count > LIMIT_TERRAIN_SIDE) {
+            return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                              "%.0f samples along a side are more than the limit of %d", count,
+                              LIMIT_TERRAIN_SIDE);
+        }
+        if (count < 2 || count != floor(count)) {
+            return json_invalid(
+                err, "a terrain needs a whole number of samples from 2 along each side, not %g",
+                count);
+        }
+        terrain->grid.samples[axis] = (int)count;
+        terrain->grid.step[axis] = terrain->size[axis] / (count - 1);
+    }
+    return true;
+}
+
+static bool read_terrain(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    struct terrain *terrain = spec->terrain = memory_zeroed(1, sizeof *terrain);
+    spec->terrain_keys = json;
+    terrain->stroke_ends = -INFINITY;
+    keys_default(&terrain_keys, terrain);
+    bool ok = keys_parse(&terrain_keys, json, terrain, err) && read_samples(json, terrain, err) &&
+              read_layers(json, terrain, err);
+    terrain->grid.corner = vec3_sub(affine_column(&spec->body.pose, 3),
+                                    (struct vec3){terrain->size[0] / 2, terrain->size[1] / 2, 0});
+    return ok;
+}
+
+static bool read_scatter(const cJSON *json, struct object_spec *spec, struct error *err)
+{
+    struct scatter *scatter = spec->scatter = memory_zeroed(1, sizeof *scatter);
+    keys_default(&scatter_keys, scatter);
+    if (!keys_parse(&scatter_keys, json, scatter, err) ||
+        !json_exclusive(json, "density grid", err) || !json_exclusive(json, "spacing grid", err) ||
+        !json_exclusive(json, "density jitter", err)) {
+        return false;
+    }
+    scatter->refresh.on_paint |= !json_get(json, "on_paint") && scatter->layers.count > 0;
+    return scatter->rule.density > 0 || scatter->rule.grid[0] > 0 ||
+           json_invalid(err, "give one of 'density' and 'grid'");
+}
+
+bool read_outdoors(const cJSON *object, struct object_spec *spec, struct error *err)
+{
+    const cJSON *terrain = json_get(object, "terrain"), *scatter = json_get(object, "scatter");
+    if (!terrain && !scatter) {
+        return true;
+    }
+    if (!json_exclusive(object, "terrain scatter particles groom", err) ||
+        !object_check_outdoors(spec, terrain, err)) {
+        return false;
+    }
+    bool ok = terrain ? read_terrain(terrain, spec, err) : read_scatter(scatter, spec, err);
+    if (!ok) {
+        error_prefix(err, terrain ? "terrain" : "scatter");
+    }
+    return ok;
+}
+
+bool read_array(const struct wire_frame *frame, const cJSON *json, const char *key,
+                const char *dtype, size_t value_bytes, double shape[2], struct bytes *bytes,
+                struct error *err)
+{
+    const cJSON *given = json_get(json, key);
+    double found[2] = {0};
+    int type;
+    if (!given) {
+        return true;
+    }
+    bool ok = json_keys(given, "attachment dtype shape", err) &&
+              json_require(given, "dtype shape", err) &&
+              json_choice(given, "dtype", dtype, &type, err) &&
+              json_numbers(given, "shape", 2, 0, JSON_MAX_WHOLE, found, err) &&
+              attachment_read(frame, given, bytes, err);
+    for (int i = 0; ok && i < 2; i++) {
+        ok = shape[i] == 0 || shape[i] == found[i] ||
+             json_invalid(err, "side %d of its shape must be %g, not %g", i, shape[i], found[i]);
+        shape[i] = floor(found[i]);
+    }
+    ok = ok && (shape[0] * shape[1] * (double)value_bytes == (double)bytes->size ||
+                json_invalid(err, "its %zu bytes do not match its shape", bytes->size));
+    if (!ok) {
+        error_prefix(err, "%s", key);
+    }
+    return ok;
+}
+
+bool read_terrain_arrays(const struct wire_frame *frame, struct object_spec *spec,
+                         struct error *err)
+{
+    struct terrain *terrain = spec->terrain;
+    double shape[] = {terrain->grid.samples[1], terrain->grid.samples[0]};
+    return read_array(frame, spec->terrain_keys, "heights", "float32", sizeof(float), shape,
+                      &terrain->height_source.heights, err) &&
+           read_array(frame, spec->terrain_keys, "layer_map", "uint8", 1, shape,
+                      &terrain->height_source.layers, err);
+}
