@@ -250,7 +250,7 @@ static void fill_pass(enum value_type type, size_t count, void *raw, uint8_t *ro
             ((uint32_t *)raw)[i] = (uint32_t)value;
         } else {
             ((float *)raw)[i] = i < COUNT_OF(unfit) ? unfit[i] : (float)(value * 0.25 - 0.1);
-            value = i < COUNT_OF(unfit) ? 0 : value;
+            value = i < COUNT_OF(unfit) ? i == 1 : value; // A depth is never rounded to nothing.
         }
         rows[2 * i] = (uint8_t)(value >> 8);
         rows[2 * i + 1] = (uint8_t)value;

@@ -115,6 +115,14 @@ static bool is_same(const void *a, const void *b, size_t size)
     return memcmp(a, b, size) == 0;
 }
 
+static bool are_same_layers(const struct gltf_layers *a, const struct gltf_layers *b)
+{
+    return is_same(a->maps, b->maps, sizeof a->maps) &&
+           is_same(a->factors, b->factors, sizeof a->factors) &&
+           a->specular_glossiness == b->specular_glossiness && a->transmits == b->transmits &&
+           a->alpha == b->alpha && a->alpha_cutoff == b->alpha_cutoff;
+}
+
 // The layers' maps are merged, so all are laid on as the first is.
 static void convert(struct gltf *gltf, struct gltf_layers *layers, const cJSON *infos[GLTF_LAYERS],
                     struct draft *draft)
@@ -138,7 +146,7 @@ static void convert(struct gltf *gltf, struct gltf_layers *layers, const cJSON *
     }
     struct gltf_conversion *done = NULL;
     ARRAY_EACH (gltf->conversions, known) {
-        done = is_same(&known->layers, layers, sizeof *layers) ? known : done;
+        done = are_same_layers(&known->layers, layers) ? known : done;
     }
     struct model_material material = done ? done->material : builder_default_material();
     if (!done) {
@@ -179,8 +187,7 @@ static void read_surface(struct gltf *gltf, const cJSON *json, struct draft *dra
     factors[GLTF_LAYER_TRANSMISSION][0] = gltf_number(gltf, glass, "transmissionFactor", 0);
 
     const char *mode = gltf_text(json, "alphaMode");
-    struct gltf_layers layers;
-    memset(&layers, 0, sizeof layers); // It is compared as bytes.
+    struct gltf_layers layers = {0};
     layers.specular_glossiness = gloss != NULL;
     layers.transmits = factors[GLTF_LAYER_TRANSMISSION][0] > 0;
     layers.alpha = strcmp(mode, "MASK") == 0    ? MODEL_ALPHA_MASK

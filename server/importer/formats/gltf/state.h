@@ -54,7 +54,7 @@ struct gltf {
     bool failed;
 };
 
-// gltf_json.c. Every `object` may be NULL.
+// json.c. Every `object` may be NULL.
 
 void gltf_fail(struct gltf *gltf, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -79,7 +79,7 @@ struct gltf_item *gltf_item(struct gltf *gltf, enum gltf_table table, const cJSO
 struct gltf_item *gltf_follow(struct gltf *gltf, enum gltf_table table, const cJSON *object,
                               const char *key);
 
-// gltf_data.c
+// data.c
 
 // An accessor's numbers, for the caller to free(). `items` is NULL if it is absent or at fault.
 struct gltf_values {
@@ -96,21 +96,21 @@ struct gltf_values gltf_integers(struct gltf *gltf, const cJSON *object, const c
 // At NULL if the image's file is missing.
 struct bytes gltf_image_data(struct gltf *gltf, struct gltf_item *image);
 
-// gltf_material.c
+// material.c
 
 // Makes the primitive's material ready.
 const struct gltf_item *gltf_add_material(struct gltf *gltf, const cJSON *primitive);
 
-// gltf_mesh.c
+// mesh.c
 
 // Makes `mesh` ready.
 void gltf_add_mesh(struct gltf *gltf, struct gltf_item *mesh);
 
-// gltf_scene.c
+// scene.c
 
 // Adds all nodes, and the parts of the default scene.
 void gltf_add_scene(struct gltf *gltf);
 
-// gltf_animation.c
+// animation.c
 
 void gltf_add_animations(struct gltf *gltf);
