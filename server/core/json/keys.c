@@ -105,19 +105,16 @@ const struct key *keys_find(const struct keys *keys, const char *name)
     return NULL;
 }
 
-struct known {
-    char words[2048];
-};
+enum { KNOWN_BYTES = 2048 };
 
-static void add_names(const struct keys *keys, struct known *known)
+static void add_names(const struct keys *keys, char known[KNOWN_BYTES])
 {
     KEYS_EACH (keys, key) {
-        size_t used = strlen(known->words);
+        size_t used = strlen(known);
         if (!key->name) {
             add_names(key->keys, known);
         } else if (!(key->flags & KEY_CLIENT)) {
-            snprintf(known->words + used, sizeof known->words - used, "%s%s", used > 0 ? " " : "",
-                     key->name);
+            snprintf(known + used, KNOWN_BYTES - used, "%s%s", used > 0 ? " " : "", key->name);
         }
     }
 }
@@ -142,10 +139,10 @@ bool keys_check(const struct keys *keys, const char *others, const cJSON *json, 
     if (all_known) {
         return check_required(keys, json, err);
     }
-    struct known known;
-    snprintf(known.words, sizeof known.words, "%s", others);
-    add_names(keys, &known);
-    return json_keys(json, known.words, err);
+    char known[KNOWN_BYTES];
+    snprintf(known, sizeof known, "%s", others);
+    add_names(keys, known);
+    return json_keys(json, known, err);
 }
 
 // A bit for the first letter of each key of `json`. It spares most rows a search.

@@ -46,11 +46,6 @@ const cJSON *json_get(const cJSON *object, const char *key)
     return value && !cJSON_IsNull(value) ? value : NULL;
 }
 
-bool json_mentions(const cJSON *object, const char *key)
-{
-    return json_member(object, key) != NULL;
-}
-
 bool json_expected(const cJSON *value, const char *key, const char *expected, struct error *err)
 {
     return json_invalid(err, "'%s' must be %s, not %s", key, expected, describe(value).text);
@@ -118,16 +113,16 @@ bool json_bool(const cJSON *object, const char *key, bool *out, struct error *er
 }
 
 static bool read_number(const cJSON *value, const char *key, const char *kind, bool whole,
-                        const double range[2], double *out, struct error *err)
+                        double low, double high, double *out, struct error *err)
 {
     if (!value) {
         return true;
     }
     double number = value->valuedouble;
-    if (!cJSON_IsNumber(value) || number < range[0] || number > range[1] ||
+    if (!cJSON_IsNumber(value) || number < low || number > high ||
         (whole && number != floor(number))) {
-        return json_invalid(err, "'%s' must be %s from %.10g to %.10g, not %s", key, kind, range[0],
-                            range[1], describe(value).text);
+        return json_invalid(err, "'%s' must be %s from %.10g to %.10g, not %s", key, kind, low,
+                            high, describe(value).text);
     }
     *out = number;
     return true;
@@ -136,8 +131,8 @@ static bool read_number(const cJSON *value, const char *key, const char *kind, b
 bool json_number_value(const cJSON *value, const char *key, bool whole, double low, double high,
                        double *out, struct error *err)
 {
-    return read_number(value, key, whole ? "a whole number" : "a number", whole,
-                       (double[]){low, high}, out, err);
+    return read_number(value, key, whole ? "a whole number" : "a number", whole, low, high, out,
+                       err);
 }
 
 bool json_number(const cJSON *object, const char *key, double low, double high, double *out,
@@ -162,8 +157,8 @@ bool json_serial(const cJSON *object, const char *key, uint64_t *out, struct err
     return ok;
 }
 
-static bool read_numbers(const cJSON *list, const char *key, int count, const double range[2],
-                         double *out, struct error *err)
+bool json_numbers_value(const cJSON *list, const char *key, int count, double low, double high,
+                        double *out, struct error *err)
 {
     if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) != count) {
         return json_invalid(err, "'%s' must be a list of %d numbers, not %s", key, count,
@@ -171,7 +166,7 @@ static bool read_numbers(const cJSON *list, const char *key, int count, const do
     }
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
-        if (!read_number(item, key, "numbers", false, range, out++, err)) {
+        if (!read_number(item, key, "numbers", false, low, high, out++, err)) {
             return false;
         }
     }
@@ -182,13 +177,7 @@ bool json_numbers(const cJSON *object, const char *key, int count, double low, d
                   double *out, struct error *err)
 {
     const cJSON *list = json_get(object, key);
-    return !list || read_numbers(list, key, count, (double[]){low, high}, out, err);
-}
-
-bool json_numbers_value(const cJSON *value, const char *key, int count, double low, double high,
-                        double *out, struct error *err)
-{
-    return read_numbers(value, key, count, (double[]){low, high}, out, err);
+    return !list || json_numbers_value(list, key, count, low, high, out, err);
 }
 
 bool json_matrix(const cJSON *object, const char *key, int side, double *out, struct error *err)
@@ -201,9 +190,8 @@ bool json_matrix(const cJSON *object, const char *key, int side, double *out, st
     if (!square) {
         return json_invalid(err, "'%s' must be %d rows of %d numbers", key, side, side);
     }
-    const double range[] = {-LIMIT_COORDINATE, LIMIT_COORDINATE};
     cJSON_ArrayForEach (row, rows) {
-        if (!read_numbers(row, key, side, range, out, err)) {
+        if (!json_numbers_value(row, key, side, -LIMIT_COORDINATE, LIMIT_COORDINATE, out, err)) {
             return false;
         }
         out += side;

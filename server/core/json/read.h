@@ -13,9 +13,8 @@
 // NULL if the key is absent or null, or `object` is NULL.
 const cJSON *json_get(const cJSON *object, const char *key);
 
-// These two also find a key that is null.
+// This also finds a key that is null.
 const cJSON *json_member(const cJSON *object, const char *key);
-bool json_mentions(const cJSON *object, const char *key);
 
 // Checks that this is an object whose keys are all known.
 bool json_keys(const cJSON *object, const char *known, struct error *err);
@@ -41,7 +40,7 @@ bool json_serial(const cJSON *object, const char *key, uint64_t *out, struct err
 bool json_numbers(const cJSON *object, const char *key, int count, double low, double high,
                   double *out, struct error *err);
 
-bool json_numbers_value(const cJSON *value, const char *key, int count, double low, double high,
+bool json_numbers_value(const cJSON *list, const char *key, int count, double low, double high,
                         double *out, struct error *err);
 
 // A square matrix as a list of rows.

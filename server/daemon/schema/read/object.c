@@ -177,11 +177,11 @@ static bool read_joints(const cJSON *json, struct object_spec *spec, struct erro
 
 static bool read_state(const cJSON *json, struct object_spec *spec, struct error *err)
 {
-    bool moves = json_mentions(json, "velocity") || json_mentions(json, "angular_velocity_deg");
-    spec->given |= (json_mentions(json, "label") ? FIELD_LABEL : 0) |
-                   (json_mentions(json, "texture") ? FIELD_TEXTURE : 0) |
-                   (json_mentions(json, "keypoints") ? FIELD_KEYPOINTS : 0) |
-                   (json_mentions(json, "surface") ? FIELD_PORTAL : 0) | (moves ? FIELD_MOTION : 0);
+    bool moves = json_member(json, "velocity") || json_member(json, "angular_velocity_deg");
+    spec->given |= (json_member(json, "label") ? FIELD_LABEL : 0) |
+                   (json_member(json, "texture") ? FIELD_TEXTURE : 0) |
+                   (json_member(json, "keypoints") ? FIELD_KEYPOINTS : 0) |
+                   (json_member(json, "surface") ? FIELD_PORTAL : 0) | (moves ? FIELD_MOTION : 0);
     spec->portal_keys = json_get(json, "surface");
     return read_animation(json, spec, err) && read_keypoints(json, spec, err) &&
            read_joints(json, spec, err);

@@ -146,7 +146,7 @@ static bool check_mode(const struct portal_spec *portal, struct error *err)
 
 static bool read_portal(const cJSON *json, struct portal_spec *portal, struct error *err)
 {
-    bool active = portal->style.active && !json_mentions(json, "active");
+    bool active = portal->style.active && !json_member(json, "active");
     if (!keys_check(&portal_keys, "", json, err) || !json_bool(json, "active", &active, err)) {
         return false;
     }

@@ -78,7 +78,7 @@ bool read_reflectors(const cJSON *json, int which, struct scene *scene, struct e
     if (!json_list(json, key.text, LIMIT_REFLECTORS, &given, err)) {
         return false;
     }
-    scene->has_reflectors[which] = json_mentions(json, key.text);
+    scene->has_reflectors[which] = json_member(json, key.text);
     if (!given) {
         return true;
     }

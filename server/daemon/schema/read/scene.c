@@ -50,7 +50,7 @@ static bool read_labels(const cJSON *json, struct scene *scene, struct error *er
     const cJSON *list = NULL, *item;
     bool ok = json_list(json, "labels", LIMIT_LABELS, &list, err);
     struct labels *seen = labels_create();
-    scene->has_labels = json_mentions(json, "labels");
+    scene->has_labels = json_member(json, "labels");
     for (item = list ? list->child : NULL; ok && item; item = item->next) {
         const char *name = NULL;
         ok = json_name_value(item, "labels", &name, err) &&
@@ -85,8 +85,8 @@ static bool read_setting_values(const cJSON *json, struct scene *scene, struct e
     for (int i = 0; i < GIVEN_SETTINGS; i++) {
         scene->given[i] = text_of(json_get(json, words_at(GIVEN_SETTING_NAMES, i).text));
     }
-    scene->has_quality = json_mentions(json, "quality");
-    scene->has_portals = json_mentions(json, "surfaces");
+    scene->has_quality = json_member(json, "quality");
+    scene->has_portals = json_member(json, "surfaces");
     scene->has_time = json_get(json, "time");
     scene->has_cameras = cameras;
     cJSON_ArrayForEach (item, cameras) {
