@@ -2,7 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/srgb.h"
-#include "daemon/schema/read/noise.h"
+#include "daemon/schema/read.h"
 #include "unit.h"
 #include "worker/labels/noise.h"
 

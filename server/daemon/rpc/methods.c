@@ -2,8 +2,7 @@
 
 #include "core/base/words.h"
 #include "daemon/rpc/read_step.h"
-#include "daemon/schema/read/budget.h"
-#include "daemon/schema/read/format.h"
+#include "daemon/schema/read.h"
 
 enum { EDIT = METHOD_WORLD | METHOD_EDITS };
 

@@ -1,7 +1,6 @@
 #include "daemon/rpc/read_step.h"
 
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 
 static bool read_lines(struct request *request, const cJSON *json, struct steps *steps)
 {

@@ -1,9 +1,7 @@
 #include "daemon/rpc/read_views.h"
 
 #include "daemon/rpc/states.h"
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/format.h"
-#include "daemon/schema/read/quality.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/outdoors/refresh.h"
 
 static bool place_cameras(const cJSON *list, const char *key, const struct state *state,

@@ -1,9 +1,7 @@
 #include "daemon/schema/describe.h"
 
 #include "core/base/words.h"
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/lens.h"
-#include "daemon/schema/read/portal.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"
 

@@ -3,9 +3,7 @@
 
 #include "common/scene/palette.h"
 #include "daemon/schema/describe.h"
-#include "daemon/schema/read/look.h"
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/particles.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/robot.h"
 
 static void put_body(struct exporter *exporter, const struct body *body, bool terrain)

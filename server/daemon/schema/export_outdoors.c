@@ -2,7 +2,7 @@
 #include "daemon/schema/export.h"
 
 #include "common/terrain/rows.h"
-#include "daemon/schema/read/outdoors.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"
 

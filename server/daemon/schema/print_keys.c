@@ -1,10 +1,7 @@
 // lenscast-keys: prints the tables of keys as JSON, for schemas/make.py. It is not installed.
 #include <stdio.h>
 
-#include "daemon/schema/read/budget.h"
-#include "daemon/schema/read/format.h"
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/scene.h"
+#include "daemon/schema/read.h"
 
 static void put_table(struct json_writer *json, const char *name, const struct keys *keys,
                       const void *values);

@@ -1,6 +1,6 @@
 #include "daemon/unrealcv/call.h"
 
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 
 void ucv_say_pose(struct ucv_call *call, const struct affine *pose)
 {

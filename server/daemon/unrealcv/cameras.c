@@ -1,7 +1,6 @@
 #include "daemon/unrealcv/cameras.h"
 
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 
 static void make_default(const char *name, struct vec3 position, struct camera_spec *spec)
 {

@@ -4,7 +4,7 @@
 #include <utlist.h>
 
 #include "core/base/text.h"
-#include "daemon/schema/read/format.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 #include "daemon/unrealcv/names.h"
 #include "daemon/world/outdoors/refresh.h"

@@ -1,7 +1,7 @@
 // Requests about annotation colours.
 #include "daemon/world/annotation.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/schema/read/object.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 
 static struct object *named_object(struct request *request)

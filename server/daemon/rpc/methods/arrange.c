@@ -5,8 +5,7 @@
 #include "daemon/arrange/export.h"
 #include "daemon/arrange/place.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 #include "proto/limits.h"
 

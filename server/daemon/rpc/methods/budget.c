@@ -1,9 +1,9 @@
 // Requests about the tiers' settings and events.
-#include "daemon/schema/read/budget.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "daemon/capture/stream.h"
 #include "daemon/rpc/methods.h"
+#include "daemon/schema/read.h"
 
 bool handle_budget_settings(struct request *request)
 {

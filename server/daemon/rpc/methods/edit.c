@@ -1,12 +1,7 @@
 // Requests that change a world's objects, cameras or settings.
 #include "daemon/rpc/methods.h"
 #include "daemon/schema/describe.h"
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/outdoors.h"
-#include "daemon/schema/read/portal.h"
-#include "daemon/schema/read/saved.h"
-#include "daemon/schema/read/scene.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"

@@ -7,9 +7,7 @@
 #include "daemon/rpc/upload.h"
 #include "daemon/schema/describe.h"
 #include "daemon/schema/export.h"
-#include "daemon/schema/read/portal.h"
-#include "daemon/schema/read/saved.h"
-#include "daemon/schema/read/scene.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/outdoors/refresh.h"
 #include "daemon/world/outdoors/terrain.h"
 

@@ -4,8 +4,7 @@
 #include "daemon/groom/groom.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/upload.h"
-#include "daemon/schema/read/groom.h"
-#include "daemon/schema/read/object.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 
 struct groom_request {

@@ -5,8 +5,7 @@
 #include "daemon/capture/stream.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/schema/describe.h"
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/portals/portals.h"
 
 static struct object *named_portal(struct request *request)

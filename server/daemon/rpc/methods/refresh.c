@@ -3,7 +3,7 @@
 #include "common/terrain/rows.h"
 #include "core/base/words.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/revisions/revision.h"

@@ -2,8 +2,7 @@
 #include "daemon/capture/stream.h"
 #include "core/base/words.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/format.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 
 // A parent that is missing is better reported now than with the first frame.

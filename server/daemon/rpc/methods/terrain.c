@@ -2,7 +2,7 @@
 #include "daemon/world/outdoors/terrain.h"
 #include "common/terrain/rows.h"
 #include "daemon/rpc/methods.h"
-#include "daemon/schema/read/outdoors.h"
+#include "daemon/schema/read.h"
 #include "daemon/world/revisions/revision.h"
 
 static struct object *named_terrain(struct request *request)

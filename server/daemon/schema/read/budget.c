@@ -1,4 +1,4 @@
-#include "daemon/schema/read/budget.h"
+#include "daemon/schema/read.h"
 
 enum { MOST_VIEWS = 1 << 20, MEGABYTE = 1 << 20 };
 

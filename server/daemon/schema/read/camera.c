@@ -1,7 +1,4 @@
-#include "daemon/schema/read/camera.h"
-
-#include "daemon/schema/read/lens.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 
 enum axes { AXES_OPENCV, AXES_OPENGL, AXES_ROS };
 

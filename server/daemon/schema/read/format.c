@@ -1,8 +1,6 @@
-#include "daemon/schema/read/format.h"
+#include "daemon/schema/read.h"
 
 #include "core/base/words.h"
-#include "daemon/schema/read/noise.h"
-#include "daemon/schema/read/quality.h"
 
 #define CHOSEN_ENCODINGS "raw png jpeg"
 

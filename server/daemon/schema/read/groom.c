@@ -1,4 +1,4 @@
-#include "daemon/schema/read/groom.h"
+#include "daemon/schema/read.h"
 
 static const struct key strand_rows[] = {
     {"strands", .form = "array",

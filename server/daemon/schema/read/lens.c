@@ -1,9 +1,8 @@
-#include "daemon/schema/read/lens.h"
+#include "daemon/schema/read.h"
 
 #include "common/camera/lens.h"
 #include "core/base/memory.h"
 #include "core/base/words.h"
-#include "daemon/schema/read/pose.h"
 
 static void write_matrix(const struct key *key, const void *whole, const struct key_output *out)
 {

@@ -1,4 +1,4 @@
-#include "daemon/schema/read/lights.h"
+#include "daemon/schema/read.h"
 
 #define TYPE_NAMES "sun point spot ambient environment sky"
 enum { TYPE_AMBIENT = LIGHT_SPOT + 1, TYPE_ENVIRONMENT, TYPE_SKY };

@@ -1,4 +1,4 @@
-#include "daemon/schema/read/look.h"
+#include "daemon/schema/read.h"
 
 static const struct key material_rows[] = {
     {"color", KEY_COLOR(material_override, color), .fallback = "",

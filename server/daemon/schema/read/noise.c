@@ -1,4 +1,4 @@
-#include "daemon/schema/read/noise.h"
+#include "daemon/schema/read.h"
 
 static const struct key rows[] = {
     {"seed", KEY_NUMBER(noise, seed, 0, JSON_MAX_WHOLE), .doc = "The seed of all the noise."},

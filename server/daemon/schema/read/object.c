@@ -1,11 +1,4 @@
-#include "daemon/schema/read/object.h"
-
-#include "daemon/schema/read/groom.h"
-#include "daemon/schema/read/look.h"
-#include "daemon/schema/read/outdoors.h"
-#include "daemon/schema/read/particles.h"
-#include "daemon/schema/read/portal.h"
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 
 #define SMALLEST 1e-9 // Of a size or a scale.
 

@@ -1,4 +1,4 @@
-#include "daemon/schema/read/outdoors.h"
+#include "daemon/schema/read.h"
 
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"

@@ -1,4 +1,4 @@
-#include "daemon/schema/read/particles.h"
+#include "daemon/schema/read.h"
 
 #define TYPE_NAMES "rain snow dust"
 #define BY_TYPE "by `type`"

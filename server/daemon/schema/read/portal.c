@@ -1,7 +1,6 @@
-#include "daemon/schema/read/portal.h"
+#include "daemon/schema/read.h"
 
 #include "core/base/words.h"
-#include "daemon/schema/read/budget.h"
 
 #define LINK_KEYS "target camera fov_deg offset stand_in active delay_frames"
 #define DEFAULT_FOV_DEG 90

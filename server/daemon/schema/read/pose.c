@@ -1,4 +1,4 @@
-#include "daemon/schema/read/pose.h"
+#include "daemon/schema/read.h"
 
 // A rotation that was printed with four decimals still passes.
 #define RIGID_TOLERANCE 1e-3

@@ -1,4 +1,4 @@
-#include "daemon/schema/read/quality.h"
+#include "daemon/schema/read.h"
 
 #include "common/quality/tier.h"
 
@@ -85,7 +85,8 @@ static const struct key rows[] = {
 };
 const struct keys quality_keys = {KEYS("quality", quality, rows), .defaults = &quality_plain};
 
-static bool read_change(const struct key *key, const cJSON *value, void *member, struct error *err)
+static bool read_preset_or_effects(const struct key *key, const cJSON *value, void *member,
+                                   struct error *err)
 {
     struct quality_change *change = member;
     bool detailed = cJSON_IsObject(value);
@@ -108,12 +109,12 @@ static bool read_change(const struct key *key, const cJSON *value, void *member,
     return true;
 }
 
-const struct key_type key_quality = {.read = read_change};
+const struct key_type key_quality = {.read = read_preset_or_effects};
 
 bool read_quality(const cJSON *json, struct quality_change *change, struct error *err)
 {
     const struct key key = {"quality", KEY_PRESET_OR_EFFECTS};
     const cJSON *value = json_get(json, key.name);
     *change = (struct quality_change){0};
-    return !value || read_change(&key, value, change, err);
+    return !value || read_preset_or_effects(&key, value, change, err);
 }

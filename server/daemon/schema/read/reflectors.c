@@ -1,7 +1,6 @@
-#include "daemon/schema/read/reflectors.h"
+#include "daemon/schema/read.h"
 
 #include "core/base/words.h"
-#include "daemon/schema/read/pose.h"
 
 // A bool that is the bit `high` of its member.
 static bool read_option(const struct key *key, const cJSON *value, void *member, struct error *err)

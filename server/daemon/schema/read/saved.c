@@ -1,8 +1,6 @@
-#include "daemon/schema/read/saved.h"
+#include "daemon/schema/read.h"
 
 #include "common/scene/palette.h"
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/outdoors.h"
 #include "daemon/world/annotation.h"
 #include "daemon/world/outdoors/terrain.h"
 #include "daemon/world/saved.h"

@@ -1,14 +1,7 @@
-#include "daemon/schema/read/scene.h"
+#include "daemon/schema/read.h"
 
 #include "core/base/words.h"
 #include "daemon/schema/describe.h"
-#include "daemon/schema/read/camera.h"
-#include "daemon/schema/read/lights.h"
-#include "daemon/schema/read/object.h"
-#include "daemon/schema/read/portal.h"
-#include "daemon/schema/read/quality.h"
-#include "daemon/schema/read/reflectors.h"
-#include "daemon/schema/read/saved.h"
 
 static const struct key_type key_background = {"list[number, 3] | keys | path",
                                                .read = read_background};

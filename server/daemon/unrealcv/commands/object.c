@@ -1,6 +1,6 @@
 // Reading and changing the objects that are there, and their annotation colours.
-#include "daemon/schema/read/object.h"
 #include "common/scene/palette.h"
+#include "daemon/schema/read.h"
 #include "daemon/unrealcv/cameras.h"
 #include "daemon/world/annotation.h"
 

@@ -1,6 +1,6 @@
 // Adding, renaming and removing objects and cameras, and their classes.
 #include "core/base/words.h"
-#include "daemon/schema/read/object.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 #include "daemon/unrealcv/cameras.h"
 #include "daemon/world/rename.h"
