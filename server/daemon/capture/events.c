@@ -1,4 +1,5 @@
-#include "daemon/capture/events.h"
+// Passes on what the tier manager does, to the streams and to subscribers.
+#include "daemon/capture/stream.h"
 
 #include <utlist.h>
 
@@ -7,17 +8,18 @@
 
 enum { MOST_UNSENT = 4096 };
 
-static struct message *describe_notice(const struct tier_notice *notice, uint64_t stream,
-                                       const char *portal)
+static struct message *describe_notice(const struct tier_notice *notice,
+                                       const struct stream *stream,
+                                       const struct stream_portal *portal)
 {
     struct message *message = message_create();
     struct json_writer *json = &message->json;
     json_put_text(json, "event", words_at(TIER_EVENT_NAMES, notice->event).text);
-    if (notice->view) {
-        json_put_number(json, "stream", (double)stream);
+    if (stream) {
+        json_put_number(json, "stream", (double)stream->number);
     }
     if (portal) {
-        json_put_text(json, "surface", portal);
+        json_put_text(json, "surface", portal->name);
     }
     switch (notice->event) {
     case TIER_REGISTERED:
@@ -40,12 +42,36 @@ static struct message *describe_notice(const struct tier_notice *notice, uint64_
     return message;
 }
 
-void events_publish(struct service *service, const struct tier_notice *notice,
-                    const struct session *owner, uint64_t stream, const char *portal)
+static void on_tier_changed(struct stream *stream, enum tier old)
 {
+    if (stream->view.tier == TIER_OFF) {
+        capture_abandon(stream->frame); // Its target goes back to the pool.
+        stream->frame = NULL;
+        stream->detector = (struct change_detector){0};
+    } else if (old == TIER_OFF) {
+        stream_start(stream);
+    }
+}
+
+void streams_notice(void *service, const struct tier_notice *notice)
+{
+    char *view = (char *)notice->view;
+    struct stream_portal *portal = NULL;
+    struct stream *stream = NULL;
+    if (view && notice->view->profiles) {
+        portal = (void *)(view - offsetof(struct stream_portal, view));
+        stream = portal->stream;
+    } else if (view) {
+        stream = (void *)(view - offsetof(struct stream, view));
+    }
+    if (notice->event == TIER_CHANGED && portal) {
+        stream_portal_drop_target(portal);
+    } else if (notice->event == TIER_CHANGED && stream) {
+        on_tier_changed(stream, notice->old);
+    }
     struct session *session;
-    DL_FOREACH (service->sessions, session) {
-        bool entitled = session->is_operator || !owner || owner == session;
+    DL_FOREACH (((struct service *)service)->sessions, session) {
+        bool entitled = session->is_operator || !stream || stream->session == session;
         if ((session->events >> notice->event & 1) && entitled && session->unsent < MOST_UNSENT) {
             message_send(session, describe_notice(notice, stream, portal));
         }

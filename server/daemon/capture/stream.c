@@ -6,7 +6,6 @@
 #include "core/base/clock.h"
 #include "core/base/words.h"
 #include "core/json/read.h"
-#include "daemon/capture/events.h"
 #include "daemon/session/worlds.h"
 
 #define STREAM_SHARE 0.6    // Of the workers' time; the rest is always there for exact captures.
@@ -465,34 +464,4 @@ bool stream_change(struct stream *stream, const struct mounted_camera *camera,
     }
     stream->view.inputs = *inputs;
     return true;
-}
-
-static void on_tier_changed(struct stream *stream, enum tier old)
-{
-    if (stream->view.tier == TIER_OFF) {
-        capture_abandon(stream->frame); // Its target goes back to the pool.
-        stream->frame = NULL;
-        stream->detector = (struct change_detector){0};
-    } else if (old == TIER_OFF) {
-        stream_start(stream);
-    }
-}
-
-void streams_notice(void *service, const struct tier_notice *notice)
-{
-    char *view = (char *)notice->view;
-    if (!view) {
-        events_publish(service, notice, NULL, 0, NULL);
-        return;
-    }
-    struct stream_portal *portal =
-        notice->view->profiles ? (void *)(view - offsetof(struct stream_portal, view)) : NULL;
-    struct stream *stream =
-        portal ? portal->stream : (void *)(view - offsetof(struct stream, view));
-    if (notice->event == TIER_CHANGED && portal) {
-        stream_portal_drop_target(portal);
-    } else if (notice->event == TIER_CHANGED) {
-        on_tier_changed(stream, notice->old);
-    }
-    events_publish(service, notice, stream->session, stream->number, portal ? portal->name : NULL);
 }

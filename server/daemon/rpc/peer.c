@@ -8,7 +8,6 @@
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/pending.h"
 #include "daemon/rpc/queue.h"
-#include "daemon/rpc/read_request.h"
 #include "daemon/rpc/states.h"
 #include "daemon/session/sessions.h"
 

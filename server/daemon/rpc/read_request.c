@@ -1,4 +1,5 @@
-#include "daemon/rpc/read_request.h"
+// Parses a frame into a request, and checks its keys.
+#include "daemon/rpc/request.h"
 
 #include "core/base/clock.h"
 #include "core/json/parse.h"

@@ -69,6 +69,9 @@ struct request {
     struct request *prev, *next, *next_import;
 };
 
+// Takes the frame, and its charge on the session's memory. A large request starts out busy.
+struct request *request_read(struct client *client, struct wire_frame frame);
+
 static inline bool request_failed(const struct request *request)
 {
     return request->error.code != ERROR_NONE;

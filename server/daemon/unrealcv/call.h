@@ -48,3 +48,6 @@ bool ucv_find_actor(struct ucv_call *call, struct ucv_actor *actor);
 struct object *ucv_find_object(struct ucv_call *call); // NULL on failure.
 
 bool ucv_find_exactly(const struct world *world, const char *name, struct ucv_actor *actor);
+
+// Hands a command to its handler. The reply is then ready to be settled, or waits for work.
+void ucv_dispatch(struct ucv_caller *caller, struct bytes text, struct ucv_reply *reply);

@@ -1,4 +1,4 @@
-#include "daemon/unrealcv/dispatch.h"
+#include "daemon/unrealcv/call.h"
 
 enum { ALWAYS_ANSWERED_BYTES = 1 << 20 };
 

@@ -5,7 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "daemon/session/sessions.h"
-#include "daemon/unrealcv/dispatch.h"
+#include "daemon/unrealcv/call.h"
 
 // The client writes a whole batch before it reads, so reading goes on far past a command that
 // waits. The smaller amount is let in even when memory is full.

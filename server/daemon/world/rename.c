@@ -1,9 +1,9 @@
-#include "daemon/world/rename.h"
+// New names for a world's objects and cameras.
+#include "daemon/world/internal.h"
 
 #include <assert.h>
 #include <stdio.h>
 
-#include "daemon/world/internal.h"
 #include "daemon/world/outdoors/scatter.h"
 
 // For uthash's insertion in order, which stops at the first item that compares as greater.

@@ -152,3 +152,7 @@ bool cameras_check_links(const struct scene *scene, struct error *err);
 
 bool world_add_camera(struct world *world, const struct camera_spec *spec, struct error *err);
 bool world_remove_camera(struct world *world, const char *name, struct error *err);
+
+// New names, which must be valid and free. Ids and places stay, and what refers to them follows.
+bool world_rename(struct world *world, struct object *object, const char *name, struct error *err);
+void world_rename_camera(struct world *world, struct named_camera *camera, const char *name);

@@ -3,7 +3,6 @@
 #include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 #include "daemon/unrealcv/cameras.h"
-#include "daemon/world/rename.h"
 
 // Each but the first is a shape of one metre.
 #define CLASS_NAMES "FusionCameraActor CubeActor SphereActor CylinderActor"
