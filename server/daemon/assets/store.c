@@ -171,6 +171,9 @@ struct asset *store_asset_at(const struct store *store, uint64_t offset)
 
 void store_hold(struct store *store, struct asset *asset, int change)
 {
+    if (!asset) {
+        return;
+    }
     if (asset->holds == 0) {
         DL_DELETE(store->unused, asset);
         store->unused_bytes -= asset->bytes;

@@ -88,7 +88,7 @@ struct asset *store_find(const struct store *store, const struct asset_hash *has
 struct asset *store_find_allowed(const struct store *store, const struct store_scope *scope,
                                  const struct asset_hash *hash);
 
-// A model that is held is not evicted. `change` is 1 or -1.
+// A model that is held is not evicted. `change` is 1 or -1. Accepts NULL.
 void store_hold(struct store *store, struct asset *asset, int change);
 struct asset *store_asset_at(const struct store *store, uint64_t offset);
 

@@ -4,6 +4,7 @@
 #include "daemon/capture/capture.h"
 #include "daemon/capture/change_detector.h"
 #include "daemon/capture/stream_portals.h"
+#include "daemon/schema/read.h"
 
 // Tells whether a fixed stream is admitted. `err` is also NULL if it was ended with no reason.
 typedef void stream_admission_fn(void *context, const struct error *err);
@@ -14,11 +15,7 @@ struct stream_params {
     const char *camera_name; // Or NULL.
     struct mounted_camera camera;
     struct output_format format;
-    struct quality_change quality;
-    struct tier_inputs inputs;
-    double interval;
-    int window;
-    bool adaptive, on_change;
+    struct stream_options options;
     stream_admission_fn *on_admission;
     void *context;
 };

@@ -10,8 +10,7 @@ static bool place_cameras(const cJSON *list, const char *key, const struct state
     const cJSON *item;
     size_t index = first;
     cJSON_ArrayForEach (item, list) {
-        if (!read_camera_or_name(item, state, &views->mounted[index], err) ||
-            !state_place_camera(state, &views->mounted[index], &views->placed[index], err)) {
+        if (!read_placed_camera(item, state, &views->mounted[index], &views->placed[index], err)) {
             if (list->child->next || strcmp(key, "cameras") != 0) {
                 error_prefix(err, "%s[%zu]", key, index - first);
             }

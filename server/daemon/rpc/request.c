@@ -207,3 +207,11 @@ bool request_await_generations(struct request *request, request_fn *then)
     request->then = then;
     return true;
 }
+
+struct object *request_find(struct request *request, object_finder *find)
+{
+    const char *name = NULL;
+    return json_name(request->params, "name", &name, &request->error)
+               ? find(request->world, name, &request->error)
+               : NULL;
+}

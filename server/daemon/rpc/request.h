@@ -6,6 +6,7 @@
 #include "daemon/rpc/client.h"
 #include "daemon/session/message.h"
 
+struct object;
 struct request;
 struct world;
 
@@ -100,6 +101,11 @@ bool request_await_generations(struct request *request, request_fn *then);
 
 // For handlers that set `busy` themselves: goes on with `then`, which may be NULL.
 void request_resume(struct request *request, request_fn *then);
+
+// The object that the key "name" names, by world_find or a finder that also checks its kind.
+typedef struct object *object_finder(const struct world *world, const char *name,
+                                     struct error *err);
+struct object *request_find(struct request *request, object_finder *find);
 
 // Gives the request zeroed state of this size.
 void *request_make_state(struct request *request, size_t size,

@@ -42,9 +42,10 @@ extern const struct keys camera_keys;
 
 bool read_camera(const cJSON *json, struct mounted_camera *mounted, struct error *err);
 
-// The same, or the name of one of the state's cameras.
-bool read_camera_or_name(const cJSON *json, const struct state *state,
-                         struct mounted_camera *mounted, struct error *err);
+// The same, or the name of one of the state's cameras; it is then placed in that state.
+bool read_placed_camera(const cJSON *json, const struct state *state,
+                        struct mounted_camera *mounted, struct placed_camera *placed,
+                        struct error *err);
 
 // look.c: the keys of an object that leave its geometry and place alone.
 extern const struct keys look_keys, keypoint_keys;

@@ -64,9 +64,7 @@ static void release_holds(struct ucv_reply *reply)
 {
     reply->session->capture_count -= reply->capture != NULL;
     capture_abandon(reply->capture);
-    if (reply->asset) {
-        store_hold(&reply->session->service->store, reply->asset, -1);
-    }
+    store_hold(&reply->session->service->store, reply->asset, -1);
     reply->capture = NULL;
     reply->asset = NULL;
 }

@@ -4,14 +4,6 @@
 #include "daemon/schema/read.h"
 #include "daemon/session/worlds.h"
 
-static struct object *named_object(struct request *request)
-{
-    const char *name = NULL;
-    return json_name(request->params, "name", &name, &request->error)
-               ? world_find(request->world, name, &request->error)
-               : NULL;
-}
-
 // From 1; 0 for the whole object.
 static bool read_part(struct request *request, const struct object *object, int *part)
 {
@@ -80,7 +72,7 @@ bool handle_deannotate(struct request *request)
 bool handle_set_color(struct request *request)
 {
     struct world *world = request->world;
-    struct object *object = named_object(request);
+    struct object *object = request_find(request, world_find);
     uint32_t color;
     int part;
     if (!object || !read_annotation(request, &color) || !read_part(request, object, &part)) {
@@ -96,7 +88,7 @@ bool handle_set_color(struct request *request)
 
 bool handle_color(struct request *request)
 {
-    const struct object *object = named_object(request);
+    const struct object *object = request_find(request, world_find);
     int part;
     if (!object || !read_part(request, object, &part)) {
         return false;
@@ -124,7 +116,7 @@ bool handle_colors(struct request *request)
 bool handle_set_stand_in(struct request *request)
 {
     struct error *err = &request->error;
-    struct object *object = named_object(request);
+    struct object *object = request_find(request, world_find);
     const cJSON *given = json_get(request->params, "stand_in");
     struct body body;
     if (object && (object->terrain || object->scatter)) {

@@ -31,12 +31,8 @@ struct model_job {
 static void finish_model_job(struct request *request)
 {
     struct model_job *job = request->state;
-    if (job->held) {
-        store_hold(&request->session->service->store, job->held, -1);
-    }
-    if (job->texture) {
-        store_hold(&request->session->service->store, job->texture, -1);
-    }
+    store_hold(&request->session->service->store, job->held, -1);
+    store_hold(&request->session->service->store, job->texture, -1);
     hull_finish(&job->collider);
     free(job->exported.files);
 }

@@ -18,9 +18,7 @@ struct groom_request {
 static void finish(struct request *request)
 {
     struct groom_request *state = request->state;
-    if (state->held) {
-        store_hold(&request->session->service->store, state->held, -1);
-    }
+    store_hold(&request->session->service->store, state->held, -1);
     free((void *)state->upload.baked.data);
     upload_finish(request);
 }

@@ -8,18 +8,10 @@
 #include "daemon/schema/read.h"
 #include "daemon/world/portals/portals.h"
 
-static struct object *named_portal(struct request *request)
-{
-    const char *name = NULL;
-    return json_name(request->params, "name", &name, &request->error)
-               ? portals_find(request->world, name, &request->error)
-               : NULL;
-}
-
 bool handle_portal_list(struct request *request)
 {
     const struct object *only = NULL;
-    if (json_get(request->params, "name") && !(only = named_portal(request))) {
+    if (json_get(request->params, "name") && !(only = request_find(request, portals_find))) {
         return false;
     }
     struct json_writer *json = request->result;
@@ -92,14 +84,13 @@ static void describe_view(struct request *request, const struct revision *revisi
 bool handle_portal_view(struct request *request)
 {
     struct error *err = &request->error;
-    const struct object *object = named_portal(request);
+    const struct object *object = request_find(request, portals_find);
     const cJSON *given = json_get(request->params, "camera");
     struct state present = {.world = request->world};
     struct mounted_camera mounted;
     struct placed_camera placed;
     if (!object || !revision_affordable(request->world, err) ||
-        (given && !(read_camera_or_name(given, &present, &mounted, err) &&
-                    state_place_camera(&present, &mounted, &placed, err)))) {
+        (given && !read_placed_camera(given, &present, &mounted, &placed, err))) {
         return false;
     }
     struct revision *revision = revision_hold(request->world);
@@ -160,7 +151,7 @@ static const char *refusal(const struct request *request, const struct portal_sp
 
 bool handle_portal_initialise(struct request *request)
 {
-    struct object *object = named_portal(request);
+    struct object *object = request_find(request, portals_find);
     if (!object) {
         return false;
     }
@@ -174,7 +165,7 @@ bool handle_portal_initialise(struct request *request)
 
 bool handle_portal_capture_now(struct request *request)
 {
-    struct object *object = named_portal(request);
+    struct object *object = request_find(request, portals_find);
     if (object) {
         portals_nudge(request->world, object);
     }

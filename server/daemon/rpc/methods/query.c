@@ -27,9 +27,7 @@ static void add_copy(struct request *request, const struct object *object)
     // Only what these two hold in themselves is read.
     copy.terrain = object->terrain ? memory_copy(object->terrain, sizeof *object->terrain) : NULL;
     copy.scatter = object->scatter ? memory_copy(object->scatter, sizeof *object->scatter) : NULL;
-    if (copy.groom) {
-        store_hold(&request->session->service->store, copy.groom, 1);
-    }
+    store_hold(&request->session->service->store, copy.groom, 1);
     if (object->robot) { // Its bounds alone.
         copy.robot = memory_copy(object->robot, sizeof *object->robot);
     }
@@ -42,9 +40,7 @@ static void finish_listing(struct request *request)
     struct listing *listing = request->state;
     ARRAY_EACH (listing->objects, object) {
         store_hold(&request->session->service->store, object->body.model.asset, -1);
-        if (object->groom) {
-            store_hold(&request->session->service->store, object->groom, -1);
-        }
+        store_hold(&request->session->service->store, object->groom, -1);
         free(object->robot);
         free(object->terrain);
         free(object->scatter);

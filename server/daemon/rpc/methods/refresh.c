@@ -71,10 +71,7 @@ bool handle_instances(struct request *request)
 {
     struct error *err = &request->error;
     struct listing *listing = request_make_state(request, sizeof *listing, finish_listing);
-    const char *name = NULL;
-    const struct object *object = json_name(request->params, "name", &name, err)
-                                      ? scatter_find(request->world, name, err)
-                                      : NULL;
+    const struct object *object = request_find(request, scatter_find);
     if (!object || !read_vector(request->params, "near", &listing->near, err)) {
         return false;
     }

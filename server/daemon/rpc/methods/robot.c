@@ -50,13 +50,10 @@ static void describe_links(struct json_writer *json, const struct object *object
 
 bool handle_robot_describe(struct request *request)
 {
-    struct error *err = &request->error;
-    const char *name = NULL;
-    const struct object *object = json_name(request->params, "name", &name, err)
-                                      ? world_find(request->world, name, err)
-                                      : NULL;
+    const struct object *object = request_find(request, world_find);
     if (!object || !object->robot) {
-        return object && json_invalid(err, "object '%s' is not a URDF robot", name);
+        return object &&
+               json_invalid(&request->error, "object '%s' is not a URDF robot", object->name);
     }
     json_put_number(request->result, "revision", (double)request->world->revision);
     describe_joints(request->result, object);

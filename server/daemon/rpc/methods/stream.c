@@ -9,10 +9,8 @@
 static bool read_subject(const cJSON *json, struct world *world, struct mounted_camera *mounted,
                          struct error *err)
 {
-    struct state present = {.world = world};
     struct placed_camera placed;
-    return read_camera_or_name(json, &present, mounted, err) &&
-           state_place_camera(&present, mounted, &placed, err);
+    return read_placed_camera(json, &(struct state){.world = world}, mounted, &placed, err);
 }
 
 // The request's last step, so that no frame goes out before the reply.
@@ -42,30 +40,21 @@ bool handle_stream_open(struct request *request)
 {
     const cJSON *params = request->params, *camera = json_get(params, "camera");
     struct error *err = &request->error;
-    struct stream_options options = {0};
-    keys_default(&stream_keys, &options);
-    if (!keys_read(&stream_keys, params, &options, err)) {
-        return false;
-    }
     struct stream_params wanted = {.session = request->session,
                                    .world = request->world_number,
                                    .camera_name = cJSON_GetStringValue(camera),
-                                   .quality = options.quality,
-                                   .interval = 1 / options.fps,
-                                   .adaptive = options.adaptive,
-                                   .on_change = options.on_change,
-                                   .window = options.window,
-                                   .inputs = options.inputs,
                                    .on_admission = on_admission,
                                    .context = request};
-    if (!read_subject(camera, request->world, &wanted.camera, err) ||
+    keys_default(&stream_keys, &wanted.options);
+    if (!keys_read(&stream_keys, params, &wanted.options, err) ||
+        !read_subject(camera, request->world, &wanted.camera, err) ||
         !read_format(params, &wanted.format, err)) {
         return false;
     }
     if (wanted.format.passes & PASSES_FLOW) {
         return json_invalid(err, "a stream has no flow; capture it between two held states");
     }
-    if (!capture_check_lens(&wanted.format, &wanted.camera.camera, wanted.adaptive, err)) {
+    if (!capture_check_lens(&wanted.format, &wanted.camera.camera, wanted.options.adaptive, err)) {
         return false;
     }
     struct stream *stream = stream_open(&wanted, err);

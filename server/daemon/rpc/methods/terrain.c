@@ -5,14 +5,6 @@
 #include "daemon/schema/read.h"
 #include "daemon/world/revisions/revision.h"
 
-static struct object *named_terrain(struct request *request)
-{
-    const char *name = NULL;
-    return json_name(request->params, "name", &name, &request->error)
-               ? terrain_find(request->world, name, &request->error)
-               : NULL;
-}
-
 static bool read_disc(const cJSON *json, struct brush *brush, struct error *err)
 {
     return json_numbers(json, "center", 2, -LIMIT_COORDINATE, LIMIT_COORDINATE, brush->centre,
@@ -40,7 +32,7 @@ bool handle_sculpt(struct request *request)
 {
     const cJSON *json = request->params;
     struct error *err = &request->error;
-    struct object *object = named_terrain(request);
+    struct object *object = request_find(request, terrain_find);
     struct brush brush = {.height = NAN};
     if (!object || !read_disc(json, &brush, err) ||
         !json_choice(json, "mode", SCULPT_MODE_NAMES, &brush.mode, err)) {
@@ -59,7 +51,7 @@ bool handle_sculpt(struct request *request)
 bool handle_paint(struct request *request)
 {
     struct error *err = &request->error;
-    struct object *object = named_terrain(request);
+    struct object *object = request_find(request, terrain_find);
     struct brush brush = {.mode = BRUSH_PAINT};
     const char *layer = NULL;
     return object && read_disc(request->params, &brush, err) &&
@@ -70,7 +62,7 @@ bool handle_paint(struct request *request)
 
 bool handle_stroke(struct request *request)
 {
-    struct object *object = named_terrain(request);
+    struct object *object = request_find(request, terrain_find);
     bool open = false;
     if (!object || !json_bool(request->params, "open", &open, &request->error)) {
         return false;
@@ -82,7 +74,7 @@ bool handle_stroke(struct request *request)
 
 bool handle_terrain_sample(struct request *request)
 {
-    const struct object *object = named_terrain(request);
+    const struct object *object = request_find(request, terrain_find);
     double shape[] = {0, 2};
     struct bytes points = {0};
     if (!object || !read_array(&request->frame, request->params, "points", "float64",
@@ -163,7 +155,7 @@ static bool add_arrays(struct request *request, const struct object *object)
 
 bool handle_terrain_describe(struct request *request)
 {
-    const struct object *object = named_terrain(request);
+    const struct object *object = request_find(request, terrain_find);
     bool arrays = false;
     if (!object || !json_bool(request->params, "arrays", &arrays, &request->error)) {
         return false;

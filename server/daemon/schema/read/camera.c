@@ -99,15 +99,15 @@ bool read_camera(const cJSON *json, struct mounted_camera *mounted, struct error
            json_invalid(err, "'near' (%g) must be less than 'far' (%g)", camera->near, camera->far);
 }
 
-bool read_camera_or_name(const cJSON *json, const struct state *state,
-                         struct mounted_camera *mounted, struct error *err)
+bool read_placed_camera(const cJSON *json, const struct state *state,
+                        struct mounted_camera *mounted, struct placed_camera *placed,
+                        struct error *err)
 {
-    if (!cJSON_IsString(json)) {
-        return read_camera(json, mounted, err);
-    }
-    const struct mounted_camera *named = state_find_camera(state, json->valuestring, err);
+    const char *name = cJSON_GetStringValue(json);
+    const struct mounted_camera *named = name ? state_find_camera(state, name, err) : NULL;
     if (named) {
         *mounted = *named;
     }
-    return named != NULL;
+    return (name ? named != NULL : read_camera(json, mounted, err)) &&
+           state_place_camera(state, mounted, placed, err);
 }

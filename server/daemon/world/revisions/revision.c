@@ -19,9 +19,7 @@ struct snapshot_table revision_share_table(struct revision *revision, const stru
 static void hold_images(const struct revision *revision, int change)
 {
     for (size_t i = 0; i < COUNT_OF(revision->images); i++) {
-        if (revision->images[i]) {
-            store_hold(revision->params.store, revision->images[i], change);
-        }
+        store_hold(revision->params.store, revision->images[i], change);
     }
 }
 
