@@ -92,10 +92,11 @@ static void reset(const struct keys *keys, const struct key *key, void *member)
     apply_default(key, member);
 }
 
-const struct key *keys_find(const struct keys *keys, const char *name)
+// The row of that name, in the table or its parts; or NULL.
+static const struct key *find(const struct keys *keys, const char *name)
 {
     KEYS_EACH (keys, key) {
-        const struct key *found = !key->name ? keys_find(key->keys, name)
+        const struct key *found = !key->name ? find(key->keys, name)
                                   : key->name[0] == name[0] && strcmp(key->name, name) == 0 ? key
                                                                                             : NULL;
         if (found && !(found->flags & KEY_CLIENT)) {
@@ -134,7 +135,7 @@ bool keys_check(const struct keys *keys, const char *others, const cJSON *json, 
 {
     bool all_known = cJSON_IsObject(json);
     for (const cJSON *given = all_known ? json->child : NULL; given; given = given->next) {
-        all_known &= keys_find(keys, given->string) || words_find(others, given->string) >= 0;
+        all_known &= find(keys, given->string) || words_find(others, given->string) >= 0;
     }
     if (all_known) {
         return check_required(keys, json, err);

@@ -134,9 +134,6 @@ void keys_write(const struct keys *keys, const void *in, const struct key_output
 void keys_write_object(const struct keys *keys, const char *name, const void *in,
                        const struct key_output *out);
 
-// The row of that name, in the table or its parts; or NULL.
-const struct key *keys_find(const struct keys *keys, const char *name);
-
 // For types: how many numbers a member holds, and one of them.
 int key_count(const struct key *key);
 double key_load(const struct key *key, const void *member, int index);

@@ -3,6 +3,7 @@
 #include "core/base/words.h"
 #include "daemon/capture/capture.h"
 #include "daemon/schema/describe.h"
+#include "daemon/schema/read.h"
 #include "daemon/session/shared_buffers.h"
 
 static void place_pixels(const struct capture *capture, uint64_t offset, size_t size,
@@ -80,7 +81,8 @@ static void describe_view(const struct capture *capture, const struct capture_vi
 {
     struct json_writer *json = &message->json;
     json_open_object(json, NULL);
-    describe_camera(json, "camera", &view->task.job.camera);
+    keys_write_object(&optics_keys, "camera", &view->task.job.camera,
+                      &(struct key_output){.json = json});
     json_open_object(json, "passes");
     for (int pass = 0; pass < PASS_COUNT; pass++) {
         if (pass_is_in(view->task.job.format.passes, pass)) {

@@ -24,11 +24,6 @@ void describe_tree(struct json_writer *json, const char *key, const cJSON *tree)
     }
 }
 
-void describe_camera(struct json_writer *json, const char *key, const struct camera *camera)
-{
-    keys_write_object(&optics_keys, key, camera, &(struct key_output){.json = json});
-}
-
 void describe_cameras(struct json_writer *json, const struct named_camera *cameras)
 {
     json_open_object(json, "cameras");
@@ -106,9 +101,4 @@ void describe_tier_choice(struct json_writer *json, const struct portal_row *row
     json_put_number(json, "nearness", tier_choice->nearness);
     json_put_number(json, "priority", tier_choice->inputs.priority);
     json_put_bool(json, "captured", tier_choice->captured);
-}
-
-void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal)
-{
-    keys_write_object(&portal_keys, key, portal, &(struct key_output){.json = json});
 }

@@ -7,13 +7,10 @@
 #include "daemon/schedule/tier_choice.h"
 #include "daemon/world/world.h"
 
-// `parent` may be empty.
-void describe_camera(struct json_writer *json, const char *key, const struct camera *camera);
 void describe_cameras(struct json_writer *json, const struct named_camera *cameras);
 void describe_device(struct json_writer *json, const char *key, const struct device_info *device);
 void describe_object(struct json_writer *json, const char *key, const struct object *object,
                      bool with_parts);
-void describe_portal(struct json_writer *json, const char *key, const struct portal_spec *portal);
 
 // Parsed JSON, with every digit of its numbers.
 void describe_tree(struct json_writer *json, const char *key, const cJSON *tree);

@@ -1,6 +1,7 @@
 // Writes a copy of a world as the scene that `world.load` makes it anew from; see proto/saving.md.
 // Safe on any thread.
 #pragma once
+#include "common/terrain/ground.h"
 #include "daemon/schema/attachments.h"
 #include "daemon/world/revisions/copy.h"
 
@@ -32,3 +33,9 @@ void export_outdoor_state(struct exporter *exporter, const struct object *object
 
 // The `room` that those take for an object.
 size_t export_room(const struct world_copy *copy, const struct object *object);
+
+// Attaches all the samples as "heights" and "layer_map". `heights` has room for
+// export_ground_bytes.
+size_t export_ground_bytes(const struct grid *grid);
+void export_ground(struct json_writer *json, attachment_list *attachments,
+                   const struct ground *ground, float *heights);

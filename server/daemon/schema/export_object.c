@@ -2,7 +2,6 @@
 #include "daemon/schema/export.h"
 
 #include "common/scene/palette.h"
-#include "daemon/schema/describe.h"
 #include "daemon/schema/read.h"
 #include "daemon/world/robot.h"
 
@@ -76,7 +75,7 @@ void export_object(struct exporter *exporter, const struct object_copy *copy)
     if (object->portal) { // As it was before it became active, which reading makes it again.
         struct portal_spec portal = *object->portal;
         portal.show_only = portal.style.active ? portal.saved : portal.show_only;
-        describe_portal(json, "surface", &portal);
+        keys_write_object(&portal_keys, "surface", &portal, &(struct key_output){.json = json});
     }
     if (object->scatter) {
         export_scatter(exporter, object->scatter);

@@ -25,6 +25,24 @@ static void *take_room(struct exporter *exporter, size_t bytes)
     return room;
 }
 
+size_t export_ground_bytes(const struct grid *grid)
+{
+    return patch_count(grid_samples(grid)) * SAMPLE_BYTES;
+}
+
+void export_ground(struct json_writer *json, attachment_list *attachments,
+                   const struct ground *ground, float *heights)
+{
+    size_t columns = (size_t)ground->grid.samples[0], rows = (size_t)ground->grid.samples[1];
+    uint8_t *layers = (uint8_t *)(heights + rows * columns);
+    ground_read(ground, &(struct samples){.patch = grid_samples(&ground->grid),
+                                          .heights = heights,
+                                          .layers = layers});
+    attachment_put_array(json, attachments, "heights", "float32", heights, sizeof(float), rows,
+                         columns);
+    attachment_put_array(json, attachments, "layer_map", "uint8", layers, 1, rows, columns);
+}
+
 void export_terrain(struct exporter *exporter, const struct object *object)
 {
     const struct terrain *terrain = object->terrain;
@@ -44,16 +62,8 @@ void export_terrain(struct exporter *exporter, const struct object *object)
     json_close_list(json);
     struct ground ground = terrain_row_ground(
         arena, snapshot_find_terrain(arena, snapshot_of(exporter->copy), object->id));
-    size_t columns = (size_t)terrain->grid.samples[0], rows = (size_t)terrain->grid.samples[1];
-    float *heights = take_room(exporter, rows * columns * SAMPLE_BYTES);
-    uint8_t *layers = (uint8_t *)(heights + rows * columns);
-    ground_read(&ground, &(struct samples){.patch = grid_samples(&terrain->grid),
-                                           .heights = heights,
-                                           .layers = layers});
-    attachment_put_array(exporter->json, exporter->attachments, "heights", "float32", heights,
-                         sizeof(float), rows, columns);
-    attachment_put_array(exporter->json, exporter->attachments, "layer_map", "uint8", layers, 1,
-                         rows, columns);
+    export_ground(json, exporter->attachments, &ground,
+                  take_room(exporter, export_ground_bytes(&terrain->grid)));
     json_close_object(json);
 }
 
@@ -107,8 +117,8 @@ static size_t stale_bytes(const struct world_copy *copy, const struct scatter_ro
 size_t export_room(const struct world_copy *copy, const struct object *object)
 {
     const struct scatter_row *row = stale_row(copy, object);
-    size_t samples = object->terrain ? patch_count(grid_samples(&object->terrain->grid)) : 0;
-    return round_up(row ? stale_bytes(copy, row) : samples * SAMPLE_BYTES, ALIGNMENT);
+    size_t ground = object->terrain ? export_ground_bytes(&object->terrain->grid) : 0;
+    return round_up(row ? stale_bytes(copy, row) : ground, ALIGNMENT);
 }
 
 static void put_old_tiles(struct exporter *exporter, const struct scatter_row *row, void *room)

@@ -22,7 +22,8 @@ bool handle_portal_list(struct request *request)
             json_put_text(json, "name", (*object)->name);
             json_put_number(json, "id", (*object)->id);
             json_put_bool(json, "linked", portals_is_linked(request->world, (*object)->portal));
-            describe_portal(json, "settings", (*object)->portal);
+            keys_write_object(&portal_keys, "settings", (*object)->portal,
+                              &(struct key_output){.json = json});
             json_close_object(json);
         }
     }

@@ -2,6 +2,7 @@
 #include "daemon/world/outdoors/terrain.h"
 #include "common/terrain/rows.h"
 #include "daemon/rpc/methods.h"
+#include "daemon/schema/export.h"
 #include "daemon/schema/read.h"
 #include "daemon/world/revisions/revision.h"
 
@@ -120,23 +121,15 @@ static void finish_reading(struct request *request)
 static bool write_arrays(struct request *request)
 {
     const struct ground *ground = &((struct reading *)request->state)->ground;
-    size_t columns = (size_t)ground->grid.samples[0], rows = (size_t)ground->grid.samples[1];
-    float *heights = message_own(request->reply, rows * columns * (sizeof(float) + 1));
-    struct samples samples = {.patch = grid_samples(&ground->grid),
-                              .heights = heights,
-                              .layers = (uint8_t *)(heights + rows * columns)};
-    ground_read(ground, &samples);
-    message_put_array(request->reply, "heights", "float32", samples.heights, sizeof(float), rows,
-                      columns);
-    message_put_array(request->reply, "layer_map", "uint8", samples.layers, 1, rows, columns);
+    export_ground(request->result, &request->reply->attachments, ground,
+                  message_own(request->reply, export_ground_bytes(&ground->grid)));
     return true;
 }
 
 static bool add_arrays(struct request *request, const struct object *object)
 {
     const struct service *service = request->session->service;
-    if (patch_count(grid_samples(&object->terrain->grid)) * (sizeof(float) + 1) >
-        (size_t)service->options->capture_mb << 20) {
+    if (export_ground_bytes(&object->terrain->grid) > (size_t)service->options->capture_mb << 20) {
         return error_fail(&request->error, ERROR_LIMIT_EXCEEDED,
                           "its arrays take more than %d MB (--capture-mb)",
                           service->options->capture_mb);

@@ -129,7 +129,8 @@ static bool read_distortion(const cJSON *json, struct lens *lens, struct error *
                             count == 14 ? "; OpenCV's tilted sensor is not supported" : "");
     }
     lens->coefficient_count = count;
-    return json_numbers(json, "distortion", count, -1e9, 1e9, lens->coefficients, err) &&
+    return json_numbers(json, "distortion", count, -LIMIT_COORDINATE, LIMIT_COORDINATE,
+                        lens->coefficients, err) &&
            json_number(json, "max_angle_deg", 0.001, lens->kind == LENS_FISHEYE ? 180 : 89.9,
                        &lens->max_angle_deg, err);
 }

@@ -29,26 +29,21 @@ static const struct key rows[] = {
 };
 const struct keys noise_keys = {KEYS("noise", noise, rows)};
 
-static bool read_values(const cJSON *json, struct noise *noise, struct error *err)
+bool read_noise(const cJSON *params, struct noise *noise, struct error *err)
 {
+    const cJSON *json = json_get(params, "noise");
+    *noise = (struct noise){0};
+    keys_default(&noise_keys, noise);
     noise->given.stereo = json_get(json, "baseline") || json_get(json, "disparity_step");
     noise->given.range_noise = json_get(json, "range_noise");
     noise->given.grazing_deg = json_get(json, "grazing_deg");
     noise->given.edge_dropout = json_get(json, "edge_dropout") || json_get(json, "edge_step");
-    return keys_parse(&noise_keys, json, noise, err) &&
-           (noise->min_depth < noise->max_depth ||
-            json_invalid(err, "'min_depth' (%g) must be below 'max_depth' (%g)", noise->min_depth,
-                         noise->max_depth));
-}
-
-bool read_noise(const cJSON *params, struct noise *noise, struct error *err)
-{
-    *noise = (struct noise){0};
-    keys_default(&noise_keys, noise);
-    const cJSON *json = json_get(params, "noise");
-    if (json && !read_values(json, noise, err)) {
+    bool ok = !json || (keys_parse(&noise_keys, json, noise, err) &&
+                        (noise->min_depth < noise->max_depth ||
+                         json_invalid(err, "'min_depth' (%g) must be below 'max_depth' (%g)",
+                                      noise->min_depth, noise->max_depth)));
+    if (!ok) {
         error_prefix(err, "noise");
-        return false;
     }
-    return true;
+    return ok;
 }
