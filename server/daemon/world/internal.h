@@ -44,25 +44,13 @@ void settings_reset(struct world *world);
 // Writes the object's record, and those of its stand-in and hair.
 void world_publish(struct world *world, const struct object *object);
 
-struct outdoor_tally {
-    size_t terrains, scatters, bytes;
-    uint64_t ids; // That the objects take, of any kind.
-};
-
-void outdoors_count(struct outdoor_tally *tally, const struct object_spec *spec);
-bool outdoors_admit(const struct world *world, struct outdoor_tally added, bool replaces,
-                    struct error *err);
-bool outdoors_check_change(const struct object *object, const struct object_spec *change,
-                           struct error *err);
-
-// Their tables are shared with the revision, and their rows go to `offset`.
+// The tables of terrains and scatters are shared with the revision, and their rows go to `offset`.
 size_t outdoors_chunks(const struct world *world);
 size_t outdoors_rows_bytes(const struct world *world);
 void outdoors_write(const struct world *world, struct revision *revision, uint64_t offset);
 
 void terrain_add(struct world *world, struct object *object, const struct terrain *given);
 void terrain_drop(struct world *world, struct object *object);
-void terrain_publish(struct world *world, const struct object *object); // Its layers' records.
 
 uint64_t terrain_next_serial(void); // For a tile with new contents.
 
@@ -134,7 +122,6 @@ void cameras_free(struct named_camera *table);
 
 // Brings an object's proxies and records into line with its annotation.
 void proxies_sync(struct world *world, struct object *object);
-void proxies_drop(struct world *world, struct object *object);
 
 // Makes all proxies anew, in batches of `batch_size`.
 void proxies_rebuild(struct world *world, uint32_t batch_size);

@@ -6,19 +6,6 @@
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"
 #include "daemon/world/robot.h"
-#include "daemon/world/saved.h"
-
-void object_spec_finish(struct object_spec *spec)
-{
-    free(spec->keypoints);
-    free(spec->keypoint_links);
-    free(spec->joints.items);
-    portal_destroy(spec->portal);
-    scatter_destroy(spec->scatter);
-    saved_object_destroy(spec->saved);
-    free(spec->terrain ? spec->terrain->built : NULL);
-    free(spec->terrain);
-}
 
 void body_place(const struct body *body, struct record *record)
 {
@@ -52,6 +39,15 @@ struct box body_bounds(const struct body *body)
     bounds.low.z -= record.stretch;
     bounds.high.z += record.stretch;
     return box_transformed(bounds, &record.transform);
+}
+
+// The box that holds all its instances.
+static struct box scatter_bounds(const struct object *object)
+{
+    struct box own = body_bounds(&object->body), bounds = object->scatter->bounds;
+    double reach = object->scatter->rule.scale[1] *
+                   (vec3_length(box_centre(own)) + vec3_length(box_half(own)));
+    return box_grown(bounds, reach);
 }
 
 struct box object_bounds(const struct object *object)

@@ -4,14 +4,6 @@
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"
 
-void saved_object_destroy(struct saved_object *saved)
-{
-    if (saved) {
-        free(saved->part_annotations.items);
-        free(saved);
-    }
-}
-
 static const char *fault_of(const struct object_spec *spec, uint64_t used, uint64_t last_id)
 {
     const struct saved_object *saved = spec->saved;

@@ -22,7 +22,5 @@ struct saved_object {
     struct old_tiles old_tiles;
 };
 
-void saved_object_destroy(struct saved_object *saved); // Accepts NULL.
-
 // Checks the saved state against objects that have passed object_fit and scatter_fit.
 bool saved_check(const struct scene *scene, struct error *err);

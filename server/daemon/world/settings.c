@@ -39,14 +39,6 @@ size_t settings_cost(const struct scene *scene)
     return bytes;
 }
 
-uint32_t settings_place_label(struct world *world, const char *label)
-{
-    size_t before = world->labels->bytes;
-    uint32_t place = labels_place(world->labels, label);
-    ledger_charge(world->ledger, world->labels->bytes - before);
-    return place;
-}
-
 static void set_labels(struct world *world, const struct scene *scene)
 {
     if (world->labels) {

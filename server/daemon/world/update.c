@@ -1,6 +1,20 @@
 // Changes to the objects that a world has.
 #include "daemon/world/internal.h"
 
+static bool check_outdoors(const struct object *object, const struct object_spec *change,
+                           struct error *err)
+{
+    bool ok = (!object->terrain && !object->scatter) ||
+              object_check_outdoors(change, object->terrain, err);
+    if (ok && object->terrain && (change->given & FIELD_POSITION)) {
+        ok = error_fail(err, ERROR_INVALID_ARGUMENT, "a terrain cannot move");
+    }
+    if (!ok) {
+        error_prefix(err, "object '%s'", object->name);
+    }
+    return ok;
+}
+
 static void use_changes(struct world *world, const struct object_spec *changes, size_t count,
                         int change)
 {
@@ -15,7 +29,7 @@ bool world_update(struct world *world, struct object_spec *changes, size_t count
     struct portal_tally portals = {0};
     for (struct object_spec *change = changes; change < changes + count; change++) {
         const struct object *object = world_find(world, change->name, err);
-        if (!object || !outdoors_check_change(object, change, err) ||
+        if (!object || !check_outdoors(object, change, err) ||
             !object_fit(&object->body, change, err)) {
             return false;
         }

@@ -8,14 +8,21 @@
 #include "daemon/world/outdoors/refresh.h"
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"
-#include "daemon/world/revisions/revision.h"
 #include "daemon/world/robot.h"
 
 enum { CHUNK_RECORDS = 128, CHUNK_KEYPOINTS = 128, CHUNK_JOINTS = 32, NAME_TABLE_SLACK = 1024 };
 
-size_t world_heap_bytes(const char *name, const char *label)
+void object_spec_finish(struct object_spec *spec)
 {
-    return sizeof(struct object) + 128 + 3 * strlen(name) + (label ? strlen(label) : 0);
+    free(spec->keypoints);
+    free(spec->keypoint_links);
+    free(spec->joints.items);
+    portal_destroy(spec->portal);
+    scatter_destroy(spec->scatter);
+    free(spec->saved ? spec->saved->part_annotations.items : NULL);
+    free(spec->saved);
+    free(spec->terrain ? spec->terrain->built : NULL);
+    free(spec->terrain);
 }
 
 static void start_afresh(struct world *world)
@@ -49,76 +56,23 @@ struct world *world_create(struct store *store, struct store_scope *scope, struc
     return made;
 }
 
-void world_touch(struct world *world)
-{
-    // Letting go first spares the copy of every chunk that no capture still needs.
-    revision_release(world->current);
-    world->current = NULL;
-}
-
-struct journal_entry *world_advance(struct world *world)
-{
-    world_touch(world);
-    if (world->scatters.count > 0) {
-        world->host.wake(world->host.context);
-    }
-    return journal_add(&world->journal, (struct journal_entry){.revision = ++world->revision,
-                                                               .box = box_everywhere,
-                                                               .changed = CHANGED_OBJECTS});
-}
-
-void world_note_streaming(struct world *world, uint64_t tiles, struct box box)
-{
-    world->tiles_streamed += tiles;
-    journal_add(&world->journal, (struct journal_entry){.revision = world->revision,
-                                                        .box = box,
-                                                        .changed = CHANGED_RESIDENCY,
-                                                        .cause = CAUSE_STREAMING});
-    world->host.wake(world->host.context);
-}
-
-struct box world_reach_of(const struct object *object)
-{
-    const struct motion *motion = &object->look.motion;
-    bool moves = object->look.playback.clip != POSE_REST ||
-                 object->body.model.asset->model->skins.count > 0 ||
-                 object->body.particles.emitter.count > 0 ||
-                 vec3_length(vec3_from_floats(motion->velocity)) +
-                         vec3_length(vec3_from_floats(motion->spin)) >
-                     0;
-    return moves || object->groom || object->stand_in ? box_everywhere : object_bounds(object);
-}
-
-void world_use(struct world *world, struct asset *asset, int change)
-{
-    if (asset && !asset->built_in) {
-        store_use(world->store, world->scope, asset, change);
-    }
-}
-
 // What objects add to a world.
 struct demand {
-    size_t records, meshes, particles, keypoints, joints, bytes;
+    size_t records, meshes, particles, keypoints, joints, terrains, scatters, bytes;
+    uint64_t ids; // That the objects take, of any kind.
     struct portal_tally portals;
-    struct outdoor_tally outdoors;
 };
-
-void world_use_spec(struct world *world, const struct object_spec *spec, int change)
-{
-    world_use(world, spec->body.model.asset, change);
-    world_use(world, spec->look.texture.asset, change);
-    world_use(world, spec->groom.asset, change);
-    world_use(world, spec->saved ? spec->saved->stand_in.model.asset : NULL, change);
-    for (int i = 0; spec->terrain && i < spec->terrain->layer_count; i++) {
-        world_use(world, spec->terrain->layers[i].texture.asset, change);
-    }
-}
 
 static void add_demand(struct demand *demand, const struct object_spec *spec)
 {
     const struct asset *groom = spec->groom.asset;
     demand->records += (groom ? 2 : 1) + (spec->terrain ? LIMIT_TERRAIN_LAYERS : 0);
-    outdoors_count(&demand->outdoors, spec);
+    demand->terrains += spec->terrain != NULL;
+    demand->scatters += spec->scatter != NULL;
+    demand->ids += 1 + (spec->scatter ? (uint64_t)spec->scatter->reserved : 0);
+    demand->bytes += spec->terrain   ? terrain_cost(spec->terrain)
+                     : spec->scatter ? spec->scatter->bytes
+                                     : 0;
     demand->meshes += body_meshes(&spec->body) + (groom ? groom->model->parts.count : 0);
     demand->particles += spec->body.particles.emitter.count;
     demand->keypoints += spec->keypoint_count;
@@ -133,9 +87,19 @@ static void add_demand(struct demand *demand, const struct object_spec *spec)
     }
 }
 
-bool world_admit(struct world *world, size_t bytes, struct error *err)
+static bool admit_outdoors(const struct world *world, struct demand added, bool replaces,
+                           struct error *err)
 {
-    return store_make_room(world->store, world->ledger, bytes, err);
+    if (added.terrains + (replaces ? 0 : world->terrains.count) > LIMIT_TERRAINS ||
+        added.scatters + (replaces ? 0 : world->scatters.count) > LIMIT_SCATTERS) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                          "a world holds at most %d terrains and %d scatters", LIMIT_TERRAINS,
+                          LIMIT_SCATTERS);
+    }
+    return added.ids + (replaces ? 0 : world->last_id) <= UINT32_MAX ||
+           error_fail(err, ERROR_LIMIT_EXCEEDED,
+                      replaces ? "the scene needs more ids than 32 bits hold"
+                               : "too few ids are left; load a scene to start afresh");
 }
 
 // `replaces` if what the world holds now is about to go.
@@ -150,12 +114,12 @@ static bool admit_demand(struct world *world, struct demand demand, bool replace
             "the world would have %zu meshes and %zu particles; the limits are %d and %d", meshes,
             particles, LIMIT_WORLD_MESHES, LIMIT_WORLD_PARTICLES);
     }
-    size_t bytes =
-        demand.bytes + demand.outdoors.bytes + table_cost(&world->records.params, demand.records) +
-        table_cost(&world->keypoints.params, demand.keypoints) +
-        table_cost(&world->joints.params, demand.joints) + proxies_cost(world, demand.meshes);
+    size_t bytes = demand.bytes + table_cost(&world->records.params, demand.records) +
+                   table_cost(&world->keypoints.params, demand.keypoints) +
+                   table_cost(&world->joints.params, demand.joints) +
+                   proxies_cost(world, demand.meshes);
     // An empty scene must always load, since it is how memory is freed.
-    return outdoors_admit(world, demand.outdoors, replaces, err) &&
+    return admit_outdoors(world, demand, replaces, err) &&
            (bytes == 0 || world_admit(world, bytes, err));
 }
 
@@ -169,45 +133,6 @@ bool world_admit_body(struct world *world, const struct body *body, size_t bytes
         return false;
     }
     return true;
-}
-
-uint32_t world_take_slot(struct world *world, struct asset *model)
-{
-    uint32_t slot = world->free_slots.count > 0 ? world->free_slots.items[--world->free_slots.count]
-                                                : table_append(&world->records);
-    table_set_model(&world->records, slot, RECORD_MODEL, model);
-    world->meshes += model->model->parts.count;
-    return slot;
-}
-
-void world_give_slot(struct world *world, uint32_t slot, struct asset *model)
-{
-    world->meshes -= model->model->parts.count;
-    table_set_model(&world->records, slot, RECORD_MODEL, NULL);
-    ARRAY_PUSH(world->free_slots, slot);
-    world_use(world, model, -1);
-}
-
-void world_publish(struct world *world, const struct object *object)
-{
-    struct table *records = &world->records;
-    object_describe(object, ASPECT_BODY, table_write(records, object->slot));
-    if (object->stand_in) {
-        object_describe(object, ASPECT_STAND_IN, table_write(records, object->stand_in->slot));
-    }
-    if (object->groom) {
-        object_describe(object, ASPECT_GROOM, table_write(records, object->groom_slot));
-    }
-    if (object->terrain) {
-        terrain_publish(world, object);
-    }
-}
-
-void world_set_texture(struct world *world, struct object *object, struct asset *texture)
-{
-    table_set_model(&world->records, object->slot, RECORD_TEXTURE, texture);
-    world_use(world, object->look.texture.asset, -1);
-    object->look.texture.asset = texture;
 }
 
 static struct object *add_object(struct world *world, const struct object_spec *spec)
@@ -351,16 +276,6 @@ bool world_load(struct world *world, const struct scene *scene, struct error *er
     }
     world->last_id = MAX(world->last_id, scene->saved.last_id);
     return true;
-}
-
-struct object *world_find(const struct world *world, const char *name, struct error *err)
-{
-    struct object *object;
-    HASH_FIND_STR(world->objects, name, object);
-    if (!object && err) {
-        error_set(err, ERROR_NOT_FOUND, "the world has no object '%s'", name);
-    }
-    return object;
 }
 
 struct object *world_spawn(struct world *world, const struct object_spec *spec, struct error *err)

@@ -1,48 +1,9 @@
-// Terrains and scatters as objects of a world: admitting them, and writing them into a snapshot.
+// Writes a world's terrains and scatters into a snapshot.
 #include "common/terrain/rows.h"
 #include "daemon/world/internal.h"
 #include "daemon/world/outdoors/scatter.h"
 #include "daemon/world/outdoors/terrain.h"
 #include "daemon/world/revisions/revision.h"
-
-void outdoors_count(struct outdoor_tally *tally, const struct object_spec *spec)
-{
-    tally->terrains += spec->terrain != NULL;
-    tally->scatters += spec->scatter != NULL;
-    tally->ids += 1 + (spec->scatter ? (uint64_t)spec->scatter->reserved : 0);
-    tally->bytes += spec->terrain   ? terrain_cost(spec->terrain)
-                    : spec->scatter ? spec->scatter->bytes
-                                    : 0;
-}
-
-bool outdoors_admit(const struct world *world, struct outdoor_tally added, bool replaces,
-                    struct error *err)
-{
-    if (added.terrains + (replaces ? 0 : world->terrains.count) > LIMIT_TERRAINS ||
-        added.scatters + (replaces ? 0 : world->scatters.count) > LIMIT_SCATTERS) {
-        return error_fail(err, ERROR_LIMIT_EXCEEDED,
-                          "a world holds at most %d terrains and %d scatters", LIMIT_TERRAINS,
-                          LIMIT_SCATTERS);
-    }
-    return added.ids + (replaces ? 0 : world->last_id) <= UINT32_MAX ||
-           error_fail(err, ERROR_LIMIT_EXCEEDED,
-                      replaces ? "the scene needs more ids than 32 bits hold"
-                               : "too few ids are left; load a scene to start afresh");
-}
-
-bool outdoors_check_change(const struct object *object, const struct object_spec *change,
-                           struct error *err)
-{
-    bool ok = (!object->terrain && !object->scatter) ||
-              object_check_outdoors(change, object->terrain, err);
-    if (ok && object->terrain && (change->given & FIELD_POSITION)) {
-        ok = error_fail(err, ERROR_INVALID_ARGUMENT, "a terrain cannot move");
-    }
-    if (!ok) {
-        error_prefix(err, "object '%s'", object->name);
-    }
-    return ok;
-}
 
 size_t outdoors_chunks(const struct world *world)
 {

@@ -68,14 +68,6 @@ bool scatter_fit(struct scatter *scatter, const struct terrain *terrain, struct 
     return true;
 }
 
-struct box scatter_bounds(const struct object *object)
-{
-    struct box own = body_bounds(&object->body), bounds = object->scatter->bounds;
-    double reach = object->scatter->rule.scale[1] *
-                   (vec3_length(box_centre(own)) + vec3_length(box_half(own)));
-    return box_grown(bounds, reach);
-}
-
 struct object *scatter_find(const struct world *world, const char *name, struct error *err)
 {
     struct object *object = world_find(world, name, err);
@@ -125,7 +117,7 @@ uint64_t scatter_regenerate(void *context, struct subscriber *subscriber, enum s
                                                : lattice_cells_under(&scatter->lattice, box);
     world_touch(world);
     struct rect sown = sow(world, scatter, cells, box);
-    double reach = scatter_bounds(object).high.z - scatter->bounds.high.z;
+    double reach = object_bounds(object).high.z - scatter->bounds.high.z;
     journal_add(&world->journal,
                 (struct journal_entry){
                     .revision = world->revision,

@@ -27,8 +27,5 @@ void scatter_destroy(struct scatter *scatter); // For a spec's, or a copy. Accep
 // Lays its lattice over a terrain, which may still be a spec's.
 bool scatter_fit(struct scatter *scatter, const struct terrain *terrain, struct error *err);
 
-// The box that holds all its instances.
-struct box scatter_bounds(const struct object *object);
-
 // An object that has a scatter.
 struct object *scatter_find(const struct world *world, const char *name, struct error *err);

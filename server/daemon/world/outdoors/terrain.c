@@ -99,33 +99,6 @@ void terrain_drop(struct world *world, struct object *object)
     free(terrain);
 }
 
-void terrain_publish(struct world *world, const struct object *object)
-{
-    const struct terrain *terrain = object->terrain;
-    for (const struct terrain_layer *layer = terrain->layers;
-         layer < terrain->layers + terrain->layer_count; layer++) {
-        bool own_look = layer->texture.asset || layer->override.color[0] >= 0;
-        table_set_model(&world->records, layer->slot, RECORD_TEXTURE,
-                        own_look ? layer->texture.asset : object->look.texture.asset);
-        struct record *record = table_write(&world->records, layer->slot);
-        struct material_override *override = &record->override;
-        object_describe(object, ASPECT_BODY, record);
-        record->flags = (record->flags & ~(uint32_t)RECORD_PROXIED) |
-                        (object->look.sides == SIDES_TWO ? 0 : RECORD_ONE_SIDED);
-        record->label = layer->label[0] ? settings_place_label(world, layer->label) : record->label;
-        override->roughness =
-            layer->override.roughness >= 0 ? layer->override.roughness : override->roughness;
-        if (own_look) {
-            memcpy(override->color, layer->override.color, sizeof override->color);
-        }
-        for (int axis = 0; axis < 2; axis++) { // Texture coordinates are in metres.
-            override->repeat[axis] =
-                (float)(own_look ? 1 / layer->texture_size
-                                 : override->repeat[axis] / terrain->size[axis]);
-        }
-    }
-}
-
 static void set_stroke_end(struct world *world, const struct object *object, double time)
 {
     object->terrain->stroke_ends = time;
