@@ -84,8 +84,7 @@ void world_use_spec(struct world *world, const struct object_spec *spec, int cha
 
 uint32_t world_take_slot(struct world *world, struct asset *model)
 {
-    uint32_t slot = world->free_slots.count > 0 ? world->free_slots.items[--world->free_slots.count]
-                                                : table_append(&world->records);
+    uint32_t slot = table_take(&world->records);
     table_set_model(&world->records, slot, RECORD_MODEL, model);
     world->meshes += model->model->parts.count;
     return slot;
@@ -95,7 +94,7 @@ void world_give_slot(struct world *world, uint32_t slot, struct asset *model)
 {
     world->meshes -= model->model->parts.count;
     table_set_model(&world->records, slot, RECORD_MODEL, NULL);
-    ARRAY_PUSH(world->free_slots, slot);
+    ARRAY_PUSH(world->records.free_rows, slot);
     world_use(world, model, -1);
 }
 
@@ -162,15 +161,13 @@ void keypoints_set(struct world *world, struct object *object, const struct keyp
     for (uint32_t i = 0; i < object->keypoint_count; i++) {
         struct keypoint *row = table_write(&world->keypoints, object->keypoint_rows[i]);
         row->id = 0;
-        ARRAY_PUSH(world->free_keypoints, object->keypoint_rows[i]);
+        ARRAY_PUSH(world->keypoints.free_rows, object->keypoint_rows[i]);
     }
     free(object->keypoint_rows);
     object->keypoint_rows = count > 0 ? memory_resize(NULL, count, sizeof(uint32_t)) : NULL;
     object->keypoint_count = count;
     for (uint32_t i = 0; i < count; i++) {
-        object->keypoint_rows[i] = world->free_keypoints.count > 0
-                                       ? world->free_keypoints.items[--world->free_keypoints.count]
-                                       : table_append(&world->keypoints);
+        object->keypoint_rows[i] = table_take(&world->keypoints);
         struct keypoint *row = table_write(&world->keypoints, object->keypoint_rows[i]);
         *row = keypoints[i];
         row->id = object->id;

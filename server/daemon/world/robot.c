@@ -85,17 +85,6 @@ struct affine robot_link_pose(const struct record *record, const struct affine *
     return pose;
 }
 
-struct affine *robot_link_poses(const struct object *object)
-{
-    struct record record = {0};
-    object_describe(object, ASPECT_BODY, &record);
-    struct affine *poses = robot_link_frames(object);
-    for (size_t i = 0; i < object->body.model.asset->model->links.count; i++) {
-        poses[i] = robot_link_pose(&record, &poses[i]);
-    }
-    return poses;
-}
-
 static void publish(struct world *world, struct object *object)
 {
     const struct model *model = object->body.model.asset->model;
@@ -147,9 +136,7 @@ void robot_add(struct world *world, struct object *object, const struct object_s
     struct robot *robot = object->robot = memory_zeroed(1, robot_bytes(model));
     ledger_charge(world->ledger, robot_bytes(model));
     for (size_t i = 0; i < robot_rows(model); i++) {
-        uint32_t index = world->free_joints.count > 0
-                             ? world->free_joints.items[--world->free_joints.count]
-                             : table_append(&world->joints);
+        uint32_t index = table_take(&world->joints);
         struct joint_row *row = table_write(&world->joints, index);
         row->next = robot->first_row;
         robot->first_row = index + 1;
@@ -161,7 +148,7 @@ void robot_add(struct world *world, struct object *object, const struct object_s
 void robot_drop(struct world *world, struct object *object)
 {
     for (uint64_t next = object->robot->first_row; next > 0;) {
-        ARRAY_PUSH(world->free_joints, (uint32_t)next - 1);
+        ARRAY_PUSH(world->joints.free_rows, (uint32_t)next - 1);
         next = ((const struct joint_row *)table_row(&world->joints, (uint32_t)next - 1))->next;
     }
     ledger_refund(world->ledger, robot_bytes(object->body.model.asset->model));

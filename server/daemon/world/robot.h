@@ -21,6 +21,5 @@ bool robot_check_link(const struct model *model, const char *link, struct error 
 // A link's pose in the world. It takes its position from the object's scale, and stays rigid.
 struct affine robot_link_pose(const struct record *record, const struct affine *frame);
 
-// Every link's pose in the file's frame, or in the world, for the caller to free().
+// Every link's pose in the file's frame, for the caller to free().
 struct affine *robot_link_frames(const struct object *object);
-struct affine *robot_link_poses(const struct object *object);

@@ -68,12 +68,13 @@ void saved_restore(struct world *world, struct object *object, const struct save
     if (saved->has_groom_stretch) {
         object->groom_stretch = saved->groom_stretch;
     }
-    if (saved->has_heights_seen && object->scatter) {
+    if (object->scatter) {
         object->scatter->bounds = rect_raised(object->scatter->lattice.rule.region,
                                               saved->heights_seen[0], saved->heights_seen[1]);
         restore_tiles(object->scatter, &saved->old_tiles);
     }
-    if (saved->has_heights_seen) { // Culling trusts the terrain's to hold every instance.
+    if (object->terrain ||
+        object->scatter) { // Culling trusts the terrain's to hold every instance.
         struct box *bounds = &(object->scatter ? object->scatter->on : object)->terrain->bounds;
         bounds->low.z = fmin(bounds->low.z, saved->heights_seen[0]);
         bounds->high.z = fmax(bounds->high.z, saved->heights_seen[1]);

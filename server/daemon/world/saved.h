@@ -12,7 +12,7 @@ struct saved_object {
     uint32_t id;
     uint32_t annotation;
     ARRAY(uint32_t) part_annotations;
-    bool has_stand_in, has_groom_stretch, has_heights_seen;
+    bool has_stand_in, has_groom_stretch;
     struct body stand_in;
     float groom_stretch;
     double heights_seen[2];

@@ -218,7 +218,6 @@ static void clear(struct world *world)
     proxies_rebuild(world, world->proxies.params.chunk_rows);
     table_clear(&world->keypoints);
     table_clear(&world->joints);
-    world->free_slots.count = world->free_keypoints.count = world->free_joints.count = 0;
     name_table_release(world->name_table);
 }
 
@@ -232,11 +231,8 @@ void world_destroy(struct world *world)
     free(world->listener.subscribers.items);
     free(world->terrains.items);
     free(world->scatters.items);
-    free(world->free_keypoints.items);
-    free(world->free_joints.items);
     free(world->portals.items);
     free(world->history.items);
-    free(world->free_slots.items);
     free(world);
 }
 

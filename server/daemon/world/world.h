@@ -88,13 +88,10 @@ struct world {
     size_t meshes; // Stand-ins and hair included.
     size_t particles;
     struct table records;
-    ARRAY(uint32_t) free_slots;
     struct name_table *name_table;
     struct labels *labels;
     struct table keypoints;
-    ARRAY(uint32_t) free_keypoints;
     struct table joints;
-    ARRAY(uint32_t) free_joints;
 
     ARRAY(struct object *) portals; // In order of id.
     struct portal_settings portal_settings;

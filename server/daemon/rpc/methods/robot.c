@@ -33,19 +33,22 @@ static void describe_links(struct json_writer *json, const struct object *object
     const struct model *model = object->body.model.asset->model;
     const struct model_link *links = model_items(model, model->links);
     const struct model_node *nodes = model_items(model, model->nodes);
-    struct affine *poses = robot_link_poses(object);
+    struct affine *frames = robot_link_frames(object);
+    struct record record = {0};
+    object_describe(object, ASPECT_BODY, &record);
     json_open_list(json, "links");
     for (size_t i = 0; i < model->links.count; i++) {
         uint32_t parent = nodes[i].parent;
+        struct affine pose = robot_link_pose(&record, &frames[i]);
         json_open_object(json, NULL);
         json_put_text(json, "name", model_text(model, links[i].name));
         json_put_text(json, "parent",
                       parent == MODEL_NONE ? NULL : model_text(model, links[parent].name));
-        json_put_pose(json, "pose", &poses[i]);
+        json_put_pose(json, "pose", &pose);
         json_close_object(json);
     }
     json_close_list(json);
-    free(poses);
+    free(frames);
 }
 
 bool handle_robot_describe(struct request *request)

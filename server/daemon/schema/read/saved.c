@@ -84,7 +84,6 @@ static bool read_object_state(const cJSON *json, bool annotating, struct object_
     saved->keys = json;
     saved->has_stand_in = json_get(json, "stand_in");
     saved->has_groom_stretch = json_get(json, "groom_stretch");
-    saved->has_heights_seen = spec->terrain || spec->scatter;
     return read_colors(json, annotating, saved, err) &&
            (!saved->has_stand_in || read_body(json_get(json, "stand_in"), &saved->stand_in, err)) &&
            (!spec->portal || read_portal_state(json, spec, err));

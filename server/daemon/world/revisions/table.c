@@ -94,6 +94,12 @@ uint32_t table_append(struct table *table)
     return table->count - 1;
 }
 
+uint32_t table_take(struct table *table)
+{
+    return table->free_rows.count > 0 ? table->free_rows.items[--table->free_rows.count]
+                                      : table_append(table);
+}
+
 void *table_row(const struct table *table, uint32_t index)
 {
     return row_at(table->chunks.items[index / table->params.chunk_rows],
@@ -154,5 +160,6 @@ void table_clear(struct table *table)
         chunk_release(*chunk);
     }
     free(table->chunks.items);
+    free(table->free_rows.items);
     *table = (struct table){.params = table->params};
 }

@@ -20,6 +20,7 @@ struct table {
     struct table_params params;
     ARRAY(struct chunk *) chunks;
     uint32_t count;
+    ARRAY(uint32_t) free_rows; // For table_take.
 };
 
 // The most memory that writing or appending this many rows in a run can take.
@@ -35,6 +36,9 @@ void table_grow(struct table *table, uint32_t count);
 
 // Adds a row of zeros and returns its index.
 uint32_t table_append(struct table *table);
+
+// A row from `free_rows`, as it was left, or else a new one.
+uint32_t table_take(struct table *table);
 
 void *table_write(struct table *table, uint32_t index);
 
