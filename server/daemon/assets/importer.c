@@ -177,34 +177,18 @@ static bool execute(const struct importer *importer, struct bundle bundle, const
     return ok;
 }
 
-// Gives the output to the caller only if it is sound.
-static bool hand_over(struct bytes output, bool is_sound, struct bytes *out)
-{
-    if (is_sound) {
-        *out = output;
-    } else {
-        importer_release(output);
-    }
-    return is_sound;
-}
-
 bool importer_run(const struct importer *importer, struct bundle bundle, const char *hash,
                   const atomic_bool *abandoned, struct bytes *model, struct error *err)
 {
-    struct bytes output;
-    return execute(importer, bundle, hash, abandoned, &output, err) &&
-           hand_over(output, model_check(output, err), model);
+    return execute(importer, bundle, hash, abandoned, model, err) && model_check(*model, err);
 }
 
 bool importer_list(const struct importer *importer, struct bundle bundle,
                    const atomic_bool *abandoned, struct bytes *json, struct error *err)
 {
-    struct bytes output;
-    return execute(importer, bundle, NULL, abandoned, &output, err) &&
-           hand_over(output,
-                     output.size <= LIMIT_REFERENCES_BYTES ||
-                         error_fail(err, ERROR_BAD_MODEL, "the importer's answer is too long"),
-                     json);
+    return execute(importer, bundle, NULL, abandoned, json, err) &&
+           (json->size <= LIMIT_REFERENCES_BYTES ||
+            error_fail(err, ERROR_BAD_MODEL, "the importer's answer is too long"));
 }
 
 void importer_release(struct bytes output)

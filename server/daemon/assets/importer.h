@@ -22,5 +22,5 @@ bool importer_run(const struct importer *importer, struct bundle bundle, const c
 bool importer_list(const struct importer *importer, struct bundle bundle,
                    const atomic_bool *abandoned, struct bytes *json, struct error *err);
 
-// Of either.
+// Of either. Start it empty, and release it even after a failure.
 void importer_release(struct bytes output);

@@ -272,7 +272,7 @@ bool prepare_references(struct request *request)
 static bool list_references(struct request *request)
 {
     const struct listing *listing = request->state;
-    struct bytes json;
+    struct bytes json = {0};
     bool ok = importer_list(&request->session->service->importer, bundle_of(&listing->files),
                             &request->abandoned, &json, &request->error);
     if (ok) {
@@ -281,8 +281,8 @@ static bool list_references(struct request *request)
                        memcpy(message_own(request->reply, json.size), json.data, json.size),
                        json.size);
         json_close_object(request->result);
-        importer_release(json);
     }
+    importer_release(json);
     return ok;
 }
 
