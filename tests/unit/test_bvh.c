@@ -20,7 +20,7 @@ static void walk_once(const struct bvh *bvh, uint64_t *seed)
                       .direction = {wild(seed), wild(seed), wild(seed)}};
     struct bvh_walk walk;
     bool met[MOST_BOXES] = {0};
-    bvh_begin(&walk, bvh, &ray);
+    bvh_begin(&walk, bvh, &ray, 0);
     for (uint32_t first; bvh_next(&walk, 0, 1e38, &first);) {
         assert_true(first < bvh->order.count && !met[first]);
         met[first] = true;

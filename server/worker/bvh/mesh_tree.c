@@ -42,39 +42,6 @@ void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint3
     }
 }
 
-static void refit_lane(struct mesh_tree *tree, struct bvh_node *node, int lane)
-{
-    bool leaf = node->count[lane] > 0;
-    const float(*rows)[3][4] = leaf ? tree->leaves.items[node->first[lane]].corners
-                                    : tree->bvh.nodes.items[node->first[lane]].bounds;
-    float margin = leaf ? 1e-6f * tree->reach : 0;
-    for (int axis = 0; axis < 3; axis++) {
-        float low = INFINITY, high = -INFINITY;
-        for (int i = 0; i < (leaf ? 12 : 4); i++) {
-            low = MIN(low, rows[i / 4][axis][i % 4]);
-            high = MAX(high, rows[leaf ? i / 4 : 1][axis][i % 4]);
-        }
-        node->bounds[0][axis][lane] = low - margin;
-        node->bounds[1][axis][lane] = high + margin;
-    }
-}
-
-void mesh_tree_refit(struct mesh_tree *tree, const struct mesh_tree *from, const float *positions,
-                     const uint32_t *triangles)
-{
-    ARRAY_EACH (from->leaves, leaf) {
-        add_leaf(tree, positions, triangles, leaf->triangles, 4);
-    }
-    ARRAY_RESIZE(tree->bvh.nodes, from->bvh.nodes.count);
-    for (size_t i = tree->bvh.nodes.count; i-- > 0;) { // Children follow their parents.
-        struct bvh_node *node = &tree->bvh.nodes.items[i];
-        *node = from->bvh.nodes.items[i];
-        for (int lane = 0; lane < 4 && (node->first[lane] | node->count[lane]); lane++) {
-            refit_lane(tree, node, lane);
-        }
-    }
-}
-
 void mesh_tree_finish(struct mesh_tree *tree)
 {
     bvh_finish(&tree->bvh);

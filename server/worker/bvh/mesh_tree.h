@@ -17,10 +17,6 @@ struct mesh_tree {
 
 void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint32_t *triangles,
                      size_t count);
-
-// The tree of `from` for the same triangles in other positions, which is quicker than building it.
-void mesh_tree_refit(struct mesh_tree *tree, const struct mesh_tree *from, const float *positions,
-                     const uint32_t *triangles);
 void mesh_tree_finish(struct mesh_tree *tree);
 
 struct mesh_nearest {

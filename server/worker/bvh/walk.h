@@ -10,11 +10,19 @@ struct bvh_walk {
     const struct bvh *bvh;
     float origins[2][3], inverse[3]; // For the near and the far side of a box.
     int near_side[3];
+    float stretch;
     int pending;
     struct bvh_entry stack[BVH_STACK];
 };
 
-static inline void bvh_begin(struct bvh_walk *walk, const struct bvh *bvh, const struct ray *ray)
+static inline vfloat bvh_stretched(vfloat z, float stretch)
+{
+    return z + vselect(z < 0, vsplat(-stretch), vsplat(stretch));
+}
+
+// What the tree holds moves `stretch` away from z = 0, as a capsule's vertices do.
+static inline void bvh_begin(struct bvh_walk *walk, const struct bvh *bvh, const struct ray *ray,
+                             float stretch)
 {
     const float origin[] = {(float)ray->origin.x, (float)ray->origin.y, (float)ray->origin.z};
     const float along[] = {(float)ray->direction.x, (float)ray->direction.y,
@@ -27,6 +35,7 @@ static inline void bvh_begin(struct bvh_walk *walk, const struct bvh *bvh, const
         walk->origins[1][axis] = origin[axis] - copysignf(slack, along[axis]);
     }
     walk->bvh = bvh;
+    walk->stretch = stretch;
     walk->stack[0] = (struct bvh_entry){0, 0, -INFINITY};
     walk->pending = bvh->nodes.count > 0;
 }
@@ -40,6 +49,10 @@ static inline void bvh_open(struct bvh_walk *walk, const struct bvh_node *node, 
     for (int axis = 0; axis < 3; axis++) {
         vfloat near = vload(node->bounds[walk->near_side[axis]][axis]);
         vfloat far = vload(node->bounds[!walk->near_side[axis]][axis]);
+        if (axis == 2 && walk->stretch != 0) {
+            near = bvh_stretched(near, walk->stretch);
+            far = bvh_stretched(far, walk->stretch);
+        }
         near = (near - walk->origins[0][axis]) * walk->inverse[axis];
         far = (far - walk->origins[1][axis]) * walk->inverse[axis];
         enter = vmax(near, enter);
@@ -82,7 +95,7 @@ static inline bool bvh_next(struct bvh_walk *walk, double from, double to, uint3
 // Shears space so that a ray is the line (0, 0, z).
 struct mesh_sieve {
     int axes[3];
-    float origin[3], slopes[2], error;
+    float origin[3], slopes[2], stretch, error;
 };
 
 static inline struct mesh_sieve mesh_sieve_for(const struct mesh_tree *tree,
@@ -95,10 +108,12 @@ static inline struct mesh_sieve mesh_sieve_for(const struct mesh_tree *tree,
             : fabsf(along[1]) > fabsf(along[2])                     ? 1
                                                                     : 2;
     int x = z == 0 ? 1 : 0, y = z == 2 ? 1 : 2;
-    float size = tree->reach + fabsf(origin[0]) + fabsf(origin[1]) + fabsf(origin[2]);
+    float size =
+        tree->reach + fabsf(walk->stretch) + fabsf(origin[0]) + fabsf(origin[1]) + fabsf(origin[2]);
     return (struct mesh_sieve){.axes = {x, y, z},
                                .origin = {origin[x], origin[y], origin[z]},
                                .slopes = {along[x] * walk->inverse[z], along[y] * walk->inverse[z]},
+                               .stretch = walk->stretch,
                                .error = 2e-6f * size};
 }
 
@@ -110,7 +125,11 @@ static inline unsigned mesh_sieve_leaf(const struct mesh_sieve *sieve, const str
     for (int i = 0; i < 3; i++) {
         vfloat own[3];
         for (int k = 0; k < 3; k++) {
-            own[k] = vload(leaf->corners[i][sieve->axes[k]]) - sieve->origin[k];
+            own[k] = vload(leaf->corners[i][sieve->axes[k]]);
+            if (sieve->stretch != 0 && sieve->axes[k] == 2) {
+                own[k] = bvh_stretched(own[k], sieve->stretch);
+            }
+            own[k] -= sieve->origin[k];
         }
         x[i] = own[0] - own[2] * sieve->slopes[0];
         y[i] = own[1] - own[2] * sieve->slopes[1];

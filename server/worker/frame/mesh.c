@@ -54,18 +54,6 @@ void mesh_init_stretched(struct mesh *mesh, struct mesh *unstretched, float stre
     mesh->half.z += stretch;
 }
 
-void mesh_build_tree(struct mesh *mesh)
-{
-    struct mesh *whole = mesh_unstretched(mesh);
-    const struct mesh_shape *shape = &whole->shape;
-    if (whole->tree.leaves.count == 0) {
-        mesh_tree_build(&whole->tree, shape->positions, shape->triangles, shape->triangle_count);
-    }
-    if (whole != mesh) {
-        mesh_tree_refit(&mesh->tree, &whole->tree, mesh->shape.positions, shape->triangles);
-    }
-}
-
 void mesh_measure(struct mesh *mesh)
 {
     float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};

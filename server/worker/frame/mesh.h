@@ -23,8 +23,8 @@ struct mesh {
     float centre[3];
     struct vec3 half; // Around `centre`, it holds the mesh.
 
-    // A capsule's positions are those of `unstretched`, moved `stretch` away from z = 0. A GPU can
-    // so keep one mesh for every length.
+    // A capsule's positions are those of `unstretched`, moved `stretch` away from z = 0. A GPU and
+    // the tracer can so keep one mesh for every length.
     struct mesh *unstretched;
     float stretch;
 
@@ -43,19 +43,20 @@ void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3])
 // Finds the bounds of a mesh that is not a model's.
 void mesh_measure(struct mesh *mesh);
 
-void mesh_build_tree(struct mesh *mesh);
-
-static inline const struct mesh_tree *mesh_tree_of(struct mesh *mesh)
-{
-    if (mesh->tree.leaves.count == 0) {
-        mesh_build_tree(mesh);
-    }
-    return &mesh->tree;
-}
-
 static inline struct mesh *mesh_unstretched(struct mesh *mesh)
 {
     return mesh->unstretched ? mesh->unstretched : mesh;
+}
+
+// Capsules of every length share one, which is to be walked with the mesh's `stretch`.
+static inline const struct mesh_tree *mesh_tree_of(struct mesh *mesh)
+{
+    mesh = mesh_unstretched(mesh);
+    const struct mesh_shape *shape = &mesh->shape;
+    if (mesh->tree.leaves.count == 0) {
+        mesh_tree_build(&mesh->tree, shape->positions, shape->triangles, shape->triangle_count);
+    }
+    return &mesh->tree;
 }
 
 static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex)

@@ -116,7 +116,7 @@ bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
     }
     const struct mesh_tree *tree = mesh_tree_of(item->mesh);
     struct bvh_walk walk;
-    bvh_begin(&walk, &tree->bvh, &own);
+    bvh_begin(&walk, &tree->bvh, &own, item->mesh->stretch);
     const struct mesh_sieve sieve = mesh_sieve_for(tree, &walk, &own);
     bool found = false;
     for (uint32_t number; !(found && any) && bvh_next(&walk, from, to, &number);) {
@@ -166,7 +166,7 @@ bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through
     uint32_t place;
     struct hit next = {0};
     hit->item = NULL;
-    bvh_begin(&walk, &tracer->bvh, ray);
+    bvh_begin(&walk, &tracer->bvh, ray, 0);
     while (bvh_next(&walk, from, to, &place)) {
         const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
         if (portal_shows(through, tracer->arena, item->instance->owner,
@@ -188,7 +188,7 @@ bool tracer_cast_object(struct tracer *tracer, uint32_t id, const struct ray *ra
     }
     struct bvh_walk walk;
     bool found = false;
-    bvh_begin(&walk, &tracer->bvh, ray);
+    bvh_begin(&walk, &tracer->bvh, ray, 0);
     for (uint32_t place; !(found && any) && bvh_next(&walk, from, to, &place);) {
         const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
         if (item->record->id == id && tracer_cast_item(tracer, item, ray, from, to, any, hit)) {
