@@ -50,7 +50,7 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
 #undef X
     fprintf(out, "#define REFLECTOR_BAND %f\n#define FINE_BLOCK %d\n", REFLECTOR_BAND_M,
             FINE_BLOCK);
-    for (int step = 0; step <= STEP_FXAA; step++) {
+    for (int step = 0; step < STEP_COUNT; step++) {
         fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
     }
     fprintf(out,

@@ -43,6 +43,7 @@ enum screen_step {
     STEP_FINISH,
     STEP_FINISH_WITH_BLOOM,
     STEP_FXAA,
+    STEP_COUNT
 };
 #define STEP_NAMES                                                                               \
     "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY SPREAD FINISH FINISH_WITH_BLOOM " \
