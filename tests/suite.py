@@ -109,11 +109,11 @@ def python_tests(name, programs, *selection):
 
 
 def gather_programs(name, helpers_from=None):
-    """Put the three programs in one folder, as they are when installed."""
+    """Put the programs in one folder, as they are when installed."""
     folder = BUILD / name / "bin"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for program in ("lenscast-server", "lenscast-worker", "lenscast-import"):
+    for program in ("lenscast-server", "lenscast-worker", "lenscast-import", "lenscast-keys"):
         source = name if program == "lenscast-server" else helpers_from or name
         shutil.copy(next((BUILD / source / "server").rglob(program)), folder)
     return folder

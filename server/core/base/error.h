@@ -15,7 +15,8 @@ void error_set(struct error *err, enum error_code code, const char *format, ...)
 // error_set as an expression that is false, for `return error_fail(...)`.
 #define error_fail(...) (error_set(__VA_ARGS__), false)
 
-// Puts "context: " before the message.
+// Puts "context: " before the message. The second form is false, as error_fail is.
 void error_prefix(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define error_fail_in(...) (error_prefix(__VA_ARGS__), false)
 
 const char *error_code_name(enum error_code code);

@@ -116,10 +116,7 @@ const struct key_type key_text = {"name", .read = read_text, .write = write_text
 static bool read_struct(const struct key *key, const cJSON *value, void *member, struct error *err)
 {
     bool ok = keys_parse(key->keys, value, member, err);
-    if (!ok) {
-        error_prefix(err, "%s", key->name);
-    }
-    return ok;
+    return ok || error_fail_in(err, "%s", key->name);
 }
 
 static void write_struct(const struct key *key, const void *member, const struct key_output *out)

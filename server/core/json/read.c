@@ -304,8 +304,7 @@ bool json_map(const cJSON *object, const char *key, int most, const cJSON **out,
     }
     cJSON_ArrayForEach (member, value) {
         if (!json_check_name(member->string, "name", err)) {
-            error_prefix(err, "%s", key);
-            return false;
+            return error_fail_in(err, "%s", key);
         }
     }
     *out = value;

@@ -77,8 +77,7 @@ static bool read_poses(struct request *request, size_t worlds, struct steps *ste
     if (!json_keys(json, "attachment dtype shape", err) || !json_require(json, "dtype", err) ||
         !request_attachment(request, json, &data) ||
         !json_choice(json, "dtype", "float32 float64", &wide, err)) {
-        error_prefix(err, "'poses'");
-        return false;
+        return error_fail_in(err, "'poses'");
     }
     const double shape[] = {(double)worlds, (double)names, 4, 4};
     size_t size = wide ? sizeof(double[16]) : sizeof(float[16]);
@@ -143,8 +142,7 @@ static bool read_robot(const cJSON *json, size_t worlds, struct steps *steps, si
         if (!(stacked ? json_numbers_value(joint, joint->string, (int)worlds, -LIMIT_COORDINATE,
                                            LIMIT_COORDINATE, values, err)
                       : read_joint_value(joint, values, err))) {
-            error_prefix(err, "object '%s'", json->string);
-            return false;
+            return error_fail_in(err, "object '%s'", json->string);
         }
         for (size_t world = 0; world < steps->count; world++) {
             steps->robots.items[world * robots + index].joints[at] = (struct joint_change){

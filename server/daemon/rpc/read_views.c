@@ -141,8 +141,7 @@ static bool read_batch(struct request *request, const cJSON *list, struct captur
             !((own->width == first->width && own->height == first->height) ||
               json_invalid(err, "stacked cameras must be of one size, not %dx%d and %dx%d",
                            first->width, first->height, own->width, own->height))) {
-            error_prefix(err, "worlds[%zu]", i / each);
-            return false;
+            return error_fail_in(err, "worlds[%zu]", i / each);
         }
     }
     return true;

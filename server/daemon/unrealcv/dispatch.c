@@ -23,8 +23,7 @@ static bool check(struct ucv_call *call)
     const struct ledger *replies = &call->caller->session->replies;
     if (call->caller->in_batch && strncmp(command->text, "vget", 4) == 0 &&
         replies->used > ALWAYS_ANSWERED_BYTES && !ledger_check(replies, 0, &call->reply->error)) {
-        error_prefix(&call->reply->error, "The replies of this vbatch are too large");
-        return false;
+        return error_fail_in(&call->reply->error, "The replies of this vbatch are too large");
     }
     return true;
 }

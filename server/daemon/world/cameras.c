@@ -91,10 +91,7 @@ bool cameras_check_parent(const struct world *world, const struct camera_spec *s
                           struct error *err)
 {
     bool ok = cameras_have_mount(world, &spec->camera, err);
-    if (!ok) {
-        error_prefix(err, "camera '%s': parent", spec->name);
-    }
-    return ok;
+    return ok || error_fail_in(err, "camera '%s': parent", spec->name);
 }
 
 static void drop(struct world *world, struct named_camera *entry)

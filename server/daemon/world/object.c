@@ -140,8 +140,7 @@ static bool find_links(const struct model *model, struct object_spec *spec, stru
     for (uint32_t i = 0; i < spec->keypoint_count; i++) {
         const char *link = spec->keypoint_links[i];
         if (link && !robot_check_link(model, link, err)) {
-            error_prefix(err, "keypoint '%s'", spec->keypoints[i].name);
-            return false;
+            return error_fail_in(err, "keypoint '%s'", spec->keypoints[i].name);
         }
         spec->keypoints[i].link = link ? links_find(model, link) + 1 : 0;
     }
@@ -159,10 +158,7 @@ bool object_fit(const struct body *body, struct object_spec *spec, struct error 
         (spec->look.texture.given || spec->groom.given)) {
         ok = error_fail(err, ERROR_INVALID_ARGUMENT, "particles take no 'texture' or 'groom'");
     }
-    if (!ok) {
-        error_prefix(err, "object '%s'", spec->name);
-    }
-    return ok;
+    return ok || error_fail_in(err, "object '%s'", spec->name);
 }
 
 void object_change(struct object *object, const struct object_spec *change)

@@ -46,8 +46,7 @@ bool step_fit(const struct world *world, struct step *step, size_t *bytes, struc
         }
         const struct model *model = change->object->body.model.asset->model;
         if (!robot_fit(model, change->joints, change->count, err)) {
-            error_prefix(err, "object '%s'", change->name);
-            return false;
+            return error_fail_in(err, "object '%s'", change->name);
         }
         rows += robot_rows(model);
     }

@@ -9,10 +9,7 @@ static bool check_outdoors(const struct object *object, const struct object_spec
     if (ok && object->terrain && (change->given & FIELD_POSITION)) {
         ok = error_fail(err, ERROR_INVALID_ARGUMENT, "a terrain cannot move");
     }
-    if (!ok) {
-        error_prefix(err, "object '%s'", object->name);
-    }
-    return ok;
+    return ok || error_fail_in(err, "object '%s'", object->name);
 }
 
 static void use_changes(struct world *world, const struct object_spec *changes, size_t count,

@@ -200,9 +200,8 @@ static bool read_elements(struct ply *ply)
         for (size_t i = 0; element->properties.count > 0 && i < element->count; i++) {
             if (!ply_parser_next(&ply->parser, element, ply->import->err) ||
                 (use && !use(ply, &layout))) {
-                error_prefix(ply->import->err, "%.*s %zu of %zu", SCAN_QUOTE(element->name), i + 1,
-                             element->count);
-                return false;
+                return error_fail_in(ply->import->err, "%.*s %zu of %zu", SCAN_QUOTE(element->name),
+                                     i + 1, element->count);
             }
         }
     }

@@ -88,8 +88,7 @@ static bool read_text(struct import *import, struct bytes rest, struct solid *so
         if (inside && scan_is(word, "facet")) {
             facets++;
             if (!read_facet(import, &rest, solid)) {
-                error_prefix(import->err, "facet %zu", facets);
-                return false;
+                return error_fail_in(import->err, "facet %zu", facets);
             }
         } else if (scan_starts(word, inside ? "end" : "solid")) {
             if (!add_solid(import, solid)) {

@@ -302,8 +302,7 @@ bool handle_place(struct request *request)
     cJSON_ArrayForEach (item, items) {
         if (!(job->resting ? read_resting(item, &job->resting[job->count], err)
                            : read_flying(item, &job->flying[job->count], err))) {
-            error_prefix(err, "items[%zu]", job->count);
-            return false;
+            return error_fail_in(err, "items[%zu]", job->count);
         }
         job->count++;
     }

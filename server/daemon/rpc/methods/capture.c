@@ -150,8 +150,7 @@ bool handle_step_many(struct request *request)
     for (size_t i = 0; i < stepping->steps.count; i++) {
         worlds[i].world = worlds_find(request->session, worlds[i].number, &request->error);
         if (!worlds[i].world) {
-            error_prefix(&request->error, "worlds[%zu]", i);
-            return false;
+            return error_fail_in(&request->error, "worlds[%zu]", i);
         }
         for (size_t other = 0; other < i; other++) {
             if (worlds[other].number == worlds[i].number) {

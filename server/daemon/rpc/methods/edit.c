@@ -98,14 +98,12 @@ static bool build_terrains(struct request *request)
             !(read_terrain_arrays(&request->frame, spec, &request->error) &&
               (terrain->built = height_source_build(&terrain->height_source, &terrain->grid,
                                                     terrain->layer_count, &request->error)))) {
-            error_prefix(&request->error, "object '%s': terrain", spec->name);
-            return false;
+            return error_fail_in(&request->error, "object '%s': terrain", spec->name);
         }
         if (spec->saved && spec->scatter) {
             const struct terrain *under = terrain_under(request, spec);
             if (!under || !read_saved_arrays(&request->frame, spec, under, &request->error)) {
-                error_prefix(&request->error, "object '%s'", spec->name);
-                return false;
+                return error_fail_in(&request->error, "object '%s'", spec->name);
             }
         }
     }
@@ -140,8 +138,7 @@ static bool resolve_object(struct request *request, const struct object *object,
         (spec->saved && spec->saved->has_stand_in &&
          !worlds_resolve_body(request->session, &spec->saved->stand_in, err)) ||
         !resolve_portal(request, object, spec) || !resolve_outdoors(request, spec)) {
-        error_prefix(err, "object '%s'", spec->name);
-        return false;
+        return error_fail_in(err, "object '%s'", spec->name);
     }
     return true;
 }
@@ -214,8 +211,7 @@ bool prepare_update(struct request *request)
         ARRAY_RESIZE(changes->objects, changes->objects.count + 1);
         struct object_spec *change = &changes->objects.items[changes->objects.count - 1];
         if (!read_change(item, change, &request->error)) {
-            error_prefix(&request->error, "object '%s'", item->string);
-            return false;
+            return error_fail_in(&request->error, "object '%s'", item->string);
         }
         change->name = item->string;
     }

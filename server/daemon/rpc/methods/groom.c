@@ -93,8 +93,7 @@ bool handle_groom(struct request *request)
     }
     if (!read_groom(&request->frame, json_get(request->params, "groom"), &state->groom,
                     &state->arrays, err)) {
-        error_prefix(err, "groom");
-        return false;
+        return error_fail_in(err, "groom");
     }
     state->held = state->body.model.asset;
     store_hold(&request->session->service->store, state->held, 1);

@@ -153,8 +153,7 @@ static bool read_mesh(struct request *request, const cJSON *mesh, struct mesh_ar
         const cJSON *json = json_get(mesh, key.text);
         bool faces = all[i] == &arrays->faces;
         if (json && !read_array(request, json, all[i] == &arrays->uv ? 2 : 3, faces, all[i])) {
-            error_prefix(err, "'%s'", key.text);
-            return false;
+            return error_fail_in(err, "'%s'", key.text);
         }
         if (json && !faces && all[i]->rows != arrays->vertices.rows) {
             return json_invalid(err, "'%s' has %zu rows, but 'vertices' has %zu", key.text,

@@ -87,8 +87,7 @@ static bool read_encodings(const cJSON *json, struct output_format *format, stru
     const cJSON *given = json_get(json, "encoding");
     bool by_pass = cJSON_IsObject(given);
     if (by_pass && !json_keys(given, PASS_NAMES, err)) {
-        error_prefix(err, "encoding");
-        return false;
+        return error_fail_in(err, "encoding");
     }
     for (int pass = 0; given && pass < PASS_COUNT; pass++) {
         struct word name = words_at(PASS_NAMES, pass);

@@ -166,8 +166,7 @@ bool read_lights(const cJSON *json, struct scene *scene, struct error *err)
     int index = 0;
     cJSON_ArrayForEach (item, lights) {
         if (!read_light(item, scene, err)) {
-            error_prefix(err, "lights[%d]", index);
-            return false;
+            return error_fail_in(err, "lights[%d]", index);
         }
         index++;
     }

@@ -121,8 +121,7 @@ static bool read_keypoint(const cJSON *member, struct keypoint *keypoint, const 
     }
     struct linked_point given = {0};
     if (!keys_parse(&keypoint_keys, member, &given, err)) {
-        error_prefix(err, "'%s'", member->string);
-        return false;
+        return error_fail_in(err, "'%s'", member->string);
     }
     *link = given.link;
     keypoint->point = given.position;
@@ -143,8 +142,7 @@ bool read_keypoints(const cJSON *json, struct object_spec *spec, struct error *e
     cJSON_ArrayForEach (member, given) {
         uint32_t i = spec->keypoint_count++;
         if (!read_keypoint(member, &spec->keypoints[i], &spec->keypoint_links[i], err)) {
-            error_prefix(err, "keypoints");
-            return false;
+            return error_fail_in(err, "keypoints");
         }
     }
     return true;

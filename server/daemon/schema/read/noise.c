@@ -42,8 +42,5 @@ bool read_noise(const cJSON *params, struct noise *noise, struct error *err)
                         (noise->min_depth < noise->max_depth ||
                          json_invalid(err, "'min_depth' (%g) must be below 'max_depth' (%g)",
                                       noise->min_depth, noise->max_depth)));
-    if (!ok) {
-        error_prefix(err, "noise");
-    }
-    return ok;
+    return ok || error_fail_in(err, "noise");
 }

@@ -161,8 +161,7 @@ static bool read_joints(const cJSON *json, struct object_spec *spec, struct erro
     cJSON_ArrayForEach (joint, joints) {
         ARRAY_PUSH(spec->joints, (struct joint_change){.name = joint->string});
         if (!read_joint_value(joint, &spec->joints.items[spec->joints.count - 1].value, err)) {
-            error_prefix(err, "joints");
-            return false;
+            return error_fail_in(err, "joints");
         }
     }
     return true;

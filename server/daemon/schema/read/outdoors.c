@@ -146,8 +146,7 @@ static bool read_layers(const cJSON *json, struct terrain *terrain, struct error
         if (!read_layer(item, layer, err) ||
             (terrain_find_layer(terrain, layer->name, &absent) >= 0 &&
              !json_invalid(err, "the name '%s' is taken", layer->name))) {
-            error_prefix(err, "layers[%d]", terrain->layer_count);
-            return false;
+            return error_fail_in(err, "layers[%d]", terrain->layer_count);
         }
         terrain->layer_count++;
     }
@@ -164,8 +163,7 @@ static bool read_noise_samples(const cJSON *noise, double samples[2], struct err
                             .flags = KEY_ONE_FOR_ALL};
     const cJSON *given = json_get(noise, "samples");
     if (given && !key_number.read(&any, given, samples, err)) {
-        error_prefix(err, "noise");
-        return false;
+        return error_fail_in(err, "noise");
     }
     return true;
 }
@@ -239,10 +237,7 @@ bool read_outdoors(const cJSON *object, struct object_spec *spec, struct error *
         return false;
     }
     bool ok = terrain ? read_terrain(terrain, spec, err) : read_scatter(scatter, spec, err);
-    if (!ok) {
-        error_prefix(err, terrain ? "terrain" : "scatter");
-    }
-    return ok;
+    return ok || error_fail_in(err, terrain ? "terrain" : "scatter");
 }
 
 bool read_array(const struct wire_frame *frame, const cJSON *json, const char *key,
@@ -267,10 +262,7 @@ bool read_array(const struct wire_frame *frame, const cJSON *json, const char *k
     }
     ok = ok && (shape[0] * shape[1] * (double)value_bytes == (double)bytes->size ||
                 json_invalid(err, "its %zu bytes do not match its shape", bytes->size));
-    if (!ok) {
-        error_prefix(err, "%s", key);
-    }
-    return ok;
+    return ok || error_fail_in(err, "%s", key);
 }
 
 bool read_terrain_arrays(const struct wire_frame *frame, struct object_spec *spec,

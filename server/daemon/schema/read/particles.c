@@ -44,8 +44,7 @@ bool read_particles(const cJSON *json, struct particles *particles, struct error
     *particles = types[type];
     keys_default(&particle_keys, particles);
     if (!ok || !keys_read(&particle_keys, json, particles, err)) {
-        error_prefix(err, "particles");
-        return false;
+        return error_fail_in(err, "particles");
     }
     return true;
 }

@@ -169,8 +169,5 @@ bool read_portal_over(const struct portal_spec *base, struct object_spec *spec, 
         keys_default(&portal_keys, spec->portal);
     }
     bool ok = read_portal(spec->portal_keys, spec->portal, err);
-    if (!ok) {
-        error_prefix(err, "surface");
-    }
-    return ok;
+    return ok || error_fail_in(err, "surface");
 }

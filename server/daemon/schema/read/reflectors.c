@@ -89,8 +89,7 @@ bool read_reflectors(const cJSON *json, int which, struct scene *scene, struct e
         keys_default(&reflector_keys, reflector);
         if (!keys_parse(&reflector_keys, item, reflector, err) ||
             !read_polygon(item, reflector, err)) {
-            error_prefix(err, "%s[%d]", key.text, list->count - 1);
-            return false;
+            return error_fail_in(err, "%s[%d]", key.text, list->count - 1);
         }
     }
     return true;

@@ -106,8 +106,7 @@ bool read_saved(const cJSON *json, struct scene *scene, struct error *err)
     struct object_spec *spec = scene->objects.items;
     cJSON_ArrayForEach (item, list) {
         if (!read_object_state(item, saved->annotating, spec, err)) {
-            error_prefix(err, "object '%s'", spec->name);
-            return false;
+            return error_fail_in(err, "object '%s'", spec->name);
         }
         spec++;
     }

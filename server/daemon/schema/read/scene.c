@@ -85,8 +85,7 @@ static bool read_setting_values(const cJSON *json, struct scene *scene, struct e
     cJSON_ArrayForEach (item, cameras) {
         struct camera_spec spec = {.name = item->string};
         if (!read_camera(item, &spec.camera, err)) {
-            error_prefix(err, "camera '%s'", spec.name);
-            return false;
+            return error_fail_in(err, "camera '%s'", spec.name);
         }
         ARRAY_PUSH(scene->cameras, spec);
     }
@@ -166,8 +165,7 @@ static bool check_links(const struct scene *scene, const struct object_spec *con
         const struct camera *camera =
             spec->portal ? scene_camera(scene, spec->portal->camera) : NULL;
         if (camera && !portal_check_camera(camera, spec->portal->camera, err)) {
-            error_prefix(err, "object '%s'", spec->name);
-            return false;
+            return error_fail_in(err, "object '%s'", spec->name);
         }
     }
     return true;
@@ -216,8 +214,7 @@ bool read_scene(const cJSON *json, struct scene *scene, struct error *err)
         struct object_spec spec;
         if (!read_object(item, &spec, err)) {
             object_spec_finish(&spec);
-            error_prefix(err, "objects[%zu]", scene->objects.count);
-            return false;
+            return error_fail_in(err, "objects[%zu]", scene->objects.count);
         }
         ARRAY_PUSH(scene->objects, spec);
         outdoors += spec.terrain || spec.scatter;
@@ -233,8 +230,7 @@ bool read_scene(const cJSON *json, struct scene *scene, struct error *err)
         }
     }
     if (json_get(json, "saved") && !read_saved(json_get(json, "saved"), scene, err)) {
-        error_prefix(err, "saved");
-        return false;
+        return error_fail_in(err, "saved");
     }
     return check_names(scene, err);
 }

@@ -91,8 +91,7 @@ static bool find_mount(const struct state *state, const struct mounted_camera *m
     }
     const struct model *model = (const void *)(arena + record->model);
     if (!robot_check_link(model, mounted->link, err)) {
-        error_prefix(err, "the camera's parent '%s'", mounted->parent);
-        return false;
+        return error_fail_in(err, "the camera's parent '%s'", mounted->parent);
     }
     struct affine *frames =
         object ? robot_link_frames(object) : snapshot_link_frames(arena, snapshot, record);

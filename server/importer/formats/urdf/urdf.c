@@ -333,8 +333,7 @@ static bool read_robot(struct robot *robot, const struct xml_element *root)
     const struct xml_element *macro = find_macro(root);
     if (macro) {
         urdf_refuse_xacro(robot->import);
-        error_prefix(robot->import->err, "line %lu", macro->line);
-        return false;
+        return error_fail_in(robot->import->err, "line %lu", macro->line);
     }
     if (strcmp(root->name, "robot") != 0) {
         return xml_fail(root, robot->import->err, "a URDF begins with <robot>, not <%.40s>",
