@@ -1,8 +1,5 @@
 """Legal scenes at the edge of what the renderer's shortcuts assume."""
 
-import mmap
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -23,27 +20,6 @@ def test_a_capsule_of_any_length_ends_where_it_should(launch, world, length):
     assert world.capture(camera)["depth"][32, 32] == pytest.approx(4 - length / 2, rel=1e-4)
     aside = Camera(90, 90, eye=(2, 1, 1), target=(0, 0, 0))
     assert_same_pixels(world.capture(aside), uncut.capture(aside))
-
-
-def resident_mb(client):
-    statm = Path(f"/proc/{client.stats()['workers'][0]['pid']}/statm").read_text()
-    return int(statm.split()[1]) * mmap.PAGESIZE / 2**20
-
-
-def test_tracing_capsules_of_many_lengths_takes_little_memory(launch):
-    client = launch(workers=1)
-    world = client.world()
-    pills = [
-        {"name": f"p{i}", "shape": "capsule", "size": (0.1, 0.1, 1 + i / 999), "position": place}
-        for i, place in enumerate((x / 5, y / 5, 0) for x in range(30) for y in range(30))
-    ]
-    world.load({"objects": pills})
-    placing = {"eye": (2.9, 2.9, 12), "target": (2.9, 2.9, 0), "fov_x_deg": 40}
-    world.capture(Camera(200, 200, **placing), ["instance"])
-    before = resident_mb(client)
-    traced = world.capture(Camera(200, 200, lens="fisheye", **placing), ["instance"])
-    assert len(traced.ids) == len(pills)
-    assert resident_mb(client) - before < 60  # A tree for each would take 200.
 
 
 def test_hair_follows_a_capsule_that_is_shortened(world):

@@ -18,7 +18,6 @@ void evaluator_begin_job(struct evaluator *evaluator, const struct job *job)
     evaluator->viewer = affine_column(&job->camera.pose, 3);
     evaluator->simplify_px = job->format.simplify_px;
     frame_cache_begin_job(&evaluator->frames);
-    models_begin_job(&evaluator->models);
     tiles_begin_job(&evaluator->tiles, job->terrain_bytes);
 }
 

@@ -13,16 +13,11 @@ struct affine frame_drift(struct vec3 velocity, struct vec3 spin, struct vec3 pi
 
 static void frame_clear(struct frame *frame)
 {
-    for (size_t i = 0; i < frame->outdoors.first; i++) {
-        if (frame->instances.items[i].mesh->unstretched) {
-            models_release_capsule(frame->instances.items[i].mesh);
-        }
-    }
     ARRAY_EACH (frame->transients, mesh) {
         mesh_finish(*mesh);
         free(*mesh);
     }
-    frame->transients.count = frame->instances.count = frame->outdoors.first = 0;
+    frame->transients.count = frame->instances.count = 0;
     frame->moment = (struct moment){0};
 }
 
@@ -139,8 +134,6 @@ static void add_record(struct frame *frame, struct models *models, const struct 
             emit(frame, &instance, time);
         } else if (posed && pose_part_deforms(model, i)) {
             deform(frame, &instance);
-        } else if (record->stretch != 0) {
-            instance.mesh = models_hold_capsule(models, instance.mesh, record->stretch);
         }
         ARRAY_PUSH(frame->instances, instance);
     }

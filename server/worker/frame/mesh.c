@@ -36,24 +36,6 @@ void mesh_init(struct mesh *mesh, const struct model *model, const struct model_
     mesh_set_bounds(mesh, source->low, source->high);
 }
 
-void mesh_init_stretched(struct mesh *mesh, struct mesh *unstretched, float stretch)
-{
-    size_t count = 3 * unstretched->shape.vertex_count;
-    float *positions = memory_copy(unstretched->shape.positions, count * sizeof *positions);
-    for (size_t i = 2; i < count; i += 3) {
-        positions[i] += copysignf(1, positions[i]) * stretch;
-    }
-    *mesh = (struct mesh){.shape = unstretched->shape,
-                          .material = unstretched->material,
-                          .owned = positions,
-                          .half = unstretched->half,
-                          .unstretched = unstretched,
-                          .stretch = stretch};
-    memcpy(mesh->centre, unstretched->centre, sizeof mesh->centre);
-    mesh->shape.positions = positions;
-    mesh->half.z += stretch;
-}
-
 void mesh_measure(struct mesh *mesh)
 {
     float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};

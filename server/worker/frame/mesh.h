@@ -19,14 +19,9 @@ enum { MESH_LEVELS = 9 };
 struct mesh {
     struct mesh_shape shape;
     const struct model_material *material;
-    float *owned; // The arrays of a mesh that is not as its model has it; otherwise NULL.
+    float *owned; // The arrays of a mesh that was made for one instant; otherwise NULL.
     float centre[3];
     struct vec3 half; // Around `centre`, it holds the mesh.
-
-    // A capsule's positions are those of `unstretched`, moved `stretch` away from z = 0. A GPU and
-    // the tracer can so keep one mesh for every length.
-    struct mesh *unstretched;
-    float stretch;
 
     struct mesh *levels[MESH_LEVELS]; // See simplify.h. Each may be NULL, or the mesh itself.
     uint32_t *own_triangles;          // Those of such a level.
@@ -35,7 +30,6 @@ struct mesh {
 };
 
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);
-void mesh_init_stretched(struct mesh *mesh, struct mesh *unstretched, float stretch);
 void mesh_finish(struct mesh *mesh);
 
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3]);
@@ -43,15 +37,8 @@ void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3])
 // Finds the bounds of a mesh that is not a model's.
 void mesh_measure(struct mesh *mesh);
 
-static inline struct mesh *mesh_unstretched(struct mesh *mesh)
-{
-    return mesh->unstretched ? mesh->unstretched : mesh;
-}
-
-// Capsules of every length share one, which is to be walked with the mesh's `stretch`.
 static inline const struct mesh_tree *mesh_tree_of(struct mesh *mesh)
 {
-    mesh = mesh_unstretched(mesh);
     const struct mesh_shape *shape = &mesh->shape;
     if (mesh->tree.leaves.count == 0) {
         mesh_tree_build(&mesh->tree, shape->positions, shape->triangles, shape->triangle_count);
@@ -59,20 +46,26 @@ static inline const struct mesh_tree *mesh_tree_of(struct mesh *mesh)
     return &mesh->tree;
 }
 
-static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex)
+// These three move its points `stretch` away from z = 0, as struct record says. Capsules of every
+// length so share one mesh, where each would take 25 kB, and ten times that with a tree.
+static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex, float stretch)
 {
-    return vec3_from_floats(&mesh->shape.positions[3 * vertex]);
+    struct vec3 position = vec3_from_floats(&mesh->shape.positions[3 * vertex]);
+    position.z += copysign(1, position.z) * stretch;
+    return position;
 }
 
-static inline void mesh_corners(const struct mesh *mesh, uint32_t triangle, struct vec3 corners[3])
+static inline void mesh_corners(const struct mesh *mesh, uint32_t triangle, float stretch,
+                                struct vec3 corners[3])
 {
     for (size_t i = 0; i < 3; i++) {
-        corners[i] = mesh_position(mesh, mesh->shape.triangles[3 * (size_t)triangle + i]);
+        corners[i] = mesh_position(mesh, mesh->shape.triangles[3 * (size_t)triangle + i], stretch);
     }
 }
 
-static inline struct box mesh_bounds(const struct mesh *mesh)
+static inline struct box mesh_bounds(const struct mesh *mesh, float stretch)
 {
-    struct vec3 centre = vec3_from_floats(mesh->centre);
-    return (struct box){vec3_sub(centre, mesh->half), vec3_add(centre, mesh->half)};
+    struct vec3 centre = vec3_from_floats(mesh->centre), half = mesh->half;
+    half.z += stretch;
+    return (struct box){vec3_sub(centre, half), vec3_add(centre, half)};
 }

@@ -4,19 +4,6 @@
 
 #include "common/animation/pose.h"
 
-// Worlds that take turns keep theirs, and lengths that change at every step do not pile up.
-enum { SPARE_CAPSULES = 512 };
-
-struct capsule {
-    struct mesh mesh;
-    struct capsule_key {
-        const struct mesh *mesh;
-        float stretch;
-    } key;
-    size_t holders;
-    UT_hash_handle hh;
-};
-
 static struct loaded_model *find(const struct models *models, uint64_t offset)
 {
     struct loaded_model *loaded;
@@ -50,58 +37,11 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
     return loaded;
 }
 
-struct mesh *models_hold_capsule(struct models *models, struct mesh *mesh, float stretch)
-{
-    struct capsule_key key;
-    memset(&key, 0, sizeof key); // Its padding is hashed too.
-    key.mesh = mesh;
-    key.stretch = stretch;
-    struct capsule *capsule;
-    HASH_FIND(hh, models->capsules, &key, sizeof key, capsule);
-    if (!capsule) {
-        capsule = memory_zeroed(1, sizeof *capsule);
-        memcpy(&capsule->key, &key, sizeof key);
-        mesh_init_stretched(&capsule->mesh, mesh, stretch);
-        HASH_ADD(hh, models->capsules, key, sizeof key, capsule);
-        models->new_capsules++;
-    }
-    capsule->holders++;
-    return &capsule->mesh;
-}
-
-void models_release_capsule(struct mesh *mesh)
-{
-    ((struct capsule *)mesh)->holders--;
-}
-
-// Those that no frame holds.
-static void drop_capsules(struct models *models)
-{
-    for (struct capsule *capsule = models->capsules, *next; capsule; capsule = next) {
-        next = capsule->hh.next;
-        if (capsule->holders == 0) {
-            assert(models->capsules && !models->capsules->hh.prev);
-            HASH_DEL(models->capsules, capsule);
-            mesh_finish(&capsule->mesh);
-            free(capsule);
-        }
-    }
-    models->new_capsules = 0;
-}
-
-void models_begin_job(struct models *models)
-{
-    if (models->new_capsules > SPARE_CAPSULES) {
-        drop_capsules(models);
-    }
-}
-
 // The model itself may be gone from the arena by now.
 static void unload(struct models *models, struct loaded_model *loaded)
 {
     assert(models->loaded && !models->loaded->hh.prev);
     HASH_DEL(models->loaded, loaded);
-    drop_capsules(models);
     for (size_t i = 0; i < loaded->mesh_count; i++) {
         mesh_finish(&loaded->meshes[i]);
     }

@@ -26,16 +26,9 @@ struct loaded_model {
 struct models {
     const uint8_t *arena;
     struct loaded_model *loaded;
-    struct capsule *capsules;
-    size_t new_capsules;
 };
 
 struct loaded_model *models_get(struct models *models, uint64_t offset);
-
-// The mesh at another length. Once released, it lasts until the next job begins.
-struct mesh *models_hold_capsule(struct models *models, struct mesh *mesh, float stretch);
-void models_release_capsule(struct mesh *mesh);
-void models_begin_job(struct models *models);
 
 void models_forget(struct models *models, uint64_t offset);
 

@@ -201,7 +201,8 @@ static double instance_reach(const struct frame *frame, const struct scatter_row
     for (size_t i = frame->first_of_slot.items[row->slot];
          i < frame->outdoors.first && frame->instances.items[i].slot == row->slot; i++) {
         const struct instance *instance = &frame->instances.items[i];
-        struct box box = box_transformed(mesh_bounds(instance->mesh), &instance->to_world);
+        struct box box = box_transformed(mesh_bounds(instance->mesh, instance->record->stretch),
+                                         &instance->to_world);
         reach = fmax(reach, vec3_length(box_centre(box)) + vec3_length(box_half(box)));
     }
     return reach * row->lattice.rule.scale[1];

@@ -61,7 +61,7 @@ static struct instance_attributes describe_instance(const struct draw_item *item
                                                     const struct camera *camera)
 {
     const struct material *material = &item->material;
-    struct instance_attributes instance = {.stretch = item->mesh->stretch,
+    struct instance_attributes instance = {.stretch = item->record->stretch,
                                            .roughness = material->roughness,
                                            .metalness = material->metalness,
                                            .first_plane = item->first_plane};
@@ -307,7 +307,7 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
     if (!mesh_buffers_of(item->mesh)) {
         mesh_buffers_upload(item->mesh);
         // One that is made for every instant is no set-up.
-        gl->uploads += !mesh_unstretched(item->mesh)->owned;
+        gl->uploads += !item->mesh->owned;
     }
     struct instance_attributes instance = describe_instance(item, camera);
     instance.label = place + 1;

@@ -147,7 +147,6 @@ static void destroy(struct backend_data *data)
 void mesh_buffers_upload(struct mesh *mesh)
 {
     struct mesh_buffers *buffers = memory_zeroed(1, sizeof *buffers);
-    mesh = mesh_unstretched(mesh);
     mesh->uploaded = &buffers->data;
     buffers->data.destroy = destroy;
     buffers->longest_edge = longest_edge(mesh);

@@ -15,9 +15,9 @@ struct mesh_buffers {
 };
 
 // NULL until it is uploaded.
-static inline struct mesh_buffers *mesh_buffers_of(struct mesh *mesh)
+static inline struct mesh_buffers *mesh_buffers_of(const struct mesh *mesh)
 {
-    return (struct mesh_buffers *)mesh_unstretched(mesh)->uploaded;
+    return (struct mesh_buffers *)mesh->uploaded;
 }
 
 void mesh_buffers_upload(struct mesh *mesh);

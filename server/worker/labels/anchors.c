@@ -38,12 +38,13 @@ static uint32_t find_nearest(const struct instance *instances, struct vec3 point
     *nearest = (struct mesh_nearest){.distance = INFINITY};
     for (uint32_t i = (uint32_t)loaded->model->parts.count; i-- > 0;) {
         struct rest_part *rest = &loaded->rest[i];
-        struct mesh *mesh = mesh_unstretched(instances[i].mesh);
+        struct mesh *mesh = instances[i].mesh;
         struct mesh_tree *tree = rest->positions ? &rest->tree : &mesh->tree;
         struct mesh_nearest own = {.distance = nearest->distance - 1e-6 * vec3_length(point)};
         if (!isnormal(affine_determinant(&rest->transform)) ||
-            (!rest->positions && box_distance(box_transformed(mesh_bounds(mesh), &rest->transform),
-                                              point) >= own.distance)) {
+            (!rest->positions &&
+             box_distance(box_transformed(mesh_bounds(mesh, 0), &rest->transform), point) >=
+                 own.distance)) {
             continue;
         }
         if (tree->leaves.count == 0) {

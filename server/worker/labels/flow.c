@@ -93,22 +93,11 @@ static void find_corners(struct counterpart *counterpart, const struct frame *fr
                          uint32_t triangle, struct vec3 corners[3])
 {
     if (!counterpart->terrain) {
-        const struct draw_item *item = &counterpart->item;
-        mesh_corners(item->mesh, triangle, corners);
-        if (item->mesh->stretch !=
-            item->record->stretch) { // A hidden capsule has no mesh of its own.
-            mesh_corners(mesh_unstretched(item->mesh), triangle, corners);
-            for (int k = 0; k < 3; k++) {
-                corners[k].z += copysign(1, corners[k].z) * item->record->stretch;
-            }
-        }
-        for (int k = 0; k < 3; k++) {
-            corners[k] = affine_point(&item->to_camera, corners[k]);
-        }
+        item_corners(&counterpart->item, triangle, corners);
         return;
     }
     struct ground ground = terrain_row_ground(frame->arena, counterpart->terrain);
-    mesh_corners(counterpart->item.mesh, triangle, corners);
+    mesh_corners(counterpart->item.mesh, triangle, 0, corners);
     find_layer(counterpart, frame, &ground, corners);
     for (int k = 0; k < 3; k++) {
         int i = (int)corners[k].x, j = (int)corners[k].y;

@@ -56,11 +56,12 @@ static struct box instance_bounds(const struct instance *instance, const struct 
     const struct mesh *mesh = instance->mesh;
     struct affine to_object = affine_multiply(from_world, &instance->to_world);
     if (keeps_axes(&to_object)) {
-        return box_transformed(mesh_bounds(mesh), &to_object);
+        return box_transformed(mesh_bounds(mesh, instance->record->stretch), &to_object);
     }
     struct box bounds = box_empty;
     for (size_t i = 0; i < mesh->shape.vertex_count; i++) {
-        struct vec3 point = affine_point(&to_object, mesh_position(mesh, i));
+        struct vec3 point =
+            affine_point(&to_object, mesh_position(mesh, i, instance->record->stretch));
         bounds = box_union(bounds, (struct box){point, point});
     }
     return bounds;

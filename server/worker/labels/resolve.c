@@ -112,9 +112,11 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     static const float nowhere[3];
     const struct affine *to_camera[LANES];
     const float *positions[3][LANES];
+    float stretches[LANES], any = 0;
     for (int lane = 0; lane < LANES; lane++) {
         const struct draw_item *item = runs[lane].item;
         to_camera[lane] = item ? &item->to_camera : &affine_identity;
+        any += fabsf(stretches[lane] = item ? item->record->stretch : 0);
         for (int i = 0; i < 3; i++) {
             positions[i][lane] =
                 item ? item->mesh->shape.positions + 3 * (size_t)runs[lane].corners[i] : nowhere;
@@ -124,6 +126,9 @@ static inline void find_corners(const struct run *runs, doubles corners[3][3])
     for (int i = 0; i < 3; i++) {
         for (int axis = 0; axis < 3; axis++) {
             own[i][axis] = (doubles)EACH_LANE(positions[i], [axis]);
+        }
+        for (int lane = 0; any > 0 && lane < LANES; lane++) {
+            own[i][2][lane] += copysign(1, own[i][2][lane]) * stretches[lane];
         }
     }
     for (int axis = 0; axis < 3; axis++) {

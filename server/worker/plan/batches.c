@@ -73,14 +73,12 @@ static uint32_t state_of(const struct draw_item *item)
 // The number, from 1, of the latest batch that the item could join; 0 for none.
 static uint32_t *latest_batch(const struct batches *batches, const struct draw_item *item)
 {
-    const struct mesh *mesh = mesh_unstretched(item->mesh);
-    uint64_t key = (uintptr_t)mesh ^ (uintptr_t)item->material.texture << 7 ^
+    uint64_t key = (uintptr_t)item->mesh ^ (uintptr_t)item->material.texture << 7 ^
                    item->material.kind << 4 ^ state_of(item);
     for (size_t place = key * 0x9e3779b97f4a7c15u >> 32;; place++) {
         struct open_batch *entry = &batches->latest.items[place % batches->latest.count];
         const struct draw_item *other = entry->item = entry->item ? entry->item : item;
-        if (mesh_unstretched(other->mesh) == mesh &&
-            other->material.texture == item->material.texture &&
+        if (other->mesh == item->mesh && other->material.texture == item->material.texture &&
             other->material.kind == item->material.kind &&
             other->portal_texture == item->portal_texture && state_of(other) == state_of(item)) {
             return &entry->number;

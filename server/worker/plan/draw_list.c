@@ -88,6 +88,7 @@ static bool place(const struct list_params *params, struct draw_item *item)
     const struct camera *camera = params->camera;
     item->centre = affine_point(&item->to_camera, vec3_from_floats(item->mesh->centre));
     item->half = item->mesh->half;
+    item->half.z += item->record->stretch;
     double depth_reach = box_reach(item->half, affine_row(&item->to_camera, 2));
     item->nearest = item->centre.z - depth_reach;
     if (!params->all_round &&
@@ -249,7 +250,8 @@ static double magnification(const struct camera *camera, const struct draw_item 
 static void simplify(const struct list_params *params, struct draw_item *item)
 {
     const struct instance *instance = item->instance;
-    if (!item->mesh->owned && !instance->terrain && !instance->portal) {
+    if (!item->mesh->owned && !instance->terrain && !instance->portal &&
+        item->record->stretch == 0) {
         item->mesh =
             simplify_mesh(item->mesh, params->simplify_px / magnification(params->camera, item));
     }

@@ -77,7 +77,7 @@ static inline int item_order(const struct draw_item *a, const struct draw_item *
 static inline void item_corners(const struct draw_item *item, uint32_t triangle,
                                 struct vec3 corners[3])
 {
-    mesh_corners(item->mesh, triangle, corners);
+    mesh_corners(item->mesh, triangle, item->record->stretch, corners);
     for (int i = 0; i < 3; i++) {
         corners[i] = affine_point(&item->to_camera, corners[i]);
     }
@@ -85,7 +85,7 @@ static inline void item_corners(const struct draw_item *item, uint32_t triangle,
 
 static inline struct box item_bounds(const struct draw_item *item)
 {
-    return box_transformed(mesh_bounds(item->mesh), &item->to_camera);
+    return box_transformed(mesh_bounds(item->mesh, item->record->stretch), &item->to_camera);
 }
 
 bool draw_list_casts_shadow(const struct instance *instance);

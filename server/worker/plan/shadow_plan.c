@@ -28,7 +28,7 @@ static struct camera map_camera(const struct light *light, struct affine pose, d
 static struct box bounds_of(const struct instance *instance, const struct affine *to_light)
 {
     struct affine to_frame = affine_multiply(to_light, &instance->to_world);
-    return box_transformed(mesh_bounds(instance->mesh), &to_frame);
+    return box_transformed(mesh_bounds(instance->mesh, instance->record->stretch), &to_frame);
 }
 
 static double breadth(struct box box)

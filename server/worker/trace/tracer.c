@@ -71,7 +71,7 @@ static inline bool meet_triangle(const struct draw_item *item, uint32_t triangle
                                  const struct ray *ray, double from, double *to)
 {
     struct vec3 p[3];
-    mesh_corners(item->mesh, triangle, p);
+    mesh_corners(item->mesh, triangle, item->record->stretch, p);
     struct vec3 a = vec3_sub(p[0], ray->origin), b = vec3_sub(p[1], ray->origin),
                 c = vec3_sub(p[2], ray->origin);
     struct vec3 across = vec3_cross(b, c);
@@ -116,7 +116,7 @@ bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
     }
     const struct mesh_tree *tree = mesh_tree_of(item->mesh);
     struct bvh_walk walk;
-    bvh_begin(&walk, &tree->bvh, &own, item->mesh->stretch);
+    bvh_begin(&walk, &tree->bvh, &own, item->record->stretch);
     const struct mesh_sieve sieve = mesh_sieve_for(tree, &walk, &own);
     bool found = false;
     for (uint32_t number; !(found && any) && bvh_next(&walk, from, to, &number);) {

@@ -26,7 +26,7 @@ struct polygon {
 bool clip_needed(const struct draw_item *item, const struct camera *camera)
 {
     struct vec3 edge = mesh_buffers_of(item->mesh)->longest_edge;
-    edge.z += 2 * fmax(item->mesh->stretch, 0);
+    edge.z += 2 * fmax(item->record->stretch, 0);
     struct vec3 reach = {box_reach(edge, affine_row(&item->to_camera, 0)),
                          box_reach(edge, affine_row(&item->to_camera, 1)),
                          box_reach(edge, affine_row(&item->to_camera, 2))};
@@ -62,16 +62,18 @@ static double height_over(const struct boundary *plane, struct vec3 point)
 }
 
 // Rounded to a float, this is just what the vertex shader works out.
-static struct vec3 from_origin(const struct draw_item *item, const float *position)
+static struct vec3 from_origin(const struct draw_item *item, size_t vertex)
 {
-    return vec3_sub(vec3_from_floats(position), vec3_from_floats(item->origin));
+    struct vec3 position = mesh_position(item->mesh, vertex, item->record->stretch);
+    position.z = (float)position.z;
+    return vec3_sub(position, vec3_from_floats(item->origin));
 }
 
 static struct corner corner_at(const struct draw_item *item, uint32_t index)
 {
     const struct mesh *mesh = item->mesh;
     struct vertex vertex = mesh_vertex(mesh, index);
-    struct vec3 p = from_origin(item, vertex.position);
+    struct vec3 p = from_origin(item, index);
     struct vertex_extras extras = mesh_extras(mesh, index);
     return (struct corner){{p.x, p.y, p.z, vertex.normal[0], vertex.normal[1], vertex.normal[2],
                             vertex.uv[0], vertex.uv[1], extras.color[0], extras.color[1],
@@ -133,13 +135,12 @@ void clip_item(struct clipper *clipper, const struct draw_item *item, const stru
                const uint8_t *marks)
 {
     const struct mesh *mesh = item->mesh;
-    const float *positions = mesh->shape.positions;
     struct boundary planes[PLANES];
     find_planes(item, camera, planes);
     ARRAY_RESIZE(clipper->outside, mesh->shape.vertex_count);
     uint8_t *outside = clipper->outside.items;
     for (size_t i = 0; i < clipper->outside.count; i++) {
-        struct vec3 point = from_origin(item, &positions[3 * i]);
+        struct vec3 point = from_origin(item, i);
         unsigned bits = 0;
         for (int plane = 0; plane < PLANES; plane++) {
             bits |= (unsigned)(height_over(&planes[plane], point) < 0) << plane;

@@ -87,6 +87,7 @@ static struct cull_mesh describe(struct culler *culler, const struct draw_item *
         .vertex_count = mesh->shape.vertex_count,
         .triangle_count = mesh->shape.triangle_count,
         .origin = {item->origin[0], item->origin[1], item->origin[2]},
+        .stretch = item->record->stretch,
         .width = camera->width,
         .height = camera->height,
         .samples = culler->multisampled ? &culler->samples : NULL,

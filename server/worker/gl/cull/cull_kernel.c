@@ -29,11 +29,12 @@ static void project(const struct cull_mesh *mesh, quad *projected)
     quad columns[4];
     memcpy(columns, mesh->columns, sizeof columns);
     const float x = mesh->origin[0], y = mesh->origin[1], z = mesh->origin[2];
-    const float ahead = mesh->ahead, behind = mesh->behind;
+    const float stretch = mesh->stretch, ahead = mesh->ahead, behind = mesh->behind;
     const float *position = mesh->positions;
     for (size_t i = 0, count = mesh->vertex_count; i < count; i++, position += 3) {
+        float height = position[2] + copysignf(1, position[2]) * stretch - z;
         quad point = columns[0] * (position[0] - x) + columns[1] * (position[1] - y) +
-                     (columns[2] * (position[2] - z) + columns[3]);
+                     (columns[2] * height + columns[3]);
         projected[i] = point[3] > ahead ? point / point[3]
                                         : (quad){0, 0, point[3] < behind ? BEHIND : DOUBTFUL, 0};
     }

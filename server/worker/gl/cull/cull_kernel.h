@@ -18,7 +18,7 @@ struct cull_mesh {
     const float *positions;
     const uint32_t *triangles;
     size_t vertex_count, triangle_count;
-    float origin[3];
+    float origin[3], stretch;
     float columns[4][4]; // Take a position from `origin` to (u z, v z, 1, z).
 
     int width, height;

@@ -35,7 +35,7 @@ bool fine_takes(const struct fine *fine, const struct draw_item *item,
     return fine->on && triangles >= FEWEST_TRIANGLES && pixels <= MOST_PIXELS_EACH * triangles &&
            triangles < UINT32_MAX - fine->serials && !view->multisampled &&
            !camera_is_orthographic(camera) && camera->width * camera->height <= LARGEST_PICTURE &&
-           !item->mesh->owned && !item->instance->terrain &&
+           !item->mesh->owned && !item->instance->terrain && item->record->stretch == 0 &&
            (view->purpose == PURPOSE_SHADOW ? !material_has_holes(&item->material)
                                             : !item->twinned && has_plain_material(item));
 }
