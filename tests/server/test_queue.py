@@ -204,7 +204,9 @@ def test_render_time_is_shared_by_weight(launch):
     def render_seconds():
         return [session_stats(client, session)["render_s"] for session in sessions]
 
-    with greedy_clients(client.address, Camera(1024, 768), (1, 3), SQUARE_AND_WALL) as sessions:
+    # Rays cost far more than their reply, so that a client on a busy machine keeps its queue full.
+    camera = Camera(640, 480, lens="fisheye", fov_x_deg=60)
+    with greedy_clients(client.address, camera, (1, 3), SQUARE_AND_WALL) as sessions:
         eventually(lambda: all(render_seconds()))
         before, captures = render_seconds(), client.stats()["captures"]
         eventually(lambda: client.stats()["captures"] > captures + 150, seconds=200)
