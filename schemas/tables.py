@@ -26,7 +26,7 @@ from typing import Any
 
 from lenscast import _json_schema as js
 from lenscast._json import Json
-from lenscast.dataset._recipes.schema import Check
+from lenscast.dataset._recipes.checks import Check
 
 NAME = {"title": "a name", **js.TEXT, "maxLength": 255}
 PLAIN: dict[str, Json] = {

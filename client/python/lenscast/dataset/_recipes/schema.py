@@ -6,171 +6,32 @@ schemas/make.py makes the recipe's JSON Schema and the tables of docs/recipes.md
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Callable, Mapping
-from numbers import Real
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from ... import _json_schema as js
-from ..._errors import InvalidArgumentError, suggestion
 from ..._json import Json, KeyPath, spell
+from .checks import (
+    Key,
+    as_list,
+    choice,
+    expected,
+    fault,
+    keys_or,
+    list_of,
+    number,
+    one_or_more,
+    section,
+    span,
+    switched,
+    taking,
+    text,
+)
 
 FORMAT = 1
 SPLITS = ("train", "val", "test")
 MOST_OBJECTS = 500
 MOST_VIEWS = 1000
-
-Reader = Callable[[Any, KeyPath], Any]
-
-
-class Check(NamedTuple):
-    """Reads a value or says what is wrong with it. Its schema refuses nothing that it takes."""
-
-    read: Reader
-    schema: Json
-    keys: Mapping[str, Key] | None = None  # Of the objects that it takes.
-
-    def __call__(self, value: Any, path: KeyPath) -> Any:
-        return self.read(value, path)
-
-
-def _taking(schema: Json, keys: Mapping[str, Key] | None = None) -> Callable[[Reader], Check]:
-    return lambda read: Check(read, schema, keys)
-
-
-class KeyFault(InvalidArgumentError):
-    """A fault in the value at `path`, so that its line can be found."""
-
-    path: KeyPath = ()
-
-
-def fault(path: KeyPath, message: str) -> KeyFault:
-    error = KeyFault(message)
-    error.path = path
-    return error
-
-
-def _expected(path: KeyPath, wanted: str, value: object) -> KeyFault:
-    return fault(path, f"'{spell(path)}' must be {wanted}, not {value!r:.80}")
-
-
-def _as_list(value: Any) -> list[Any] | None:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return list(value) if isinstance(value, (list, tuple)) else None
-
-
-def number(low: float, high: float, kind: type = float) -> Check:
-    @_taking(js.whole(low, high) if kind is int else js.number(low, high))
-    def check(value: Any, path: KeyPath) -> Any:
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if not (is_number and low <= value <= high and (kind is float or value == int(value))):
-            whole = "whole " if kind is int else ""
-            raise _expected(path, f"a {whole}number from {low:g} to {high:g}", value)
-        return kind(value)
-
-    return check
-
-
-def span(low: float, high: float, kind: type = float) -> Check:
-    """One number, or the two between which one is drawn."""
-    one = number(low, high, kind)
-
-    @_taking(js.one_or_two(one.schema))
-    def check(value: Any, path: KeyPath) -> Any:
-        listed = _as_list(value)
-        ends = [one(end, path) for end in ([value] if listed is None else listed)]
-        if (listed is not None and len(ends) != 2) or ends[0] > ends[-1]:
-            raise _expected(path, "one number or [least, most]", value)
-        return [ends[0], ends[-1]]
-
-    return check
-
-
-def choice(*choices: str) -> Check:
-    @_taking(js.choice(*choices))
-    def check(value: Any, path: KeyPath) -> Any:
-        if not isinstance(value, str) or value not in choices:
-            raise _expected(path, "one of " + ", ".join(choices), value)
-        return value
-
-    return check
-
-
-def list_of(item: Check, length: int | None = None) -> Check:
-    @_taking(js.row(item.schema, length), item.keys)
-    def check(value: Any, path: KeyPath) -> Any:
-        listed = _as_list(value)
-        if listed is None or length not in (None, len(listed)):
-            raise _expected(path, f"a list of {length}" if length else "a list", value)
-        return [item(entry, (*path, index)) for index, entry in enumerate(listed)]
-
-    return check
-
-
-def one_or_more(item: Check) -> Check:
-    @_taking(js.either(item.schema, js.array(item.schema, 1)), item.keys)
-    def check(value: Any, path: KeyPath) -> Any:
-        if _as_list(value) == []:
-            raise _expected(path, "a path or a list of some", value)
-        return [item(value, path)] if _as_list(value) is None else list_of(item)(value, path)
-
-    return check
-
-
-@_taking(js.TEXT)
-def text(value: Any, path: KeyPath) -> str:
-    written = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(written, str) or not written:
-        raise _expected(path, "text", value)
-    if min(written) < " ":
-        raise _expected(path, "free of control characters (write paths with / or \\\\)", value)
-    return written
-
-
-class Key(NamedTuple):
-    """A key that is absent or null takes its default. A default of None means that it is off."""
-
-    check: Check
-    default: Any = None
-    doc: str = ""  # Markdown. Links are relative to docs/.
-    fallback: str | None = None  # The default in words, where its value would not say it.
-
-    @property
-    def shown_default(self) -> Any:
-        return None if self.fallback or self.default in ({}, []) else self.default
-
-    @property
-    def schema(self) -> Json:
-        return js.described(self.check.schema, self.doc, self.shown_default, self.fallback)
-
-
-def section(**keys: Key) -> Check:
-    @_taking(js.closed({name: key.schema for name, key in keys.items()}), keys)
-    def check(value: Any, path: KeyPath) -> Json:
-        if not isinstance(value, Mapping):
-            raise _expected(path, "an object with keys such as " + next(iter(keys)), value)
-        for name in value:
-            if name not in keys:
-                where = f"'{spell(path)}'" if path else "a recipe"
-                raise fault((*path, name), f"{where} has no key '{name}'{_nearest(name, keys)}")
-        given = {n: key.default if value.get(n) is None else value[n] for n, key in keys.items()}
-        return {n: v if v is None else keys[n].check(v, (*path, n)) for n, v in given.items()}
-
-    return check
-
-
-def _nearest(name: object, known: Mapping[str, Key]) -> str:
-    return suggestion(str(name), known) or "; it has " + ", ".join(known)
-
-
-def switched(check: Check) -> Check:
-    """A section that may also be true, for its defaults, or false."""
-    return Check(
-        lambda value, path: None if value is False else check({} if value is True else value, path),
-        js.either(js.FLAG, check.schema),
-        check.keys,
-    )
-
 
 _COORDINATE = number(-1e9, 1e9)
 _UNIT, _UP_AXIS = choice("mm", "cm", "m"), choice("y", "z")
@@ -178,13 +39,13 @@ _SHARE, _PATHS, _SIDE = number(0, 1), one_or_more(text), number(1, 16384, int)
 _LENGTH = number(1e-3, 1e6)
 
 
-@_taking(js.array(js.either(_COORDINATE.schema, js.array(_COORDINATE.schema, 1)), 1, 16))
+@taking(js.array(js.either(_COORDINATE.schema, js.array(_COORDINATE.schema, 1)), 1, 16))
 def _rigid(value: Any, path: KeyPath) -> list[float]:
-    rows = _as_list(value) or []
-    flat = [cell for row in rows for cell in _as_list(row) or [row]]
+    rows = as_list(value) or []
+    flat = [cell for row in rows for cell in as_list(row) or [row]]
     matrix: list[float] = list_of(_COORDINATE, 16)(flat, path)
     if math.dist(matrix[12:], (0, 0, 0, 1)) > 1e-3:
-        raise _expected(path, "a 4x4 in rows, of which the last is 0, 0, 0, 1", value)
+        raise expected(path, "a 4x4 in rows, of which the last is 0, 0, 0, 1", value)
     return matrix
 
 
@@ -220,7 +81,7 @@ _MODEL = section(
 )
 
 
-@_taking(js.either(text.schema, {**_MODEL.schema, "required": ["path"]}), _MODEL.keys)
+@taking(js.either(text.schema, {**_MODEL.schema, "required": ["path"]}), _MODEL.keys)
 def _model(value: Any, path: KeyPath) -> Json:
     entry: Json = _MODEL(value if isinstance(value, Mapping) else {"path": text(value, path)}, path)
     if entry["path"] is None:
@@ -233,30 +94,22 @@ _WEIGHTS = section(**{name: Key(_WEIGHT, 0, "Its proportion.") for name in SPLIT
 _LISTED_WEIGHT = js.either(_WEIGHT.schema, js.TEXT, {"type": "null"})
 
 
-@_taking(js.either(js.array(_LISTED_WEIGHT, 1, len(SPLITS)), js.TEXT, _WEIGHTS.schema))
+@taking(js.either(js.array(_LISTED_WEIGHT, 1, len(SPLITS)), js.TEXT, _WEIGHTS.schema))
 def _split(value: Any, path: KeyPath) -> Json:
-    shares = value.split(",") if isinstance(value, str) else _as_list(value)
+    shares = value.split(",") if isinstance(value, str) else as_list(value)
     try:
         if shares is not None and 1 <= len(shares) <= len(SPLITS):
             value = {n: float(s) if isinstance(s, str) else s for n, s in zip(SPLITS, shares)}
     except ValueError:
         pass
     if not isinstance(value, Mapping):
-        raise _expected(path, "the shares of train, val and test, such as [80, 10, 10]", value)
+        raise expected(path, "the shares of train, val and test, such as [80, 10, 10]", value)
     weights = _WEIGHTS(value, path)
     total = sum(weights.values())
     if not total:
-        raise _expected(path, "shares of which one is above 0", value)
+        raise expected(path, "shares of which one is above 0", value)
     # In per cent, so that 8,1,1 and 0.8,0.1,0.1 are one recipe.
     return {n: w and max(round(100 * w / total, 2), 0.01) for n, w in weights.items()}
-
-
-def keys_or(check: Check) -> Check:
-    """An object whose keys something else checks."""
-    return Check(
-        lambda value, path: dict(value) if isinstance(value, Mapping) else check(value, path),
-        js.either(check.schema, {"type": "object"}),
-    )
 
 
 _LAYER = section(

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from ..._errors import suggestion
 from ..._json import Json, spell
-from .schema import fault, read_keys
+from .checks import fault
+from .schema import read_keys
 
 _MOST_LAYERS = 16
 _INDOOR = (
