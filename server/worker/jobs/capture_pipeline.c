@@ -62,7 +62,7 @@ static const struct frame *frame_of(const struct capture_pipeline *pipeline, uin
 static void find_regions(struct capture_pipeline *pipeline, const struct job *job)
 {
     const uint8_t *arena = pipeline->params.evaluator->models.arena;
-    const struct snapshot *snapshot = (const void *)(arena + job->snapshot);
+    const struct snapshot *snapshot = evaluator_snapshot(pipeline->params.evaluator, job->snapshot);
     bool flows = job->format.passes & PASSES_FLOW;
     pipeline->regions.count = 0;
     if (snapshot->terrain_count > 0 || job->has_portals || flows) {

@@ -90,8 +90,9 @@ static void draw(struct job_runner *runner, struct work *work)
     report->retiring = !capture_pipeline_run(&runner->pipeline, job, &work->results, report) &&
                        !backend->is_sound(backend);
     backend->end_job(backend);
-    report->shadow_maps = counts_of(runner).shadow_maps - before.shadow_maps;
-    report->cold = counts_of(runner).setups != before.setups;
+    struct backend_counts after = counts_of(runner);
+    report->shadow_maps = after.shadow_maps - before.shadow_maps;
+    report->cold = after.setups != before.setups;
 }
 
 static void encode(struct work *work)

@@ -43,20 +43,21 @@ static void find_counterpart(const struct draw_item *item, const struct tracer *
     const struct record *own = item->record;
     uint32_t slot = item->instance->slot;
     const struct record *record =
-        slot < records->count ? snapshot_row(other->arena, records, slot, sizeof *record) : NULL;
+        slot < records->count ? snapshot_row(other->frame->arena, records, slot, sizeof *record)
+                              : NULL;
     struct affine to_world = item->instance->to_world, unturn = camera_unturn(other->camera);
     const struct snapshot *snapshot = other->frame->snapshot;
     const struct instance *instance = item->instance;
     struct affine scattered = affine_identity;
     *found = (struct counterpart){.of = item, .item = *item};
-    bool kept =
-        record && record->id == instance->owner && record->model == own->model &&
-        (!instance->scatter ||
-         outdoors_instance(other->frame, snapshot_find_scatter(other->arena, snapshot, record->id),
-                           own->id, &scattered));
+    bool kept = record && record->id == instance->owner && record->model == own->model &&
+                (!instance->scatter ||
+                 outdoors_instance(other->frame,
+                                   snapshot_find_scatter(other->frame->arena, snapshot, record->id),
+                                   own->id, &scattered));
     uint32_t first = kept ? other->frame->first_of_slot.items[slot] : FRAME_ABSENT;
     if (kept && instance->terrain) {
-        found->terrain = snapshot_find_terrain(other->arena, snapshot, record->id);
+        found->terrain = snapshot_find_terrain(other->frame->arena, snapshot, record->id);
     } else if (first != FRAME_ABSENT) {
         const struct instance *there = &other->frame->instances.items[first + item->part];
         to_world = affine_multiply(&scattered, &there->to_world);

@@ -72,7 +72,8 @@ static struct box own_bounds(const struct tracer *tracer, const struct draw_item
 {
     struct affine from_world = affine_inverse(&items[0]->record->pose);
     if (items[0]->instance->terrain) {
-        struct ground ground = terrain_row_ground(tracer->arena, items[0]->instance->terrain);
+        struct ground ground =
+            terrain_row_ground(tracer->frame->arena, items[0]->instance->terrain);
         return box_transformed(ground_bounds(&ground, ground.window), &from_world);
     }
     struct box bounds = box_empty;

@@ -302,7 +302,7 @@ bool objects_describe(const struct object_query *query, struct object_truth *tru
                             .truth = truth,
                             .keypoints =
                                 landmarks_gather(query->visibility->tracer->frame->snapshot,
-                                                 query->visibility->tracer->arena)};
+                                                 query->visibility->tracer->frame->arena)};
     find_subjects(&survey);
     find_visible(&survey);
     bool ok = true;

@@ -27,7 +27,6 @@ void tracer_set(struct tracer *tracer, const struct frame *frame, const struct c
                 enum purpose purpose)
 {
     tracer->frame = frame;
-    tracer->arena = frame->arena;
     tracer->camera = camera;
     tracer->built = false;
     draw_list_fill(&tracer->list, frame,
@@ -169,7 +168,7 @@ bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through
     bvh_begin(&walk, &tracer->bvh, ray, 0);
     while (bvh_next(&walk, from, to, &place)) {
         const struct draw_item *item = &tracer->list.items.items[tracer->bvh.order.items[place]];
-        if (portal_shows(through, tracer->arena, item->instance->owner,
+        if (portal_shows(through, tracer->frame->arena, item->instance->owner,
                          item->instance->reflection_only) &&
             tracer_cast_item(tracer, item, ray, from, to, false, &next) &&
             (!hit->item || prevails(&next, hit, ray))) {

@@ -15,7 +15,6 @@ struct hit {
 // Zero is empty.
 struct tracer {
     const struct frame *frame;
-    const uint8_t *arena;
     const struct camera *camera;
     struct draw_list list;          // All that has labels, in view or not.
     ARRAY(uint32_t) item_of;        // For each of the frame's instances, or TRACER_ABSENT.
@@ -42,8 +41,8 @@ static inline uint32_t tracer_label(const struct tracer *tracer, const struct dr
 {
     const struct terrain_row *terrain = item->instance->terrain;
     const struct record *record =
-        terrain ? snapshot_row(tracer->arena, &tracer->frame->snapshot->records, terrain->slot,
-                               sizeof *record)
+        terrain ? snapshot_row(tracer->frame->arena, &tracer->frame->snapshot->records,
+                               terrain->slot, sizeof *record)
                 : item->record;
     return record->label;
 }
