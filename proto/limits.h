@@ -43,6 +43,8 @@ enum {
     LIMIT_SURFACES = 1024,
     LIMIT_SURFACE_NAMES = 4096, // In one list.
     LIMIT_SURFACE_SIDE = 4096,
+    LIMIT_SURFACE_VIEWS = 4096,     // Of surfaces, for one exact picture.
+    LIMIT_SURFACE_PIXELS = 1 << 29, // In those together.
     LIMIT_DELAY_FRAMES = 64,
     LIMIT_BOUNCES = 8,
     LIMIT_REFLECTORS = 64, // In one list.

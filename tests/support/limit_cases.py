@@ -128,6 +128,18 @@ def too_many_particles(probe, count):
     )
 
 
+def between_mirrors(probe, count, camera):
+    """So many mirrors ahead and as many behind, each of which fills the view in the others."""
+    mirrors = [
+        {"name": f"{z}", "shape": "plane", "size": (1e4, 1e4), "position": (0, 0, z), "surface": {}}
+        | {"rpy_deg": (180 * (z > 0), 0, 0)}
+        for z in range(-count, count + 1)
+        if z
+    ]
+    probe.load(objects=mirrors, surfaces={"max_bounces": 2})
+    return probe.capture(camera)
+
+
 def too_many_pictures(probe, count):
     worlds, cameras = factors(count)
     numbers = [probe.open_world() for _ in range(worlds)]
@@ -231,6 +243,8 @@ CASES = {
     "LIMIT_SURFACES": lambda p, n: p.load(objects=named(n, {"shape": "plane", "surface": {}})),
     "LIMIT_SURFACE_NAMES": lambda p, n: p.surface(hidden=words(n)),
     "LIMIT_SURFACE_SIDE": lambda p, n: p.surface(profiles={"low": {"longest_side": n}}),
+    "LIMIT_SURFACE_VIEWS": lambda p, n: between_mirrors(p, math.isqrt(n) + 1, SPECK),
+    "LIMIT_SURFACE_PIXELS": lambda p, n: between_mirrors(p, 7, sized(n // 56 + 1)),
     "LIMIT_DELAY_FRAMES": lambda p, n: p.surface(mode="horror_mirror", delay_frames=n),
     "LIMIT_BOUNCES": lambda p, n: p.load(surfaces={"max_bounces": n}),
     "LIMIT_REFLECTORS": zeros("reflectors"),

@@ -16,7 +16,6 @@ from oracle.bounces import (
     GLASS_AREA,
     GREEN,
     GREY,
-    LABELS,
     PASSES,
     RED,
     card,
@@ -82,10 +81,8 @@ def test_coverage_counts_a_meshs_own_area_on_any_lens_and_not_what_hides_it(worl
         world.remove("cover")
 
 
-@pytest.mark.parametrize(
-    "pose", [facing(9), facing(z=-2, turn_deg=180), facing(turn_deg=180), facing(z=101)]
-)
-def test_it_is_off_out_of_view_from_behind_and_beyond_100_m(world, pose):
+@pytest.mark.parametrize("pose", [facing(9), facing(z=-2, turn_deg=180), facing(turn_deg=180)])
+def test_it_is_off_out_of_view_and_from_behind(world, pose):
     load(world, glass(pose=pose, size=(8, 8), priority=1))
     frame = world.capture(EYE, PASSES)
     view = frame.surfaces["glass"]
@@ -107,7 +104,7 @@ def test_the_request_fixes_a_tier_before_the_surface_and_that_before_the_world(w
     frame = world.capture(EYE, PASSES, quality={"surface_tier": "off"})
     assert tiers(frame) == ["off", "off"]
     assert np.array_equal(painted(frame["rgb"], GREY), GLASS_AREA)
-    assert_same_pixels(frame, first, LABELS)
+    assert np.array_equal(frame["seen_instance"], first["instance"]) and not frame["bounces"].any()
 
 
 def test_nothing_else_on_the_server_changes_an_exact_frame(client, world):
@@ -166,6 +163,15 @@ def test_a_picture_is_shown_again_until_capture_now_but_labels_are_never_stale(w
         world.surface("glass").update(darkness=0)
         fresh = at_revision(stream, world.surface("glass").capture_now())
         assert np.array_equal(painted(fresh["rgb"], RED), CARD_AREA[:, ::-1])
+
+
+def test_the_budgets_cutoff_turns_off_a_streams_picture_but_not_its_labels(client, world):
+    load(world, glass(), BEHIND)
+    client.configure_budget(cutoff_m=1)
+    with world.stream(EYE, PASSES, adaptive=True) as stream:
+        frame = next(stream)
+    assert np.array_equal(painted(frame["rgb"], GREY), GLASS_AREA)
+    assert np.array_equal(frame.mask("card", seen=True), CARD_AREA)
 
 
 def test_a_picture_is_drawn_again_after_its_interval(world):

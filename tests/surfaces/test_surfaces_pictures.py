@@ -252,9 +252,9 @@ def test_a_profile_permits_an_effect_and_never_turns_it_on(world, effect, off, o
     assert shown(None, on) == (permitted if effect in ("shadows", "dynamic_lights") else without)
 
 
-def test_a_profile_without_the_clip_plane_changes_no_label(world):
+def test_a_profile_without_the_clip_plane_lets_in_what_is_behind_the_glass(world):
     lurker = card("lurker", (0, 0, 2.5), (0.3, 0.3), GREEN)
     load(world, glass(tier="low", profiles={"low": {"clip_plane": False}}), lurker)
     frame = world.capture(EYE, ["rgb", *LABELS])
     assert np.array_equal(painted(frame["rgb"], GREEN), area(27, 36, 19, 28))
-    assert not frame["seen_instance"].any()
+    assert np.array_equal(frame.mask("lurker", seen=True), area(27, 36, 19, 28))

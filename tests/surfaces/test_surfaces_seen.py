@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from pycocotools import mask as coco
 
+from lenscast import Camera
 from oracle.bounces import (
     BEHIND,
     BLUE,
@@ -30,6 +31,7 @@ from oracle.bounces import (
     hall,
     inside,
     load,
+    painted,
 )
 from oracle.lenses import camera_with, to_camera
 from oracle.raycast import random_rotation, rigid, triangles_of
@@ -95,6 +97,72 @@ def test_the_bounce_limit(world, limit):
     assert frame["bounces"].max() == frame["bounces"][24, 20] == limit
     assert frame["seen_depth"][24, 20] == pytest.approx(2 + 3 * limit)
     assert frame["seen_instance"][24, 20] == 1 + limit % 2
+
+
+@pytest.mark.parametrize("distance", [101, 900])
+def test_a_far_mirror_shows_what_is_labelled_in_it(world, distance):
+    mirror = glass(pose=facing(z=distance), size=(distance, distance))
+    thing = card("card", (distance / 5, 0, distance - 20), (distance / 10,) * 2)
+    frame = checked(world, mirror, thing, camera=camera_with("plain", far=2000))
+    assert (frame.mask("card", seen=True) & (frame["bounces"] == 1)).any()
+
+
+def tiled(name, count, z, random, tilt_deg):
+    """A wall of mirrors, 4 m across, that faces the origin."""
+    places = (np.arange(count) + 0.5) * 4 / count - 2
+    turns = iter(180 * (z < 0) + random.uniform(-tilt_deg, tilt_deg, count**2))
+    return [
+        glass(f"{name} {x} {y}", facing(x + 0.013, y + 0.007, z, next(turns)), (3.7 / count,) * 2)
+        for x in places
+        for y in places
+    ]
+
+
+@pytest.mark.parametrize(("count", "tilt_deg", "bounces"), [(4, 3, 3), (11, 0, 4)])
+def test_every_mirror_that_is_seen_in_another_shows_its_picture(world, count, tilt_deg, bounces):
+    random = np.random.default_rng(count)
+    walls = tiled("ahead", count, 1.5, random, tilt_deg) + tiled(
+        "back", count, -1, random, tilt_deg
+    )
+    room = card("room", (0, 0, 0), (20, 20, 20), shape="box")
+    frame = checked(world, room, *walls, max_bounces=bounces)
+    assert frame["bounces"].max() == bounces
+
+
+@pytest.mark.parametrize("keys", [{"hidden": ["card"]}, {"view_distance": 1}, {"tier": "off"}])
+def test_mirrors_in_one_plane_keep_their_own_keys(world, keys):
+    halves = [glass(f"{x}", facing(x), (0.8, 1.2), **(keys if x > 0 else {})) for x in (-0.4, 0.4)]
+    load(world, *halves, card("card", (0, 0, -1), (2, 1)))
+    frame = world.capture(EYE, ["rgb", *SEEN])
+    assert np.array_equal(frame.mask("card", seen=True), area(22, 31, 19, 28))
+    assert np.array_equal(painted(frame["rgb"], RED), area(22, 31, 19, 28))
+
+
+@pytest.mark.parametrize(
+    ("ahead", "behind", "of_world", "asked", "bounces"),
+    [
+        ("off", None, None, None, 0),
+        (None, "off", None, None, 1),
+        ("high", None, "off", None, 1),
+        ("off", "off", None, "low", 3),
+    ],
+)
+def test_a_tier_fixed_at_off_ends_picture_and_labels(
+    world, ahead, behind, of_world, asked, bounces
+):
+    back = glass("back", facing(0, 0, -1, 180), (30, 30), tier=behind) | {"color": BLUE}
+    objects = load(world, glass(tier=ahead), back, quality={"surface_tier": of_world})
+    frame = world.capture(EYE, ["rgb", *SEEN], quality={"surface_tier": asked})
+    assert frame["bounces"].max() == bounces
+    assert_picture_agrees(frame, objects)
+
+
+def test_a_wire_one_pixel_wide_is_in_a_large_mirror_with_a_low_score(world):
+    camera = Camera(2000, 400, K=[[1000, 0, 999.5], [0, 1000, 199.5], [0, 0, 1]])
+    load(world, glass(size=(3.9, 0.1)), card("wire", (0.5025, 0, -1), (0.005, 1)))
+    frame = world.capture(camera, ["rgb", *SEEN])
+    assert frame.surfaces["glass"].tier == "medium" and frame.mask("wire", seen=True).sum() == 50
+    assert np.array_equal(painted(frame["rgb"], RED), frame.mask("wire", seen=True))
 
 
 def test_a_portal_leaves_its_targets_front_unmirrored(world):
@@ -259,7 +327,7 @@ def test_they_depend_on_no_other_pass_quality_or_tier(world):
     first = world.capture(camera, LABELS)
     for name in SEEN:
         assert_same_pixels(world.capture(camera, name), first)
-    for quality in ({"surface_tier": "off"}, {"surface_tier": "low", "antialias": "msaa"}):
+    for quality in ({"surface_tier": "hero"}, {"surface_tier": "low", "antialias": "msaa"}):
         assert_same_pixels(first, world.capture(camera, ["rgb", *LABELS], quality=quality))
     world.set_annotation_mode("proxy")
     assert_same_pixels(first, world.capture(camera, ["instance_color", *LABELS]))

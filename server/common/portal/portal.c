@@ -22,6 +22,24 @@ void portal_camera(const struct portal_row *row, const uint8_t *arena, const str
     }
 }
 
+static bool is_plain_mirror(const struct portal_row *row, enum tier tier)
+{
+    return portal_is_mirror(&row->style) && row->planar && portal_clips(&row->style, tier) &&
+           row->shows_all && row->hidden.count == 0 && !row->past && !row->stand_in;
+}
+
+bool portal_shares_view(const struct portal_row *a, const struct portal_row *b, enum tier tier)
+{
+    const struct tier_profile *first = &a->style.profiles[tier], *second = &b->style.profiles[tier];
+    struct vec3 normal = affine_column(&a->frame, 2);
+    struct vec3 apart = vec3_sub(affine_column(&b->frame, 3), affine_column(&a->frame, 3));
+    return is_plain_mirror(a, tier) && is_plain_mirror(b, tier) &&
+           a->style.view_distance == b->style.view_distance &&
+           first->longest_side == second->longest_side && first->effects == second->effects &&
+           vec3_length(vec3_sub(normal, affine_column(&b->frame, 2))) < 1e-9 &&
+           fabs(vec3_dot(normal, apart)) < PORTAL_SKIN_M / 10;
+}
+
 double portal_distance(const struct affine *frame, struct vec3 point)
 {
     struct vec3 apart = vec3_sub(point, affine_column(frame, 3));

@@ -48,6 +48,7 @@ struct portal_row {
     // column for z is the unit normal of its front.
     struct affine frame;
     double fill; // The share of that rectangle that it covers.
+    bool planar; // Its mesh has no thickness at all.
 
     struct affine carry; // From the world behind it to the world that it shows.
     uint64_t camera;     // A monitor's, in the world arena. It is never a lidar.
@@ -61,6 +62,25 @@ struct portal_row {
 static inline bool portal_is_mirror(const struct portal_style *style)
 {
     return style->mode == PORTAL_MODE_MIRROR || style->mode == PORTAL_MODE_HORROR_MIRROR;
+}
+
+static inline int portal_fixed_tier(const struct portal_row *row, struct fixed_tiers fixed)
+{
+    return fixed.request != TIER_NOT_FORCED     ? fixed.request
+           : row->style.tier != TIER_NOT_FORCED ? row->style.tier
+                                                : fixed.world;
+}
+
+// Whether it shows a view. The picture and the labels both go by this.
+static inline bool portal_is_open(const struct portal_row *row, struct fixed_tiers fixed)
+{
+    return row->live && portal_fixed_tier(row, fixed) != TIER_OFF;
+}
+
+// Whether its view at a tier leaves out what is behind the glass.
+static inline bool portal_clips(const struct portal_style *style, enum tier tier)
+{
+    return style->clip_plane && style->profiles[tier].clip_plane;
 }
 
 void id_list_sort(uint8_t *arena, struct id_list list);
@@ -81,6 +101,9 @@ static inline bool portal_shows(const struct portal_row *row, const uint8_t *are
 // The camera from which a linked portal's picture is taken. A mirror's pose is a reflection.
 void portal_camera(const struct portal_row *row, const uint8_t *arena, const struct camera *viewer,
                    struct camera *camera);
+
+// Whether two mirrors have the same view, so that one picture can serve both at this tier.
+bool portal_shares_view(const struct portal_row *a, const struct portal_row *b, enum tier tier);
 
 // From a point to the nearest one of its rectangle.
 double portal_distance(const struct affine *frame, struct vec3 point);

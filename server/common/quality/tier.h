@@ -7,6 +7,14 @@ enum tier { TIER_OFF, TIER_LOW, TIER_MEDIUM, TIER_HIGH, TIER_HERO, TIER_COUNT };
 
 enum { TIER_NOT_FORCED = -1 };
 
+// The tiers that a request and a world fix for portals, or TIER_NOT_FORCED.
+struct fixed_tiers {
+    int request, world;
+};
+
+// A profile's `longest_side`, until it is changed.
+#define TIER_DEFAULT_SIDE(tier) (128 << (tier))
+
 struct tier_profile {
     int longest_side;
     double least_interval; // Seconds.

@@ -114,6 +114,8 @@ struct job {
     uint64_t most_truth_bytes, terrain_bytes;
 
     bool has_portals;
+    bool adaptive; // Its portals' pictures are within the server's budget, and need not be exact.
+    struct fixed_tiers fixed_tiers;
     uint32_t shown_portal; // From 1: `rgb` is to be this one's picture.
     struct reflection reflection;
 

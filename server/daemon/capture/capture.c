@@ -352,6 +352,7 @@ static void plan_portals(const struct capture_params *params, struct fixed_tiers
     bool pictured = job->format.passes & PASSES_PICTURE;
     size_t count = 0;
     const struct portal_row *rows = revision_portals(view->revision, &count);
+    job->fixed_tiers = fixed_tiers;
     job->shown_portal = params->shown_portal;
     if (params->shown_portal > 0) {
         job->tables->portal_tiers[params->shown_portal - 1] = params->shown_tier;

@@ -79,7 +79,7 @@ static bool follow(struct stream_portal *portal, const struct portal_row *row,
         portal->profiles[tier] = row->style.profiles[tier];
     }
     view->inputs = choice->inputs;
-    view->fixed_tier = tier_choice_fixed_tier(row, frame->fixed_tiers);
+    view->fixed_tier = portal_fixed_tier(row, frame->fixed_tiers);
     view->absent = !choice->in_view || (view->fixed_tier == TIER_NOT_FORCED &&
                                         choice->inputs.distance > tiers->settings.cutoff);
     view->width = view->height = (int)round_up(
@@ -148,6 +148,7 @@ void stream_portals_plan(struct stream *stream, struct capture *frame)
     struct tier_choice *choices = frame->views[0].tier_choices;
     struct job *job = &frame->views[0].task.job;
     bool pressing = false;
+    job->adaptive = true;
     for (size_t i = 0; i < count; i++) {
         struct stream_portal **place = find(stream, rows[i].id);
         pressing |= place && follow(*place, &rows[i], &choices[i], frame);

@@ -74,7 +74,7 @@ static bool aim_at_portal(struct request *request, const struct revision *revisi
         return json_invalid(err, "the picture of surface '%s' is for one camera", name);
     }
     struct fixed_tiers fixed = capture_fixed_tiers(state_quality(&params->state), &params->quality);
-    int tier = tier_choice_fixed_tier(row, fixed);
+    int tier = portal_fixed_tier(row, fixed);
     if (params->count == 1 && tier == TIER_NOT_FORCED) {
         struct tier_choice *tier_choices = memory_zeroed(count, sizeof *tier_choices);
         tier_choices_reach(rows, count, camera, fixed, tier_choices);

@@ -18,8 +18,7 @@ static struct tier_choice judge(const struct portal_row *row, const struct camer
     }
     tier_choice.in_view = inputs->coverage > 0;
     tier_choice.nearness = fmax(0, 1 - inputs->distance / cutoff);
-    tier_choice.score =
-        tier_choice.in_view && inputs->distance <= cutoff ? tier_score(inputs, cutoff) : 0;
+    tier_choice.score = tier_choice.in_view ? tier_score(inputs, cutoff) : 0;
     return tier_choice;
 }
 
@@ -35,7 +34,7 @@ void tier_choices_reach(const struct portal_row *rows, size_t count, const struc
 {
     ARRAY(struct tier_choice *) scored = {0};
     for (size_t i = 0; i < count; i++) {
-        int tier = tier_choice_fixed_tier(&rows[i], fixed);
+        int tier = portal_fixed_tier(&rows[i], fixed);
         tier_choices[i] = judge(&rows[i], camera);
         if (tier_choices[i].in_view && tier != TIER_NOT_FORCED) {
             tier_choices[i].tier = tier;

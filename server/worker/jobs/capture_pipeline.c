@@ -106,7 +106,7 @@ static struct seen_images look_through(struct capture_pipeline *pipeline, const 
         .bounces = memset(images[PASS_BOUNCES], 0, pixels),
         .labels = job->format.object_info != OBJECTS_NONE ? memory_zeroed(pixels, sizeof(uint32_t))
                                                           : NULL};
-    seen_follow(visibility, &(struct past_tracers){past_tracer, pipeline}, &seen);
+    seen_follow(visibility, job, &(struct past_tracers){past_tracer, pipeline}, &seen);
     ARRAY_EACH (pipeline->past_tracers, tracer) {
         tracer_finish(*tracer);
         free(*tracer);
@@ -152,7 +152,8 @@ static bool draw(struct capture_pipeline *pipeline, const struct job *job,
                                   .arena = evaluator->models.arena,
                                   .job = job,
                                   .frames = pipeline->params.frames,
-                                  .target_seconds = report->target_seconds};
+                                  .target_seconds = report->target_seconds,
+                                  .err = &report->error};
     bool plain = lens_is_plain(&job->camera);
     const struct visibility_sink *sinks[] = {plain ? sink_of(&results->direct) : NULL,
                                              plain ? sink_of(&results->by_proxy) : NULL};
@@ -173,7 +174,8 @@ static bool draw(struct capture_pipeline *pipeline, const struct job *job,
                           1);
         }
     }
-    return !(rgb || plain) || backend->check(backend, &report->error);
+    return report->error.code == ERROR_NONE &&
+           (!(rgb || plain) || backend->check(backend, &report->error));
 }
 
 // Traces the visibility that was not drawn, and fills all that follows from it.

@@ -12,14 +12,17 @@ struct crossing {
 
 struct following {
     const struct visibility_buffer *visibility;
+    const struct job *job;
     const struct past_tracers *past;
     struct crossing crossings[LIMIT_BOUNCES]; // Those of the last pixel, by bounce.
 };
 
-static const struct portal_row *passable(const struct instance *instance)
+static const struct portal_row *passable(const struct job *job, const struct instance *instance)
 {
     const struct portal_row *row = instance->portal;
-    return row && row->live && row->style.mode != PORTAL_MODE_MONITOR ? row : NULL;
+    return row && portal_is_open(row, job->fixed_tiers) && row->style.mode != PORTAL_MODE_MONITOR
+               ? row
+               : NULL;
 }
 
 static const struct crossing *crossing_of(struct following *following, const struct portal_row *row,
@@ -38,15 +41,24 @@ static const struct crossing *crossing_of(struct following *following, const str
     return crossing;
 }
 
+// Every view along a path has the tier of its first portal. Labels outlast a budget's `off`.
+static enum tier tier_of(const struct following *following, const struct portal_row *first)
+{
+    const struct frame *frame = following->visibility->tracer->frame;
+    const struct portal_row *rows = (const void *)(frame->arena + frame->snapshot->portals);
+    return MAX(following->job->portal_tiers[first - rows], TIER_LOW);
+}
+
 // The range goes on counting along the unfolded path. Returns how many portals were crossed.
 static int follow(struct following *following, struct ray ray, struct hit *hit, uint32_t *label)
 {
     const struct camera *camera = following->visibility->camera;
     struct tracer *tracer = following->visibility->tracer;
+    enum tier tier = tier_of(following, hit->item->instance->portal);
     int bounces = 0;
     for (const struct portal_row *row;
          hit->item && bounces < tracer->frame->snapshot->max_bounces &&
-         (row = passable(hit->item->instance));
+         (row = passable(following->job, hit->item->instance));
          bounces++) {
         const struct crossing *crossing = crossing_of(following, row, bounces);
         double pace = vec3_dot(crossing->inwards, ray.direction);
@@ -57,26 +69,26 @@ static int follow(struct following *following, struct ray ray, struct hit *hit, 
                            affine_direction(&crossing->carry, ray.direction)};
         tracer = crossing->past ? crossing->past : tracer;
         tracer_cast_through(tracer, row, &ray,
-                            row->style.clip_plane ? hit->range + PORTAL_SKIN_M / pace
-                                                  : camera->near,
+                            portal_clips(&row->style, tier) ? hit->range + PORTAL_SKIN_M / pace
+                                                            : camera->near,
                             fmin(hit->range + row->style.view_distance / pace, camera->far), hit);
     }
     *label = hit->item ? tracer_label(tracer, hit->item) : 0;
     return bounces;
 }
 
-void seen_follow(const struct visibility_buffer *visibility, const struct past_tracers *past,
-                 const struct seen_images *images)
+void seen_follow(const struct visibility_buffer *visibility, const struct job *job,
+                 const struct past_tracers *past, const struct seen_images *images)
 {
     const struct instance *instances = visibility->tracer->frame->instances.items;
-    struct following following = {.visibility = visibility, .past = past};
+    struct following following = {.visibility = visibility, .job = job, .past = past};
     struct surface_point surface = {0};
     size_t pixel = 0;
     for (int row = 0; row < visibility->camera->height; row++) {
         for (int column = 0; column < visibility->camera->width; column++, pixel++) {
             uint32_t instance = visibility->samples[pixel].instance;
             struct ray probe;
-            if (instance == 0 || !passable(&instances[instance - 1]) ||
+            if (instance == 0 || !passable(job, &instances[instance - 1]) ||
                 !visibility_point(visibility, column, row, &surface) ||
                 !visibility_probe(visibility, column, row, &probe)) {
                 continue;

@@ -1,5 +1,6 @@
 // Follows pixels' rays through mirrors and portals.
 #pragma once
+#include "common/scene/job.h"
 #include "worker/labels/visibility.h"
 
 // Whole images. The first two start as copies of `instance` and `depth`, and the others as zeros.
@@ -16,5 +17,5 @@ struct past_tracers {
     void *context;
 };
 
-void seen_follow(const struct visibility_buffer *visibility, const struct past_tracers *past,
-                 const struct seen_images *images);
+void seen_follow(const struct visibility_buffer *visibility, const struct job *job,
+                 const struct past_tracers *past, const struct seen_images *images);

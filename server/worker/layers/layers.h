@@ -10,6 +10,7 @@ struct layers {
     const struct job *job;
     uint8_t *frames;       // The frame arena, which holds the job's targets.
     float *target_seconds; // For each of those, what its picture cost.
+    struct error *err;     // Set if a picture is refused, and so not drawn.
 };
 
 // The picture of a curved lens, resampled from pinhole views.

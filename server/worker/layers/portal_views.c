@@ -1,100 +1,17 @@
-#include <string.h>
-
 #include "core/base/clock.h"
-#include "worker/layers/layers.h"
+#include "worker/layers/nested_views.h"
 
-enum { MOST_NESTED = 512, MOST_MONITORS_DEEP = 2, BLURRED_RIM = 24 };
-
-struct nested_view {
-    const struct snapshot *snapshot;
-    struct camera camera;
-    struct quality quality;
-    struct view_bounds bounds;
-    enum tier tier;
-    int depth, bounces, monitors;
-};
-
-struct portal_candidate {
-    const struct portal_row *row;
-    struct screen_area screen_area;
-    enum tier tier;
-};
+enum { MOST_NESTED = 512 }; // Within views that are not exact.
 
 struct drawing_views {
     const struct layers *layers;
-    int nested;    // Pictures drawn so far within others.
+    int nested;    // Pictures drawn so far within views that are not exact.
     int held;      // Portal textures that are waiting to be shown.
     bool as_light; // The camera's own picture has uses for what is brighter than white.
 };
 
 static void draw_view(struct drawing_views *drawing, const struct nested_view *view,
                       struct color_target color, const struct visibility_sink *visibility);
-
-static int compare_largest_first(const void *left, const void *right)
-{
-    const struct portal_candidate *a = left, *b = right;
-    return a->screen_area.coverage != b->screen_area.coverage
-               ? ORDER_OF(b->screen_area.coverage, a->screen_area.coverage)
-               : ORDER_OF(a->row, b->row);
-}
-
-// `tier` is the portal's.
-static void enter(const struct drawing_views *drawing, const struct nested_view *outer,
-                  const struct portal_row *row, enum tier tier, struct nested_view *inner)
-{
-    const struct portal_style *style = &row->style;
-    bool monitor = style->mode == PORTAL_MODE_MONITOR;
-    *inner = (struct nested_view){
-        .snapshot =
-            row->past ? (const void *)(drawing->layers->arena + row->past) : outer->snapshot,
-        .quality = drawing->layers->job->quality,
-        .bounds = {.whole = monitor ? &inner->camera : outer->bounds.whole,
-                   .viewer = outer->bounds.viewer,
-                   .through = row,
-                   .bounded = !monitor,
-                   .beyond = screen_area_behind(&outer->camera, &row->frame),
-                   .least = style->clip_plane && style->profiles[tier].clip_plane ? PORTAL_SKIN_M
-                                                                                  : -INFINITY,
-                   .most = style->view_distance,
-                   .lowest_top = -INFINITY},
-        .tier = tier,
-        .depth = outer->depth + 1,
-        .bounces = monitor ? 0 : outer->bounces + 1,
-        .monitors = outer->monitors + monitor};
-    portal_camera(row, drawing->layers->arena, &outer->camera, &inner->camera);
-    // Exposure is applied once, to whatever is drawn first.
-    double exposure = inner->quality.exposure;
-    quality_limit(&inner->quality, style->profiles[tier].effects);
-    inner->quality.exposure = exposure;
-    double *motions[] = {inner->quality.blur.velocity, inner->quality.blur.spin};
-    for (int i = 0; i < 2; i++) {
-        struct vec3 moved = affine_direction(&row->carry, vec3_from_doubles(motions[i]));
-        moved = vec3_scale(moved, monitor ? 0 : i == 1 && portal_is_mirror(style) ? -1 : 1);
-        memcpy(motions[i], (double[]){moved.x, moved.y, moved.z}, sizeof(double[3]));
-    }
-}
-
-// Cuts the camera to a rectangle of its image. Sides are rounded up, so that images are reused.
-static void crop(struct camera *camera, struct screen_area area, int rim, int longest)
-{
-    double left = floor(fmax(area.left - rim, 0)) - PORTAL_TEXTURE_RIM,
-           top = floor(fmax(area.top - rim, 0)) - PORTAL_TEXTURE_RIM;
-    double width = ceil(fmin(area.right + rim, camera->width - 1)) + PORTAL_TEXTURE_RIM + 1 - left;
-    double height =
-        ceil(fmin(area.bottom + rim, camera->height - 1)) + PORTAL_TEXTURE_RIM + 1 - top;
-    // The rim alone is not worth losing a pixel for each pixel.
-    bool fits = fmax(width, height) - 2 * PORTAL_TEXTURE_RIM <= longest;
-    double scale = fits ? 1 : longest / fmax(width, height);
-    left += fits && width > longest ? PORTAL_TEXTURE_RIM : 0;
-    top += fits && height > longest ? PORTAL_TEXTURE_RIM : 0;
-    camera->fx *= scale;
-    camera->fy *= scale;
-    camera->skew *= scale;
-    camera->cx = (camera->cx - left + 0.5) * scale - 0.5;
-    camera->cy = (camera->cy - top + 0.5) * scale - 0.5;
-    camera->width = MIN((int)round_up((size_t)ceil(width * scale), PORTAL_TEXTURE_STEP), longest);
-    camera->height = MIN((int)round_up((size_t)ceil(height * scale), PORTAL_TEXTURE_STEP), longest);
-}
 
 // A point of the glass is where the viewer would see it in the inner camera's image.
 static struct affine projection_for(const struct camera *inner, const struct affine *viewer_pose)
@@ -116,15 +33,6 @@ static struct affine stretched_over(const struct affine *frame)
     static const struct affine to_texture = {{{0.5, 0, 0, 0.5}, {0, -0.5, 0, 0.5}, {0, 0, 0, 1}}};
     struct affine to_own = affine_inverse(frame);
     return affine_multiply(&to_texture, &to_own);
-}
-
-static bool has_effects(const struct portal_style *style)
-{
-    bool any = false;
-    for (int i = 0; i < PORTAL_CONTROLS; i++) {
-        any |= style->controls[i] != (float)(i == CONTROL_REFLECTIVITY);
-    }
-    return any;
 }
 
 // `rgba` gets a copy, unless it is NULL.
@@ -157,11 +65,11 @@ static const struct job_target *target_of(const struct drawing_views *drawing,
 // NOLINTNEXTLINE(misc-no-recursion)
 static struct portal_texture make_portal_texture(struct drawing_views *drawing,
                                                  const struct nested_view *outer,
-                                                 const struct portal_candidate *candidate)
+                                                 const struct shown_portal *portal)
 {
     const struct layers *layers = drawing->layers;
     struct backend *backend = layers->backend;
-    const struct portal_row *row = candidate->row;
+    const struct portal_row *row = portal->row;
     const struct job_target *target = target_of(drawing, outer, row);
     struct stored_portal_texture *stored = target && lens_is_linear(&layers->job->camera)
                                                ? (void *)(layers->frames + target->offset)
@@ -169,7 +77,7 @@ static struct portal_texture make_portal_texture(struct drawing_views *drawing,
     struct portal_texture texture = {.row = row,
                                      .frame = row->frame,
                                      .slot = ++drawing->held,
-                                     .has_effects = has_effects(&row->style),
+                                     .has_effects = portal->has_effects,
                                      .encoded = stored};
     bool monitor = row->style.mode == PORTAL_MODE_MONITOR;
     if (stored && target->reuse && stored->width > 0) {
@@ -178,15 +86,7 @@ static struct portal_texture make_portal_texture(struct drawing_views *drawing,
     } else {
         double began = clock_now();
         struct nested_view *inner = memory_zeroed(1, sizeof *inner);
-        int longest =
-            MIN(row->style.profiles[candidate->tier].longest_side, backend->info->longest_side);
-        enter(drawing, outer, row, candidate->tier, inner);
-        if (monitor) {
-            camera_fit(&inner->camera, longest);
-        } else { // Effects look aside, and so does a picture that is shown again from elsewhere.
-            crop(&inner->camera, candidate->screen_area,
-                 stored || texture.has_effects ? BLURRED_RIM : 0, longest);
-        }
+        nested_view_aim(layers, outer, portal, stored, inner);
         const struct camera *camera = &inner->camera;
         texture.to_texture = projection_for(camera, &outer->camera.pose);
         if (stored && 4 * (size_t)camera->width * (size_t)camera->height <= target->room) {
@@ -207,33 +107,6 @@ static struct portal_texture make_portal_texture(struct drawing_views *drawing,
     return texture;
 }
 
-static struct portal_candidate consider(const struct drawing_views *drawing,
-                                        const struct nested_view *view,
-                                        const struct portal_row *rows, uint32_t index)
-{
-    const struct portal_row *row = &rows[index];
-    struct portal_candidate candidate = {.row = row,
-                                         .tier = view->depth == 0
-                                                     ? drawing->layers->job->portal_tiers[index]
-                                                 : row->style.tier == TIER_OFF ? TIER_OFF
-                                                                               : view->tier};
-    bool too_deep = row->style.mode == PORTAL_MODE_MONITOR
-                        ? view->monitors >= MOST_MONITORS_DEEP
-                        : view->bounces >= view->snapshot->max_bounces;
-    bool reflection_only =
-        id_list_has(drawing->layers->arena, view->snapshot->reflection_only_ids, row->id);
-    if (row->live && candidate.tier != TIER_OFF && !too_deep &&
-        portal_shows(view->bounds.through, drawing->layers->arena, row->id, reflection_only) &&
-        screen_area_facing(&view->camera, &row->frame) > 0) {
-        struct half_space beyond = {view->bounds.beyond.normal,
-                                    view->bounds.beyond.offset + view->bounds.least};
-        candidate.screen_area =
-            screen_area_of(&view->camera, &row->frame, screen_area_square, 4,
-                           view->bounds.bounded && isfinite(beyond.offset) ? &beyond : NULL);
-    }
-    return candidate;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion)
 static struct portal_texture draw_planar(struct drawing_views *drawing,
                                          const struct nested_view *outer)
@@ -248,6 +121,7 @@ static struct portal_texture draw_planar(struct drawing_views *drawing,
     camera->pose = affine_multiply(&carry, &camera->pose);
     inner->depth = 1;
     inner->tier = TIER_OFF;
+    inner->exact = false;
     inner->bounds =
         (struct view_bounds){.whole = outer->bounds.whole,
                              .viewer = outer->bounds.viewer,
@@ -276,23 +150,18 @@ static struct portal_texture draw_planar(struct drawing_views *drawing,
 static void draw_view(struct drawing_views *drawing, const struct nested_view *view,
                       struct color_target color, const struct visibility_sink *visibility)
 {
-    const struct portal_row *rows =
-        (const void *)(drawing->layers->arena + view->snapshot->portals);
-    ARRAY(struct portal_candidate) candidates = {0};
+    shown_portal_list shown = {0};
     ARRAY(struct portal_texture) portal_textures = {0};
-    for (uint32_t i = 0; i < view->snapshot->portal_count; i++) {
-        struct portal_candidate candidate = consider(drawing, view, rows, i);
-        if (candidate.screen_area.coverage > 0) {
-            ARRAY_PUSH(candidates, candidate);
-        }
-    }
-    ARRAY_SORT(candidates, compare_largest_first);
+    nested_views_find(drawing->layers, view, &shown);
     int held = drawing->held;
-    size_t most = view->depth == 0 ? candidates.count : (size_t)MAX(16 >> view->depth, 2);
-    for (size_t i = 0;
-         i < MIN(candidates.count, most) && (view->depth == 0 || drawing->nested++ < MOST_NESTED);
-         i++) {
-        struct portal_texture texture = make_portal_texture(drawing, view, &candidates.items[i]);
+    struct portal_texture texture = {0};
+    ARRAY_EACH (shown, portal) {
+        if (!view->exact && view->depth > 0 && drawing->nested++ >= MOST_NESTED) {
+            break;
+        }
+        texture = portal->shares ? texture : make_portal_texture(drawing, view, portal);
+        texture.row = portal->row;
+        texture.frame = portal->row->frame;
         ARRAY_PUSH(portal_textures, texture);
     }
     struct portal_texture planar;
@@ -310,7 +179,7 @@ static void draw_view(struct drawing_views *drawing, const struct nested_view *v
                                                      .color = color,
                                                      .visibility = visibility});
     drawing->held = held;
-    free(candidates.items);
+    free(shown.items);
     free(portal_textures.items);
 }
 
@@ -325,15 +194,19 @@ void layers_draw_portals(const struct layers *layers, const struct camera *camer
     struct nested_view view = {.snapshot = snapshot,
                                .camera = *camera,
                                .quality = job->quality,
-                               .bounds = {.whole = &job->camera, .viewer = &job->camera}};
-    if (job->shown_portal == 0) {
-        draw_view(&drawing, &view, color, visibility);
-        return;
+                               .bounds = {.whole = &job->camera, .viewer = &job->camera},
+                               .exact = !job->adaptive};
+    struct nested_view inner, *drawn = &view;
+    if (job->shown_portal > 0) {
+        const struct portal_row *rows = (const void *)(layers->arena + snapshot->portals);
+        nested_view_enter(layers, &view, &rows[job->shown_portal - 1],
+                          job->portal_tiers[job->shown_portal - 1], &inner);
+        camera_resize(&inner.camera, camera->width, camera->height);
+        drawn = &inner;
     }
-    const struct portal_row *rows = (const void *)(layers->arena + snapshot->portals);
-    struct nested_view inner;
-    enter(&drawing, &view, &rows[job->shown_portal - 1], job->portal_tiers[job->shown_portal - 1],
-          &inner);
-    camera_resize(&inner.camera, camera->width, camera->height);
-    draw_view(&drawing, &inner, color, visibility);
+    drawn->used_width = camera->width;
+    drawn->used_height = camera->height;
+    if (nested_views_check(layers, drawn)) {
+        draw_view(&drawing, drawn, color, visibility);
+    }
 }

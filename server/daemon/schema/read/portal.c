@@ -7,10 +7,11 @@
 #define DEFAULT_EFFECTS (1u << EFFECT_SHADOWS | 1u << EFFECT_DYNAMIC_LIGHTS)
 
 static const struct portal_spec default_profiles = {
-    .style.profiles = {[TIER_LOW] = {256, 0.25, DEFAULT_EFFECTS, true},
-                       [TIER_MEDIUM] = {512, 0.0667, DEFAULT_EFFECTS, true},
-                       [TIER_HIGH] = {1024, 0.0333, DEFAULT_EFFECTS, true},
-                       [TIER_HERO] = {2048, 0.0167, DEFAULT_EFFECTS, true}}};
+    .style.profiles = {
+        [TIER_LOW] = {TIER_DEFAULT_SIDE(TIER_LOW), 0.25, DEFAULT_EFFECTS, true},
+        [TIER_MEDIUM] = {TIER_DEFAULT_SIDE(TIER_MEDIUM), 0.0667, DEFAULT_EFFECTS, true},
+        [TIER_HIGH] = {TIER_DEFAULT_SIDE(TIER_HIGH), 0.0333, DEFAULT_EFFECTS, true},
+        [TIER_HERO] = {TIER_DEFAULT_SIDE(TIER_HERO), 0.0167, DEFAULT_EFFECTS, true}}};
 
 #define KEY_CONTROL(index) KEY_NUMBER(portal_style, controls[index], 0, 1)
 static const struct key control_rows[] = {

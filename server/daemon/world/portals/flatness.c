@@ -82,7 +82,7 @@ bool flatness_measure(const struct model *model, const struct affine *to_object,
                   to_file = affine_inverse(&to_axes);
     affine_set_column(&rectangle, 3, box_centre(bounds));
     *flatness = (struct flatness){affine_multiply(&to_file, &rectangle),
-                                  fmin(vec3_length(sum) / (8 * half.x * half.y), 1)};
+                                  fmin(vec3_length(sum) / (8 * half.x * half.y), 1), half.z == 0};
     return true;
 }
 

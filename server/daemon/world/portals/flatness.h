@@ -5,6 +5,7 @@
 struct flatness {
     struct affine frame; // As in struct portal_row, but to the model's file.
     double fill;         // 0 if the model cannot be a portal.
+    bool planar;         // It has no thickness at all.
 };
 
 // `to_object` takes the file's frame to the object's, whose +Y is to be up.

@@ -134,6 +134,7 @@ static void write_row(struct writing *writing, const struct object *object, stru
                             .linked = portal->flatness.fill > 0 && portals_is_linked(world, portal),
                             .nudges = portal->nudges,
                             .fill = portal->flatness.fill,
+                            .planar = portal->flatness.planar,
                             .stand_in = portal->style.active ? id_of(world, portal->stand_in) : 0,
                             .shows_all = portal->show_only.count == 0};
     snprintf(row->name, sizeof row->name, "%s", object->name);
