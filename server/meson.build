@@ -37,15 +37,14 @@ folders = [
 ]
 foreach folder : folders
   kernels = []
-  avx2_only = []
   c_args = []
   link_args = []
   subdir(folder)
   name = folder.underscorify()
   variants = []
   foreach set, flags : kernels.length() > 0 ? instruction_sets : {}
-    variants += static_library(name + '_' + set, kernels, set == 'avx2' ? avx2_only : [],
-                               include_directories: includes, dependencies: needs, c_args: flags)
+    variants += static_library(name + '_' + set, kernels, include_directories: includes,
+                               dependencies: needs, c_args: flags)
   endforeach
   library = static_library(name, sources, include_directories: includes, dependencies: needs,
                            c_args: c_args, link_whole: variants)

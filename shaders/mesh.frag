@@ -1,10 +1,5 @@
-#if FINE
-layout(binding = 0) uniform highp usampler2D u_samples; // A row for each block: struct fine_sample,
-layout(binding = 1) uniform highp usampler2D u_gbuffer; // and struct fine_gbuffer.
-#else
 layout(binding = 0) uniform highp sampler2D u_color_map;
 layout(binding = 1) uniform highp sampler2D u_metal_rough_map;
-#endif
 layout(binding = 2) uniform highp sampler2D u_normal_map;
 layout(binding = 3) uniform highp sampler2D u_occlusion_map;
 layout(binding = 4) uniform highp sampler2D u_emissive_map;
@@ -32,14 +27,10 @@ vec3 mapped_normal(vec3 normal, vec3 position, float side)
 }
 #endif
 
-#if PIXEL_LIT
+#if LIT
 Surface surface_at(vec3 position, vec3 color)
 {
-#if FINE
-    float side = 1.0;
-#else
     float side = (gl_FrontFacing ? 1.0 : -1.0) * ((v_label.y & FACE_INVERTED) == 0u ? 1.0 : -1.0);
-#endif
     vec3 normal = v_normal * (side * inversesqrt(max(dot(v_normal, v_normal), 1e-30)));
     Surface surface = Surface(position, normal, normal, color, vec3(0.0), 1.0);
 #if NORMAL_MAP
@@ -58,14 +49,14 @@ Surface surface_at(vec3 position, vec3 color)
 }
 #endif
 
-#if COLOR && !FLAT
+#if COLOR
 void shade(vec3 position)
 {
-    vec4 base = BASE_COLOR;
+    vec4 base = v_color;
 #if TEXTURED
     base *= texture(u_color_map, v_uv);
 #endif
-    base.a = EVEN_ALPHA == 1 ? BASE_COLOR.a : base.a;
+    base.a = EVEN_ALPHA == 1 ? v_color.a : base.a;
 #if LIT
     Surface surface = surface_at(position, base.rgb);
     vec3 albedo = surface.diffuse, ambient = environment_light(surface);
@@ -104,29 +95,6 @@ void shade(vec3 position)
 }
 #endif
 
-#if FINE
-void main()
-{
-    ivec2 within = ivec2(gl_FragCoord.xy) & (FINE_BLOCK - 1);
-    ivec2 place = ivec2(within.y * FINE_BLOCK + within.x, v_block);
-    uvec4 own = texelFetch(u_samples, place, 0);
-    float depth = uintBitsToFloat(own.x);
-    gl_FragDepth = depth;
-#if LABELS
-    out_label = own.yz;
-#endif
-#if COLOR
-    uvec4 packed_surface = texelFetch(u_gbuffer, place, 0);
-    v_color = vec4(unpackUnorm2x16(packed_surface.x), unpackUnorm2x16(packed_surface.y).x, 1.0);
-    v_normal = vec3(unpackSnorm2x16(packed_surface.y).y, unpackSnorm2x16(packed_surface.z));
-    v_rough_metal = unpackUnorm2x16(packed_surface.w);
-    shade(ray_at(gl_FragCoord.xy) * (u_near / max(depth, 1e-30)));
-#endif
-    if (COLOR == 1 ? own.w != uint(1 + GLOSSY) : own.w == 0u) {
-        discard;
-    }
-}
-#else
 void main()
 {
 #if ORTHOGRAPHIC
@@ -154,9 +122,7 @@ void main()
 #if LABELS
     out_label = uvec2(v_label.x, v_label.y >> FACE_NUMBER_SHIFT);
 #endif
-#if FLAT
-    out_color = v_color;
-#elif COLOR
+#if COLOR
     shade(position);
 #endif
 #if ORTHOGRAPHIC
@@ -172,7 +138,7 @@ void main()
 #endif
 #if CUTOUT
     // From the finest level, so that a hole's outline does not depend on how far away it is.
-    float alpha = EVEN_ALPHA == 1 ? 1.0 : BASE_COLOR.a;
+    float alpha = EVEN_ALPHA == 1 ? 1.0 : v_color.a;
 #if TEXTURED
     alpha *= textureLod(u_color_map, v_uv, 0.0).a;
 #endif
@@ -181,4 +147,3 @@ void main()
     }
 #endif
 }
-#endif

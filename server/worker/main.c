@@ -118,7 +118,7 @@ int main(int count, char **arguments)
     }
     struct evaluator evaluator;
     evaluator_init(&evaluator, worlds);
-    struct backend *backend = gl_backend_open(arguments[1], culling, &evaluator, &err);
+    struct backend *backend = gl_backend_open(arguments[1], &evaluator, &err);
     if (!backend) {
         return complain(err.message);
     }

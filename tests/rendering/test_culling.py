@@ -1,6 +1,4 @@
-"""Dropping triangles on the CPU, or rasterising fine meshes there, changes no label."""
-
-from pathlib import Path
+"""Neither the portable code nor testing every triangle changes a byte."""
 
 import numpy as np
 import pytest
@@ -41,15 +39,12 @@ def assert_culling_changes_nothing(servers, scene, cameras, quality=None):
     for world in worlds:
         world.load(scene)
     frames = (world.capture_many(cameras, ALL_PASSES, quality=quality) for world in worlds)
-    errors = []
-    for plain, fine, culled in zip(*frames):
-        assert_same_pixels(plain, culled)
-        assert_same_pixels(plain, fine, set(ALL_PASSES) - {"rgb"})
-        errors.append(np.abs(fine["rgb"] - plain["rgb"].astype(int)).max(-1)[plain["instance"] > 0])
-    errors = np.concatenate(errors)
-    # Colours differ where the two choose other mipmaps, and on slivers.
-    assert len(errors) > 5000 and errors.mean() < 0.5 and np.mean(errors > 8) < 0.01
-    return errors
+    seen = 0
+    for plain, *others in zip(*frames):
+        for other in others:
+            assert_same_pixels(plain, other)
+        seen += np.count_nonzero(plain["instance"])
+    assert seen > 5000
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -83,7 +78,7 @@ def test_closed_open_mirrored_and_sliver_meshes(servers, seed):
 
 
 @pytest.mark.parametrize("quality", ["plain", {"antialias": "fxaa", "ambient_occlusion": True}])
-def test_fine_meshes_have_the_materials_that_the_driver_gives_them(servers, tmp_path, quality):
+def test_fine_meshes_with_every_kind_of_material(servers, tmp_path, quality):
     random = np.random.default_rng(5)
     ball = lumpy_ball(random)
     waves = np.sin(np.indices((48, 80)).transpose(1, 2, 0) @ random.uniform(0.1, 0.4, (2, 3)))
@@ -106,9 +101,7 @@ def test_fine_meshes_have_the_materials_that_the_driver_gives_them(servers, tmp_
         for i, look in enumerate(looks)
     ]
     scene = {"objects": objects, "lights": [{"type": "sun"}, {"type": "sky"}]}
-    errors = assert_culling_changes_nothing(servers, scene, cameras_around(4, 5, (1, 3)), quality)
-    # Or the probe has turned the faster path off.
-    assert errors.any() or "avx2" not in Path("/proc/cpuinfo").read_text()
+    assert_culling_changes_nothing(servers, scene, cameras_around(4, 5, (1, 3)), quality)
 
 
 def write_sampled(path, mesh, picture, sampler):
@@ -178,7 +171,6 @@ def test_shadows_multisampling_and_blur(servers, quality):
 
 
 def write_mapped(path, mesh, random, **material):
-    """With so many maps that hidden triangles are sieved out before the colour is drawn."""
     maps = ("baseColorTexture", "normalTexture", "metallicRoughnessTexture", "occlusionTexture")
     pictures = {
         name: Image.fromarray(random.integers(0, 256, (8, 8, 4), np.uint8)) for name in maps

@@ -5,7 +5,6 @@
 #include "worker/gl/draw.h"
 #include "worker/gl/driver/device_choice.h"
 #include "worker/gl/driver/object_count.h"
-#include "worker/gl/fine/probe.h"
 #include "worker/gl/lighting.h"
 #include "worker/gl/picture.h"
 
@@ -99,8 +98,6 @@ static void release(struct backend *backend)
     targets_release(&gl->targets);
     readback_release(&gl->readback);
     shadows_release(&gl->shadows);
-    cull_release(&gl->culler);
-    fine_release(&gl->fine);
 }
 
 static void close_renderer(struct backend *backend)
@@ -118,8 +115,7 @@ static void close_renderer(struct backend *backend)
     free(gl);
 }
 
-struct backend *gl_backend_open(const char *devices, enum culling culling,
-                                struct evaluator *evaluator, struct error *err)
+struct backend *gl_backend_open(const char *devices, struct evaluator *evaluator, struct error *err)
 {
     struct gl_renderer *gl = memory_zeroed(1, sizeof *gl);
     struct device *device = &gl->device;
@@ -127,30 +123,27 @@ struct backend *gl_backend_open(const char *devices, enum culling culling,
         free(gl);
         return NULL;
     }
-    gl->backend = (struct backend){.info = &device->info,
-                                   .most_deferred_pixels = device->info.as_gpu ? HARDWARE_BAND : 0,
-                                   .begin_job = begin_job,
-                                   .draw = draw,
-                                   .load = load,
-                                   .check = check,
-                                   .end_job = end_job,
-                                   .wait = wait_for,
-                                   .collect = collect,
-                                   .is_sound = is_sound,
-                                   .count = count,
-                                   .release = release,
-                                   .close = close_renderer};
+    gl->backend =
+        (struct backend){.info = &device->info,
+                         .most_deferred_pixels = device->info.as_gpu ? READBACK_PIXELS : 0,
+                         .begin_job = begin_job,
+                         .draw = draw,
+                         .load = load,
+                         .check = check,
+                         .end_job = end_job,
+                         .wait = wait_for,
+                         .collect = collect,
+                         .is_sound = is_sound,
+                         .count = count,
+                         .release = release,
+                         .close = close_renderer};
     gl->evaluator = evaluator;
     gl->readback.device = device;
     gl->programs.clip_control = device->clip_control;
-    cull_init(&gl->culler, culling, !device->info.as_gpu, device->subpixel_bits);
     draw_init(gl);
     targets_init(&gl->targets, device->half_float_samples);
     glGenBuffers(1, &gl->frame_block);
     glBindBufferBase(GL_UNIFORM_BUFFER, 0, gl->frame_block);
     lighting_reserve();
-    if (gl->culler.kernel && culling != CULLING_PORTABLE) {
-        fine_probe(gl);
-    }
     return &gl->backend;
 }

@@ -5,24 +5,17 @@
 #include "worker/gl/materials.h"
 #include "worker/gl/mesh_buffers.h"
 
-enum { UNIFORM_NEAR = 0, UNIFORM_INSTANCE = 18, UNIFORM_LABEL = 27, PLANE_UNIT = 5 };
-
-// Culling works through this many surviving triangles at a time, which bounds its memory.
-enum { GROUP_SURVIVORS = 1 << 20 };
-
-// A software rasteriser keeps half a kilobyte for each triangle until it is flushed.
-enum { FLUSH_TRIANGLES = 4096 };
+enum { UNIFORM_NEAR = 0, PLANE_UNIT = 5 };
 
 struct draw_call {
     enum {
         CALL_WHOLE,  // Whole meshes, instanced.
-        CALL_CULLED, // A range of the culler's survivors, and later of its indices.
+        CALL_SPARED, // A range of the clipper's indices.
         CALL_PIECES, // A range of the clipper's vertices.
-        CALL_FINE,   // All the fine meshes, where the first of them stands.
     } kind;
     const struct draw_item *item; // The first.
     uint32_t first_instance, instances;
-    struct cull_range range;
+    size_t first, count;
 };
 
 void draw_init(struct gl_renderer *gl)
@@ -51,7 +44,6 @@ void draw_finish(struct gl_renderer *gl)
     glDeleteBuffers(STREAMS, gl->streams);
     glDeleteTextures(1, &gl->plane_texture);
     clip_finish(&gl->clipper);
-    sieve_finish(&gl->sieve);
     free(gl->instances.items);
     free(gl->calls.items);
 }
@@ -116,47 +108,27 @@ void draw_prepare(struct gl_renderer *gl, struct list_params params)
     }
 }
 
-// A matt, faceted mesh under unshadowed suns has one colour on each triangle.
-static bool is_flat(const struct draw_item *item, const struct variant *pass)
+static struct variant variant_of(const struct draw_item *item, const struct variant *pass)
 {
-    bool even = !(pass->features & (FEATURE_FOG | FEATURE_AMBIENT_SHARE | FEATURE_ORTHOGRAPHIC));
-    for (int i = 0; i < pass->light_count; i++) {
-        even &= pass->lights[i].type == LIGHT_SUN && pass->lights[i].maps == 0;
-    }
-    return even && materials_color_features(item) == FEATURE_LIT &&
-           mesh_buffers_of(item->mesh)->faceted;
-}
-
-static struct variant variant_of(const struct draw_call *call, const struct variant *pass)
-{
-    const struct draw_item *item = call->item;
-    uint32_t own = (item->planar ? FEATURE_PLANES : 0) |
-                   (item->instance->terrain ? FEATURE_GROUND : 0) |
-                   (call->kind != CALL_WHOLE ? FEATURE_SINGLE : 0);
+    uint32_t own =
+        (item->planar ? FEATURE_PLANES : 0) | (item->instance->terrain ? FEATURE_GROUND : 0);
     if (!(pass->features & FEATURE_COLOR)) {
         return (struct variant){.features = pass->features | own |
                                             materials_outline_features(&item->material)};
     }
     struct variant variant = *pass;
-    variant.features |=
-        own | (is_flat(item, pass) ? FEATURE_FLAT : 0) | materials_color_features(item);
+    variant.features |= own | materials_color_features(item);
     return variant;
 }
 
 static bool set_style(struct gl_renderer *gl, const struct variant *pass,
-                      const struct draw_call *call)
+                      const struct draw_item *item)
 {
-    const struct draw_item *item = call->item;
-    struct variant variant = variant_of(call, pass);
+    struct variant variant = variant_of(item, pass);
     if (!programs_use(&gl->programs, &variant)) {
         return false;
     }
     glUniform1f(programs_uniform(UNIFORM_NEAR), (float)gl->plan.list.params.camera->near);
-    if (variant.features & FEATURE_SINGLE) {
-        const struct instance_attributes *instance = &gl->instances.items[call->first_instance];
-        glUniform4fv(programs_uniform(UNIFORM_INSTANCE), INSTANCE_ROWS, (const float *)instance);
-        glUniform2ui(programs_uniform(UNIFORM_LABEL), instance->label, instance->first_plane);
-    }
     materials_bind(gl, item, variant.features);
     attributes_enable_extras(mesh_buffers_of(item->mesh)->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
@@ -169,11 +141,7 @@ static void issue(struct gl_renderer *gl, const struct variant *pass, const stru
 {
     const GLuint *buffers = gl->streams;
     const struct mesh_buffers *mesh = mesh_buffers_of(call->item->mesh);
-    if (call->kind == CALL_FINE) {
-        fine_draw(&gl->fine, &gl->programs, pass, gl->plan.list.params.camera, gl->trilinear);
-        glBindVertexArray(gl->vertex_array);
-    }
-    if (call->range.count == 0 || !set_style(gl, pass, call)) {
+    if (call->count == 0 || !set_style(gl, pass, call->item)) {
         return;
     }
     bool pieces = call->kind == CALL_PIECES;
@@ -185,118 +153,42 @@ static void issue(struct gl_renderer *gl, const struct variant *pass, const stru
                        (GLintptr)(call->first_instance * sizeof(struct instance_attributes)),
                        sizeof(struct instance_attributes));
     if (pieces) {
-        glDrawArrays(GL_TRIANGLES, (GLint)call->range.first, (GLsizei)call->range.count);
+        glDrawArrays(GL_TRIANGLES, (GLint)call->first, (GLsizei)call->count);
         return;
     }
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER,
-                 call->kind == CALL_CULLED ? buffers[STREAM_INDICES] : mesh->index_buffer);
+                 call->kind == CALL_SPARED ? buffers[STREAM_INDICES] : mesh->index_buffer);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): GL takes the offset as a pointer.
-    const void *offset = (const void *)(call->range.first * sizeof(uint32_t));
-    glDrawElementsInstanced(GL_TRIANGLES, (GLsizei)call->range.count, GL_UNSIGNED_INT, offset,
+    const void *offset = (const void *)(call->first * sizeof(uint32_t));
+    glDrawElementsInstanced(GL_TRIANGLES, (GLsizei)call->count, GL_UNSIGNED_INT, offset,
                             (GLsizei)call->instances);
 }
 
-static void flush_calls(struct gl_renderer *gl, const struct variant *pass)
-{
-    ARRAY_EACH (gl->calls, call) {
-        if (call->kind == CALL_CULLED) {
-            call->range =
-                cull_emit(&gl->culler, mesh_buffers_of(call->item->mesh)->indices, call->range);
-        }
-    }
-    FILL_BUFFER(gl, STREAM_INSTANCES, gl->instances);
-    FILL_BUFFER(gl, STREAM_INDICES, gl->culler.indices);
-    FILL_BUFFER(gl, STREAM_PIECES, gl->clipper.vertices);
-    FILL_BUFFER(gl, STREAM_PIECE_EXTRAS, gl->clipper.extras);
-    size_t queued = 0;
-    ARRAY_EACH (gl->calls, call) {
-        issue(gl, pass, call);
-        queued += call->range.count / 3 * call->instances;
-        if (gl->device.info.software && queued >= FLUSH_TRIANGLES) {
-            glFlush();
-            queued = 0;
-        }
-    }
-    gl->calls.count = gl->instances.count = 0;
-    gl->clipper.vertices.count = gl->clipper.extras.count = 0;
-    cull_end_group(&gl->culler);
-}
-
 // For the latest instance.
-static void add_call(struct gl_renderer *gl, const struct draw_item *item, int kind,
-                     struct cull_range range)
+static void add_call(struct gl_renderer *gl, const struct draw_item *item, int kind, size_t first,
+                     size_t end)
 {
     ARRAY_PUSH(gl->calls, (struct draw_call){.kind = kind,
                                              .item = item,
                                              .first_instance = (uint32_t)gl->instances.count - 1,
                                              .instances = 1,
-                                             .range = range});
-}
-
-// Those triangles that have a mark, or without marks those that culling leaves.
-static struct cull_range choose(struct gl_renderer *gl, const struct draw_item *item,
-                                const uint8_t *marks)
-{
-    struct culler *culler = &gl->culler;
-    if (!marks) {
-        return cull_sift(culler, item);
-    }
-    struct cull_range range = {culler->survivors.count, 0};
-    for (uint32_t i = 0; i < item->mesh->shape.triangle_count; i++) {
-        if (marks[i]) {
-            range.count += cull_keep(culler, &i, 1).count;
-        }
-    }
-    return range;
+                                             .first = first,
+                                             .count = end - first});
 }
 
 static void add_clipped(struct gl_renderer *gl, const struct draw_item *item,
-                        const struct camera *camera, const uint8_t *marks)
+                        const struct camera *camera)
 {
     struct clipper *clipper = &gl->clipper;
-    size_t first_vertex = clipper->vertices.count;
-    clip_item(clipper, item, camera, marks);
-
-    const uint32_t *triangles = item->mesh->shape.triangles;
-    struct cull_range range = choose(gl, item, marks);
-    struct survivor *survivors = gl->culler.survivors.items + range.first;
-    size_t spared = 0;
-    for (size_t i = 0; i < range.count; i++) {
-        survivors[spared] = survivors[i];
-        spared += clip_spares(clipper, &triangles[3 * (size_t)survivors[i].triangle]);
-    }
-    add_call(gl, item, CALL_CULLED, (struct cull_range){range.first, spared});
+    size_t first_index = clipper->indices.count, first_vertex = clipper->vertices.count;
+    clip_item(clipper, item, camera);
+    add_call(gl, item, CALL_SPARED, first_index, clipper->indices.count);
 
     struct instance_attributes for_pieces = gl->instances.items[gl->instances.count - 1];
     for_pieces.stretch = 0;
     memset(for_pieces.origin, 0, sizeof for_pieces.origin);
     ARRAY_PUSH(gl->instances, for_pieces);
-    add_call(gl, item, CALL_PIECES,
-             (struct cull_range){first_vertex, clipper->vertices.count - first_vertex});
-}
-
-static void add_fine(struct gl_renderer *gl, const struct draw_item *item,
-                     const struct camera *camera)
-{
-    struct fine *fine = &gl->fine;
-    if (fine->meshes.count == 0) {
-        add_call(gl, item, CALL_FINE, (struct cull_range){0});
-    }
-    gl->uploads += !mesh_buffers_of(item->mesh)->fine_tree;
-    fine_add(fine, item, &gl->instances.items[gl->instances.count - 1], camera);
-    if (fine->leftovers.count > 0) {
-        add_call(gl, item, CALL_CULLED,
-                 cull_keep(&gl->culler, fine->leftovers.items, fine->leftovers.count));
-    } else {
-        gl->instances.count--;
-    }
-}
-
-// The call is instanced, and its last instance is the item before the latest one, at `place`.
-static bool ends_before(const struct draw_call *call, const struct gl_renderer *gl, uint32_t place)
-{
-    return call->kind == CALL_WHOLE &&
-           gl->instances.items[call->first_instance + call->instances - 1].label == place;
+    add_call(gl, item, CALL_PIECES, first_vertex, clipper->vertices.count);
 }
 
 // `place` is in the sequence. An item that `follows` another of its batch can share its call.
@@ -312,37 +204,35 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
     struct instance_attributes instance = describe_instance(item, camera);
     instance.label = place + 1;
     ARRAY_PUSH(gl->instances, instance);
-    size_t calls = gl->calls.count;
-    const uint8_t *marks = sieve_marks(&gl->sieve, place);
     if (clip_needed(item, camera)) {
-        add_clipped(gl, item, camera, marks);
-    } else if (fine_takes(&gl->fine, item, &gl->plan.list.params)) {
-        add_fine(gl, item, camera);
-    } else if (marks || cull_applies(&gl->culler, item->mesh)) {
-        add_call(gl, item, CALL_CULLED, choose(gl, item, marks));
-    } else if (follows && calls > 0 && ends_before(&gl->calls.items[calls - 1], gl, place)) {
-        gl->calls.items[calls - 1].instances++;
+        add_clipped(gl, item, camera);
+    } else if (follows && gl->calls.items[gl->calls.count - 1].kind == CALL_WHOLE) {
+        gl->calls.items[gl->calls.count - 1].instances++;
     } else {
-        add_call(gl, item, CALL_WHOLE,
-                 (struct cull_range){0, 3 * item->mesh->shape.triangle_count});
+        add_call(gl, item, CALL_WHOLE, 0, 3 * item->mesh->shape.triangle_count);
     }
 }
 
 void draw_layer(struct gl_renderer *gl, const struct variant *pass, enum layer layer)
 {
     const struct batches *batches = &gl->plan.batches;
+    struct clipper *clipper = &gl->clipper;
     size_t first = layer == LAYER_SOLID ? 0 : batches->solid_runs;
     size_t end = layer == LAYER_SOLID ? batches->solid_runs : batches->runs.count;
-    cull_begin_view(&gl->culler, gl->plan.list.params.camera, gl->plan.list.params.multisampled);
+    gl->calls.count = gl->instances.count = 0;
+    clipper->indices.count = clipper->vertices.count = clipper->extras.count = 0;
     for (size_t number = first; number < end; number++) {
-        struct batch run = gl->plan.batches.runs.items[number];
+        struct batch run = batches->runs.items[number];
         for (uint32_t i = 0; i < run.count; i++) {
             add_item(gl, run.first + i, i > 0);
-            if (gl->culler.survivors.count >= GROUP_SURVIVORS) {
-                flush_calls(gl, pass);
-            }
         }
     }
-    flush_calls(gl, pass);
+    FILL_BUFFER(gl, STREAM_INSTANCES, gl->instances);
+    FILL_BUFFER(gl, STREAM_INDICES, clipper->indices);
+    FILL_BUFFER(gl, STREAM_PIECES, clipper->vertices);
+    FILL_BUFFER(gl, STREAM_PIECE_EXTRAS, clipper->extras);
+    ARRAY_EACH (gl->calls, call) {
+        issue(gl, pass, call);
+    }
     glDisable(GL_POLYGON_OFFSET_FILL);
 }

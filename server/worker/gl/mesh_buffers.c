@@ -21,14 +21,12 @@ static uint32_t *assign_slots(const struct mesh *mesh, struct mesh_buffers *buff
     uint32_t *slots = memory_resize(NULL, vertex_count, sizeof *slots);
     uint32_t *vertices = memory_resize(NULL, triangle_count + vertex_count, sizeof *vertices);
     uint32_t *indices = buffers->indices = memory_resize(NULL, 3 * triangle_count, sizeof *indices);
-    buffers->last_corners = memory_resize(NULL, triangle_count, 1);
     memset(slots, 0xff, vertex_count * sizeof *slots);
 
     // A triangle is turned so as to end on a vertex that has no slot yet, if it has one.
     for (size_t t = 0; t < triangle_count; t++) {
         const uint32_t *corners = &triangles[3 * t];
         int last = slots[corners[0]] == NO_SLOT ? 0 : slots[corners[1]] == NO_SLOT ? 1 : 2;
-        buffers->last_corners[t] = (uint8_t)last;
         vertices[t] = corners[last];
         slots[corners[last]] = MIN(slots[corners[last]], (uint32_t)t);
         indices[3 * t] = corners[(last + 1) % 3];
@@ -70,18 +68,6 @@ uint32_t mesh_face(const struct mesh *mesh, size_t triangle)
         mesh->shape.facet_count > 0 ? mesh->shape.triangle_facets[triangle] : MODEL_NO_FACET;
     return (uint32_t)triangle << FACE_NUMBER_SHIFT | (vec3_dot(own, sum) < 0 ? FACE_INVERTED : 0) |
            MIN(facet, FACE_FACET);
-}
-
-static bool is_faceted(const struct mesh_shape *shape)
-{
-    for (size_t triangle = 0; triangle < shape->triangle_count; triangle++) {
-        struct vec3 sum, own;
-        normals_of(shape, triangle, &sum, &own);
-        if (fabs(vec3_dot(own, sum)) < 2.99999 * vec3_length(own)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 struct vertex mesh_vertex(const struct mesh *mesh, size_t index)
@@ -139,8 +125,6 @@ static void destroy(struct backend_data *data)
     glDeleteBuffers(
         3, (GLuint[]){buffers->vertex_buffer, buffers->extras_buffer, buffers->index_buffer});
     free(buffers->indices);
-    free(buffers->last_corners);
-    free(buffers->fine_tree);
     free(buffers);
 }
 
@@ -150,7 +134,6 @@ void mesh_buffers_upload(struct mesh *mesh)
     mesh->uploaded = &buffers->data;
     buffers->data.destroy = destroy;
     buffers->longest_edge = longest_edge(mesh);
-    buffers->faceted = is_faceted(&mesh->shape);
     size_t count;
     uint32_t *originals = assign_slots(mesh, buffers, &count);
     buffers->index_buffer = make_buffer(GL_ELEMENT_ARRAY_BUFFER, buffers->indices,

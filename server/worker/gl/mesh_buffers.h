@@ -7,11 +7,8 @@
 struct mesh_buffers {
     struct backend_data data;
     unsigned vertex_buffer, extras_buffer, index_buffer;
-    uint32_t *indices;           // The same as in the buffer.
-    uint8_t *last_corners;       // The corner on which each triangle ends there.
-    struct vec3 longest_edge;    // Along each axis.
-    bool faceted;                // Every normal is that of its triangle.
-    struct fine_tree *fine_tree; // NULL until it is first drawn that way.
+    uint32_t *indices;        // The same as in the buffer.
+    struct vec3 longest_edge; // Along each axis.
 };
 
 // NULL until it is uploaded.

@@ -7,25 +7,20 @@
 #include "worker/gl/screen.h"
 #include "worker/gl/textures.h"
 
-static void clear_albedo(const struct layout *layout)
-{
-    if (layout->roles[ATTACH_ALBEDO] != ROLE_NONE) {
-        glClearBufferfv(GL_COLOR, ATTACH_ALBEDO, (float[4]){0});
-    }
-}
-
 // All but the colour.
 static void clear(const struct layout *layout, const struct camera *camera)
 {
     if (layout->roles[ATTACH_LABELS] != ROLE_NONE) {
         glClearBufferuiv(GL_COLOR, ATTACH_LABELS, (GLuint[4]){0});
     }
-    clear_albedo(layout);
+    if (layout->roles[ATTACH_ALBEDO] != ROLE_NONE) {
+        glClearBufferfv(GL_COLOR, ATTACH_ALBEDO, (float[4]){0});
+    }
     // The projection has no far plane: the depth test stands in for it.
     glClearBufferfv(GL_DEPTH, 0, (float[]){(float)(camera->near / camera->far)});
 }
 
-void picture_draw_labels(struct gl_renderer *gl)
+static void draw_labels(struct gl_renderer *gl)
 {
     const struct camera *camera = gl->plan.list.params.camera;
     struct layout layout = {.width = camera->width,
@@ -76,14 +71,8 @@ static void draw_layers(const struct screen *screen, const struct layout *layout
     bool plain = screen_plain_background(screen, pass->features & FEATURE_HDR, background);
     targets_bind(&gl->targets, layout);
     glClearBufferfv(GL_COLOR, ATTACH_COLOR, background);
-    struct sieve *sieve = &gl->sieve;
-    if (sieve->on) { // The depth is there already.
-        clear_albedo(layout);
-    } else {
-        clear(layout, screen->camera);
-    }
+    clear(layout, screen->camera);
     draw_layer(gl, pass, LAYER_SOLID);
-    sieve->on = false;
     if (!plain) {
         targets_select(layout, 1u << ATTACH_COLOR);
         screen_draw_background(screen, pass);
@@ -92,18 +81,6 @@ static void draw_layers(const struct screen *screen, const struct layout *layout
     if (gl->plan.list.any_blended) {
         draw_blended(gl, pass);
     }
-}
-
-// Draws the solid items unshaded if that will save more than it takes.
-static bool sift(struct gl_renderer *gl, const struct camera *camera)
-{
-    if (!gl->culler.kernel || gl->plan.list.params.multisampled ||
-        !sieve_pays(&gl->plan.batches, camera)) {
-        return false;
-    }
-    picture_draw_labels(gl);
-    sieve_read(&gl->sieve, &gl->plan.batches, camera);
-    return true;
 }
 
 // Returns the image that holds it: ROLE_PICTURE if it is finished already. Where the visibility can
@@ -127,10 +104,6 @@ static enum role draw_instant(const struct screen *screen, const struct view *vi
     bool labels =
         *sink && !view->proxies && !multisampled && !list->any_blended && !list->any_unlabelled;
     *sink = labels ? NULL : *sink;
-    if (sift(gl, camera) && labels) {
-        readback_visibility(&gl->readback, &gl->plan, gl->frame, view->visibility);
-        labels = false;
-    }
     bool hdr = multisampled || nearby || quality->blur.on || quality->bloom.on ||
                list->any_blended || view->color.linear;
     pass.features |= FEATURE_COLOR | (labels ? FEATURE_LABELS : 0) | (hdr ? FEATURE_HDR : 0) |
@@ -213,7 +186,7 @@ void picture_draw(struct gl_renderer *gl, const struct view *view)
         draw_prepare(
             gl, (struct list_params){.camera = view->camera,
                                      .purpose = view->proxies ? PURPOSE_PROXIES : PURPOSE_LABELS});
-        picture_draw_labels(gl);
+        draw_labels(gl);
         readback_visibility(&gl->readback, &gl->plan, gl->frame, sink);
     }
 }

@@ -4,7 +4,4 @@
 
 void picture_draw(struct gl_renderer *gl, const struct view *view);
 
-// Draws the solid items of the plan unshaded, and leaves their labels bound.
-void picture_draw_labels(struct gl_renderer *gl);
-
 void picture_load(struct gl_renderer *gl, int slot, int width, int height, const void *rgba);

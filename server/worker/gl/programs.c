@@ -9,7 +9,6 @@
 #include "core/base/words.h"
 #include "shaders/color.h.h"
 #include "shaders/filters.h.h"
-#include "shaders/fine.vert.h"
 #include "shaders/frame.glsl.h"
 #include "shaders/light.h.h"
 #include "shaders/mesh.frag.h"
@@ -22,7 +21,6 @@
 #include "shaders/varyings.glsl.h"
 #include "worker/environment/environment_map.h"
 #include "worker/gl/attributes.h"
-#include "worker/gl/fine/raster.h"
 
 enum { MOST_PROGRAMS = 256 };
 
@@ -48,8 +46,7 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
 #define X(name) fprintf(out, "#define " #name " %d\n", !!(variant->features & FEATURE_##name));
     FEATURES(X)
 #undef X
-    fprintf(out, "#define REFLECTOR_BAND %f\n#define FINE_BLOCK %d\n", REFLECTOR_BAND_M,
-            FINE_BLOCK);
+    fprintf(out, "#define REFLECTOR_BAND %f\n", REFLECTOR_BAND_M);
     for (int step = 0; step < STEP_COUNT; step++) {
         fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
     }
@@ -103,9 +100,7 @@ static bool attach(GLuint program, GLenum stage, const char *preamble,
                               shader_portal_glsl,
                               shader_shading_glsl,
                               shader_varyings_glsl,
-                              !vertex                            ? shader_mesh_frag
-                              : variant->features & FEATURE_FINE ? shader_fine_vert
-                                                                 : shader_mesh_vert};
+                              vertex ? shader_mesh_vert : shader_mesh_frag};
     GLuint shader = glCreateShader(stage);
     glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),
                    screen ? for_screen : for_mesh, NULL);

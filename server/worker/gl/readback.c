@@ -29,8 +29,7 @@ static void deliver(struct readback *readback, const struct visibility_band *ban
 static void read_at_once(struct readback *readback, const struct destination *to,
                          struct draw_item *const *items)
 {
-    int pixels = readback->device->info.as_gpu ? HARDWARE_BAND : SOFTWARE_BAND;
-    int step = MIN(MAX(pixels / to->width, 1), to->height);
+    int step = MIN(MAX(READBACK_PIXELS / to->width, 1), to->height);
     ARRAY_RESERVE(readback->band, (size_t)to->channels * (size_t)step * (size_t)to->width);
     for (int row = 0; row < to->height; row += step) {
         struct visibility_band band = {.samples = readback->band.items,

@@ -5,8 +5,8 @@
 #include "worker/plan/backend.h"
 #include "worker/plan/draw_plan.h"
 
-// Pixels read back at a time: few enough to stay in the cache, or to keep a GPU's round trips few.
-enum { SOFTWARE_BAND = 1 << 15, HARDWARE_BAND = 1 << 22 };
+// Read back at a time, which bounds the memory and keeps the round trips few.
+enum { READBACK_PIXELS = 1 << 22 };
 
 // Where one drawn image is to go: to `rgb`, or else to `sink`.
 struct destination {

@@ -1,10 +1,7 @@
 // The state of the OpenGL ES back end, which the files of this folder share.
 #pragma once
-#include "worker/gl/cull/clip.h"
-#include "worker/gl/cull/cull.h"
-#include "worker/gl/cull/sieve.h"
+#include "worker/gl/clip.h"
 #include "worker/gl/driver/device.h"
-#include "worker/gl/fine/fine.h"
 #include "worker/gl/programs.h"
 #include "worker/gl/readback.h"
 #include "worker/gl/render_targets.h"
@@ -36,8 +33,5 @@ struct gl_renderer {
     unsigned vertex_array, streams[STREAMS], plane_texture;
     ARRAY(struct instance_attributes) instances;
     ARRAY(struct draw_call) calls;
-    struct culler culler;
     struct clipper clipper;
-    struct fine fine;
-    struct sieve sieve;
 };

@@ -93,7 +93,6 @@ static void describe(struct device *device)
     } else if (gl_has("GL_EXT_robustness")) {
         device->reset_status = (void *)eglGetProcAddress("glGetGraphicsResetStatusEXT");
     }
-    glGetIntegerv(GL_SUBPIXEL_BITS, &device->subpixel_bits);
 
     PFNGLCLIPCONTROLEXTPROC clip_control = (void *)eglGetProcAddress("glClipControlEXT");
     device->clip_control = clip_control && gl_has("GL_EXT_clip_control");

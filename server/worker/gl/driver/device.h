@@ -7,7 +7,7 @@ enum { DEVICE_LOST = 0x0507 }; // GL_CONTEXT_LOST.
 struct device {
     struct device_info info;
     bool clip_control; // Clip-space depth runs from 0 to 1.
-    int subpixel_bits, longest_texture;
+    int longest_texture;
     int half_float_samples; // The most that such a target can have; 0 if there can be none.
     void *display, *context;
     unsigned (*reset_status)(void); // NULL if the driver does not tell of resets.

@@ -1,4 +1,4 @@
-#include "worker/gl/cull/clip.h"
+#include "worker/gl/clip.h"
 
 // Edge length over distance, times focal length. Below it a driver errs by under 1/200 pixel.
 #define SAFE_RATIO 4e4
@@ -131,8 +131,7 @@ static void clip_triangle(struct clipper *clipper, const struct draw_item *item,
     }
 }
 
-void clip_item(struct clipper *clipper, const struct draw_item *item, const struct camera *camera,
-               const uint8_t *marks)
+void clip_item(struct clipper *clipper, const struct draw_item *item, const struct camera *camera)
 {
     const struct mesh *mesh = item->mesh;
     struct boundary planes[PLANES];
@@ -148,9 +147,14 @@ void clip_item(struct clipper *clipper, const struct draw_item *item, const stru
         outside[i] = (uint8_t)bits;
     }
     const uint32_t *corners = mesh->shape.triangles;
-    for (size_t i = 0; i < mesh->shape.triangle_count; i++, corners += 3) {
-        if ((!marks || marks[i]) && !clip_spares(clipper, corners) &&
-            (outside[corners[0]] & outside[corners[1]] & outside[corners[2]]) == 0) {
+    const uint32_t *indices = mesh_buffers_of(mesh)->indices;
+    for (size_t i = 0; i < mesh->shape.triangle_count; i++, corners += 3, indices += 3) {
+        unsigned a = outside[corners[0]], b = outside[corners[1]], c = outside[corners[2]];
+        if ((a | b | c) == 0) {
+            for (int k = 0; k < 3; k++) {
+                ARRAY_PUSH(clipper->indices, indices[k]);
+            }
+        } else if ((a & b & c) == 0) {
             clip_triangle(clipper, item, corners, mesh_face(mesh, i), planes);
         }
     }
@@ -159,6 +163,7 @@ void clip_item(struct clipper *clipper, const struct draw_item *item, const stru
 void clip_finish(struct clipper *clipper)
 {
     free(clipper->outside.items);
+    free(clipper->indices.items);
     free(clipper->vertices.items);
     free(clipper->extras.items);
 }
