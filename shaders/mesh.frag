@@ -9,6 +9,8 @@ layout(location = 0) out vec4 out_color; // Alpha may be the share of ambient li
 #endif
 #if LABELS
 layout(location = 1) out uvec2 out_label;
+#elif NEAREST
+layout(location = 1) out uvec4 out_nearest;
 #endif
 #if ALBEDO
 layout(location = 2) out vec4 out_albedo;
@@ -95,46 +97,16 @@ void shade(vec3 position)
 }
 #endif
 
-void main()
+// Whether the surface is there at all.
+bool is_present(vec3 position)
 {
+    bool present = true;
 #if ORTHOGRAPHIC
-    vec3 position = point_at(gl_FragCoord.xy, v_depth);
-#else
-    vec3 position = ray_at(gl_FragCoord.xy) / gl_FragCoord.w;
-#endif
-#if ORTHOGRAPHIC
-    float depth = u_near / v_depth;
-#elif CLIP_CONTROL
-    float depth = gl_FragCoord.z;
-#else
-    // The window's own depth is 0.5 + depth / 2, which has lost the small values.
-    float depth = u_near * gl_FragCoord.w;
-#endif
-#if PLANES
-    float on_plane = v_plane.x * gl_FragCoord.x + v_plane.y * gl_FragCoord.y + v_plane.z;
-    on_plane = ORTHOGRAPHIC == 1 ? u_near / max(on_plane, u_near) : on_plane;
-    gl_FragDepth = v_plane.w > 0.0 ? min(on_plane, v_plane.w) : depth;
-#elif !CLIP_CONTROL || ORTHOGRAPHIC
-    // Writing the depth undoes the polygon offset of draw.c.
-    gl_FragDepth = GROUND == 1 ? depth * (1.0 - 2e-6) - fwidth(depth) / 128.0 : depth;
-#endif
-
-#if LABELS
-    out_label = uvec2(v_label.x, v_label.y >> FACE_NUMBER_SHIFT);
-#endif
-#if COLOR
-    shade(position);
-#endif
-#if ORTHOGRAPHIC
-    if (v_depth < u_near) {
-        discard;
-    }
+    present = v_depth >= u_near;
 #endif
 #if RANGED
     vec2 reach = vec2(length(position), dot(frame.beyond, vec4(position, 1.0)));
-    if (any(lessThan(reach, frame.range.xz)) || any(greaterThan(reach, frame.range.yw))) {
-        discard;
-    }
+    present = present && !any(lessThan(reach, frame.range.xz)) && !any(greaterThan(reach, frame.range.yw));
 #endif
 #if CUTOUT
     // From the finest level, so that a hole's outline does not depend on how far away it is.
@@ -142,8 +114,43 @@ void main()
 #if TEXTURED
     alpha *= textureLod(u_color_map, v_uv, 0.0).a;
 #endif
-    if (alpha < u_material.x) {
+    present = present && alpha >= u_material.x;
+#endif
+    return present;
+}
+
+void main()
+{
+#if ORTHOGRAPHIC
+    float depth = v_depth;
+#else
+    float depth = 1.0 / gl_FragCoord.w;
+#endif
+    vec3 position = point_at(gl_FragCoord.xy, depth);
+    bool shown = is_present(position);
+#if NEAREST
+    depth = plane_depth(depth);
+    out_nearest = describe_nearest(depth);
+#elif TIES
+    // The nearest face is known by name, so no difference in rounding can leave a pixel undrawn.
+    uvec4 nearest = texelFetch(u_nearest, ivec2(gl_FragCoord.xy), 0);
+    shown = (MULTISAMPLED == 0 && nearest.y == face_key()) ||
+            (shown && !is_hidden(plane_depth(depth), nearest));
+#endif
+
+    // Without clip control the window's depth is 0.5 + z / 2, which has lost the small values.
+#if NEAREST || ORTHOGRAPHIC || !CLIP_CONTROL
+    float z = u_near / depth;
+    // Writing it undoes the polygon offset of draw.c.
+    gl_FragDepth = TIES == 0 ? z : MULTISAMPLED == 1 ? z + SLOPE_SLACK * fwidth(z) : 1.0;
+#endif
+#if LABELS
+    out_label = uvec2(v_label.x, v_label.y >> FACE_NUMBER_SHIFT);
+#endif
+#if COLOR
+    shade(position);
+#endif
+    if (!shown) {
         discard;
     }
-#endif
 }

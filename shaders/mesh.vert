@@ -5,16 +5,20 @@ invariant gl_Position;
 layout(location = 0) in vec3 a_position;
 layout(location = 1) in vec3 a_normal;
 layout(location = 2) in vec2 a_uv;
-layout(location = 3) in uint a_face; // Of the triangle that this vertex ends.
+layout(location = 3) in uvec4 a_face; // Of the triangle that this vertex ends, and its normal.
 layout(location = 4) in vec4 a_color;
 layout(location = 5) in vec2 a_second_uv;
 
 layout(location = 6) in mat3x4 instance_clip;
 layout(location = 9) in mat3x4 instance_normals;
 layout(location = 12) in mat3x4 instance_rest;
-layout(location = 15) in uvec2 i_label_planes;
+layout(location = 15) in uvec2 instance_label; // And its tolerance for ties.
 
-layout(binding = 5) uniform highp sampler2D u_planes;
+vec3 to_camera(vec4 own)
+{
+    vec3 clip = own * instance_clip, across = vec3(clip.xy, ORTHOGRAPHIC == 1 ? own.w : clip.z);
+    return vec3(dot(u_lens[0].xyz, across), dot(u_lens[1].xyz, across), clip.z);
+}
 
 void main()
 {
@@ -32,15 +36,16 @@ void main()
 
     vec3 normal = mat3(instance_normals) * a_normal;
     vec4 uv = vec4(a_uv, SECOND_UV == 1 ? a_second_uv : vec2(0.0));
-#if LABELS || LIT
-    v_label = uvec2(i_label_planes.x, a_face); // Flat values come from a triangle's last vertex.
+#if LABELS || LIT || NEAREST || TIES
+    v_label = uvec2(instance_label.x, a_face.x); // Flat values come from a triangle's last vertex.
 #endif
-#if PLANES
-    uint facet = a_face & FACE_FACET;
-    uint plane = i_label_planes.y + facet;
-    v_plane = facet == FACE_FACET
-                  ? vec4(0.0)
-                  : texelFetch(u_planes, ivec2(plane % PLANE_COLUMNS, plane / PLANE_COLUMNS), 0);
+#if NEAREST || TIES
+    // Measured from the origin, because the vertex may be far away.
+    vec3 own = uintBitsToFloat(a_face.yzw), facing = normalize(mat3(instance_normals) * own);
+    vec3 origin = to_camera(vec4(0.0, 0.0, 0.0, 1.0)), lift = to_camera(vec4(own, 0.0));
+    v_plane = vec4(facing, dot(facing, origin) + dot(facing, lift) * dot(own, position.xyz));
+    v_leeway = vec2(uintBitsToFloat(instance_label.y),
+                    length(origin) + length(lift) * dot(abs(own), abs(position.xyz)));
 #endif
 #if VERTEX_COLORS
     v_color = color * vec4(a_color.rgb, EVEN_ALPHA == 1 ? 1.0 : a_color.a);

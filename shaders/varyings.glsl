@@ -6,6 +6,8 @@ layout(location = 1) uniform vec4 u_material; // Cut-off, normal scale, occlusio
 layout(location = 2) uniform vec2 u_map_share; // How far the map sets roughness, and metalness.
 // For each map: two rows that take both sets of coordinates to its own, and an offset.
 layout(location = 3) uniform vec4 u_mapping[15];
+// The rows from clip-space x, y and w to the camera's x and y. w: a pixel's size in clip space.
+layout(location = 18) uniform vec4 u_lens[2];
 
 vec2 mapped(int map, vec4 uv)
 {
@@ -13,14 +15,16 @@ vec2 mapped(int map, vec4 uv)
            u_mapping[3 * map + 2].xy;
 }
 
-#if LABELS || LIT
+#if LABELS || LIT || NEAREST || TIES
 flat VARYING uvec2 v_label; // The item, and the face.
 #endif
 #if ORTHOGRAPHIC
 VARYING float v_depth;
 #endif
-#if PLANES
-flat VARYING vec4 v_plane; // Depth is dot(xyz, (x, y, 1)), and at most w. No plane if w is 0.
+#if NEAREST || TIES
+flat VARYING vec4 v_plane; // The triangle's, in the camera's frame: dot(xyz, point) = w.
+// In metres: its item's tolerance for ties, and the size of the numbers that went into the plane.
+flat VARYING vec2 v_leeway;
 #endif
 #if VERTEX_COLORS
 VARYING vec4 v_color;

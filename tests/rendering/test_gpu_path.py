@@ -83,7 +83,7 @@ def test_a_gpu_gets_one_upload_and_whole_instances_and_is_read_a_frame_late(driv
     world.capture(orbit(6), "instance")
     calls = [call for call in driver.trace() if call[0] != "fill"]
     assert [name for name, _ in calls].count("upload") == 2  # Its vertices and its indices.
-    assert [number for name, number in calls if name == "triangles"] == [500] * 6
+    assert [number for name, number in calls if name == "triangles"] == [500] * 12  # Twice each.
     order = [name for name, _ in calls if name in ("fence", "map")]
     assert order[:3] == ["fence", "fence", "map"] and order.count("map") == 6
 

@@ -21,7 +21,7 @@ void attributes_declare(void)
     declare(0, BINDING_VERTICES, offsetof(struct vertex, position), 3, GL_FLOAT);
     declare(1, BINDING_VERTICES, offsetof(struct vertex, normal), 3, GL_FLOAT);
     declare(2, BINDING_VERTICES, offsetof(struct vertex, uv), 2, GL_FLOAT);
-    declare(3, BINDING_VERTICES, offsetof(struct vertex, face), 1, GL_UNSIGNED_INT);
+    declare(3, BINDING_VERTICES, offsetof(struct vertex, face), 4, GL_UNSIGNED_INT);
     declare(FIRST_EXTRA, BINDING_EXTRAS, offsetof(struct vertex_extras, color), 4, GL_FLOAT);
     declare(FIRST_EXTRA + 1, BINDING_EXTRAS, offsetof(struct vertex_extras, second_uv), 2,
             GL_FLOAT);

@@ -107,7 +107,7 @@ static void cut(struct polygon *polygon, const struct boundary *plane)
     *polygon = kept;
 }
 
-static void add_corner(struct clipper *clipper, const struct corner *corner, uint32_t face)
+static void add_corner(struct clipper *clipper, const struct corner *corner, struct face face)
 {
     const double *v = corner->values;
     ARRAY_PUSH(clipper->vertices,
@@ -116,7 +116,7 @@ static void add_corner(struct clipper *clipper, const struct corner *corner, uin
 }
 
 static void clip_triangle(struct clipper *clipper, const struct draw_item *item,
-                          const uint32_t *corners, uint32_t face,
+                          const uint32_t *corners, struct face face,
                           const struct boundary planes[PLANES])
 {
     struct polygon polygon = {

@@ -4,8 +4,9 @@
 
 #include "worker/gl/materials.h"
 #include "worker/gl/mesh_buffers.h"
+#include "worker/plan/coplanar.h"
 
-enum { UNIFORM_NEAR = 0, PLANE_UNIT = 5 };
+enum { UNIFORM_NEAR = 0, UNIFORM_LENS = 18, NEAREST_UNIT = 5 };
 
 struct draw_call {
     enum {
@@ -24,25 +25,16 @@ void draw_init(struct gl_renderer *gl)
     glBindVertexArray(gl->vertex_array);
     attributes_declare();
     glGenBuffers(STREAMS, gl->streams);
-    glGenTextures(1, &gl->plane_texture);
-    glActiveTexture(GL_TEXTURE0 + PLANE_UNIT);
-    glBindTexture(GL_TEXTURE_2D, gl->plane_texture);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 
     glDisable(GL_DITHER);
     glEnable(GL_DEPTH_TEST);
     glDepthFunc(GL_GEQUAL);
-    // The ground loses every tie, by more than the driver's rounding. mesh.frag has the same
-    // numbers.
-    glPolygonOffset(-1.0f / 128, -16);
 }
 
 void draw_finish(struct gl_renderer *gl)
 {
     glDeleteVertexArrays(1, &gl->vertex_array);
     glDeleteBuffers(STREAMS, gl->streams);
-    glDeleteTextures(1, &gl->plane_texture);
     clip_finish(&gl->clipper);
     free(gl->instances.items);
     free(gl->calls.items);
@@ -56,7 +48,7 @@ static struct instance_attributes describe_instance(const struct draw_item *item
     struct instance_attributes instance = {.stretch = item->record->stretch,
                                            .roughness = material->roughness,
                                            .metalness = material->metalness,
-                                           .first_plane = item->first_plane};
+                                           .tolerance = (float)coplanar_tolerance(item, item)};
     memcpy(instance.origin, item->origin, sizeof instance.origin);
     struct affine projection = item_projection(item, camera, item->anchor);
     for (int column = 0; column < 4; column++) {
@@ -95,30 +87,29 @@ static void fill_buffer(const struct gl_renderer *gl, enum stream buffer, const 
 #define FILL_BUFFER(gl, buffer, array) \
     fill_buffer(gl, buffer, (array).items, (array).count * sizeof *(array).items)
 
-void draw_prepare(struct gl_renderer *gl, struct list_params params)
-{
-    draw_plan_make(&gl->plan, gl->evaluator, gl->frame, params);
-    struct coplanar *coplanar = &gl->plan.coplanar;
-    size_t rows = (coplanar->planes.count + PLANE_COLUMNS - 1) / PLANE_COLUMNS;
-    if (rows > 0) {
-        ARRAY_RESERVE(coplanar->planes, rows * PLANE_COLUMNS);
-        glActiveTexture(GL_TEXTURE0 + PLANE_UNIT);
-        glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32F, PLANE_COLUMNS, (GLsizei)rows, 0, GL_RGBA,
-                     GL_FLOAT, coplanar->planes.items);
-    }
-}
-
 static struct variant variant_of(const struct draw_item *item, const struct variant *pass)
 {
-    uint32_t own =
-        (item->planar ? FEATURE_PLANES : 0) | (item->instance->terrain ? FEATURE_GROUND : 0);
-    if (!(pass->features & FEATURE_COLOR)) {
-        return (struct variant){.features = pass->features | own |
-                                            materials_outline_features(&item->material)};
-    }
     struct variant variant = *pass;
-    variant.features |= own | materials_color_features(item);
+    variant.features |=
+        pass->features & FEATURE_COLOR
+            ? materials_color_features(item)
+            : materials_outline_features(&item->material) | (item->ranged ? FEATURE_RANGED : 0);
     return variant;
+}
+
+static void set_lens(const struct camera *camera, uint32_t features)
+{
+    double half_width = camera->width / 2.0, half_height = camera->height / 2.0;
+    double y[] = {half_height / camera->fy, (half_height - 0.5 - camera->cy) / camera->fy};
+    const float lens[2][4] = {{half_width / camera->fx, -camera->skew * y[0] / camera->fx,
+                               (half_width - 0.5 - camera->cx - camera->skew * y[1]) / camera->fx,
+                               1 / half_width},
+                              {0, y[0], y[1], 1 / half_height}};
+    glUniform4fv(programs_uniform(UNIFORM_LENS), 2, lens[0]);
+    // Samples keep a depth that is a little too far, so that what ties with them passes.
+    bool yields = (features & FEATURE_MULTISAMPLED) && !(features & FEATURE_TIES);
+    glUniform1f(programs_uniform(UNIFORM_NEAR),
+                (float)camera->near * (yields ? 1 - DEPTH_SLACK : 1));
 }
 
 static bool set_style(struct gl_renderer *gl, const struct variant *pass,
@@ -128,11 +119,10 @@ static bool set_style(struct gl_renderer *gl, const struct variant *pass,
     if (!programs_use(&gl->programs, &variant)) {
         return false;
     }
-    glUniform1f(programs_uniform(UNIFORM_NEAR), (float)gl->plan.list.params.camera->near);
+    set_lens(gl->plan.list.params.camera, variant.features);
     materials_bind(gl, item, variant.features);
     attributes_enable_extras(mesh_buffers_of(item->mesh)->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
-    (item->instance->terrain ? glEnable : glDisable)(GL_POLYGON_OFFSET_FILL);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.
     return true;
 }
@@ -213,26 +203,106 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
     }
 }
 
-void draw_layer(struct gl_renderer *gl, const struct variant *pass, enum layer layer)
+void draw_prepare(struct gl_renderer *gl, struct list_params params)
 {
     const struct batches *batches = &gl->plan.batches;
     struct clipper *clipper = &gl->clipper;
-    size_t first = layer == LAYER_SOLID ? 0 : batches->solid_runs;
-    size_t end = layer == LAYER_SOLID ? batches->solid_runs : batches->runs.count;
-    gl->calls.count = gl->instances.count = 0;
+    draw_plan_make(&gl->plan, gl->evaluator, gl->frame, params);
+    gl->calls.count = gl->solid_calls = gl->instances.count = 0;
     clipper->indices.count = clipper->vertices.count = clipper->extras.count = 0;
-    for (size_t number = first; number < end; number++) {
+    for (size_t number = 0; number < batches->runs.count; number++) {
         struct batch run = batches->runs.items[number];
         for (uint32_t i = 0; i < run.count; i++) {
             add_item(gl, run.first + i, i > 0);
         }
+        gl->solid_calls = number < batches->solid_runs ? gl->calls.count : gl->solid_calls;
     }
     FILL_BUFFER(gl, STREAM_INSTANCES, gl->instances);
     FILL_BUFFER(gl, STREAM_INDICES, clipper->indices);
     FILL_BUFFER(gl, STREAM_PIECES, clipper->vertices);
     FILL_BUFFER(gl, STREAM_PIECE_EXTRAS, clipper->extras);
-    ARRAY_EACH (gl->calls, call) {
-        issue(gl, pass, call);
+}
+
+static void issue_all(struct gl_renderer *gl, struct variant pass, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        issue(gl, &pass, &gl->calls.items[i]);
     }
+}
+
+void draw_depth(struct gl_renderer *gl)
+{
+    issue_all(gl, (struct variant){0}, 0, gl->solid_calls);
+}
+
+// The projection has no far plane: the depth test stands in for it.
+static void clear_depth(const struct camera *camera)
+{
+    glClearBufferfv(GL_DEPTH, 0, (float[]){(float)(camera->near / camera->far)});
+}
+
+static void find_nearest(struct gl_renderer *gl, const struct variant *pass)
+{
+    const struct camera *camera = gl->plan.list.params.camera;
+    struct layout layout = {.width = camera->width,
+                            .height = camera->height,
+                            .roles = {[ATTACH_LABELS] = ROLE_NEAREST, [ATTACH_DEPTH] = ROLE_DEPTH}};
+    union {
+        float depth;
+        GLuint words[4];
+    } nothing = {.words = {0}};
+    nothing.depth = (float)camera->far;
+    targets_bind(&gl->targets, &layout);
+    glClearBufferuiv(GL_COLOR, ATTACH_LABELS, nothing.words);
+    clear_depth(camera);
+    uint32_t features = FEATURE_NEAREST | (pass->features & FEATURE_ORTHOGRAPHIC);
+    issue_all(gl, (struct variant){.features = features}, 0, gl->solid_calls);
+    targets_read(&gl->targets, NEAREST_UNIT, ROLE_NEAREST, camera->width, camera->height);
+}
+
+// With single samples the shader decides, and the depth test only spares it what is well hidden.
+static void issue_ties(struct gl_renderer *gl, struct variant pass, size_t first, size_t end)
+{
+    bool multisampled = gl->plan.list.params.multisampled;
+    pass.features |= FEATURE_TIES | (multisampled ? FEATURE_MULTISAMPLED : 0);
+    glPolygonOffset(multisampled ? SLOPE_SLACK : 1, multisampled ? 0 : 1 << 18);
+    glEnable(GL_POLYGON_OFFSET_FILL);
+    glDepthMask(GL_FALSE);
+    issue_all(gl, pass, first, end);
+    glDepthMask(GL_TRUE);
     glDisable(GL_POLYGON_OFFSET_FILL);
+}
+
+void draw_solid(struct gl_renderer *gl, const struct layout *layout, const struct variant *pass,
+                const float background[4])
+{
+    find_nearest(gl, pass);
+    targets_bind(&gl->targets, layout);
+    if (layout->roles[ATTACH_COLOR] != ROLE_NONE) {
+        glClearBufferfv(GL_COLOR, ATTACH_COLOR, background);
+    }
+    if (layout->roles[ATTACH_LABELS] != ROLE_NONE) {
+        glClearBufferuiv(GL_COLOR, ATTACH_LABELS, (GLuint[4]){0});
+    }
+    if (layout->roles[ATTACH_ALBEDO] != ROLE_NONE) {
+        glClearBufferfv(GL_COLOR, ATTACH_ALBEDO, (float[4]){0});
+    }
+    // Each sample needs a depth of its own, and a colour for where its face is hidden at the
+    // centre.
+    if (layout->multisampled) {
+        struct variant plain = *pass;
+        plain.features |= FEATURE_MULTISAMPLED;
+        clear_depth(gl->plan.list.params.camera);
+        issue_all(gl, plain, 0, gl->solid_calls);
+    }
+    issue_ties(gl, *pass, 0, gl->solid_calls);
+}
+
+void draw_blended(struct gl_renderer *gl, const struct variant *pass)
+{
+    glEnable(GL_BLEND);
+    // Alpha is the share of ambient light, which fades along with the light behind.
+    glBlendFuncSeparate(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA, GL_ZERO, GL_ONE_MINUS_SRC_ALPHA);
+    issue_ties(gl, *pass, gl->solid_calls, gl->calls.count);
+    glDisable(GL_BLEND);
 }

@@ -7,8 +7,7 @@
 
 #define NO_SLOT UINT32_MAX
 
-_Static_assert(LIMIT_MODEL_TRIANGLES - 1 <= UINT32_MAX >> FACE_NUMBER_SHIFT &&
-                   (int)MODEL_MAX_FACETS <= (int)FACE_FACET,
+_Static_assert(LIMIT_MODEL_TRIANGLES - 1 <= UINT32_MAX >> FACE_NUMBER_SHIFT,
                "a face must fit its bits");
 
 // Fills the indices, and returns for each slot the vertex of the model that it copies.
@@ -46,28 +45,19 @@ static uint32_t *assign_slots(const struct mesh *mesh, struct mesh_buffers *buff
     return vertices;
 }
 
-// The sum of the corners' normals, and the triangle's own of any length.
-static void normals_of(const struct mesh_shape *shape, size_t triangle, struct vec3 *sum,
-                       struct vec3 *own)
+struct face mesh_face(const struct mesh *mesh, size_t triangle)
 {
-    struct vec3 p[3];
-    *sum = (struct vec3){0};
+    const struct mesh_shape *shape = &mesh->shape;
+    struct vec3 p[3], sum = {0};
     for (size_t i = 0; i < 3; i++) {
         size_t vertex = shape->triangles[3 * triangle + i];
         p[i] = vec3_from_floats(&shape->positions[3 * vertex]);
-        *sum = vec3_add(*sum, vec3_from_floats(&shape->normals[3 * vertex]));
+        sum = vec3_add(sum, vec3_from_floats(&shape->normals[3 * vertex]));
     }
-    *own = vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0]));
-}
-
-uint32_t mesh_face(const struct mesh *mesh, size_t triangle)
-{
-    struct vec3 sum, own;
-    normals_of(&mesh->shape, triangle, &sum, &own);
-    uint32_t facet =
-        mesh->shape.facet_count > 0 ? mesh->shape.triangle_facets[triangle] : MODEL_NO_FACET;
-    return (uint32_t)triangle << FACE_NUMBER_SHIFT | (vec3_dot(own, sum) < 0 ? FACE_INVERTED : 0) |
-           MIN(facet, FACE_FACET);
+    struct vec3 own = vec3_unit(vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0])));
+    return (struct face){.bits = (uint32_t)triangle << FACE_NUMBER_SHIFT |
+                                 (vec3_dot(own, sum) < 0 ? FACE_INVERTED : 0),
+                         .normal = {(float)own.x, (float)own.y, (float)own.z}};
 }
 
 struct vertex mesh_vertex(const struct mesh *mesh, size_t index)
@@ -142,8 +132,9 @@ void mesh_buffers_upload(struct mesh *mesh)
     struct vertex *vertices = memory_resize(NULL, count, sizeof *vertices);
     for (size_t slot = 0; slot < count; slot++) {
         vertices[slot] = mesh_vertex(mesh, originals[slot]);
-        vertices[slot].face =
-            slot < mesh->shape.triangle_count ? mesh_face(mesh, slot) : FACE_FACET;
+        if (slot < mesh->shape.triangle_count) {
+            vertices[slot].face = mesh_face(mesh, slot);
+        }
     }
     buffers->vertex_buffer = make_buffer(GL_ARRAY_BUFFER, vertices, count * sizeof *vertices);
     free(vertices);

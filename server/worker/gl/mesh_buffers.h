@@ -22,4 +22,4 @@ void mesh_buffers_upload(struct mesh *mesh);
 // One of the shape's vertices, without a face.
 struct vertex mesh_vertex(const struct mesh *mesh, size_t index);
 struct vertex_extras mesh_extras(const struct mesh *mesh, size_t index);
-uint32_t mesh_face(const struct mesh *mesh, size_t triangle);
+struct face mesh_face(const struct mesh *mesh, size_t triangle);

@@ -7,28 +7,13 @@
 #include "worker/gl/screen.h"
 #include "worker/gl/textures.h"
 
-// All but the colour.
-static void clear(const struct layout *layout, const struct camera *camera)
-{
-    if (layout->roles[ATTACH_LABELS] != ROLE_NONE) {
-        glClearBufferuiv(GL_COLOR, ATTACH_LABELS, (GLuint[4]){0});
-    }
-    if (layout->roles[ATTACH_ALBEDO] != ROLE_NONE) {
-        glClearBufferfv(GL_COLOR, ATTACH_ALBEDO, (float[4]){0});
-    }
-    // The projection has no far plane: the depth test stands in for it.
-    glClearBufferfv(GL_DEPTH, 0, (float[]){(float)(camera->near / camera->far)});
-}
-
 static void draw_labels(struct gl_renderer *gl)
 {
     const struct camera *camera = gl->plan.list.params.camera;
     struct layout layout = {.width = camera->width,
                             .height = camera->height,
                             .roles = {[ATTACH_LABELS] = ROLE_LABELS, [ATTACH_DEPTH] = ROLE_DEPTH}};
-    targets_bind(&gl->targets, &layout);
-    clear(&layout, camera);
-    draw_layer(gl, &(struct variant){.features = FEATURE_LABELS}, LAYER_SOLID);
+    draw_solid(gl, &layout, &(struct variant){.features = FEATURE_LABELS}, NULL);
 }
 
 static struct variant set_light(struct gl_renderer *gl, const struct view *view)
@@ -52,27 +37,13 @@ static struct variant set_light(struct gl_renderer *gl, const struct view *view)
     return lighting_upload(&params);
 }
 
-static void draw_blended(struct gl_renderer *gl, const struct variant *pass)
-{
-    glEnable(GL_BLEND);
-    // Alpha is the share of ambient light, which fades along with the light behind.
-    glBlendFuncSeparate(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA, GL_ZERO, GL_ONE_MINUS_SRC_ALPHA);
-    glDepthMask(GL_FALSE);
-    draw_layer(gl, pass, LAYER_BLENDED);
-    glDepthMask(GL_TRUE);
-    glDisable(GL_BLEND);
-}
-
 static void draw_layers(const struct screen *screen, const struct layout *layout,
                         const struct variant *pass)
 {
     struct gl_renderer *gl = screen->gl;
     float background[4];
     bool plain = screen_plain_background(screen, pass->features & FEATURE_HDR, background);
-    targets_bind(&gl->targets, layout);
-    glClearBufferfv(GL_COLOR, ATTACH_COLOR, background);
-    clear(layout, screen->camera);
-    draw_layer(gl, pass, LAYER_SOLID);
+    draw_solid(gl, layout, pass, background);
     if (!plain) {
         targets_select(layout, 1u << ATTACH_COLOR);
         screen_draw_background(screen, pass);

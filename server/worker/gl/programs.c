@@ -18,9 +18,11 @@
 #include "shaders/screen.frag.h"
 #include "shaders/screen.vert.h"
 #include "shaders/shading.glsl.h"
+#include "shaders/ties.glsl.h"
 #include "shaders/varyings.glsl.h"
 #include "worker/environment/environment_map.h"
 #include "worker/gl/attributes.h"
+#include "worker/plan/coplanar.h"
 
 enum { MOST_PROGRAMS = 256 };
 
@@ -47,15 +49,21 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
     FEATURES(X)
 #undef X
     fprintf(out, "#define REFLECTOR_BAND %f\n", REFLECTOR_BAND_M);
+#define DEFINE(name, format) fprintf(out, "#define " #name " " format "\n", name)
+    DEFINE(COPLANAR_SINE, "%e");
+    DEFINE(DEPTH_SLACK, "%e");
+    DEFINE(SLOPE_SLACK, "%e");
+    DEFINE(FACE_INVERTED, "%du");
+    DEFINE(FACE_NUMBER_SHIFT, "%d");
+#undef DEFINE
     for (int step = 0; step < STEP_COUNT; step++) {
         fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
     }
     fprintf(out,
             "#define STEP %d\n#define TONE %d\n#define CLIP_CONTROL %d\n#define MOST_LIGHTS %d\n"
-            "#define ENVIRONMENT_LEVELS %d\n#define FACE_FACET %du\n#define FACE_INVERTED %du\n"
-            "#define FACE_NUMBER_SHIFT %d\n#define PLANE_COLUMNS %du\n#define EACH_LIGHT",
+            "#define ENVIRONMENT_LEVELS %d\n#define EACH_LIGHT",
             variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS,
-            ENVIRONMENT_MAP_LEVELS, FACE_FACET, FACE_INVERTED, FACE_NUMBER_SHIFT, PLANE_COLUMNS);
+            ENVIRONMENT_MAP_LEVELS);
     for (int i = 0; i < variant->light_count; i++) {
         const struct light_variant *light = &variant->lights[i];
         fprintf(out, " ADD_LIGHT(%d, %d, %d, %s)", i, light->type, light->maps,
@@ -100,6 +108,7 @@ static bool attach(GLuint program, GLenum stage, const char *preamble,
                               shader_portal_glsl,
                               shader_shading_glsl,
                               shader_varyings_glsl,
+                              vertex ? "" : shader_ties_glsl,
                               vertex ? shader_mesh_vert : shader_mesh_frag};
     GLuint shader = glCreateShader(stage);
     glShaderSource(shader, screen ? COUNT_OF(for_screen) : COUNT_OF(for_mesh),

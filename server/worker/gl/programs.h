@@ -11,8 +11,8 @@
 #define FEATURES(X)                                                                           \
     X(LABELS) X(COLOR) X(LIT) X(GLOSSY) X(EMISSIVE) X(VERTEX_COLORS) X(SECOND_UV) X(TEXTURED) \
     X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT) X(BLENDED)    \
-    X(EVEN_ALPHA) X(PLANES) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG) X(ENVIRONMENT)           \
-    X(ORTHOGRAPHIC) X(RANGED) X(PORTAL_TEXTURE) X(PORTAL_EFFECTS) X(PLANAR) X(GROUND)
+    X(EVEN_ALPHA) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG) X(ENVIRONMENT) X(ORTHOGRAPHIC)     \
+    X(RANGED) X(PORTAL_TEXTURE) X(PORTAL_EFFECTS) X(PLANAR) X(NEAREST) X(TIES) X(MULTISAMPLED)
 
 enum feature_bit {
 #define X(name) FEATURE_BIT_##name,
@@ -26,6 +26,11 @@ enum feature {
 #undef X
 };
 // clang-format on
+
+// What the depth test forgives a sample that may tie: a share of its depth, and its slope over a
+// share of a pixel. Drivers round vertices to 1/256 pixel.
+#define DEPTH_SLACK 3e-5f
+#define SLOPE_SLACK (1.0f / 64)
 
 // The passes of screen.frag. Those up to STEP_SKY draw the background.
 enum screen_step {

@@ -24,13 +24,16 @@ static GLenum format_of(const struct render_targets *targets, enum role role)
 {
     return holds_light(role) && targets->half_float_samples > 0 ? GL_RGBA16F
            : role == ROLE_LABELS                                ? GL_RG32UI
+           : role == ROLE_NEAREST                               ? GL_RGBA32UI
            : role == ROLE_DEPTH                                 ? GL_DEPTH_COMPONENT32F
                                                                 : GL_RGBA8;
 }
 
 static size_t bytes_of(const struct render_target *target)
 {
-    size_t texel = holds_light(target->role) || target->role == ROLE_LABELS ? 8 : 4;
+    size_t texel = target->role == ROLE_NEAREST                               ? 16
+                   : holds_light(target->role) || target->role == ROLE_LABELS ? 8
+                                                                              : 4;
     return texel * (size_t)target->width * (size_t)target->height *
            (target->multisampled ? TARGETS_SAMPLES : 1);
 }
@@ -47,8 +50,8 @@ static void create(const struct render_targets *targets, struct render_target *t
                                          target->height);
         return;
     }
-    GLint filter =
-        target->role == ROLE_DEPTH || target->role == ROLE_LABELS ? GL_NEAREST : GL_LINEAR;
+    bool exact = format == GL_DEPTH_COMPONENT32F || format == GL_RG32UI || format == GL_RGBA32UI;
+    GLint filter = exact ? GL_NEAREST : GL_LINEAR;
     glGenTextures(1, &target->name);
     glActiveTexture(GL_TEXTURE0 + SCRATCH_UNIT);
     glBindTexture(GL_TEXTURE_2D, target->name);

@@ -9,6 +9,7 @@ enum role {
     ROLE_PICTURE, // sRGB in 8 bits, as is the next.
     ROLE_SMOOTHED,
     ROLE_LABELS,
+    ROLE_NEAREST, // See ties.glsl. It takes the labels' attachment.
     ROLE_DEPTH,
     ROLE_ALBEDO,
     ROLE_LIGHT, // Linear in half floats, as are the rest.

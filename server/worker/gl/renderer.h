@@ -30,8 +30,9 @@ struct gl_renderer {
     uint64_t uploads;                // Of meshes and textures, so far.
 
     // Of draw.c.
-    unsigned vertex_array, streams[STREAMS], plane_texture;
+    unsigned vertex_array, streams[STREAMS];
     ARRAY(struct instance_attributes) instances;
     ARRAY(struct draw_call) calls;
+    size_t solid_calls; // The rest are blended.
     struct clipper clipper;
 };

@@ -64,7 +64,7 @@ static void refresh(struct gl_renderer *gl, int index, const struct camera *came
     glViewport(0, 0, shadows->size, shadows->size);
     glClearBufferfv(GL_DEPTH, 0, (float[]){0});
     draw_prepare(gl, (struct list_params){.camera = camera, .purpose = PURPOSE_SHADOW});
-    draw_layer(gl, &(struct variant){0}, LAYER_SOLID);
+    draw_depth(gl);
     wanted.moment.serial =
         gl->evaluator->tiles.overrun ? 0 : wanted.moment.serial; // Casters were missing.
     *layer = wanted;

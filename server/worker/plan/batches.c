@@ -1,9 +1,10 @@
 #include "worker/plan/batches.h"
 
-enum { GRID_SIDE = 128 };
+#include "worker/plan/coplanar.h"
+
+enum { GRID_SIDE = 32 };
 
 struct ranked_item {
-    double furthest;
     struct draw_item *item;
     uint32_t batch;
 };
@@ -12,21 +13,6 @@ struct open_batch {
     const struct draw_item *item; // NULL in an empty entry.
     uint32_t number;              // From 1.
 };
-
-static int compare_places(const struct ranked_item *a, const struct ranked_item *b)
-{
-    const struct vec3 *first = &a->item->centre, *second = &b->item->centre;
-    return a->furthest != b->furthest ? ORDER_OF(a->furthest, b->furthest)
-           : first->x != second->x    ? ORDER_OF(first->x, second->x)
-                                      : ORDER_OF(first->y, second->y);
-}
-
-static int compare_by_place(const void *left, const void *right)
-{
-    const struct ranked_item *a = left, *b = right;
-    int order = compare_places(a, b);
-    return order != 0 ? order : item_order(a->item, b->item);
-}
 
 static int compare_for_drawing(const void *left, const void *right)
 {
@@ -37,37 +23,12 @@ static int compare_for_drawing(const void *left, const void *right)
                : first != second                    ? ORDER_OF(second, first)
                                                     : item_order(a->item, b->item);
     }
-    return a->item->coplanar != b->item->coplanar ? ORDER_OF(b->item->coplanar, a->item->coplanar)
-           : a->item->coplanar                    ? item_order(a->item, b->item)
-                                                  : compare_by_place(a, b);
-}
-
-static void rank(struct batches *batches, struct draw_list *list)
-{
-    batches->ranked.count = 0;
-    ARRAY_EACH (list->items, item) {
-        ARRAY_PUSH(batches->ranked, (struct ranked_item){item->centre.z + item->radius, item, 0});
-    }
-    ARRAY_SORT(batches->ranked, compare_by_place);
-    // Copies of a mesh in one place tie everywhere, flat or not.
-    struct ranked_item *ranked = batches->ranked.items;
-    bool any_coplanar = false;
-    for (size_t i = 0; i < batches->ranked.count; i++) {
-        if (i > 0 && compare_places(&ranked[i - 1], &ranked[i]) == 0) {
-            ranked[i - 1].item->coplanar = ranked[i].item->coplanar = true;
-            ranked[i - 1].item->twinned = ranked[i].item->twinned = true;
-        }
-        any_coplanar |= ranked[i].item->coplanar;
-    }
-    if (any_coplanar || list->any_blended) {
-        ARRAY_SORT(batches->ranked, compare_for_drawing);
-    }
+    return coplanar_order(a->item, b->item);
 }
 
 static uint32_t state_of(const struct draw_item *item)
 {
-    return (uint32_t)(item->mirrored | item->one_sided << 1 | item->planar << 2 |
-                      item->ranged << 3);
+    return (uint32_t)(item->mirrored | item->one_sided << 1 | item->ranged << 2);
 }
 
 // The number, from 1, of the latest batch that the item could join; 0 for none.
@@ -98,7 +59,7 @@ static void join(struct batches *batches, struct ranked_item *ranked, uint32_t e
     batches->runs.items[*latest - 1].count++;
 }
 
-// A coplanar item may be drawn before earlier ones that it does not overlap. The grid holds, for
+// An item may be drawn before earlier ones that it does not overlap. The grid holds, for
 // each part of the picture, the last batch that draws there.
 static void join_in_order(struct batches *batches, struct ranked_item *ranked,
                           uint32_t grid[GRID_SIDE][GRID_SIDE], const struct camera *camera)
@@ -123,26 +84,28 @@ static void join_in_order(struct batches *batches, struct ranked_item *ranked,
 
 void batches_plan(struct batches *batches, struct draw_list *list, const struct camera *camera)
 {
-    rank(batches, list);
+    batches->ranked.count = 0;
+    ARRAY_EACH (list->items, item) {
+        ARRAY_PUSH(batches->ranked, (struct ranked_item){.item = item});
+    }
+    ARRAY_SORT(batches->ranked, compare_for_drawing);
     batches->runs.count = 0;
     ARRAY_RESIZE(batches->latest, 2 * list->items.count);
     memset(batches->latest.items, 0, batches->latest.count * sizeof *batches->latest.items);
     batches->solid_runs = 0;
-    uint32_t(*grid)[GRID_SIDE] = NULL;
+    uint32_t grid[GRID_SIDE][GRID_SIDE] = {0};
     ARRAY_EACH (batches->ranked, ranked) {
         if (ranked->item->blended) {
             join(batches, ranked, (uint32_t)batches->runs.count);
             continue;
         }
-        if (ranked->item->coplanar) {
-            grid = grid ? grid : memory_zeroed(GRID_SIDE, sizeof *grid);
-            join_in_order(batches, ranked, grid, camera);
-        } else {
+        if (list->params.purpose == PURPOSE_SHADOW) { // Depth has no ties.
             join(batches, ranked, 0);
+        } else {
+            join_in_order(batches, ranked, grid, camera);
         }
         batches->solid_runs = batches->runs.count;
     }
-    free(grid);
 
     uint32_t first = 0;
     ARRAY_EACH (batches->runs, run) {

@@ -1,6 +1,6 @@
-// The order of drawing, and which items go in one instanced call. At equal depth the last item
-// drawn wins, so coplanar items go in order of id; the others go near to far, which saves shading.
-// The order depends on neither the passes nor the addresses of anything.
+// The order of drawing, and which items go in one instanced call. Solid items that may overlap go
+// in the order of coplanar.h, so that the last one drawn wins a tie. The order depends on neither
+// the passes nor the addresses of anything.
 #pragma once
 #include "worker/plan/draw_list.h"
 

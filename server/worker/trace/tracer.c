@@ -147,9 +147,8 @@ static bool prevails(const struct hit *hit, const struct hit *best, const struct
         struct vec3 normal = normal_at(hit);
         if (gap * fabs(vec3_dot(normal, ray->direction)) <=
                 coplanar_tolerance(hit->item, best->item) &&
-            fabs(vec3_dot(normal, normal_at(best))) > 1 - 1e-7) {
-            bool ground = hit->item->instance->terrain, on_ground = best->item->instance->terrain;
-            return ground != on_ground ? on_ground : item_order(hit->item, best->item) > 0;
+            vec3_length(vec3_cross(normal, normal_at(best))) < COPLANAR_SINE) {
+            return coplanar_order(hit->item, best->item) > 0;
         }
     }
     return hit->range < best->range;
