@@ -42,12 +42,15 @@ static void add_beyond(region_list *regions, const uint8_t *arena, const struct 
         if (lens_is_linear(camera)) {
             narrow(&inner, area);
         }
+        bool clips = true; // At every tier.
+        for (enum tier tier = TIER_LOW; tier < TIER_COUNT; tier++) {
+            clips &= portal_clips(&row->style, tier);
+        }
         struct region region = region_of(&inner);
-        region_bound(&region, &inner, behind, row->style.clip_plane ? 0 : -INFINITY,
-                     row->style.view_distance);
+        region_bound(&region, &inner, behind, clips ? 0 : -INFINITY, row->style.view_distance);
         ARRAY_PUSH(*regions, region);
         add_beyond(regions, arena, row->past ? (const void *)(arena + row->past) : snapshot, &inner,
-                   row->style.clip_plane ? &behind : NULL, bounces + 1);
+                   clips ? &behind : NULL, bounces + 1);
     }
 }
 
