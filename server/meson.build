@@ -38,7 +38,6 @@ folders = [
 foreach folder : folders
   kernels = []
   c_args = []
-  link_args = []
   subdir(folder)
   name = folder.underscorify()
   variants = []
@@ -49,10 +48,10 @@ foreach folder : folders
   library = static_library(name, sources, include_directories: includes, dependencies: needs,
                            c_args: c_args, link_whole: variants)
   set_variable(name, declare_dependency(include_directories: includes, dependencies: needs,
-                                        link_with: library, link_args: link_args))
+                                        link_with: library))
   # Linked whole with only what it needs, it fails if it calls into any other folder.
   if get_option('tests') and get_option('b_lundef')
-    shared_library(name + '_alone', link_whole: library, dependencies: needs, link_args: link_args)
+    shared_library(name + '_alone', link_whole: library, dependencies: needs)
   endif
 endforeach
 

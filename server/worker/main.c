@@ -15,7 +15,6 @@
 #include "core/base/words.h"
 #include "worker/gl/backend.h"
 #include "worker/gl/driver/device_choice.h"
-#include "worker/gl/driver/shader_cache.h"
 #include "worker/jobs/job_runner.h"
 
 enum { SWEEP_S = 30, BACKGROUND_NICENESS = 5 };
@@ -45,8 +44,6 @@ static void prepare_process(void)
     // In a group of its own, Ctrl-C reaches only the server, which finishes the work it accepted.
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    // One worker for each core scales better than the driver's threads do.
-    setenv("LP_NUM_THREADS", "0", 1);
     // The driver frees large buffers after every draw, and would fault them in afresh each time.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
@@ -102,7 +99,6 @@ int main(int count, char **arguments)
 {
     struct error err;
     signal(SIGXFSZ, SIG_IGN); // The driver does without its cache of shaders then.
-    shader_cache_check_room();
     if (count == 2 && strcmp(arguments[1], "list") == 0) {
         return device_print_all(&err) ? EXIT_SUCCESS : complain(err.message);
     }

@@ -148,10 +148,6 @@ static void on_exit_of(uv_process_t *child, int64_t status, int signal)
     char why[LINE_BYTES + 200 + sizeof(struct machine_note)];
     if (signal != 0) {
         snprintf(why, sizeof why, "the worker died of signal %d", signal);
-    } else if (strstr(process->last_line, "libEGL.so") || strstr(process->last_line, "libGLES")) {
-        snprintf(why, sizeof why,
-                 "EGL or OpenGL ES is not installed; on Debian or Ubuntu run: apt install libegl1 "
-                 "libgles2 libegl-mesa0 libgl1-mesa-dri");
     } else if (!process->ready && process->last_line[0]) {
         snprintf(why, sizeof why, "%s", process->last_line);
     } else {

@@ -1,7 +1,8 @@
 #include "worker/gl/attributes.h"
 
-#include <GLES3/gl31.h>
 #include <stddef.h>
+
+#include "worker/gl/driver/api.h"
 
 enum { FIRST_EXTRA = 4, FIRST_INSTANCE_ROW = 6 };
 

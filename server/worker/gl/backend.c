@@ -1,7 +1,5 @@
 #include "worker/gl/backend.h"
 
-#include <GLES3/gl31.h>
-
 #include "worker/gl/draw.h"
 #include "worker/gl/driver/device_choice.h"
 #include "worker/gl/driver/object_count.h"

@@ -1,7 +1,5 @@
 #include "worker/gl/draw.h"
 
-#include <GLES3/gl31.h>
-
 #include "worker/gl/materials.h"
 #include "worker/gl/mesh_buffers.h"
 #include "worker/plan/coplanar.h"

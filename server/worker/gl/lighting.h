@@ -1,6 +1,7 @@
 // Gives the shaders a view's light, in the camera's frame.
 #pragma once
 #include "worker/environment/environment_map.h"
+#include "worker/gl/driver/api.h"
 #include "worker/gl/programs.h"
 #include "worker/plan/shadow_plan.h"
 #include "worker/plan/view_bounds.h"

@@ -1,9 +1,9 @@
 #include "worker/gl/mesh_buffers.h"
 
-#include <GLES3/gl31.h>
 #include <string.h>
 
 #include "proto/limits.h"
+#include "worker/gl/driver/api.h"
 
 #define NO_SLOT UINT32_MAX
 

@@ -1,7 +1,5 @@
 #include "worker/gl/picture.h"
 
-#include <GLES3/gl31.h>
-
 #include "worker/gl/draw.h"
 #include "worker/gl/lighting.h"
 #include "worker/gl/screen.h"

@@ -1,6 +1,5 @@
 #include "worker/gl/programs.h"
 
-#include <GLES3/gl31.h>
 #include <stdio.h>
 #include <uthash.h>
 
@@ -22,6 +21,7 @@
 #include "shaders/varyings.glsl.h"
 #include "worker/environment/environment_map.h"
 #include "worker/gl/attributes.h"
+#include "worker/gl/driver/api.h"
 #include "worker/plan/coplanar.h"
 
 enum { MOST_PROGRAMS = 256 };

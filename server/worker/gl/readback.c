@@ -1,7 +1,6 @@
 #include "worker/gl/readback.h"
 
-#include <GLES3/gl31.h>
-
+#include "worker/gl/driver/api.h"
 #include "worker/gl/render_targets.h"
 
 // Copying four bytes at a time is quicker; the next pixel overwrites the fourth.

@@ -1,6 +1,6 @@
 #include "worker/gl/render_targets.h"
 
-#include <GLES3/gl31.h>
+#include "worker/gl/driver/api.h"
 
 enum { SCRATCH_UNIT = 8, MOST_TARGETS = 96 };
 

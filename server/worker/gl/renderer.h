@@ -1,6 +1,7 @@
 // The state of the OpenGL ES back end, which the files of this folder share.
 #pragma once
 #include "worker/gl/clip.h"
+#include "worker/gl/driver/api.h"
 #include "worker/gl/driver/device.h"
 #include "worker/gl/programs.h"
 #include "worker/gl/readback.h"

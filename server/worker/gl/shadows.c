@@ -1,7 +1,5 @@
 #include "worker/gl/shadows.h"
 
-#include <GLES3/gl31.h>
-
 #include "worker/gl/draw.h"
 
 enum { SHADOW_UNIT = 6 };

@@ -1,6 +1,5 @@
 #include "worker/gl/textures.h"
 
-#include <GLES3/gl31.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

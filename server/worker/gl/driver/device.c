@@ -11,6 +11,7 @@
 #include "core/base/memory.h"
 #include "core/base/words.h"
 #include "proto/limits.h"
+#include "worker/gl/driver/api.h"
 
 bool extensions_include(const char *extensions, const char *name)
 {

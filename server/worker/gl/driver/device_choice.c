@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "worker/gl/driver/api.h"
 
 #define MESA_ADVICE "on Debian or Ubuntu run: apt install libegl-mesa0 libgl1-mesa-dri"
 
@@ -216,6 +217,9 @@ static bool choose_listed(struct device *device, const struct candidates *candid
 
 bool device_choose(struct device *device, const char *choices, struct error *err)
 {
+    if (!gl_api_load(err)) {
+        return false;
+    }
     struct candidates candidates = enumerate();
     struct device_info chosen = {0};
     *device = (struct device){0};
@@ -235,6 +239,9 @@ bool device_choose(struct device *device, const char *choices, struct error *err
 
 bool device_print_all(struct error *err)
 {
+    if (!gl_api_load(err)) {
+        return false;
+    }
     struct candidates candidates = enumerate();
     char devices[MOST_DEVICES * 256];
     if (list(&candidates, "\n", devices, sizeof devices) == 0) {

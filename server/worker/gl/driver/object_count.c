@@ -1,8 +1,8 @@
-// The linker sends every call that makes or deletes an object through here (--wrap, in
-// meson.build), so the count does not rest on the books of the code that might forget a delete.
+// Every call that makes or deletes an object comes through here, so the count does not rest on the
+// books of the code that might forget a delete.
 #include "worker/gl/driver/object_count.h"
 
-#include <GLES3/gl31.h>
+#include "worker/gl/driver/api.h"
 
 static uint64_t live;
 
@@ -20,43 +20,45 @@ static uint64_t count_names(GLsizei count, const GLuint *names)
     return named;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names.
-#define DECLARE(function) __typeof__(function) __real_##function, __wrap_##function
+#define KINDS(X) X(Buffers) X(Textures) X(Renderbuffers) X(Framebuffers) X(Samplers) X(VertexArrays)
 
-#define COUNT(kind)                                                \
-    DECLARE(glGen##kind);                                          \
-    DECLARE(glDelete##kind);                                       \
-    void __wrap_glGen##kind(GLsizei count, GLuint *names)          \
-    {                                                              \
-        __real_glGen##kind(count, names);                          \
-        live += (uint64_t)count;                                   \
-    }                                                              \
-    void __wrap_glDelete##kind(GLsizei count, const GLuint *names) \
-    {                                                              \
-        live -= count_names(count, names);                         \
-        __real_glDelete##kind(count, names);                       \
+#define X(kind)                                                   \
+    static PFNGLGENBUFFERSPROC real_gen_##kind;                   \
+    static PFNGLDELETEBUFFERSPROC real_delete_##kind;             \
+    static void gen_##kind(GLsizei count, GLuint *names)          \
+    {                                                             \
+        real_gen_##kind(count, names);                            \
+        live += (uint64_t)count;                                  \
+    }                                                             \
+    static void delete_##kind(GLsizei count, const GLuint *names) \
+    {                                                             \
+        live -= count_names(count, names);                        \
+        real_delete_##kind(count, names);                         \
     }
+KINDS(X)
+#undef X
 
-COUNT(Buffers)
-COUNT(Textures)
-COUNT(Renderbuffers)
-COUNT(Framebuffers)
-COUNT(Samplers)
-COUNT(VertexArrays)
+static PFNGLCREATEPROGRAMPROC real_create_program;
+static PFNGLDELETEPROGRAMPROC real_delete_program;
 
-DECLARE(glCreateProgram);
-DECLARE(glDeleteProgram);
-
-GLuint __wrap_glCreateProgram(void)
+static GLuint create_program(void)
 {
-    GLuint name = __real_glCreateProgram();
+    GLuint name = real_create_program();
     live += name != 0;
     return name;
 }
 
-void __wrap_glDeleteProgram(GLuint name)
+static void delete_program(GLuint name)
 {
     live -= name != 0;
-    __real_glDeleteProgram(name);
+    real_delete_program(name);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+void gl_object_count_start(void)
+{
+#define INTERCEPT(function, own) real_##own = (function), (function) = own;
+#define X(kind) INTERCEPT(glGen##kind, gen_##kind) INTERCEPT(glDelete##kind, delete_##kind)
+    KINDS(X)
+    INTERCEPT(glCreateProgram, create_program)
+    INTERCEPT(glDeleteProgram, delete_program)
+}

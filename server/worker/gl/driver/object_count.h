@@ -4,3 +4,6 @@
 #include <stdint.h>
 
 uint64_t gl_object_count(void);
+
+// Once the functions have been loaded.
+void gl_object_count_start(void);
