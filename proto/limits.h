@@ -22,7 +22,7 @@ enum {
     LIMIT_SHARED_WORLDS = 4096,
     LIMIT_IMAGE_SIDE = 16384,
     LIMIT_IMAGE_PIXELS = 1 << 26,
-    LIMIT_EFFECT_PIXELS = 1 << 24, // With effects that need up to 120 bytes for each.
+    LIMIT_EFFECT_PIXELS = 1 << 26, // With effects that need up to 120 bytes for each.
     LIMIT_VIEWS = 256,             // Cameras in one capture.
     LIMIT_BATCH_VIEWS = 4096,      // Pictures, or worlds, in a step of many worlds.
     LIMIT_STEP_JOINTS = 1 << 20,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "failure.h"
+#include "trust.h"
 
 enum { PROTOCOL_VERSION = 1, UPLOAD_ATTEMPTS = 3 };
 #define PROBE_S 5.0 // A connection that is silent for this long after a ping is given up.
@@ -14,7 +15,8 @@ static bool greet(struct lenscast_client *client, struct lenscast_error *err)
     const struct lenscast_options *options = &client->options;
     double deadline = wire_now() + options->connect_timeout_s;
     struct wire *wire = wire_open(options->host, options->port, deadline, err);
-    if (!wire) {
+    if (!wire || !trust_check(wire, options->token, deadline, err)) {
+        wire_close(wire);
         return false;
     }
     struct wire_request hello = {.method = "hello"};
@@ -72,7 +74,7 @@ struct lenscast_client *lenscast_connect(const struct lenscast_options *options,
     if (client) {
         client->options = (struct lenscast_options){
             .host = copy_trimmed(given.host ? given.host : "127.0.0.1"),
-            .port = given.port ? given.port : 7700,
+            .port = given.port ? given.port : DEFAULT_PORT,
             .token = copy_trimmed(given.token ? given.token : getenv("LENSCAST_TOKEN")),
             .name = copy_trimmed(given.name),
             .weight = given.weight != 0 ? given.weight : 1,

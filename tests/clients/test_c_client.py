@@ -20,6 +20,7 @@ from support import model_files as files
 from support.go_between import GoBetween, write_secrets
 from support.proxy import Proxy
 from support.urdfs import with_mesh, write, write_cube
+from support.users import OTHER, in_own_network, needs_root, others_server
 
 pytestmark = pytest.mark.once
 
@@ -114,6 +115,28 @@ def test_the_example_measures_its_crate_as_c_and_as_cpp(prefix, example, server)
     ]
     for program in (example, as_cpp):
         assert run(program, *server.address).splitlines() == expected
+
+
+@needs_root
+def test_another_users_server_must_know_the_token_or_be_named(example, tmp_path):
+    (token := tmp_path / "token").write_text("secret")
+    with others_server("--token-file", token) as port:
+        assert "crate" in run(example, "127.0.0.1", port, LENSCAST_TOKEN="secret")
+        with pytest.raises(AssertionError, match="did not prove"):
+            run(example, "127.0.0.1", port, LENSCAST_TOKEN="other")
+        with pytest.raises(AssertionError, match="the token is wrong"):
+            run(example, "127.0.0.1", port, LENSCAST_TOKEN="other", LENSCAST_SERVER_USER=str(OTHER))
+
+
+@needs_root
+def test_nothing_is_sent_to_a_stranger_who_holds_the_default_port(example):
+    said = in_own_network(f"""
+import subprocess
+from support.users import others_listener
+with others_listener(7700) as listener:
+    print(subprocess.run(["{example}"], capture_output=True).stderr, listener.accept()[0].recv(99))
+""")
+    assert f"another user (uid {OTHER})" in said and said.endswith(" b''")
 
 
 def test_the_libraries_define_only_their_own_names_and_need_no_gl(prefix):

@@ -1,19 +1,31 @@
-"""By default a server lets in its own user, however that user connects, and nobody else."""
+"""By default a server lets in its own user, however that user connects, and nobody else.
+
+A client is as careful about whose server it reaches.
+"""
 
 import os
 import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
 import lenscast
 from support import SQUARE_AND_WALL, eventually, raises
-from support.raw_client import RawClient, read_frame, request
+from support.raw_client import RawClient, frame, read_frame, request
 from support.unrealcv_wire import Wire
-from support.users import OTHER, as_other_user, needs_root
+from support.users import (
+    OTHER,
+    as_other_user,
+    in_own_network,
+    needs_root,
+    others_accept,
+    others_listener,
+    others_server,
+)
 
 ROUTES = [
     ("127.0.0.1", "127.0.0.1"),
@@ -174,3 +186,72 @@ def test_a_user_namespace_must_tell_its_user_from_the_others(mapping, said):
     """
     printed = subprocess.check_output(["unshare", mapping, sys.executable, "-c", code], text=True)
     assert printed == "in\n" if said == "in" else said in printed
+
+
+@needs_root
+@pytest.mark.once
+@pytest.mark.parametrize("host", ["127.0.0.1", "::ffff:127.0.0.1"])
+def test_another_users_server_gets_only_a_token_that_it_knows(tmp_path, monkeypatch, host):
+    for name in ("secret", "chief"):
+        (tmp_path / name).write_text(f"\ufeff{name}\n")
+    flags = ["--token-file", tmp_path / "secret", "--operator-token-file", tmp_path / "chief"]
+    with others_server(*flags) as port:
+        for token in ("\ufeff secret", "chief"):
+            with lenscast.connect(host, port, token=token) as client:
+                assert client.operator == (token == "chief")
+        with raises("unauthorized", f"uid {OTHER}.*did not prove"):
+            lenscast.connect(host, port, token="for another server")
+        monkeypatch.setenv("LENSCAST_SERVER_USER", str(OTHER))
+        with raises("unauthorized", "the token is wrong"):
+            lenscast.connect(host, port, token="for another server")
+
+
+@needs_root
+def test_a_proof_from_another_port_does_not_count(launch, tmp_path):
+    (token := tmp_path / "token").write_text("secret")
+    with others_listener() as listener, ThreadPoolExecutor() as pool:
+        attempt = pool.submit(lenscast.connect, *listener.getsockname(), token="secret")
+        with others_accept(listener) as link, link.makefile("rb") as requests:
+            asked = read_frame(requests)
+            with RawClient(launch(token_file=token).address, hello=False) as real:
+                result = real.ask(asked["method"], **asked["params"])["result"]
+            link.sendall(frame({"id": asked["id"], "result": result}))
+            with raises("unauthorized", "did not prove"):
+                attempt.result()
+            assert len(result["proofs"]) == 1 and "secret" not in str(asked)
+            assert requests.read() == b""
+
+
+AT_THE_DEFAULT_PORT = """
+import asyncio, os, subprocess, sys
+import lenscast, lenscast.aio
+from support.users import OTHER, others_listener, others_server
+
+async def visit():
+    async with lenscast.aio.connect():
+        pass
+
+def attempts():
+    for attempt in (lambda: lenscast.connect().close(), lambda: asyncio.run(visit())):
+        try:
+            attempt()
+            print("in")
+        except lenscast.UnauthorizedError:
+            print("refused")
+    done = subprocess.run([sys.executable, "-m", "lenscast", "status"], capture_output=True)
+    print("refused" if b"another user" in done.stderr else done.returncode or "in")
+
+with others_listener(7700) as listener:
+    attempts()
+    print(sum(len(listener.accept()[0].recv(99)) for _ in range(3)))
+with others_server("--port", "7700", "--allow-unauthenticated"):
+    os.environ["LENSCAST_SERVER_USER"] = str(OTHER)
+    attempts()
+"""
+
+
+@needs_root
+@pytest.mark.once
+def test_nothing_is_sent_to_a_stranger_who_holds_the_default_port():
+    said = in_own_network(AT_THE_DEFAULT_PORT)
+    assert said.split() == ["refused"] * 3 + ["0"] + ["in"] * 3

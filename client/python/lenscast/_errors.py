@@ -30,7 +30,7 @@ class UnsupportedVersionError(Error):
 
 
 class UnauthorizedError(Error):
-    """The token is missing or wrong, or the server is not shared with this user."""
+    """The token is missing or wrong, or the server is not shared with this user or not trusted."""
 
     code = "unauthorized"
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/model/model.h"
 
-enum { SOUP_MAX_TRIANGLES = 1 << 23 }; // As placed.
+enum { SOUP_MAX_TRIANGLES = 1 << 25 }; // As placed.
 
 struct soup_triangle {
     uint32_t corners[3]; // Anticlockwise from the front, also where the model is mirrored.

@@ -224,6 +224,12 @@ bool connection_is_local(const struct connection *connection)
     return connection->local;
 }
 
+bool connection_own_end(const struct connection *connection, struct endpoint *own)
+{
+    struct endpoint peer;
+    return endpoints_of(descriptor(connection), &peer, own);
+}
+
 bool connection_is_own_user(const struct connection *connection, struct error *why)
 {
     return connection->socket.handle.type != UV_TCP ||

@@ -3,6 +3,7 @@
 #include <uv.h>
 
 #include "core/base/error.h"
+#include "proto/endpoint.h"
 #include "proto/frame.h"
 
 struct connection;
@@ -31,6 +32,9 @@ const char *connection_peer(const struct connection *connection);
 
 // The peer seems to be on this machine, though it may be a proxy.
 bool connection_is_local(const struct connection *connection);
+
+// The address and port that the peer reached. False if it has gone.
+bool connection_own_end(const struct connection *connection, struct endpoint *own);
 
 // The peer runs as this process's user, or was handed its socket. If not, `why` says what is known.
 bool connection_is_own_user(const struct connection *connection, struct error *why);

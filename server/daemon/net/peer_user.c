@@ -10,31 +10,14 @@
 #include <unistd.h>
 
 #include "core/base/file.h"
-#include "daemon/net/address.h"
+#include "proto/endpoint.h"
 
 enum { LOOPBACK_INDEX = 1, USUAL_OVERFLOW_UID = 65534 };
-
-struct endpoint {
-    struct in6_addr host; // IPv4 is mapped.
-    uint16_t port;
-};
 
 // A socket that has been closed has no inode, and then its uid is 0 whoever it belonged to.
 struct owner {
     unsigned long uid, inode;
 };
-
-static struct endpoint endpoint_of(const struct sockaddr_storage *address)
-{
-    struct endpoint end = {.port = (uint16_t)address_port(address)};
-    if (address->ss_family == AF_INET6) {
-        end.host = ((const struct sockaddr_in6 *)address)->sin6_addr;
-    } else {
-        end.host.s6_addr32[2] = htonl(0xffff);
-        memcpy(&end.host.s6_addr32[3], &((const struct sockaddr_in *)address)->sin_addr, 4);
-    }
-    return end;
-}
 
 // One exact look-up; see sock_diag(7). With mapped addresses it finds sockets of either family.
 static bool ask_sock_diag(const struct endpoint *peer, const struct endpoint *own,
@@ -103,15 +86,11 @@ static bool search_table(const char *path, int first_word, const struct endpoint
 static struct owner find_owner(int socket)
 {
     struct owner owner = {0};
-    struct sockaddr_storage far = {0}, near = {0};
-    if (getpeername(socket, (struct sockaddr *)&far, &(socklen_t){sizeof far}) == 0 &&
-        getsockname(socket, (struct sockaddr *)&near, &(socklen_t){sizeof near}) == 0) {
-        struct endpoint peer = endpoint_of(&far), own = endpoint_of(&near);
-        if (!ask_sock_diag(&peer, &own, &owner) &&
-            !(IN6_IS_ADDR_V4MAPPED(&peer.host) &&
-              search_table("/proc/net/tcp", 3, &peer, &own, &owner))) {
-            search_table("/proc/net/tcp6", 0, &peer, &own, &owner);
-        }
+    struct endpoint peer, own;
+    if (endpoints_of(socket, &peer, &own) && !ask_sock_diag(&peer, &own, &owner) &&
+        !(IN6_IS_ADDR_V4MAPPED(&peer.host) &&
+          search_table("/proc/net/tcp", 3, &peer, &own, &owner))) {
+        search_table("/proc/net/tcp6", 0, &peer, &own, &owner);
     }
     return owner;
 }

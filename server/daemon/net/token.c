@@ -1,31 +1,13 @@
 #include "daemon/net/token.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "core/base/memory.h"
 #include "core/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum { LONGEST_FILE = 2048 };
-
-// Clients often send a file's whole content, so files and guesses lose the same bytes.
-static struct bytes trimmed(const char *text)
-{
-    text += strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-    const uint8_t *start = (const uint8_t *)text, *end = start + strlen(text);
-    while (start < end && isspace(*start)) {
-        start++;
-    }
-    while (start < end && isspace(end[-1])) {
-        end--;
-    }
-    return (struct bytes){start, (size_t)(end - start)};
-}
 
 // What is wrong with a file's content, or NULL.
 static const char *find_fault(const char *text, size_t size)
@@ -36,13 +18,13 @@ static const char *find_fault(const char *text, size_t size)
     if (strlen(text) < size || !text_is_utf8(text)) {
         return "is not UTF-8";
     }
-    struct bytes line = trimmed(text);
-    for (size_t i = 0; i < line.size; i++) {
-        if (line.data[i] < ' ') {
+    const char *line = proof_trim_token(text, &size);
+    for (size_t i = 0; i < size; i++) {
+        if ((unsigned char)line[i] < ' ') {
             return "has several lines or a control character";
         }
     }
-    return line.size == 0 ? "is empty" : NULL;
+    return size == 0 ? "is empty" : NULL;
 }
 
 bool token_read(struct token *token, const char *path, struct error *err)
@@ -59,8 +41,7 @@ bool token_read(struct token *token, const char *path, struct error *err)
                           strerror(failure));
     }
     const char *fault = find_fault(text, size);
-    struct bytes line = trimmed(text);
-    crypto_generichash(token->hash, sizeof token->hash, line.data, line.size, NULL, 0);
+    proof_hash_token(text, token->hash);
     sodium_memzero(text, sizeof text);
     token->set = !fault;
     return token->set || error_fail(err, ERROR_INVALID_ARGUMENT,
@@ -75,7 +56,6 @@ bool token_matches(const struct token *token, const char *guess)
         return false;
     }
     uint8_t hash[sizeof token->hash];
-    struct bytes line = trimmed(guess);
-    crypto_generichash(hash, sizeof hash, line.data, line.size, NULL, 0);
+    proof_hash_token(guess, hash);
     return sodium_memcmp(hash, token->hash, sizeof hash) == 0;
 }

@@ -3,10 +3,11 @@
 #include <stdint.h>
 
 #include "core/base/error.h"
+#include "proto/proof.h"
 
 struct token {
     bool set;
-    uint8_t hash[32];
+    uint8_t hash[PROOF_KEY_BYTES];
 };
 
 // The file holds one line of UTF-8. A byte-order mark, and ASCII's white space around the token, do

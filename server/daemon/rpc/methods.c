@@ -15,6 +15,7 @@ static const struct method methods[] = {
      "worlds cameras passes noise simplify_px compression deadline_s quality " STEP_KEYS, "worlds",
      METHOD_CAPTURE, handle_step_many, .prepare = prepare_step},
     {"cancel", "id", "id", METHOD_OVERTAKES, .handle = handle_cancel},
+    {"prove", "nonce", "nonce", .handle = handle_prove},
     {"hello", NULL, "protocol", .handle = handle_hello},
     {"ping", "", "", METHOD_OVERTAKES, .handle = handle_ping},
     {"memory.share", "", "", .handle = handle_share_memory},

@@ -5,7 +5,7 @@
 const struct method *methods_find(const char *name, struct error *err);
 
 // methods/session.c
-request_fn handle_hello, handle_ping, handle_share_memory, handle_setup_done;
+request_fn handle_prove, handle_hello, handle_ping, handle_share_memory, handle_setup_done;
 
 // stats.c
 request_fn handle_stats;

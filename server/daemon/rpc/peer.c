@@ -21,7 +21,8 @@ enum { ALWAYS_ALLOWED_BYTES = 1 << 20, KEPT_OF_REFUSED_BYTES = 32 << 10 };
 static void run(struct request *request)
 {
     if (!request->session->greeted && request->error.code != ERROR_BAD_JSON &&
-        (!request->method || request->method->handle != handle_hello)) {
+        (!request->method ||
+         (request->method->handle != handle_hello && request->method->handle != handle_prove))) {
         error_set(&request->error, ERROR_BAD_FRAME, "the first request must be 'hello'");
     }
     request_fn *then = request->then;

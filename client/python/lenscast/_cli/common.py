@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 import click
 
 from .._errors import InvalidArgumentError
-from .._session.client import DEFAULT_PORT, Client, connect
+from .._session.client import Client, connect
+from .._session.trust import DEFAULT_PORT
 from .._text import read_token, unreadable
 from .._world.captures import without_none
 from .._world.saved_world import is_saved_world

@@ -12,7 +12,7 @@ import click
 
 from .._errors import ConnectionFailedError, Error
 from .._json import Json
-from .._session.client import DEFAULT_PORT
+from .._session.trust import DEFAULT_PORT
 from .common import connect_to, print_table, report, token_file_option
 from .prometheus import CONTENT_TYPE, exposition, up
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import click
 
-from .._session.client import DEFAULT_PORT, Client
+from .._session.client import Client
 from .._session.launch import launch
+from .._session.trust import DEFAULT_PORT
 from . import common
 
 _WATCH_S = 0.2

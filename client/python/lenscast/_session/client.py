@@ -37,13 +37,13 @@ from .._world.captures import (
 from .._world.steps import Batch, Joints, step_params
 from .._world.world import World
 from .events import EventHub, Events
+from .trust import DEFAULT_PORT, check_server
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ..keys import BatchOptions, Budget
 
-DEFAULT_PORT = 7700
 DEFAULT_TIMEOUT = 600.0
 
 _RETRY_S = 0.2
@@ -86,6 +86,8 @@ class Client:
     def _greet(self, sock: socket.socket, timeout: float | None) -> tuple[Connection, Json]:
         connection = Connection(sock, "{}:{}".format(*self.address), timeout)
         try:
+            token = self._hello.get("token")
+            check_server(connection, sock, self.address[1], token, handshake_time(timeout))
             call = connection.start("hello", {"protocol": PROTOCOL_VERSION, **self._hello})
             welcome = connection.finish(call, handshake_time(timeout)).header["result"]
             if self._may_share and welcome.get("shared_memory"):

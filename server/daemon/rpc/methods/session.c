@@ -32,6 +32,28 @@ static bool authenticate(const struct client *client, const cJSON *params, struc
     return true;
 }
 
+// A proof lets its holder test guesses at the token, so other machines get none.
+bool handle_prove(struct request *request)
+{
+    const struct session *session = request->session;
+    const struct token *tokens[] = {&session->service->token, &session->service->operator_token};
+    const char *nonce = NULL;
+    if (!json_name(request->params, "nonce", &nonce, &request->error)) {
+        return false;
+    }
+    struct endpoint own;
+    bool local =
+        connection_is_local(session->connection) && connection_own_end(session->connection, &own);
+    json_open_list(request->result, "proofs");
+    for (size_t i = 0; local && i < COUNT_OF(tokens); i++) {
+        if (tokens[i]->set) {
+            json_put_text(request->result, NULL, proof_make(tokens[i]->hash, &own, nonce).text);
+        }
+    }
+    json_close_list(request->result);
+    return true;
+}
+
 // By this a client that reconnects knows whether its world numbers still hold.
 static const char *instance(void)
 {
