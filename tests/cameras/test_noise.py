@@ -156,3 +156,15 @@ def test_each_step_has_fresh_noise_that_a_program_repeats(server, options):
     assert np.array_equal(pictures, program(2))
     differ = (pictures[:, None] != pictures).any(axis=-1).mean(axis=(2, 3))
     assert (differ + np.eye(len(pictures)) > 0.5).all()
+
+
+@pytest.mark.parametrize(("noise", "kinds"), [(None, 4), ({"seed": 0}, 1)])
+def test_worlds_that_are_stepped_apart_differ_unless_they_share_a_seed(client, noise, kinds):
+    pictures = set()
+    for name in (None, None, "left", "right"):
+        world = client.world(name)
+        world.configure(background=(0.5, 0.5, 0.5))
+        frame = world.step(cameras=Camera(32, 32), passes="rgb_noisy", noise=noise)
+        pictures.add(frame["rgb_noisy"].tobytes())
+        world.delete()
+    assert len(pictures) == kinds

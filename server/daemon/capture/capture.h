@@ -24,7 +24,9 @@ struct batch_world {
 struct capture_params {
     struct session *session;
     uint64_t world;
-    uint64_t steps; // For a step's noise: how many the session has made in this world before.
+    // For a step's noise: the session's earlier steps in this world, counted from 0 with a seed,
+    // and otherwise from a number of the world's own.
+    uint64_t steps;
     struct state state, flow_state; // The second, and `flow_cameras`, only for flow.
     // In place of those: worlds as they are now, each with an equal share of the cameras, which are
     // of one size.

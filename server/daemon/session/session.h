@@ -34,6 +34,7 @@ struct session {
     size_t unsent;                         // Messages.
     struct store_scope scope;
     size_t worlds;
+    uint64_t worlds_opened; // Private ones, with those that have been deleted.
 
     struct account account;
     size_t capture_count; // Unanswered.

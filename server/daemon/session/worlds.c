@@ -4,6 +4,7 @@
 #include <sodium.h>
 #include <utlist.h>
 
+#include "core/base/random.h"
 #include "core/json/read.h"
 #include "daemon/world/outdoors/refresh.h"
 
@@ -15,6 +16,7 @@ struct stepper {
 
 struct world_entry {
     uint64_t number;
+    uint64_t identity;     // The same in each run of a program, whatever other clients do.
     struct session *owner; // NULL if it is shared.
     char *name;
     struct world *world;
@@ -89,6 +91,11 @@ static struct stepper *find_stepper(const struct world_entry *entry, const struc
         }
     }
     return NULL;
+}
+
+uint64_t worlds_identity(const struct session *session, uint64_t number)
+{
+    return find_entry(session->service, number)->identity;
 }
 
 uint64_t worlds_count_step(const struct session *session, uint64_t number)
@@ -192,6 +199,10 @@ static struct world_entry *create_entry(struct session *session, const char *nam
     ++*count_of(service, owner);
     struct world_entry *entry = memory_zeroed(1, sizeof *entry);
     entry->number = ++service->last_world;
+    entry->identity = owner ? random_mix(owner->worlds_opened++) : 1;
+    for (const char *letter = name; letter && *letter; letter++) {
+        entry->identity = random_mix(entry->identity + (uint8_t)*letter);
+    }
     entry->owner = owner;
     entry->service = service;
     entry->name = memory_copy_text(name);

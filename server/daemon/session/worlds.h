@@ -11,6 +11,9 @@ struct world *worlds_find(const struct session *session, uint64_t number, struct
 // one. 0 on failure.
 uint64_t worlds_open(struct session *session, const char *name, struct error *err);
 
+// A hash of a found world's name, or of how many private worlds its session opened before it.
+uint64_t worlds_identity(const struct session *session, uint64_t number);
+
 // Counts a step of a world that the session has found, and returns how many it made there before.
 uint64_t worlds_count_step(const struct session *session, uint64_t number);
 

@@ -121,9 +121,12 @@ static bool step_and_capture(struct request *request, struct capture_params *par
         !fit_steps(request, stepping)) {
         return false;
     }
+    bool seeded = json_get(json_get(request->params, "noise"), "seed");
     for (size_t i = 0; i < stepping->steps.count; i++) {
         step_apply(stepping->worlds[i].world, &stepping->steps.each[i]);
-        stepping->worlds[i].steps = worlds_count_step(request->session, stepping->worlds[i].number);
+        uint64_t number = stepping->worlds[i].number;
+        stepping->worlds[i].steps = worlds_count_step(request->session, number) +
+                                    (seeded ? 0 : worlds_identity(request->session, number));
     }
     if (captures) {
         params->steps = stepping->worlds[0].steps;
