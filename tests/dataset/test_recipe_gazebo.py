@@ -1,9 +1,10 @@
-"""A Gazebo folder's object has the size and the colours that its SDF file gives it."""
+"""A Gazebo folder's object has the size, the pose and the colours that its SDF file gives it."""
 
 import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from trimesh.transformations import compose_matrix, quaternion_from_matrix, transform_points
 
 from lenscast import dataset
 from lenscast.dataset import Recipe, Sampler
@@ -49,6 +50,18 @@ def describe(folder, mesh, in_mesh="", in_visual=""):
     )
 
 
+def surface_points(out):
+    """For each object of a BOP set's first image, its pixels in its own frame."""
+    (scene,) = out.glob("bop/*/000000")
+    camera = read_json(scene / "scene_camera.json")["0"]
+    depth = np.array(Image.open(scene / "depth/000000.png")) * camera["depth_scale"]
+    for place, pose in enumerate(read_json(scene / "scene_gt.json")["0"]):
+        v, u = np.nonzero(Image.open(scene / f"mask_visib/000000_{place:06d}.png"))
+        rays = np.c_[u, v, np.ones(len(u))] @ np.linalg.inv(np.reshape(camera["cam_K"], (3, 3))).T
+        points = rays * depth[v, u, None] - pose["cam_t_m2c"]
+        yield points @ np.reshape(pose["cam_R_m2c"], (3, 3))
+
+
 @pytest.mark.parametrize(
     ("mesh", "up_axis", "sides"),
     [("a.obj", None, (1, 4, 9)), ("a.glb", None, (1, 4, 9)), ("a.obj", "y", (1, 9, 4))],
@@ -61,16 +74,53 @@ def test_bop_models_poses_and_depth_have_the_scale(make, toy, tmp_path, mesh, up
     info, size = read_json(out / "bop/models/models_info.json")["1"], np.multiply(sides, 10)
     assert [info[f"size_{axis}"] for axis in "xyz"] == pytest.approx(size)
     assert trimesh.load_mesh(out / "bop/models/obj_000001.ply").extents == pytest.approx(size)
-    (scene,) = out.glob("bop/*/000000")
-    camera = read_json(scene / "scene_camera.json")["0"]
-    depth = np.array(Image.open(scene / "depth/000000.png")) * camera["depth_scale"]
-    for place, pose in enumerate(read_json(scene / "scene_gt.json")["0"]):
-        v, u = np.nonzero(Image.open(scene / f"mask_visib/000000_{place:06d}.png"))
-        rays = np.c_[u, v, np.ones(len(u))] @ np.linalg.inv(np.reshape(camera["cam_K"], (3, 3))).T
-        points = rays * depth[v, u, None] - pose["cam_t_m2c"]
-        outside = np.abs(points @ np.reshape(pose["cam_R_m2c"], (3, 3))) - size / 2
-        assert outside.max(axis=1) == pytest.approx(0, abs=1)
+    for points in surface_points(out):
+        assert (np.abs(points) - size / 2).max(axis=1) == pytest.approx(0, abs=1)
     assert not list(dataset.check(out))
+
+
+POSED = """<sdf version="1.9"><model name="toy"><pose>{}</pose>
+<frame name="shelf"><pose degrees="true">0 0 0.05 0 0 90</pose></frame>
+<link name="body"><inertial><pose>9 9 9 1 1 1</pose></inertial><pose {}</pose>
+<visual name="skin"><pose {}</pose><geometry><mesh><uri>{}</uri>
+<scale>0.001 0.002 0.003</scale></mesh></geometry></visual></link></model></sdf>"""
+
+
+@pytest.mark.parametrize("mesh", ["a.obj", "a.glb"])
+@pytest.mark.parametrize("seed", range(2))
+def test_bop_models_poses_and_depth_have_the_pose(make, toy, tmp_path, mesh, seed):
+    (box := trimesh.creation.box((10, 20, 30))).export(toy / mesh)
+    own, link, visual = np.random.default_rng(seed).uniform(-1, 1, (3, 6)) * ([0.03] * 3 + [3] * 3)
+    poses = [compose_matrix(angles=one[3:], translate=one[:3]) for one in (own, link, visual)]
+    texts = [" ".join(map(str, one)) for one in (own, link, visual)]
+    if seed:
+        turn = np.roll(quaternion_from_matrix(poses[2]), -1)
+        texts[2] = 'rotation_format="quat_xyzw">' + " ".join(map(str, [*visual[:3], *turn]))
+        texts[1] = 'relative_to="shelf">' + texts[1]
+        poses.insert(1, compose_matrix(angles=(0, 0, np.pi / 2), translate=(0, 0, 0.05)))
+    else:
+        texts[1:] = [">" + text for text in texts[1:]]
+    (toy / "model.sdf").write_text(POSED.format(*texts, mesh))
+    to_mm = np.diag([1000, 1000, 1000, 1]) @ np.linalg.multi_dot(poses)
+    corners = transform_points(box.vertices * (0.001, 0.002, 0.003), to_mm)
+
+    out = make(tmp_path / "set", 1, {"empty_share": 0}, models=toy, format="bop")
+    exported = trimesh.load_mesh(out / "bop/models/obj_000001.ply").vertices
+    assert np.linalg.norm(exported[:, None] - corners, axis=-1).min(axis=0).max() < 1e-3
+    for points in surface_points(out):
+        outside = np.abs(1000 * transform_points(points, np.linalg.inv(to_mm))) - (5, 20, 45)
+        assert outside.max(axis=1) == pytest.approx(0, abs=1)
+
+
+def test_a_set_that_was_begun_without_the_pose_carries_on_without_it(
+    make, toy, tmp_path, monkeypatch
+):
+    describe(toy, write_halves(toy).name, "", "<pose>1 2 3 1 0 0</pose>")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("lenscast.dataset._recipes.packages.pose_of", lambda visual: None)
+        sets = [make(tmp_path / f"{n}", n, models=toy, format="bop") for n in (1, 3)]
+    make(sets[0], 3, models=toy, format="bop")
+    assert read_json(sets[0] / "manifest.json") == read_json(sets[1] / "manifest.json")
 
 
 def test_a_recipes_scale_multiplies_it_and_distractors_keep_their_shape(client, recipe, toy):
@@ -130,6 +180,8 @@ def test_an_edited_texture_makes_it_another_set(make, toy, tmp_path):
         ("<scale>1 1</scale>", "", "scale has the wrong form"),
         ("<scale>1 0 1</scale>", "", "scale has a 0"),
         ("<submesh><name>left</name></submesh>", "", "submesh"),
+        ("", "<pose>1 2 3</pose>", "pose has the wrong form"),
+        ("", "<pose relative_to='hook'/>", "relative to 'hook'"),
         ("", "<transparency>0.5</transparency>", "transparent"),
         ("", SCRIPT.format("Grey"), "defines the material 'Toy/Grey'"),
         ("", SCRIPT.format("Lost"), "far.png' is not in its folders"),

@@ -128,6 +128,26 @@ def test_a_wrong_mesh_is_refused(world, change, named):
     assert caught.value.code in ("invalid_argument", "bad_model")
 
 
+def test_a_pre_transform_comes_after_unit_and_axis_and_before_scale(client, world):
+    matrix = np.eye(4)
+    matrix[:3] = np.random.default_rng(1).uniform(-1, 1, (3, 4))
+    corners = np.array([(0, 0, 0), (90, 0, 10), (0, 70, 30)])
+    keys = {"unit": "cm", "up_axis": "y", "scale": (1, 2, 3), "position": (0, 0, 20)}
+    world.spawn(
+        "it", mesh={"vertices": corners, "faces": [(0, 1, 2)]}, pre_transform=matrix, **keys
+    )
+    upright = corners[:, [0, 2, 1]] * (0.01, -0.01, 0.01)
+    placed = (upright @ matrix[:3, :3].T + matrix[:3, 3]) * (1, 2, 3)
+    (copy := client.world()).load(world.export())
+    for each in (world, copy):
+        truth = each.capture(lenscast.Camera(), [], object_info="visible").objects["it"]
+        assert np.allclose(truth.bounds, [placed.min(axis=0), placed.max(axis=0)], atol=1e-6)
+    with raises("invalid_argument", "must have an inverse"):
+        world.spawn(
+            "flat", mesh={"vertices": corners, "faces": [(0, 1, 2)]}, pre_transform=0 * matrix
+        )
+
+
 def test_a_mesh_may_have_any_number_type_and_layout(world):
     vertices = np.asfortranarray(np.array(QUAD["vertices"]) * 2, ">i2")
     for index_type in (np.uint8, np.int32, np.uint64, float):

@@ -67,7 +67,7 @@ def in_own_network(code):
 
 @contextmanager
 def others_server(*flags):
-    """The port of a server that runs as the other user, who keeps the right to read the checkout."""
+    """The port of a server that runs as the other user, who may still read the checkout."""
     user = ["setpriv", f"--reuid={OTHER}", f"--regid={OTHER}", "--clear-groups"]
     reading = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
     flags = ["--port", "0", "--workers", "1", "--cache-dir", "none", "--ready-fd", "1", *flags]

@@ -300,6 +300,7 @@ class Object(TypedDict, total=False):
     mesh: Mesh | Untyped | None
     unit: str | None
     up_axis: str | None
+    pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
     size: Numbers | None
@@ -409,6 +410,7 @@ class SpawnOptions(TypedDict, total=False):
     mesh: Mesh | Untyped | None
     unit: str | None
     up_axis: str | None
+    pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
     size: Numbers | None
@@ -447,6 +449,7 @@ class StandInOptions(TypedDict, total=False):
     mesh: Mesh | Untyped | None
     unit: str | None
     up_axis: str | None
+    pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
     size: Numbers | None
@@ -544,6 +547,7 @@ class ScatterOptions(TypedDict, total=False):
     mesh: Mesh | Untyped | None
     unit: str | None
     up_axis: str | None
+    pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
     size: Numbers | None

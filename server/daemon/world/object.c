@@ -22,6 +22,11 @@ void body_place(const struct body *body, struct record *record)
     }
     struct affine scaling = affine_scaling(
         (struct vec3){size.x * body->scale.x, size.y * body->scale.y, size.z * body->scale.z});
+    if (body_has_pre_transform(body)) {
+        struct affine own = affine_scaling(body->scale), to_metres = affine_scaling(size);
+        scaling = affine_multiply(&body->pre_transform, &to_metres);
+        scaling = affine_multiply(&own, &scaling);
+    }
     struct affine local = affine_multiply(
         &scaling, &model_uprights[body->up_axis >= 0 ? (uint32_t)body->up_axis : model->up_axis]);
     record->transform = affine_multiply(&body->pose, &local);
@@ -157,6 +162,9 @@ bool object_fit(const struct body *body, struct object_spec *spec, struct error 
     if (ok && body->particles.emitter.count > 0 &&
         (spec->look.texture.given || spec->groom.given)) {
         ok = error_fail(err, ERROR_INVALID_ARGUMENT, "particles take no 'texture' or 'groom'");
+    }
+    if (ok && model_is_robot(model) && body_has_pre_transform(body)) {
+        ok = error_fail(err, ERROR_INVALID_ARGUMENT, "a robot takes no 'pre_transform'");
     }
     return ok || error_fail_in(err, "object '%s'", spec->name);
 }

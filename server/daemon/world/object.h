@@ -23,11 +23,17 @@ struct body {
     struct asset_ref model; // A shape has an asset too, and so do particles.
     struct vec3 size;       // Of a shape. A plane's z is 1.
     enum unit unit;
-    int up_axis; // enum model_axis; -1 for what the model declares.
+    int up_axis;                 // enum model_axis; -1 for what the model declares.
+    struct affine pre_transform; // From the upright model, in metres. All 0 for none.
     struct particles particles;
     struct affine pose;
     struct vec3 scale;
 };
+
+static inline bool body_has_pre_transform(const struct body *body)
+{
+    return affine_determinant(&body->pre_transform) != 0;
+}
 
 struct look {
     bool visible, see_through;

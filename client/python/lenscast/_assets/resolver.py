@@ -19,7 +19,7 @@ from .uploads import Models, Stamp
 _ATTEMPTS = 3
 _ROBOT_KEYS = ("package_paths", "mesh_up_axis")
 _UPLOADED_KEYS = frozenset({"model", "mesh", "texture", "groom", "terrain", *_ROBOT_KEYS})
-_BODY_KEYS = ("shape", "model", "unit", "up_axis", "size", "scale")
+_BODY_KEYS = ("shape", "model", "unit", "up_axis", "pre_transform", "size", "scale")
 
 
 def send(models: Models, folder: Path, request: Callable[[Resolver], Json]) -> Json:

@@ -28,6 +28,32 @@ static void write_place(const struct key *key, const void *member, const struct 
 
 static const struct key_type key_place = {"keys", .write = write_place};
 
+static bool read_pre_transform(const struct key *key, const cJSON *value, void *member,
+                               struct error *err)
+{
+    struct affine *transform = member;
+    cJSON holder = {.type = cJSON_Object, .child = (cJSON *)value};
+    double m[16];
+    if (!json_matrix(&holder, key->name, 4, m, err)) {
+        return false;
+    }
+    memcpy(transform->m, m, sizeof transform->m);
+    return (m[12] == 0 && m[13] == 0 && m[14] == 0 && m[15] == 1 &&
+            fabs(affine_determinant(transform)) >= SMALLEST * SMALLEST * SMALLEST) ||
+           json_invalid(err, "'%s' must have an inverse, and a last row of 0, 0, 0, 1", key->name);
+}
+
+static void write_pre_transform(const struct key *key, const void *member,
+                                const struct key_output *out)
+{
+    if (affine_determinant(member) != 0) {
+        json_put_pose(out->json, key->name, member);
+    }
+}
+
+static const struct key_type key_pre_transform = {"list[list[number, 4], 4]", read_pre_transform,
+                                                  .write = write_pre_transform};
+
 static const struct key placing_rows[] = {
     {"size", .type = &key_size, KEY_RANGE(SMALLEST, LIMIT_COORDINATE),
      .fallback = "1 each way; 1, 1, 2 for a capsule",
@@ -58,6 +84,9 @@ static const struct key body_rows[] = {
      .doc = "Overrides the unit that a model or mesh declares."},
     {"up_axis", KEY_CHOICE(body, up_axis, "y z"), .low = MODEL_AXIS_Y, .initial = {-1},
      .flags = KEY_SPARSE, .doc = "Overrides the axis that a model or mesh declares to be up."},
+    {"pre_transform", KEY_AT(body, pre_transform, &key_pre_transform), KEY_COORDINATES,
+     .doc = "A matrix that moves, turns or stretches a model or mesh within the object's frame: "
+            "after `unit` and `up_axis`, and before `scale`. A robot takes none."},
     {"package_paths", .form = "path | list[path]", .flags = KEY_CLIENT,
      .doc = "Folders in which a URDF's `package://` names are [looked for](robots.md#robots)."},
     {"mesh_up_axis", .form = "choice", .choices = "y z", .flags = KEY_CLIENT,
@@ -128,7 +157,8 @@ static bool check_geometry(const cJSON *json, struct error *err)
            (model || json_get(json, "shape") || json_get(json, "particles") ||
             json_get(json, "terrain") ||
             json_invalid(err, "give one of 'shape', 'model', 'mesh' and 'particles'")) &&
-           (model || json_exclusive(json, "shape particles terrain unit up_axis", err));
+           (model ||
+            json_exclusive(json, "shape particles terrain unit up_axis pre_transform", err));
 }
 
 static bool read_geometry(const cJSON *json, struct object_spec *spec, struct error *err)

@@ -1,11 +1,9 @@
-"""The scale and the material that an SDF file gives to its one mesh."""
+"""The scale, the pose and the material that an SDF file gives to its one mesh."""
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from ..._assets.territory import IMAGES, Territory, walk
 from ..._errors import InvalidArgumentError
 from ..._json import Json
 from ..._text import read_text
+from .sdf_pose import Rows, read_numbers
 
 # What else an Ogre material may say that changes which colour is where.
 _UNAPPLIED = re.compile(
@@ -29,6 +28,7 @@ class Appearance(NamedTuple):
     color: tuple[float, ...] | None = None
     texture: Path | None = None
     sources: tuple[Path, ...] = ()
+    pose: Rows | None = None
 
     @property
     def is_scaled(self) -> bool:
@@ -50,7 +50,7 @@ def read_appearance(
 
     if words("submesh/name"):
         raise InvalidArgumentError("it draws only a <submesh>")
-    scale = _numbers("scale", words("mesh/scale") or ["1"] * 3, 3)
+    scale = read_numbers("scale", words("mesh/scale") or ["1"] * 3, 3)
     if not all(scale):
         raise InvalidArgumentError("its scale has a 0")
     script: dict[str, list[str]] = {}
@@ -75,18 +75,11 @@ def read_appearance(
     diffuse = words("material/diffuse") or script.get("diffuse")
     if not diffuse and not texture:
         diffuse = words("material/ambient") or script.get("ambient")
-    rgba = _numbers("diffuse colour", [*diffuse, "1"][:4], 4) if diffuse else (1, 1, 1, 1)
-    if rgba[3] < 1 or any(_numbers("transparency", words("visual/transparency") or ["0"], 1)):
+    rgba = read_numbers("diffuse colour", [*diffuse, "1"][:4], 4) if diffuse else (1, 1, 1, 1)
+    if rgba[3] < 1 or any(read_numbers("transparency", words("visual/transparency") or ["0"], 1)):
         raise InvalidArgumentError("it is transparent")
     color = tuple(min(max(part, 0), 1) for part in rgba[:3]) if diffuse or script else None
     return Appearance(scale, color, texture, (*sources, *filter(None, [texture])))
-
-
-def _numbers(what: str, words: list[str], count: int) -> tuple[float, ...]:
-    with suppress(ValueError):
-        if len(words) == count and all(math.isfinite(float(word)) for word in words):
-            return tuple(map(float, words))
-    raise InvalidArgumentError(f"its {what} has the wrong form: '{' '.join(words)}'")
 
 
 def _find_script(name: str, places: list[Path]) -> tuple[Path, dict[str, list[str]]] | None:

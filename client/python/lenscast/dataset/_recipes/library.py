@@ -19,6 +19,7 @@ from ..._world.scene_file import read_scene
 from .appearance import Appearance
 from .packages import NONDESCRIPT, PACKAGING
 from .schema import symmetries
+from .sdf_pose import product
 from .search import MODELS, find_all, listed, portable
 
 _HERE = Path(__file__).resolve().parent
@@ -29,6 +30,7 @@ _LONGEST_LABEL = 255  # Bytes; the server's limit.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WITHOUT_UNIT = (".obj", ".ply", ".stl")
 _MILLIMETRES = {"mm": 1, "cm": 10, "m": 1000}
+_Y_UPRIGHT = np.eye(4)[[0, 2, 1, 3]] * [[1], [-1], [1], [1]]
 _BOP_NAME = re.compile(r"obj_(\d{1,6})", re.I)
 
 
@@ -40,7 +42,7 @@ class Model:
         name: Its path within the folder that the recipe names.
         label: Its class; None for a distractor.
         symmetries: BOP's `symmetries_discrete` and `symmetries_continuous`, if it has any.
-        appearance: The scale and the material that an SDF file gives it.
+        appearance: The scale, the pose and the material that an SDF file gives it.
     """
 
     name: str
@@ -66,7 +68,12 @@ class Model:
         """The keys of `spawn` that name its geometry."""
         given: Json = {"model": self.path, "unit": self.unit, "up_axis": self.up_axis}
         given.update(mesh_up_axis=self.mesh_up_axis, package_paths=self.package_paths)
-        if self.appearance.is_scaled:
+        if self.appearance.pose:
+            # Gazebo takes the mesh's axes as they are, so a recipe's up_axis is that of the result.
+            placed = np.multiply(self.appearance.pose, (*self.appearance.scale, 1))
+            placed = product(_Y_UPRIGHT, placed) if self.up_axis == "y" else placed
+            given.update(up_axis="z", pre_transform=placed.tolist())
+        elif self.appearance.is_scaled:
             # The scale is along the file's axes, and only the importer knows if it would turn them.
             x, y, z = self.appearance.scale
             given["scale"] = (x, z, y) if self.up_axis == "y" else (x, y, z)
@@ -182,7 +189,7 @@ def _listed_symmetries(model: Model, file: Path, info: Json) -> Json:
         None,
     ):
         return found
-    turn = np.eye(4)[[0, 2, 1, 3]] * [[1], [-1], [1], [1]] if model.up_axis == "y" else np.eye(4)
+    turn = _Y_UPRIGHT if model.up_axis == "y" else np.eye(4)
     factor = _MILLIMETRES[model.unit or "mm"]
     for matrix in found.get("symmetries_discrete", ()):
         turned = turn @ np.reshape(matrix, (4, 4)) @ turn.T

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from html.parser import HTMLParser
@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from ..._errors import InvalidArgumentError
 from ..._text import read_text
 from .appearance import Appearance, read_appearance
+from .sdf_pose import Element, pose_of
 
 MESHES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".fbx")
 # Collections put each model in a folder of one of these names, inside the folder that names it.
@@ -56,7 +57,10 @@ class _Description(HTMLParser):
             self.home = self.home.parent
         self.references: list[str] = []
         self.drawn: list[str] = []
-        self.visuals = self.includes = 0
+        self.visuals: list[Element] = []
+        self.includes = 0
+        self._element = Element("", {}, None)  # The innermost that is open.
+        self._unclosed: Counter[str] = Counter()
         self.in_visual: dict[str, list[str]] = defaultdict(list)  # Texts, by "parent/tag".
         self._open: dict[str, None] = {}
         with suppress(AssertionError):  # So it reports junk, as a distance field named .sdf is.
@@ -64,15 +68,26 @@ class _Description(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._open[tag] = None
-        self.visuals += tag == "visual"
+        element = Element(tag, {key: value or "" for key, value in attrs}, self._element)
+        self._element.children.append(element)
+        self._element = element
+        self._unclosed[tag] += 1
+        self.visuals += [element] * (tag == "visual")
         self.includes += tag == "include"
         if tag == "mesh":
             self._add(dict(attrs).get("filename") or "")
 
     def handle_endtag(self, tag: str) -> None:
         self._open.pop(tag, None)
+        if self._unclosed[tag]:  # It also closes those within it that were left open.
+            closed = ""
+            while closed != tag and self._element.parent:
+                closed, self._element = self._element.tag, self._element.parent
+                self._unclosed[closed] -= 1
 
     def handle_data(self, data: str) -> None:
+        if self._element.tag in ("pose", "child"):
+            self._element.text += data
         if {"mesh", "uri"} <= self._open.keys():
             self._add(data)
         if "visual" in self._open and data.strip():
@@ -124,11 +139,12 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
         drawn = list(meant(described, described.drawn))
         if described.home in robot_homes:
             continue
-        if not described.visuals == len(drawn) == 1 or described.includes:
+        if not len(described.visuals) == len(drawn) == 1 or described.includes:
             assemblies.append(described.path)
             continue
         try:
             appearance = read_appearance(described.path, described.in_visual, described.places)
+            appearance = appearance._replace(pose=pose_of(described.visuals[0]))
             first = objects.setdefault(drawn[0], Found(drawn[0], described.path, appearance))
             if first.appearance._replace(sources=()) != appearance._replace(sources=()):
                 raise InvalidArgumentError(f"{first.namer} gives the same mesh another look")

@@ -10,6 +10,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -190,6 +191,23 @@ class Recipe:
         recipe.customise, recipe._function = self.customise, self._function
         return recipe
 
+    def _posed_as_in(self, assets: Mapping[str, str]) -> Recipe:
+        """A set that was begun without its SDF files' poses carries on without them."""
+
+        def as_begun(kind: str, model: Model) -> Model:
+            plain = replace(model, appearance=model.appearance._replace(pose=None))
+            names = (_sdf_asset(kind, plain, file) for file in plain.appearance.sources)
+            return plain if any(name in assets for name in names) else model
+
+        recipe = copy.copy(self)
+        recipe.models = [as_begun("models", model) for model in self.models]
+        distractors = [as_begun("distractors", model) for model in self._distractors()]
+        if recipe.models == self.models and distractors == self._distractors():
+            return self
+        recipe._appearances = {model.path: model.appearance for model in distractors}
+        recipe._assets = None
+        return recipe
+
     def place_of(self, seed: int, index: int) -> Place:
         """The arrangement, view and split of an image. The splits are the same for every seed."""
         if index < 0:
@@ -230,7 +248,7 @@ class Recipe:
             for kind, models in (("models", self.models), ("distractors", self._distractors())):
                 for model in models:
                     for file in model.appearance.sources:
-                        named[f"sdf/{kind}/{model.name}/{portable(file.name)}"] = Source(file)
+                        named[_sdf_asset(kind, model, file)] = Source(file)
             self._assets = dict(sorted({**asset_hashes(named, remote), **self._function}.items()))
         return dict(self._assets)
 
@@ -418,3 +436,9 @@ def _sides(size: Any) -> Json:
     except (TypeError, ValueError):
         raise InvalidArgumentError(f"a size is like 640x480 or (640, 480), not {size!r}") from None
     return {"width": width, "height": height}
+
+
+def _sdf_asset(kind: str, model: Model, file: Path) -> str:
+    """Its name in a manifest, which so records whether the set has the file's pose."""
+    group = "posed_sdf" if model.appearance.pose else "sdf"
+    return f"{group}/{kind}/{model.name}/{portable(file.name)}"

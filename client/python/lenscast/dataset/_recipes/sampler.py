@@ -215,8 +215,10 @@ class Sampler:
                         "recipe's models have labels, each its own; use arrangement.add"
                     )
                 body = model.body()
-                for key in ("unit", "up_axis", "mesh_up_axis"):
-                    if keys.get(key) != body.get(key):
+                for key in ("unit", "up_axis", "mesh_up_axis", "pre_transform"):
+                    if not np.array_equal(
+                        np.array(keys.get(key), object), np.array(body.get(key), object)
+                    ):
                         raise InvalidArgumentError(
                             f"customise gave '{name}' the {key} {keys.get(key)!r}, but its model "
                             f"has {body.get(key)!r}, so its pose would be wrong; use "

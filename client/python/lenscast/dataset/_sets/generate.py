@@ -85,6 +85,7 @@ def generate(
     folder = Folder(Path(out).expanduser())
     stored = Manifest.find(folder)
     loaded = as_recipe(recipe, overrides, bool(stored and stored.version == FIRST_VERSION))
+    loaded = loaded._posed_as_in(stored.plan.assets) if stored else loaded
     places.list_assets(loaded)
     job = Job.of(loaded, seed, formats, suffix, float(min_visible), is_new=not stored)
     store, shared = Store(folder, job.plan), part.of > 1
