@@ -61,6 +61,62 @@ def test_back_to_back_faces_each_show_their_own_side(world, tmp_path, first, top
     assert colours_from(world, BELOW) == ({BLUE}, 200)
 
 
+FRONTS = [(0, 1, 2), (0, 2, 3)]
+BACKS = {"alike": [(2, 1, 0), (3, 2, 0)], "cut otherwise": [(3, 1, 0), (3, 2, 1)]}
+
+
+@pytest.mark.parametrize("others", [0, 20])
+@pytest.mark.parametrize("cut", BACKS)
+def test_twins_in_a_ply_file_each_show_their_own_colours(world, tmp_path, cut, others):
+    """The `others` are triangles without a twin, which lie out of sight."""
+    rows = [(*corner, *colour) for colour in (RED, BLUE) for corner in files.CORNERS.tolist()]
+    rows += [(*corner, *GREEN) for n in range(others) for corner in (np.eye(3) + 30 + n).tolist()]
+    faces = [*FRONTS, *np.add(BACKS[cut], 4), *np.arange(8, len(rows)).reshape(-1, 3)]
+    header = files.ply().decode().partition("end_header")[0]
+    header = header.replace("vertex 4", f"vertex {len(rows)}").replace("e 2", f"e {len(faces)}")
+    lines = [" ".join(map(str, row)) for row in (*rows, *((3, *face) for face in faces))]
+    spawn(world, tmp_path, {"a.ply": header + "\n".join(["end_header", *lines])})
+    assert colours_from(world, ABOVE) == ({RED}, 200)
+    assert colours_from(world, BELOW) == ({BLUE}, 200)
+    for eye in (60, 20) if others else ():
+        assert GREEN in colours_from(world, (eye,) * 3, (30, 30, 30))[0]
+
+
+@pytest.mark.parametrize("back", [*BACKS, "turned", "mirrored"])
+def test_twins_in_a_gltf_file_each_show_their_own_material(world, tmp_path, back):
+    gltf = Gltf()
+    gltf["materials"] = [
+        {
+            "doubleSided": True,
+            "pbrMetallicRoughness": {"baseColorFactor": factor, "metallicFactor": 0},
+        }
+        for factor in ((1, 0, 0, 1), (0, 0, 1, 1))
+    ]
+    under = {**gltf.primitive, "material": 1}
+    gltf.primitive["material"] = 0
+    if back in BACKS:
+        under["indices"] = gltf.accessor(np.ravel(BACKS[back]), "u2")
+        gltf["meshes"][0]["primitives"].append(under)
+    else:  # The same triangles, which a node of their own lays face down.
+        turned = {"rotation": (0, 1, 0, 0), "translation": (4, 0, 6)}
+        mirrored = {"scale": (1, 1, -1), "translation": (0, 0, 6)}
+        gltf["meshes"].append({"primitives": [under]})
+        gltf["nodes"].append({"mesh": 1, **(turned if back == "turned" else mirrored)})
+        gltf["scenes"][0]["nodes"].append(1)
+    spawn(world, tmp_path, {"a.glb": gltf.glb()}, up_axis="z")
+    assert colours_from(world, ABOVE) == ({RED}, 200)
+    assert colours_from(world, BELOW) == ({BLUE}, 200)
+
+
+def test_twins_that_are_not_flat_are_cut_alike(world, tmp_path):
+    corners = "v 1 2 3\nv 3 2 3.3\nv 3 3 3\nv 1 3 3.3\n"
+    for top, under in (("1 2 3 4", "4 3 2 1"), ("2 3 4 1", "1 4 3 2")):
+        obj = f"mtllib a.mtl\n{corners}usemtl top\nf {top}\nusemtl under\nf {under}\n"
+        spawn(world, tmp_path, {"a.obj": obj, "a.mtl": TWO_LOOKS})
+        assert (colours_from(world, ABOVE)[0], colours_from(world, BELOW)[0]) == ({RED}, {BLUE})
+        world.remove("it")
+
+
 def test_a_face_without_a_twin_stays_two_sided_among_twins(world, tmp_path):
     faces = "usemtl top\nf 1 2 3\nf 1 3 4\nusemtl under\nf 3 2 1\n"
     model = spawn(

@@ -128,7 +128,7 @@ def test_a_wrong_mesh_is_refused(world, change, named):
     assert caught.value.code in ("invalid_argument", "bad_model")
 
 
-def test_a_pre_transform_comes_after_unit_and_axis_and_before_scale(client, world):
+def test_a_pre_transform_comes_after_unit_and_axis_and_before_scale(client, world, tmp_path):
     matrix = np.eye(4)
     matrix[:3] = np.random.default_rng(1).uniform(-1, 1, (3, 4))
     corners = np.array([(0, 0, 0), (90, 0, 10), (0, 70, 30)])
@@ -138,7 +138,8 @@ def test_a_pre_transform_comes_after_unit_and_axis_and_before_scale(client, worl
     )
     upright = corners[:, [0, 2, 1]] * (0.01, -0.01, 0.01)
     placed = (upright @ matrix[:3, :3].T + matrix[:3, 3]) * (1, 2, 3)
-    (copy := client.world()).load(world.export())
+    world.save(tmp_path / "it.lenscast")
+    (copy := client.world()).load(tmp_path / "it.lenscast")
     for each in (world, copy):
         truth = each.capture(lenscast.Camera(), [], object_info="visible").objects["it"]
         assert np.allclose(truth.bounds, [placed.min(axis=0), placed.max(axis=0)], atol=1e-6)

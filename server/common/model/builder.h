@@ -93,6 +93,10 @@ struct affine builder_joint_at_rest(const struct builder *builder, uint32_t skin
 void builder_add_part(struct builder *builder, const char *name, uint32_t mesh, uint32_t node,
                       uint32_t skin);
 
+// Where faces are written twice, back to back, has each show on its own side. It comes after all
+// parts, and keeps their number.
+bool builder_part_twins(struct builder *builder, struct error *err);
+
 // Returns a model that has passed model_check, for the caller to free(), or NULL.
 // Either way the builder is then good only for builder_destroy.
 struct model *builder_finish(struct builder *builder, struct error *err);

@@ -1,4 +1,4 @@
-// What builder.c and builder_mesh.c share.
+// What the builder's files share.
 #pragma once
 #include "common/model/builder.h"
 

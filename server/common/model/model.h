@@ -13,7 +13,7 @@
 
 // Raise this when the layout, or what is baked from a file, changes. Each field below has a row in
 // layout.def, by which the models in saved worlds are read.
-#define MODEL_VERSION 10u
+#define MODEL_VERSION 11u
 
 enum { MODEL_UV_SETS = 2, MODEL_MAX_FACETS = 32, MODEL_NO_FACET = 255 };
 

@@ -129,7 +129,6 @@ static uint32_t add_material(struct import *import, const struct paint *paint,
         material.color[3] = paint->opacity;
         material.alpha = MODEL_ALPHA_BLEND;
     }
-    material.double_sided = !paint->one_sided;
     material.roughness = unit_range(paint->roughness);
     material.metalness = unit_range(paint->metalness);
     return builder_share_material(import->builder, &material);

@@ -14,7 +14,7 @@ struct paint_map {
 
 // Colours are sRGB.
 struct paint {
-    bool has_color, one_sided;
+    bool has_color;
     float color[3], emissive[3];
     float opacity, roughness, metalness;
     struct paint_map maps[PAINT_USES];

@@ -77,7 +77,9 @@ struct model *import_files(struct files files, struct error *err)
     struct import import = {.files = files, .builder = builder_create(), .err = err};
     import.images = (struct images){.builder = import.builder, .skipped = files.no_textures};
     struct model *model = NULL;
-    if (read_model(&import)) {
+    // A robot's meshes have each come this way, and its links move apart.
+    if (read_model(&import) && (format_of(files.model.name).read == urdf_read ||
+                                builder_part_twins(import.builder, err))) {
         model = builder_finish(import.builder, err);
     }
     if (!model) {

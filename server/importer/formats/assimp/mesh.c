@@ -4,7 +4,7 @@
 
 #include "importer/bake/polygon.h"
 #include "importer/formats/assimp/state.h"
-#include "importer/formats/assimp/twins.h"
+#include "importer/formats/assimp/twin_polygons.h"
 
 // Returns glTF's coordinates, for the caller to free(), or NULL.
 static float *flipped_uv(const struct aiMesh *mesh, size_t set)
@@ -33,50 +33,34 @@ static bool check_faces(struct import *import, const struct aiMesh *mesh)
 
 typedef ARRAY(uint32_t) corner_list;
 
-// Points and lines make no triangles. With `paired`, the other faces get a back, whose vertices
-// follow the mesh's own.
-static corner_list triangulate(const struct aiMesh *mesh, const bool *paired)
+// Points and lines make no triangles.
+static corner_list triangulate(const struct aiMesh *mesh, const uint8_t *sides)
 {
-    corner_list corners = {0};
+    corner_list corners = {0}, polygon = {0};
     for (size_t i = 0; i < mesh->mNumFaces; i++) {
         const struct aiFace *face = &mesh->mFaces[i];
         if (face->mNumIndices < 3) {
             continue;
         }
         size_t first = corners.count, count = 3 * (size_t)(face->mNumIndices - 2);
-        bool backed = paired && !paired[i];
-        ARRAY_RESIZE(corners, first + (count << backed));
+        ARRAY_RESIZE(corners, first + count);
+        ARRAY_RESIZE(polygon, face->mNumIndices);
+        twin_polygon_order(mesh, face, sides[i], polygon.items);
         uint32_t *out = corners.items + first;
-        polygon_triangulate((const float *)mesh->mVertices, face->mIndices, face->mNumIndices, out);
-        for (size_t k = 0; k < count; k++) {
-            out[k] = face->mIndices[out[k]];
-            if (backed) {
-                out[2 * count - 1 - k] = mesh->mNumVertices + out[k];
-            }
+        polygon_triangulate((const float *)mesh->mVertices, polygon.items, polygon.count, out);
+        for (uint32_t *at = out; at < out + count; at += 3) {
+            size_t back = sides[i] == TWIN_BACK;
+            uint32_t second = at[1 + back], third = at[2 - back];
+            at[0] = polygon.items[at[0]];
+            at[1] = polygon.items[second];
+            at[2] = polygon.items[third];
         }
     }
+    free(polygon.items);
     return corners;
 }
 
-// Repeats every vertex, facing the other way. The caller frees `copies`.
-static void add_back_vertices(struct builder_mesh *mesh, float *copies[5])
-{
-    const float **attributes[] = {&mesh->normals, &mesh->positions, &mesh->colors, &mesh->uv[0],
-                                  &mesh->uv[1]};
-    static const size_t widths[] = {3, 3, 4, 2, 2};
-    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-        const float *front = *attributes[i];
-        size_t count = front ? widths[i] * mesh->vertex_count : 0;
-        *attributes[i] = copies[i] = front ? memory_resize(NULL, 2 * count, sizeof(float)) : NULL;
-        for (size_t k = 0; k < count; k++) {
-            copies[i][k] = front[k];
-            copies[i][count + k] = attributes[i] == &mesh->normals ? -front[k] : front[k];
-        }
-    }
-    mesh->vertex_count *= 2;
-}
-
-static bool add_painted(struct assimp *assimp, uint32_t material_index, bool one_sided,
+static bool add_painted(struct assimp *assimp, uint32_t material_index,
                         const struct builder_mesh *mesh, uint32_t *index)
 {
     struct paint own;
@@ -95,23 +79,20 @@ static bool add_painted(struct assimp *assimp, uint32_t material_index, bool one
     for (size_t use = 0; !mesh->uv[1] && use < PAINT_USES; use++) {
         own.maps[use].sampling.uv_set = 0; // COLLADA's numbers are only assimp's guess.
     }
-    struct paint paint = found ? *found : own;
-    paint.one_sided = one_sided;
-    bool ok = paint_add_mesh(assimp->import, &paint, mesh, index);
+    bool ok = paint_add_mesh(assimp->import, found ? found : &own, mesh, index);
     paint_finish(&own);
     return ok;
 }
 
-// `paired` is NULL for a mesh that stays two-sided.
-static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, const bool *paired,
+static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, const uint8_t *sides,
                      uint32_t *index)
 {
     *index = MODEL_NONE;
-    corner_list corners = triangulate(mesh, paired);
+    corner_list corners = triangulate(mesh, sides);
     if (!corners.items) {
         return true;
     }
-    float *uv[] = {flipped_uv(mesh, 0), flipped_uv(mesh, 1)}, *copies[5] = {0};
+    float *uv[] = {flipped_uv(mesh, 0), flipped_uv(mesh, 1)};
     struct builder_mesh out = {
         .vertex_count = mesh->mNumVertices,
         .triangle_count = corners.count / 3,
@@ -121,13 +102,7 @@ static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, const boo
         .colors = (const float *)mesh->mColors[0],
         .triangles = corners.items,
     };
-    if (paired) {
-        add_back_vertices(&out, copies);
-    }
-    bool ok = add_painted(assimp, mesh->mMaterialIndex, paired != NULL, &out, index);
-    for (size_t i = 0; i < COUNT_OF(copies); i++) {
-        free(copies[i]);
-    }
+    bool ok = add_painted(assimp, mesh->mMaterialIndex, &out, index);
     free(corners.items);
     free(uv[0]);
     free(uv[1]);
@@ -142,13 +117,12 @@ bool assimp_add_meshes(struct assimp *assimp)
             return false;
         }
     }
-    struct twins twins = twins_find(scene);
+    uint8_t *sides = twin_polygons_find(scene);
     bool ok = true;
     for (size_t i = 0, first = 0; ok && i < scene->mNumMeshes;
          first += scene->mMeshes[i++]->mNumFaces) {
-        ok = add_mesh(assimp, scene->mMeshes[i], twins.one_sided[i] ? twins.paired + first : NULL,
-                      &assimp->meshes[i]);
+        ok = add_mesh(assimp, scene->mMeshes[i], sides ? sides + first : NULL, &assimp->meshes[i]);
     }
-    twins_finish(&twins);
+    free(sides);
     return ok;
 }
