@@ -4,7 +4,6 @@
 enum {
     LIMIT_HELLO_BYTES = 16 << 10, // A whole frame, until the handshake has succeeded.
     LIMIT_HEADER_BYTES = 128 << 20,
-    LIMIT_FRAME_BYTES = 1 << 30,
     LIMIT_ATTACHMENTS = 4096,
     LIMIT_FILE_NAME_BYTES = 4096,
     LIMIT_REFERENCES_BYTES = 64 << 20,
@@ -22,9 +21,8 @@ enum {
     LIMIT_SHARED_WORLDS = 4096,
     LIMIT_IMAGE_SIDE = 16384,
     LIMIT_IMAGE_PIXELS = 1 << 26,
-    LIMIT_EFFECT_PIXELS = 1 << 26, // With effects that need up to 120 bytes for each.
-    LIMIT_VIEWS = 256,             // Cameras in one capture.
-    LIMIT_BATCH_VIEWS = 4096,      // Pictures, or worlds, in a step of many worlds.
+    LIMIT_VIEWS = 256,        // Cameras in one capture.
+    LIMIT_BATCH_VIEWS = 4096, // Pictures, or worlds, in a step of many worlds.
     LIMIT_STEP_JOINTS = 1 << 20,
     LIMIT_LINKS = 4096, // In one robot, as is the next.
     LIMIT_VISUALS = 16384,
@@ -57,6 +55,7 @@ enum {
     LIMIT_TEXTURE_SIDE = 16384,
 };
 
+#define LIMIT_FRAME_BYTES 4294967296
 #define LIMIT_DEADLINE 1e7   // Seconds.
 #define LIMIT_TIME 1e12      // Seconds.
 #define LIMIT_COORDINATE 1e9 // Metres: a position or a size.

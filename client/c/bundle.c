@@ -56,7 +56,7 @@ static bool add_file(struct bundle *bundle, struct bundle_file wanted, struct le
     }
     if (bundle->count == LIMIT_ATTACHMENTS || size > LIMIT_FRAME_BYTES - bundle->bytes) {
         return fail(err, LENSCAST_LIMIT_EXCEEDED,
-                    "%s and its side files are more than 1 GiB or %d files",
+                    "%s and its side files are more than 4 GiB or %d files",
                     bundle->count ? bundle->files[0].path : wanted.path, LIMIT_ATTACHMENTS);
     }
     FILE *opened = fopen(wanted.path, "rbe");

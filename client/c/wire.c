@@ -216,7 +216,7 @@ static bool send_request(struct wire *wire, uint64_t id, const struct wire_reque
         // The server would close the connection over these.
         ok = (left <= LIMIT_FRAME_BYTES && header.size <= LIMIT_HEADER_BYTES) ||
              fail(err, LENSCAST_LIMIT_EXCEEDED,
-                  "the request is too large; the limit is 1 GiB, of which 128 MiB may be JSON");
+                  "the request is too large; the limit is 4 GiB, of which 128 MiB may be JSON");
         frame_write_prefix(prefix, header.size, pieces + 2, (uint32_t)count);
         for (size_t i = 0; ok && i < count + 2; i++) {
             left -= pieces[i].size;

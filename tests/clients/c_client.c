@@ -157,7 +157,7 @@ static void mistakes(void)
     REFUSED(lenscast_upload(client, ".", NULL, &err), INVALID_ARGUMENT, "not a file");
     REFUSED(lenscast_upload(client, "halves.mtl", NULL, &err), BAD_MODEL, "halves.mtl");
     lenscast_attach(client, &(struct lenscast_bytes){"", SIZE_MAX}, 1);
-    REFUSED(lenscast_request(client, "ping", NULL, &err), LIMIT_EXCEEDED, "1 GiB");
+    REFUSED(lenscast_request(client, "ping", NULL, &err), LIMIT_EXCEEDED, "4 GiB");
     CHECK(!lenscast_request(client, "pnig", NULL, NULL));
 
     depth[0][0] = 7;

@@ -235,7 +235,6 @@ CASES = {
     "LIMIT_KEYPOINT_NAME_BYTES": lambda p, n: p.spawn(**BOX, keypoints={"x" * n: (0, 0, 0)}),
     "LIMIT_IMAGE_SIDE": lambda p, n: p.capture({"width": n, "height": 1}),
     "LIMIT_IMAGE_PIXELS": lambda p, n: p.capture(sized(n)),
-    "LIMIT_EFFECT_PIXELS": lambda p, n: p.capture(sized(n), passes=["semantic"]),
     "LIMIT_BEAMS": lambda p, n: p.capture({"lens": "lidar", "elevations_deg": [0] * n}),
     "LIMIT_VIEWS": lambda p, n: p.capture(count=n),
     "LIMIT_BATCH_VIEWS": too_many_pictures,

@@ -320,7 +320,7 @@ def test_a_bad_file_is_named_and_changes_nothing(world, tmp_path):
         refused(code, cause)
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("lenscast.json", "{}")
-        archive.filelist[0].file_size = 1 << 31
+        archive.filelist[0].file_size = 1 << 33
     refused("limit_exceeded", "unpacks to more than")
 
 

@@ -47,8 +47,8 @@ static void shape_face(const struct camera *whole, int number, const float low[2
     double most = MIN(MOST_SIDES * MAX(whole->width, whole->height), longest_side - 2 * RIM - 2);
     double focal = OVERSAMPLING * MAX(whole->fx, whole->lens.kind == LENS_LIDAR ? 0 : whole->fy);
     double across = (double)high[0] - low[0], down = (double)high[1] - low[1];
-    focal =
-        fmin(focal, fmin(most / fmax(across, down), sqrt(LIMIT_EFFECT_PIXELS / (across * down))));
+    focal = fmin(focal,
+                 fmin(most / fmax(across, down), sqrt(LIMIT_IMAGE_PIXELS / 2.0 / (across * down))));
     struct affine turn = {0};
     for (int column = 0; column < 3; column++) {
         int axis = face_axes[number][column];

@@ -61,16 +61,7 @@ struct fixed_tiers capture_fixed_tiers(const struct quality_change *world,
 static bool check_size(const struct capture_params *params, size_t view, struct error *err)
 {
     const struct camera *camera = &params->cameras[view].camera;
-    struct quality quality = quality_of(params, view);
-    bool costly = ((params->format.passes & PASSES_PICTURE) && quality_cost(&quality) > 1) ||
-                  output_needs_truth(&params->format, camera);
     int longest = params->session->service->scheduler.pool.device.longest_side;
-    if (costly && camera->width * camera->height > LIMIT_EFFECT_PIXELS) {
-        return error_fail(
-            err, ERROR_LIMIT_EXCEEDED,
-            "with these effects, passes or lenses a picture has at most %d pixels, not %dx%d",
-            LIMIT_EFFECT_PIXELS, camera->width, camera->height);
-    }
     return MAX(camera->width, camera->height) <= longest ||
            error_fail(err, ERROR_LIMIT_EXCEEDED,
                       "%dx%d is beyond this device's limit of %d pixels a side", camera->width,

@@ -27,7 +27,7 @@ from .._programs import find_server
 from .._transport.connection import Connection
 from .._transport.wire import Message, bytes_of
 
-MOST_BYTES = 1 << 30
+MOST_BYTES = 4 << 30
 _MOST_REMEMBERED = 50_000
 
 # JSON has no place for a byte that is not UTF-8, so as in the importer it stands for the character
@@ -49,7 +49,7 @@ class File(NamedTuple):
     @staticmethod
     def read(path: Path) -> File:
         if path.stat().st_size > MOST_BYTES:
-            raise LimitExceededError(f"{path} is more than 1 GiB")
+            raise LimitExceededError(f"{path} is more than 4 GiB")
         content = path.read_bytes()
         return File(name_of(path), content, hashlib.sha256(content).digest())
 

@@ -79,7 +79,7 @@ class _Transfer:
             self.stamps.update(new)
             self._files_read.update(new)
             if sum(stamp.size for stamp in self.stamps.values()) > MOST_BYTES:
-                raise LimitExceededError("it and its side files are more than 1 GiB")
+                raise LimitExceededError("it and its side files are more than 4 GiB")
             self._files.update((path, File.read(path)) for path in new)
 
         self._connection.aside(read_new)

@@ -27,7 +27,7 @@ _MAGIC = b"LENS"
 _PREFIX = struct.Struct("<4sII")
 _SIZE = struct.Struct("<Q")
 _MAX_HEADER_BYTES = 128 << 20
-_MAX_REQUEST_BYTES = 1 << 30
+_MAX_REQUEST_BYTES = 4 << 30
 _MAX_ATTACHMENTS = 4096
 _decode = json.JSONDecoder().decode
 
@@ -95,7 +95,7 @@ def encode_request(
     # The server would close the connection over these.
     if len(header) > _MAX_HEADER_BYTES or total > _MAX_REQUEST_BYTES:
         raise LimitExceededError(
-            f"the request is {total >> 20} MiB; the limit is 1 GiB, of which 128 MiB may be JSON"
+            f"the request is {total >> 20} MiB; the limit is 4 GiB, of which 128 MiB may be JSON"
         )
     if len(sizes) > _MAX_ATTACHMENTS:
         raise LimitExceededError(f"{len(sizes)} files are too many; the limit is 4,096")

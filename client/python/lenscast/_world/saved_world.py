@@ -26,7 +26,7 @@ FORMAT = 1
 
 _MANIFEST = "lenscast.json"
 _FIRST_NAME_AT = 30  # In a zip file.
-_MOST_BYTES = 1 << 30  # Of an asset, and of the scene with its arrays: what one request holds.
+_MOST_BYTES = 4 << 30  # Of an asset, and of the scene with its arrays: what one request holds.
 _MOST_JSON_BYTES = 128 << 20
 _MOST_JSON_VALUES = 20_000_000
 _MOST_ARRAYS = 4096
@@ -101,7 +101,7 @@ def upload_world(path: Path, connection: Connection, attachments: list[memoryvie
         array_count, assets = _read_manifest(archive)
         arrays = [f"arrays/{index}" for index in range(array_count)]
         if sum(_entry(archive, name).file_size for name in ["scene.json", *arrays]) > _MOST_BYTES:
-            raise LimitExceededError("its scene and arrays unpack to more than 1 GiB")
+            raise LimitExceededError("its scene and arrays unpack to more than 4 GiB")
         scene = _read_json(archive, "scene.json")
         attachments.extend(memoryview(_read(archive, name, _MOST_BYTES)) for name in arrays)
         for name in assets:

@@ -86,7 +86,7 @@ static bool attach_assets(struct exporter *exporter, struct error *err)
         struct bytes block = block_of(each->asset);
         if (block.size > LIMIT_FRAME_BYTES - ENVELOPE_BYTES) {
             return error_fail(err, ERROR_LIMIT_EXCEEDED,
-                              "a model or image takes %zu MB baked; a saved one may take 1 GiB",
+                              "a model or image takes %zu MB baked; a saved one may take 4 GiB",
                               block.size >> 20);
         }
         if (strcmp(each->name, previous) != 0) { // Two files may bake to the same.
@@ -172,7 +172,7 @@ static bool check_loadable(const struct json_writer *json, size_t arrays, struct
     return (values <= LIMIT_JSON_VALUES && text <= LIMIT_HEADER_BYTES &&
             text + arrays <= LIMIT_FRAME_BYTES) ||
            error_fail(err, ERROR_LIMIT_EXCEEDED,
-                      "the world is too large to save: its scene may take 1 GiB with terrains, of "
+                      "the world is too large to save: its scene may take 4 GiB with terrains, of "
                       "which 128 MiB and %d values may be JSON",
                       LIMIT_JSON_VALUES);
 }

@@ -70,7 +70,7 @@ static bool check_total(const file_list *list, struct error *err)
         total += file->data.size;
     }
     return total <= LIMIT_FRAME_BYTES ||
-           error_fail(err, ERROR_LIMIT_EXCEEDED, "the files hold more than %d bytes together",
+           error_fail(err, ERROR_LIMIT_EXCEEDED, "the files hold more than %ld bytes together",
                       LIMIT_FRAME_BYTES);
 }
 
