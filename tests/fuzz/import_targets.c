@@ -5,8 +5,8 @@
 #include "pieces.h"
 #include "targets.h"
 
-// Assimp gets OBJ and STL only once we have rewritten them, but these two as they are. Their
-// readers are not ours to mend, and the importer's process contains their crashes.
+// These readers are assimp's and not ours to mend, and the importer's process contains their
+// crashes.
 __typeof__(assimp_read_fbx) __wrap_assimp_read_collada, __wrap_assimp_read_fbx;
 
 bool __wrap_assimp_read_collada(struct import *import)

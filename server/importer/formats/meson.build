@@ -3,9 +3,9 @@ needs = [importer_bake, importer_process, cjson, dependency('expat'), cc.find_li
          assimp.partial_dependency(compile_args: true, includes: true)]
 sources = files(
   'assimp/io.c', 'assimp/library.c', 'assimp/material.c', 'assimp/mesh.c', 'assimp/references.c',
-  'assimp/scene.c', 'assimp/twin_polygons.c', 'gltf/animation.c', 'gltf/convert.c', 'gltf/data.c',
-  'gltf/gltf.c', 'gltf/json.c', 'gltf/material.c', 'gltf/mesh.c', 'gltf/scene.c', 'import.c',
-  'mtl.c', 'obj.c', 'picture.c', 'ply.c', 'ply_parse.c', 'stl.c', 'urdf/axis.c', 'urdf/shape.c',
+  'assimp/scene.c', 'gltf/animation.c', 'gltf/convert.c', 'gltf/data.c', 'gltf/gltf.c',
+  'gltf/json.c', 'gltf/material.c', 'gltf/mesh.c', 'gltf/scene.c', 'import.c', 'mtl.c', 'obj.c',
+  'obj_faces.c', 'picture.c', 'ply.c', 'ply_parse.c', 'stl.c', 'urdf/axis.c', 'urdf/shape.c',
   'urdf/urdf.c', 'urdf/visual.c', 'urdf/xml.c')
 c_args = [
   '-DASSIMP_FILE="libassimp.so.@0@"'.format(assimp.version().split('.')[0]),

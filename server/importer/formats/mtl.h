@@ -1,5 +1,4 @@
-// OBJ's material libraries. assimp cannot tell a missing Kd from a grey one, and drops the options
-// of a map, so they are read here.
+// OBJ's material libraries.
 #pragma once
 #include "importer/bake/paint.h"
 

@@ -1,15 +1,13 @@
-// assimp skips without a word any line that it does not expect, even an indented one, and so shifts
-// every later index. Each line is therefore checked here, and handed on in its plainest spelling.
+// Reads the lines of an OBJ file. One that is damaged is refused, since to skip it would shift
+// every later index.
 #include "importer/formats/obj.h"
 
 #include <string.h>
 #include <uthash.h>
 
 #include "importer/bake/scan.h"
-#include "importer/formats/assimp/assimp.h"
 #include "importer/formats/mtl.h"
-
-enum { POSITIONS, UVS, NORMALS, LISTS };
+#include "importer/formats/obj_faces.h"
 
 struct material_name {
     char *text;
@@ -19,39 +17,14 @@ struct material_name {
 
 struct obj {
     struct import *import;
-    struct scan_buffer plain;
+    struct obj_faces faces;
     struct mtl mtl;
-    ARRAY(struct material_name *) material_names; // `plain` calls them by their number.
+    ARRAY(struct material_name *) material_names; // By number.
     struct material_name *by_text;
-    size_t material; // The current one. 0 stands for none.
-    bool material_written;
-    size_t counts[LISTS], highest[LISTS]; // Items defined, and the highest that a face names.
-    size_t colored_count, face_count;
-    bool pad_colors;
+    size_t material;           // The current one. 0 stands for none.
+    size_t highest[OBJ_LISTS]; // The highest item that a face names, from 1.
     double declared_faces;
 };
-
-static void put(struct obj *obj, const char *text)
-{
-    scan_append(&obj->plain, scan_from(text));
-}
-
-static void put_index(struct obj *obj, size_t index)
-{
-    uint8_t digits[20];
-    size_t start = sizeof digits;
-    do {
-        digits[--start] = '0' + index % 10;
-        index /= 10;
-    } while (index > 0);
-    scan_append(&obj->plain, (struct bytes){digits + start, sizeof digits - start});
-}
-
-static void put_number(struct obj *obj, struct bytes word)
-{
-    put(obj, word.data[0] == '.' || word.data[0] == ',' ? " 0" : " ");
-    scan_append(&obj->plain, word);
-}
 
 static size_t split(struct bytes line, struct bytes *words, size_t room)
 {
@@ -70,18 +43,21 @@ static bool read_position(struct obj *obj, struct bytes line)
     if (count < 3 || count == 5 || count == 8) {
         return import_fail(obj->import, "a vertex needs x, y and z, then at most a colour");
     }
-    put(obj, "v");
+    double values[COUNT_OF(words)];
     for (size_t i = 0; i < count; i++) {
-        if (!scan_is_number(words[i])) {
+        if (!scan_number(words[i], &values[i])) {
             return import_fail(obj->import, "'%.*s' is not a finite number", SCAN_QUOTE(words[i]));
         }
-        if (i < (count == 4 ? 3 : 6)) { // w weighs the control points of curves only.
-            put_number(obj, words[i]);
+    }
+    if (count >= 6) { // Otherwise a fourth is w, which weighs the control points of curves only.
+        obj_faces_pad_colors(&obj->faces);
+        for (size_t i = 3; i < 7; i++) {
+            ARRAY_PUSH(obj->faces.colors, i < 6 ? (float)values[i] : 1);
         }
     }
-    put(obj, count < 6 && obj->pad_colors ? " 0.735 0.735 0.735\n" : "\n");
-    obj->colored_count += count >= 6;
-    obj->counts[POSITIONS]++;
+    for (size_t i = 0; i < 3; i++) {
+        ARRAY_PUSH(obj->faces.lists[OBJ_POSITIONS], (float)values[i]);
+    }
     return true;
 }
 
@@ -90,28 +66,25 @@ static bool read_attribute(struct obj *obj, struct bytes line, int list)
 {
     struct bytes words[3];
     size_t count = split(line, words, COUNT_OF(words));
-    if (count < (list == UVS ? 1 : 3)) {
+    if (count < (list == OBJ_UVS ? 1 : 3)) {
         return import_fail(obj->import, "numbers are missing");
     }
-    put(obj, list == UVS ? "vt" : "vn");
-    for (size_t i = 0; i < (list == UVS ? 2 : 3); i++) {
-        if (i < count && scan_is_number(words[i])) {
-            put_number(obj, words[i]);
-        } else if (i >= count || scan_is_undefined(words[i])) {
-            put(obj, " 0");
-        } else {
+    for (size_t i = 0; i < obj_widths[list]; i++) {
+        double value = 0;
+        if (i < count && !scan_number(words[i], &value) && !scan_is_number(words[i]) &&
+            !scan_is_undefined(words[i])) {
             return import_fail(obj->import, "'%.*s' is not a number", SCAN_QUOTE(words[i]));
         }
+        float kept = isfinite((float)value) ? (float)value : 0;
+        ARRAY_PUSH(obj->faces.lists[list], list == OBJ_UVS && i == 1 ? 1 - kept : kept);
     }
-    put(obj, "\n");
-    obj->counts[list]++;
     return true;
 }
 
 // Reads "v", "v/t", "v//n" or "v/t/n". Indices count from 1, and those left out are 0.
-static bool parse_corner(const struct obj *obj, struct bytes word, size_t indices[LISTS])
+static bool parse_corner(const struct obj *obj, struct bytes word, size_t indices[OBJ_LISTS])
 {
-    for (size_t list = 0, at = 0; list < LISTS; list++, at++) {
+    for (size_t list = 0, at = 0; list < OBJ_LISTS; list++, at++) {
         bool backwards = at < word.size && word.data[at] == '-';
         size_t index = 0;
         for (at += backwards; at < word.size && word.data[at] != '/'; at++) {
@@ -120,40 +93,44 @@ static bool parse_corner(const struct obj *obj, struct bytes word, size_t indice
             }
             index = 10 * index + (word.data[at] - '0');
         }
-        if (backwards && (index == 0 || index > obj->counts[list])) {
+        if (backwards && (index == 0 || index > obj_count(&obj->faces, list))) {
             return false;
         }
-        indices[list] = backwards ? obj->counts[list] + 1 - index : index;
+        indices[list] = backwards ? obj_count(&obj->faces, list) + 1 - index : index;
     }
-    return indices[POSITIONS] > 0;
+    return indices[OBJ_POSITIONS] > 0;
 }
 
 // Files that were stripped of all their normals or texture coordinates may still name them.
-static void put_corner(struct obj *obj, const size_t indices[LISTS])
+static void add_corner(struct obj_faces *faces, struct obj_run *run,
+                       const size_t indices[OBJ_LISTS])
 {
-    bool has_uv = indices[UVS] > 0 && obj->counts[UVS] > 0;
-    put(obj, " ");
-    put_index(obj, indices[POSITIONS]);
-    if (has_uv) {
-        put(obj, "/");
-        put_index(obj, indices[UVS]);
+    for (size_t list = 0; list < OBJ_LISTS; list++) {
+        bool named = indices[list] > 0 && (list == OBJ_POSITIONS || faces->lists[list].count > 0);
+        ARRAY_PUSH(faces->corners[list], named ? (uint32_t)indices[list] - 1 : MODEL_NONE);
+        run->lists |= (unsigned)named << list;
     }
-    if (indices[NORMALS] > 0 && obj->counts[NORMALS] > 0) {
-        put(obj, has_uv ? "/" : "//");
-        put_index(obj, indices[NORMALS]);
+}
+
+static struct obj_run *current_run(struct obj *obj)
+{
+    struct obj_faces *faces = &obj->faces;
+    struct obj_run next = {.group = faces->groups.count - 1,
+                           .material = obj->material,
+                           .first_face = faces->sizes.count,
+                           .first_corner = faces->corners[OBJ_POSITIONS].count};
+    const struct obj_run *last =
+        faces->runs.count > 0 ? &faces->runs.items[faces->runs.count - 1] : NULL;
+    if (!last || last->group != next.group || last->material != next.material) {
+        ARRAY_PUSH(faces->runs, next);
     }
+    return &faces->runs.items[faces->runs.count - 1];
 }
 
 static bool read_face(struct obj *obj, struct bytes line)
 {
-    if (!obj->material_written) {
-        put(obj, "usemtl ");
-        put_index(obj, obj->material);
-        put(obj, "\n");
-        obj->material_written = true;
-    }
-    put(obj, "f");
-    size_t count = 0, first[LISTS], indices[LISTS];
+    struct obj_run *run = current_run(obj);
+    size_t count = 0, first[OBJ_LISTS], indices[OBJ_LISTS];
     for (struct bytes word; (word = scan_word(&line)).size > 0; count++) {
         if (!parse_corner(obj, word, indices)) {
             return import_fail(obj->import, "'%.*s' names no vertex", SCAN_QUOTE(word));
@@ -161,16 +138,16 @@ static bool read_face(struct obj *obj, struct bytes line)
         if (count == 0) {
             memcpy(first, indices, sizeof first);
         }
-        for (size_t list = 0; list < LISTS; list++) {
+        for (size_t list = 0; list < OBJ_LISTS; list++) {
             if ((indices[list] > 0) != (first[list] > 0)) {
                 return import_fail(obj->import, "corner '%.*s' is incomplete", SCAN_QUOTE(word));
             }
             obj->highest[list] = MAX(obj->highest[list], indices[list]);
         }
-        put_corner(obj, indices);
+        add_corner(&obj->faces, run, indices);
     }
-    put(obj, "\n");
-    obj->face_count++;
+    ARRAY_PUSH(obj->faces.sizes, (uint32_t)count);
+    run->face_count++;
     return count >= 3 || import_fail(obj->import, "a face needs three corners, not %zu", count);
 }
 
@@ -190,26 +167,18 @@ static size_t material_number(struct obj *obj, struct bytes given)
     return name->number;
 }
 
-static void use_material(struct obj *obj, struct bytes line)
-{
-    size_t number = material_number(obj, scan_trim(line));
-    obj->material_written &= number == obj->material;
-    obj->material = number;
-}
-
-// As a group either way: assimp files the faces of an object whose name recurs under another.
+// An object and a group are alike.
 static void start_part(struct obj *obj, struct bytes line)
 {
     char *name = scan_copy(scan_trim(line));
     for (char *at = name; (at = strchr(at, '\\'));) {
         *at = '/';
     }
-    if (*name) {
-        put(obj, "g ");
-        put(obj, name);
-        put(obj, "\n");
+    if (*name && strcmp(name, obj->faces.groups.items[obj->faces.groups.count - 1]) != 0) {
+        ARRAY_PUSH(obj->faces.groups, name);
+    } else {
+        free(name);
     }
-    free(name);
 }
 
 static bool read_statement(struct obj *obj, struct bytes line)
@@ -229,10 +198,10 @@ static bool read_statement(struct obj *obj, struct bytes line)
         return read_face(obj, data);
     }
     if (scan_is(keyword, "vt") || scan_is(keyword, "vn")) {
-        return read_attribute(obj, data, scan_is(keyword, "vt") ? UVS : NORMALS);
+        return read_attribute(obj, data, scan_is(keyword, "vt") ? OBJ_UVS : OBJ_NORMALS);
     }
     if (scan_is(keyword, "usemtl")) {
-        use_material(obj, line);
+        obj->material = material_number(obj, scan_trim(line));
     } else if (scan_is(keyword, "o") || scan_is(keyword, "g")) {
         start_part(obj, line);
     } else if (scan_is(keyword, "mtllib")) {
@@ -279,29 +248,30 @@ static bool read_lines(struct obj *obj, struct bytes text)
 static bool check_totals(struct obj *obj, struct bytes text)
 {
     static const char *const items[] = {"vertex", "texture coordinate", "normal"};
-    if (obj->face_count == 0) {
+    if (obj->faces.sizes.count == 0) {
         return import_fail(obj->import,
                            "the file has %zu vertices and no faces; it is cut short, "
                            "a point cloud or not an OBJ",
-                           obj->counts[POSITIONS]);
+                           obj_count(&obj->faces, OBJ_POSITIONS));
     }
-    for (size_t list = 0; list < LISTS; list++) {
-        if (obj->highest[list] > obj->counts[list] && (list == POSITIONS || obj->counts[list])) {
+    for (size_t list = 0; list < OBJ_LISTS; list++) {
+        if (obj->highest[list] > obj_count(&obj->faces, list) &&
+            (list == OBJ_POSITIONS || obj_count(&obj->faces, list))) {
             return import_fail(obj->import, "a face names %s %zu, but there are only %zu",
-                               items[list], obj->highest[list], obj->counts[list]);
+                               items[list], obj->highest[list], obj_count(&obj->faces, list));
         }
     }
     // OBJ has no end mark. A last line without its end proves nothing, nor does the count in a
     // comment, which may be stale. Together they do.
     bool mid_line = text.data[text.size - 1] != '\n' && text.data[text.size - 1] != '\r';
-    if (obj->declared_faces > obj->face_count) {
+    if (obj->declared_faces > obj->faces.sizes.count) {
         if (mid_line) {
             return import_fail(obj->import, "the file is cut short after %zu of %.0f faces",
-                               obj->face_count, obj->declared_faces);
+                               obj->faces.sizes.count, obj->declared_faces);
         }
         builder_warn(obj->import->builder, "the file may be cut short: it has %zu of %.0f faces",
-                     obj->face_count, obj->declared_faces);
-    } else if (mid_line && obj->highest[POSITIONS] < obj->counts[POSITIONS]) {
+                     obj->faces.sizes.count, obj->declared_faces);
+    } else if (mid_line && obj->highest[OBJ_POSITIONS] < obj_count(&obj->faces, OBJ_POSITIONS)) {
         builder_warn(
             obj->import->builder,
             "the file may be cut short: it ends in mid line, with its last vertices unused");
@@ -309,17 +279,16 @@ static bool check_totals(struct obj *obj, struct bytes text)
     return true;
 }
 
-static const struct paint *find_paint(void *context, const char *number)
+static const struct paint *find_paint(void *context, size_t index)
 {
     struct obj *obj = context;
-    size_t index = strtoul(number, NULL, 10);
     // Some scanners write one material, and never select it or never name it.
     const struct mtl_material *only =
         obj->mtl.materials.count == 1 ? obj->mtl.materials.items : NULL;
     if (only && (obj->material_names.count == 1 || !*only->name)) {
         return &only->paint;
     }
-    if (index == 0 || index >= obj->material_names.count) {
+    if (index == 0) {
         return NULL;
     }
     const char *name = obj->material_names.items[index]->text;
@@ -330,38 +299,23 @@ static const struct paint *find_paint(void *context, const char *number)
     return paint;
 }
 
-static bool check_text(struct obj *obj, struct bytes text)
-{
-    obj->plain.count = obj->material = obj->colored_count = obj->face_count = 0;
-    obj->material_written = false;
-    memset(obj->counts, 0, sizeof obj->counts);
-    return read_lines(obj, text) && check_totals(obj, text);
-}
-
 bool obj_read(struct import *import)
 {
     struct obj obj = {.import = import};
     struct scan_buffer storage = {0};
     struct bytes text = scan_decode(import->files.model.data, &storage);
-    ARRAY_RESERVE(obj.plain, text.size + 64);
+    ARRAY_PUSH(obj.faces.groups, memory_copy_text(""));
     material_number(&obj, scan_from(""));
 
-    bool ok = check_text(&obj, text);
-    if (ok && obj.colored_count > 0 && obj.colored_count < obj.counts[POSITIONS]) {
-        obj.pad_colors = true; // assimp wants colours on all vertices or on none.
-        ok = check_text(&obj, text);
-    }
-    ok = ok && assimp_read(import, &(struct assimp_source){.extension = "obj",
-                                                           .data = scan_contents(&obj.plain),
-                                                           .find_paint = find_paint,
-                                                           .context = &obj});
+    bool ok = read_lines(&obj, text) && check_totals(&obj, text) &&
+              obj_faces_add_parts(&obj.faces, import, find_paint, &obj);
     HASH_CLEAR(hh, obj.by_text);
     ARRAY_EACH (obj.material_names, name) {
         free((*name)->text);
         free(*name);
     }
     free(obj.material_names.items);
-    free(obj.plain.items);
+    obj_faces_finish(&obj.faces);
     free(storage.items);
     mtl_finish(&obj.mtl);
     return ok;

@@ -3,7 +3,6 @@
 #include <assimp/cfileio.h>
 #include <assimp/cimport.h>
 #include <assimp/config.h>
-#include <assimp/postprocess.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -89,11 +88,9 @@ const struct aiScene *assimp_load(const struct assimp_source *source, struct err
     assimp_library.aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
     assimp_library.aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES,
                                               1);
-    // Or every `usemtl` would start a part.
-    unsigned steps = strcmp(source->extension, "obj") == 0 ? aiProcess_OptimizeMeshes : 0;
     confine_mute(true);
     const struct aiScene *scene =
-        assimp_library.aiImportFileExWithProperties(volume.name, steps, &volume.io, settings);
+        assimp_library.aiImportFileExWithProperties(volume.name, 0, &volume.io, settings);
     confine_mute(false);
     assimp_library.aiReleasePropertyStore(settings);
 

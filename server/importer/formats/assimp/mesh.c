@@ -1,10 +1,6 @@
 // assimp's meshes.
-#include <assimp/material.h>
-#include <string.h>
-
-#include "importer/bake/polygon.h"
+#include "importer/bake/twin_polygons.h"
 #include "importer/formats/assimp/state.h"
-#include "importer/formats/assimp/twin_polygons.h"
 
 // Returns glTF's coordinates, for the caller to free(), or NULL.
 static float *flipped_uv(const struct aiMesh *mesh, size_t set)
@@ -33,30 +29,28 @@ static bool check_faces(struct import *import, const struct aiMesh *mesh)
 
 typedef ARRAY(uint32_t) corner_list;
 
-// Points and lines make no triangles.
-static corner_list triangulate(const struct aiMesh *mesh, const uint8_t *sides)
+static struct polygon polygon_of(const struct aiMesh *mesh, size_t face)
 {
-    corner_list corners = {0}, polygon = {0};
+    return (struct polygon){(const float *)mesh->mVertices, mesh->mFaces[face].mIndices,
+                            mesh->mFaces[face].mNumIndices};
+}
+
+// Points and lines make no triangles.
+static corner_list triangulate(const struct aiMesh *mesh, struct twin_polygons *twins)
+{
+    corner_list corners = {0};
     for (size_t i = 0; i < mesh->mNumFaces; i++) {
-        const struct aiFace *face = &mesh->mFaces[i];
-        if (face->mNumIndices < 3) {
+        struct polygon polygon = polygon_of(mesh, i);
+        if (polygon.count < 3) {
             continue;
         }
-        size_t first = corners.count, count = 3 * (size_t)(face->mNumIndices - 2);
-        ARRAY_RESIZE(corners, first + count);
-        ARRAY_RESIZE(polygon, face->mNumIndices);
-        twin_polygon_order(mesh, face, sides[i], polygon.items);
-        uint32_t *out = corners.items + first;
-        polygon_triangulate((const float *)mesh->mVertices, polygon.items, polygon.count, out);
-        for (uint32_t *at = out; at < out + count; at += 3) {
-            size_t back = sides[i] == TWIN_BACK;
-            uint32_t second = at[1 + back], third = at[2 - back];
-            at[0] = polygon.items[at[0]];
-            at[1] = polygon.items[second];
-            at[2] = polygon.items[third];
+        size_t first = corners.count;
+        ARRAY_RESIZE(corners, first + 3 * (polygon.count - 2));
+        twin_polygons_cut(twins, polygon, corners.items + first);
+        for (size_t k = first; k < corners.count; k++) {
+            corners.items[k] = polygon.corners[corners.items[k]];
         }
     }
-    free(polygon.items);
     return corners;
 }
 
@@ -65,30 +59,22 @@ static bool add_painted(struct assimp *assimp, uint32_t material_index,
 {
     struct paint own;
     paint_init(&own);
-    const struct paint *found = NULL;
     if (material_index < assimp->scene->mNumMaterials) {
-        const struct aiMaterial *material = assimp->scene->mMaterials[material_index];
-        if (assimp->source->find_paint) {
-            struct aiString name = {0};
-            assimp_library.aiGetMaterialString(material, AI_MATKEY_NAME, &name);
-            found = assimp->source->find_paint(assimp->source->context, name.data);
-        } else {
-            assimp_read_paint(assimp, material, &own);
-        }
+        assimp_read_paint(assimp, assimp->scene->mMaterials[material_index], &own);
     }
     for (size_t use = 0; !mesh->uv[1] && use < PAINT_USES; use++) {
         own.maps[use].sampling.uv_set = 0; // COLLADA's numbers are only assimp's guess.
     }
-    bool ok = paint_add_mesh(assimp->import, found ? found : &own, mesh, index);
+    bool ok = paint_add_mesh(assimp->import, &own, mesh, index);
     paint_finish(&own);
     return ok;
 }
 
-static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, const uint8_t *sides,
+static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, struct twin_polygons *twins,
                      uint32_t *index)
 {
     *index = MODEL_NONE;
-    corner_list corners = triangulate(mesh, sides);
+    corner_list corners = triangulate(mesh, twins);
     if (!corners.items) {
         return true;
     }
@@ -117,12 +103,16 @@ bool assimp_add_meshes(struct assimp *assimp)
             return false;
         }
     }
-    uint8_t *sides = twin_polygons_find(scene);
-    bool ok = true;
-    for (size_t i = 0, first = 0; ok && i < scene->mNumMeshes;
-         first += scene->mMeshes[i++]->mNumFaces) {
-        ok = add_mesh(assimp, scene->mMeshes[i], sides ? sides + first : NULL, &assimp->meshes[i]);
+    struct twin_polygons twins = {0};
+    for (size_t i = 0; i < scene->mNumMeshes; i++) {
+        for (size_t face = 0; face < scene->mMeshes[i]->mNumFaces; face++) {
+            twin_polygons_add(&twins, polygon_of(scene->mMeshes[i], face));
+        }
     }
-    free(sides);
+    bool ok = true;
+    for (size_t i = 0; ok && i < scene->mNumMeshes; i++) {
+        ok = add_mesh(assimp, scene->mMeshes[i], &twins, &assimp->meshes[i]);
+    }
+    twin_polygons_finish(&twins);
     return ok;
 }

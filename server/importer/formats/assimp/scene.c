@@ -56,8 +56,7 @@ static void read_fbx_frame(struct assimp *assimp, struct affine *root)
 static char *part_name(const struct aiNode *node)
 {
     const char *name = node->mName.data;
-    bool made_up =
-        strcmp(name, "defaultobject") == 0 || strncmp(name, "$ColladaAutoName$", 17) == 0;
+    bool made_up = strncmp(name, "$ColladaAutoName$", 17) == 0;
     return scan_copy(scan_from(made_up ? "" : name));
 }
 
@@ -92,14 +91,14 @@ static bool add_scene(struct assimp *assimp)
     struct affine root = affine_identity;
     if (strcmp(assimp->source->extension, "dae") == 0) {
         read_collada_frame(assimp);
-    } else if (strcmp(assimp->source->extension, "fbx") == 0) {
+    } else {
         read_fbx_frame(assimp, &root);
     }
     add_node(assimp, scene->mRootNode, MODEL_NONE, &root);
     return true;
 }
 
-bool assimp_read(struct import *import, const struct assimp_source *source)
+static bool assimp_read(struct import *import, const struct assimp_source *source)
 {
     struct assimp assimp = {
         .import = import, .source = source, .scene = assimp_load(source, import->err)};
