@@ -1,23 +1,12 @@
 #include "worker/bvh/mesh_tree.h"
 
-static void add_leaf(struct mesh_tree *tree, const float *positions, const uint32_t *triangles,
-                     const uint32_t *members, uint32_t count)
-{
-    struct mesh_leaf leaf;
-    for (uint32_t lane = 0; lane < 4; lane++) {
-        size_t triangle = leaf.triangles[lane] = members[lane < count ? lane : 0];
-        for (size_t i = 0; i < 9; i++) {
-            float value = positions[3 * (size_t)triangles[3 * triangle + i / 3] + i % 3];
-            leaf.corners[i / 3][i % 3][lane] = value;
-            tree->reach = MAX(tree->reach, fabsf(value));
-        }
-    }
-    ARRAY_PUSH(tree->leaves, leaf);
-}
+enum { LEAF_TRIANGLES = 8 };
 
 void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint32_t *triangles,
                      size_t count)
 {
+    tree->positions = positions;
+    tree->triangles = triangles;
     struct bvh_box *boxes = memory_resize(NULL, count, sizeof *boxes);
     const float(*points)[3] = (const void *)positions;
     for (size_t i = 0; i < count; i++) {
@@ -27,25 +16,16 @@ void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint3
                   c = points[corners[2]][axis];
             boxes[i].low[axis] = MIN(a, MIN(b, c));
             boxes[i].high[axis] = MAX(a, MAX(b, c));
+            tree->reach = MAX(tree->reach, MAX(-boxes[i].low[axis], boxes[i].high[axis]));
         }
     }
-    bvh_build(&tree->bvh, boxes, count, 4);
+    bvh_build(&tree->bvh, boxes, count, LEAF_TRIANGLES);
     free(boxes);
-    ARRAY_EACH (tree->bvh.nodes, node) {
-        for (int lane = 0; lane < 4; lane++) {
-            if (node->count[lane] > 0) {
-                add_leaf(tree, positions, triangles, &tree->bvh.order.items[node->first[lane]],
-                         node->count[lane]);
-                node->first[lane] = (uint32_t)tree->leaves.count - 1;
-            }
-        }
-    }
 }
 
 void mesh_tree_finish(struct mesh_tree *tree)
 {
     bvh_finish(&tree->bvh);
-    free(tree->leaves.items);
 }
 
 // The nearest point is the foot of the perpendicular if that lies inside, and else on an edge.
@@ -82,15 +62,17 @@ static struct vec3 lane_of(const float axes[3][4], int lane)
     return (struct vec3){axes[0][lane], axes[1][lane], axes[2][lane]};
 }
 
-static void search_leaf(const struct mesh_leaf *leaf, const struct affine *transform,
-                        struct vec3 point, struct mesh_nearest *nearest)
+static void search_leaf(const struct mesh_tree *tree, struct bvh_entry leaf,
+                        const struct affine *transform, struct vec3 point,
+                        struct mesh_nearest *nearest)
 {
-    for (int lane = 0; lane < 4; lane++) {
+    for (uint32_t place = leaf.first; place < leaf.first + leaf.count; place++) {
+        struct mesh_nearest own = {.triangle = tree->bvh.order.items[place]};
         struct vec3 corners[3];
-        for (int i = 0; i < 3; i++) {
-            corners[i] = affine_point(transform, lane_of(leaf->corners[i], lane));
+        for (size_t i = 0; i < 3; i++) {
+            corners[i] =
+                affine_point(transform, vec3_from_floats(mesh_tree_corner(tree, own.triangle, i)));
         }
-        struct mesh_nearest own = {.triangle = leaf->triangles[lane]};
         own.distance = triangle_distance(corners, point, own.barycentrics);
         *nearest = own.distance < nearest->distance ? own : *nearest;
     }
@@ -107,7 +89,7 @@ bool mesh_tree_nearest(const struct mesh_tree *tree, const struct affine *transf
             continue;
         }
         if (entry.count > 0) {
-            search_leaf(&tree->leaves.items[entry.first], transform, point, nearest);
+            search_leaf(tree, entry, transform, point, nearest);
             continue;
         }
         const struct bvh_node *node = &tree->bvh.nodes.items[entry.first];

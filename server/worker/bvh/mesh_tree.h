@@ -2,19 +2,21 @@
 #pragma once
 #include "worker/bvh/bvh.h"
 
-// Four triangles. Spare lanes repeat the first.
-struct mesh_leaf {
-    float corners[3][3][4]; // By corner, then axis.
-    uint32_t triangles[4];
-};
-
-// Zero is empty. The `first` of a leaf is a place in `leaves`.
+// Zero is empty. A leaf's triangles are named by `bvh.order`, and read where they lie.
 struct mesh_tree {
     struct bvh bvh;
-    ARRAY(struct mesh_leaf) leaves;
+    const float *positions;
+    const uint32_t *triangles;
     float reach; // No vertex has a larger coordinate.
 };
 
+static inline const float *mesh_tree_corner(const struct mesh_tree *tree, size_t triangle,
+                                            size_t corner)
+{
+    return &tree->positions[3 * (size_t)tree->triangles[3 * triangle + corner]];
+}
+
+// The arrays must outlive it.
 void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint32_t *triangles,
                      size_t count);
 void mesh_tree_finish(struct mesh_tree *tree);

@@ -12,6 +12,7 @@ struct bvh_walk {
     int near_side[3];
     float stretch;
     int pending;
+    uint32_t leaf_count; // Of the things in the leaf that was found last.
     struct bvh_entry stack[BVH_STACK];
 };
 
@@ -85,6 +86,7 @@ static inline bool bvh_next(struct bvh_walk *walk, double from, double to, uint3
         }
         if (entry.count > 0) {
             *first = entry.first;
+            walk->leaf_count = entry.count;
             return true;
         }
         bvh_open(walk, &walk->bvh->nodes.items[entry.first], low, high);
@@ -117,15 +119,25 @@ static inline struct mesh_sieve mesh_sieve_for(const struct mesh_tree *tree,
                                .error = 2e-6f * size};
 }
 
-// A bit for each triangle that is not surely missed.
-static inline unsigned mesh_sieve_leaf(const struct mesh_sieve *sieve, const struct mesh_leaf *leaf)
+// A bit for each of the first four triangles that is not surely missed.
+static inline unsigned mesh_sieve_four(const struct mesh_sieve *sieve, const struct mesh_tree *tree,
+                                       const uint32_t *triangles, uint32_t count)
 {
+    const uint32_t last = MIN(count, 4u) - 1;
+    const uint32_t lanes[] = {triangles[0], triangles[MIN(last, 1u)], triangles[MIN(last, 2u)],
+                              triangles[last]};
     vfloat x[3], y[3], spread = {0};
 #pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
+        const float *a = mesh_tree_corner(tree, lanes[0], i),
+                    *b = mesh_tree_corner(tree, lanes[1], i),
+                    *c = mesh_tree_corner(tree, lanes[2], i),
+                    *d = mesh_tree_corner(tree, lanes[3], i);
         vfloat own[3];
+#pragma GCC unroll 3
         for (int k = 0; k < 3; k++) {
-            own[k] = vload(leaf->corners[i][sieve->axes[k]]);
+            int axis = sieve->axes[k];
+            own[k] = (vfloat){a[axis], b[axis], c[axis], d[axis]};
             if (sieve->stretch != 0 && sieve->axes[k] == 2) {
                 own[k] = bvh_stretched(own[k], sieve->stretch);
             }
@@ -138,5 +150,17 @@ static inline unsigned mesh_sieve_leaf(const struct mesh_sieve *sieve, const str
     vfloat a = x[0] * y[1] - y[0] * x[1], b = x[1] * y[2] - y[1] * x[2],
            c = x[2] * y[0] - y[2] * x[0];
     vfloat doubt = (spread + sieve->error) * sieve->error;
-    return 15 ^ vbits((vmin(a, vmin(b, c)) < -doubt) & (vmax(a, vmax(b, c)) > doubt));
+    return ((2u << last) - 1) &
+           ~vbits((vmin(a, vmin(b, c)) < -doubt) & (vmax(a, vmax(b, c)) > doubt));
+}
+
+// The same for all of a leaf's.
+static inline unsigned mesh_sieve_leaf(const struct mesh_sieve *sieve, const struct mesh_tree *tree,
+                                       const uint32_t *triangles, uint32_t count)
+{
+    unsigned left = 0;
+    for (uint32_t first = 0; first < count; first += 4) {
+        left |= mesh_sieve_four(sieve, tree, triangles + first, count - first) << first;
+    }
+    return left;
 }

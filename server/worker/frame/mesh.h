@@ -40,14 +40,14 @@ void mesh_measure(struct mesh *mesh);
 static inline const struct mesh_tree *mesh_tree_of(struct mesh *mesh)
 {
     const struct mesh_shape *shape = &mesh->shape;
-    if (mesh->tree.leaves.count == 0) {
+    if (mesh->tree.bvh.nodes.count == 0) {
         mesh_tree_build(&mesh->tree, shape->positions, shape->triangles, shape->triangle_count);
     }
     return &mesh->tree;
 }
 
 // These three move its points `stretch` away from z = 0, as struct record says. Capsules of every
-// length so share one mesh, where each would take 25 kB, and ten times that with a tree.
+// length so share one mesh, where each would take 25 kB, and twice that with a tree.
 static inline struct vec3 mesh_position(const struct mesh *mesh, size_t vertex, float stretch)
 {
     struct vec3 position = vec3_from_floats(&mesh->shape.positions[3 * vertex]);

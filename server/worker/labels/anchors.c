@@ -47,7 +47,7 @@ static uint32_t find_nearest(const struct instance *instances, struct vec3 point
                  own.distance)) {
             continue;
         }
-        if (tree->leaves.count == 0) {
+        if (tree->bvh.nodes.count == 0) {
             mesh_tree_build(tree, rest->positions ? rest->positions : mesh->shape.positions,
                             mesh->shape.triangles, mesh->shape.triangle_count);
         }

@@ -119,12 +119,11 @@ bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
     const struct mesh_sieve sieve = mesh_sieve_for(tree, &walk, &own);
     bool found = false;
     for (uint32_t number; !(found && any) && bvh_next(&walk, from, to, &number);) {
-        const struct mesh_leaf *leaf = &tree->leaves.items[number];
-        for (unsigned left = mesh_sieve_leaf(&sieve, leaf); left; left &= left - 1) {
-            int lane = __builtin_ctz(left);
-            uint32_t triangle = leaf->triangles[lane];
-            if ((lane == 0 || triangle != leaf->triangles[0]) &&
-                meet_triangle(item, triangle, &own, from, &to)) {
+        const uint32_t *leaf = &tree->bvh.order.items[number];
+        for (unsigned left = mesh_sieve_leaf(&sieve, tree, leaf, walk.leaf_count); left;
+             left &= left - 1) {
+            uint32_t triangle = leaf[__builtin_ctz(left)];
+            if (meet_triangle(item, triangle, &own, from, &to)) {
                 *hit = (struct hit){item, triangle, start + to};
                 found = true;
             }
