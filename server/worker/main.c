@@ -71,6 +71,8 @@ static bool obey(struct job_runner *runner)
     if (order.kind == ORDER_RENDER) {
         job_set_tables(&order.job, order.job.tables ? &tables : NULL);
         job_runner_take(runner, &order.job);
+    } else if (order.kind == ORDER_SHED) {
+        job_runner_shed(runner, order.most_bytes);
     } else {
         job_runner_forget_model(runner, order.model);
     }

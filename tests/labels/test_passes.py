@@ -252,14 +252,12 @@ def test_any_value_in_any_new_place_gets_an_answer(server):
     assert answered > 25
 
 
-def test_the_larger_passes_have_a_lower_limit_on_size(world):
-    for camera, options in [
-        (Camera(8192, 4096), {"passes": "normal"}),
-        (Camera(8192, 4096), {"passes": [], "object_info": "visible"}),
-        (Camera(8192, 4096, lens="equirectangular"), {"passes": "depth"}),
-    ]:
-        with raises("limit_exceeded", "pixels"):
-            world.capture(camera, **options)
+@pytest.mark.once
+def test_a_20_megapixel_camera_has_object_truth(world):
+    world.spawn("card", shape="plane", size=(1, 0.5), position=(0, 0, 2))
+    camera = Camera(5472, 3648, K=[[4000, 0, 2735.5], [0, 4000, 1823.5], [0, 0, 1]])
+    truth = world.capture(camera, [], object_info="visible").objects["card"]
+    assert truth.box == (1736, 1324, 2000, 1000)
 
 
 @pytest.mark.parametrize(

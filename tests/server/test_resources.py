@@ -11,7 +11,17 @@ from PIL import Image
 
 import lenscast
 from lenscast._programs import find_server
-from support import CAMERA, ROOT, SQUARE_AND_WALL, baked, bulky_mesh, raises, rectangle, write_card
+from support import (
+    CAMERA,
+    ROOT,
+    SQUARE_AND_WALL,
+    baked,
+    bulky_mesh,
+    eventually,
+    raises,
+    rectangle,
+    write_card,
+)
 from support import model_files as files
 
 pytestmark = pytest.mark.once  # Sanitizers bring their own allocators.
@@ -140,3 +150,21 @@ def test_a_full_disk_costs_only_the_files_that_were_asked_for(tmp_path):
     command = [*isolated, sys.executable, "-c", FULL_DISK, disk, write_card(tmp_path / "card.obj")]
     done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True)
     assert done.stdout.startswith("[] error") and "No space left" in done.stdout, done.stderr
+
+
+def test_what_workers_keep_is_counted_and_makes_way_for_models(launch):
+    client, triangles = launch(workers=1, memory_mb=64), 200_000
+    world, lidar = client.world(), lenscast.Camera(8, 2, lens="lidar", elevations_deg=[-1, 1])
+    world.spawn("heap", mesh=bulky_mesh(0, triangles))
+    first = world.capture(lidar, "distance")["distance"]
+    stats = client.stats()
+    assert first.any() and stats["worker_memory_mb"] == stats["workers"][0]["memory_mb"]
+    assert 4 * triangles < stats["worker_memory_mb"] * MB < 40 * triangles
+
+    filler = client.world()
+    with raises("limit_exceeded", "--memory-mb"):
+        for seed in range(1, 999):
+            filler.spawn(f"{seed}", mesh=bulky_mesh(seed, 10_000))
+    for _ in range(2):
+        eventually(lambda: (now := client.stats())["memory_mb"] + now["worker_memory_mb"] <= 64)
+        assert np.array_equal(world.capture(lidar, "distance")["distance"], first)

@@ -133,8 +133,9 @@ static inline void job_set_tables(struct job *job, struct job_tables *tables)
 }
 
 struct order {
-    enum { ORDER_RENDER, ORDER_FORGET_MODEL } kind;
+    enum { ORDER_RENDER, ORDER_FORGET_MODEL, ORDER_SHED } kind;
     uint64_t model;
+    uint64_t most_bytes; // That it may keep, after shedding.
     struct job job;
 };
 
@@ -147,7 +148,8 @@ struct written_pass {
 
 struct report {
     uint64_t gl_objects;
-    bool unasked; // It is about no job, and holds nothing but that count.
+    uint64_t kept_bytes; // What it has made from worlds and models, and keeps for later jobs.
+    bool unasked;        // It is about no job, and holds nothing but those counts.
     struct written_pass passes[PASS_COUNT];
     // Object truth has no size that is known beforehand, so it follows the report: JSON, then
     // files.

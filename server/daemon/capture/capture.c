@@ -284,6 +284,7 @@ static void on_ended(struct task *task, const struct report *report)
     capture->seconds += report->seconds;
     capture->session->service->shadow_maps += report->shadow_maps;
     capture->cold |= report->cold;
+    service_fit_workers(capture->session->service);
     struct error gone;
     struct world *world =
         report->tiles_loaded > 0 ? worlds_find(capture->session, view->world, &gone) : NULL;

@@ -64,6 +64,7 @@ static void put_workers(struct json_writer *json, const struct pool *pool)
         json_put_number(json, "restarts", (double)worker->restarts);
         json_put_number(json, "jobs", (double)worker->jobs);
         json_put_number(json, "gl_objects", (double)worker->gl_objects);
+        json_put_megabytes(json, "memory_mb", worker->kept_bytes);
         json_put_megabytes(json, "terrain_mb", worker->terrain_bytes);
         json_close_object(json);
     }
@@ -132,6 +133,7 @@ bool handle_stats(struct request *request)
     put_sessions(json, request->session);
     put_tiers(json, &service->tiers);
     json_put_megabytes(json, "memory_mb", service->memory.used);
+    json_put_megabytes(json, "worker_memory_mb", pool_kept_bytes(&service->scheduler.pool));
     json_put_megabytes(json, "memory_limit_mb", service->memory.limit);
     json_put_megabytes(json, "reply_mb", service->replies.used);
     json_put_megabytes(json, "reply_limit_mb", service->replies.limit);

@@ -97,6 +97,7 @@ static void on_reported(void *context, const struct report *report)
 {
     struct worker *worker = context;
     worker->gl_objects = report->gl_objects;
+    worker->kept_bytes = report->kept_bytes;
     if (report->unasked || worker->state != WORKER_BUSY) {
         return;
     }
@@ -145,7 +146,7 @@ static void on_exited(void *context, const char *why)
     }
     worker->restarts += !worker->dismissed;
     worker->process = NULL;
-    worker->terrain_bytes = worker->gl_objects = 0;
+    worker->terrain_bytes = worker->gl_objects = worker->kept_bytes = 0;
     worker->task = worker->follower = NULL;
     worker->fault = NULL;
     enter(worker, WORKER_ABSENT);
@@ -273,6 +274,32 @@ void pool_forget_model(struct pool *pool, uint64_t model)
         if (worker->state == WORKER_IDLE || worker->state == WORKER_BUSY) {
             process_send(worker->process,
                          &(struct order){.kind = ORDER_FORGET_MODEL, .model = model});
+        }
+    }
+}
+
+size_t pool_kept_bytes(const struct pool *pool)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < pool->count; i++) {
+        bytes += pool->workers[i].kept_bytes;
+    }
+    return bytes;
+}
+
+void pool_shed(struct pool *pool, size_t bytes)
+{
+    size_t keepers = 0;
+    for (int i = 0; i < pool->count; i++) {
+        keepers += pool->workers[i].kept_bytes > 0;
+    }
+    size_t share = bytes / MAX(keepers, 1);
+    for (struct worker *worker = pool->workers; worker < pool->workers + pool->count; worker++) {
+        if ((worker->state == WORKER_IDLE || worker->state == WORKER_BUSY) &&
+            worker->kept_bytes > share) {
+            process_send(worker->process, &(struct order){.kind = ORDER_SHED, .most_bytes = share});
+            worker->kept_bytes =
+                share; // Or one that is long at work would be told again and again.
         }
     }
 }

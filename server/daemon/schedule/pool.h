@@ -17,7 +17,7 @@ struct worker {
     bool dismissed;
     int device;  // Its index, once it is ready.
     char *fault; // Why it is being replaced, if that is known.
-    uint64_t jobs, restarts, terrain_bytes, gl_objects;
+    uint64_t jobs, restarts, terrain_bytes, gl_objects, kept_bytes;
 };
 
 struct pool_events {
@@ -70,6 +70,12 @@ void pool_assign(struct worker *worker, struct task *task, const struct job *job
 void pool_replace(struct worker *worker);
 
 void pool_forget_model(struct pool *pool, uint64_t model);
+
+// What all workers keep between jobs, as they last reported it.
+size_t pool_kept_bytes(const struct pool *pool);
+
+// Has each worker free what it keeps beyond an equal share of `bytes`.
+void pool_shed(struct pool *pool, size_t bytes);
 
 // No worker is running, and new ones keep failing.
 bool pool_is_broken(const struct pool *pool);

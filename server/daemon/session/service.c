@@ -112,12 +112,23 @@ bool service_start(struct service *service, const struct service_params *params,
     return true;
 }
 
+void service_fit_workers(struct service *service)
+{
+    struct pool *pool = &service->scheduler.pool;
+    const struct ledger *memory = &service->memory;
+    struct error full;
+    if (!store_make_room(&service->store, memory, pool_kept_bytes(pool), &full)) {
+        pool_shed(pool, memory->limit - MIN(memory->used, memory->limit));
+    }
+}
+
 void service_tend(struct service *service)
 {
     double now = clock_now();
     sessions_tend(service, now);
     scheduler_tend(&service->scheduler, now);
     store_trim(&service->store);
+    service_fit_workers(service);
     arena_trim(&service->world_arena);
     arena_trim(&service->frame_arena);
 }

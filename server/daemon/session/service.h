@@ -79,5 +79,9 @@ bool service_start(struct service *service, const struct service_params *params,
 // Call about once a second.
 void service_tend(struct service *service);
 
+// What workers keep has the memory that worlds and their models leave. Unused models make way for
+// it.
+void service_fit_workers(struct service *service);
+
 void service_stop(struct service *service);   // Once no session is left.
 void service_finish(struct service *service); // After the loop has ended.

@@ -21,6 +21,12 @@ void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint3
                      size_t count);
 void mesh_tree_finish(struct mesh_tree *tree);
 
+static inline size_t mesh_tree_bytes(const struct mesh_tree *tree)
+{
+    return tree->bvh.nodes.count * sizeof(struct bvh_node) +
+           tree->bvh.order.count * sizeof(uint32_t);
+}
+
 struct mesh_nearest {
     double distance, barycentrics[3];
     uint32_t triangle;

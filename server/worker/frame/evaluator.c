@@ -41,6 +41,26 @@ void evaluator_forget_model(struct evaluator *evaluator, uint64_t model)
     models_forget(&evaluator->models, model);
 }
 
+size_t evaluator_bytes(const struct evaluator *evaluator)
+{
+    size_t bytes = evaluator->models.bytes;
+    ARRAY_EACH (evaluator->frames.all, frame) {
+        bytes += (*frame)->instances.count * sizeof(struct instance);
+        ARRAY_EACH ((*frame)->transients, mesh) {
+            bytes += mesh_bytes(*mesh, evaluator->models.counts_copies);
+        }
+    }
+    return bytes;
+}
+
+void evaluator_shed(struct evaluator *evaluator, size_t most)
+{
+    if (evaluator_bytes(evaluator) > most) {
+        frame_cache_clear(&evaluator->frames);
+        models_shed(&evaluator->models, most);
+    }
+}
+
 bool evaluator_sweep(struct evaluator *evaluator)
 {
     frame_cache_clear(&evaluator->frames);

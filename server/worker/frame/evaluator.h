@@ -39,5 +39,12 @@ static inline struct frame *evaluator_frame(struct evaluator *evaluator,
 
 void evaluator_forget_model(struct evaluator *evaluator, uint64_t model);
 
+// What it keeps in proportion to worlds and models, but for terrain tiles. The models' part is as
+// models_count last found it.
+size_t evaluator_bytes(const struct evaluator *evaluator);
+
+// Frees what it can make again, until that is at most `most`.
+void evaluator_shed(struct evaluator *evaluator, size_t most);
+
 // Frees what no job has used since the last call. True if that leaves no model.
 bool evaluator_sweep(struct evaluator *evaluator);

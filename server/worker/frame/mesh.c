@@ -50,6 +50,24 @@ void mesh_measure(struct mesh *mesh)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a level has no levels.
+size_t mesh_bytes(const struct mesh *mesh, bool with_copies)
+{
+    const struct mesh_shape *shape = &mesh->shape;
+    size_t vertex_floats = mesh->owned ? 6 * shape->vertex_count : 0;
+    bool own_triangles = mesh->own_triangles || (mesh->owned && (const void *)shape->triangles ==
+                                                                    mesh->owned + vertex_floats);
+    size_t bytes = sizeof *mesh + vertex_floats * sizeof(float) + mesh_tree_bytes(&mesh->tree) +
+                   (own_triangles ? shape->triangle_count * sizeof(uint32_t[3]) : 0) +
+                   (with_copies && mesh->uploaded ? mesh->uploaded->bytes : 0);
+    for (int i = 0; i < MESH_LEVELS; i++) {
+        bytes += mesh->levels[i] && mesh->levels[i] != mesh
+                     ? mesh_bytes(mesh->levels[i], with_copies)
+                     : 0;
+    }
+    return bytes;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a level has no levels.
 void mesh_finish(struct mesh *mesh)
 {
     for (int i = 0; i < MESH_LEVELS; i++) {

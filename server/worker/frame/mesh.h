@@ -32,6 +32,9 @@ struct mesh {
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);
 void mesh_finish(struct mesh *mesh);
 
+// What has been made for it in this process. `with_copies` adds the back end's.
+size_t mesh_bytes(const struct mesh *mesh, bool with_copies);
+
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3]);
 
 // Finds the bounds of a mesh that is not a model's.

@@ -31,9 +31,11 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
         for (uint32_t i = 0; i < model->parts.count; i++) {
             loaded->deforms |= pose_part_deforms(model, i);
         }
+        models->mesh_count += loaded->mesh_count;
         HASH_ADD(hh, models->loaded, offset, sizeof offset, loaded);
     }
     loaded->used = true;
+    loaded->turn = ++models->turns;
     return loaded;
 }
 
@@ -42,6 +44,8 @@ static void unload(struct models *models, struct loaded_model *loaded)
 {
     assert(models->loaded && !models->loaded->hh.prev);
     HASH_DEL(models->loaded, loaded);
+    models->mesh_count -= loaded->mesh_count;
+    models->bytes -= loaded->bytes;
     for (size_t i = 0; i < loaded->mesh_count; i++) {
         mesh_finish(&loaded->meshes[i]);
     }
@@ -75,6 +79,44 @@ void models_sweep(struct models *models)
         } else {
             unload(models, loaded);
         }
+    }
+}
+
+static size_t bytes_of(const struct loaded_model *loaded, bool with_copies)
+{
+    size_t bytes = sizeof *loaded;
+    for (size_t i = 0; i < loaded->mesh_count; i++) {
+        bytes += mesh_bytes(&loaded->meshes[i], with_copies);
+    }
+    for (size_t i = 0; with_copies && i < loaded->texture_count; i++) {
+        bytes += loaded->textures[i] ? loaded->textures[i]->bytes : 0;
+    }
+    for (size_t i = 0; loaded->rest && i < loaded->part_count; i++) {
+        const struct rest_part *rest = &loaded->rest[i];
+        bytes +=
+            sizeof *rest + rest->vertex_count * sizeof(float[3]) + mesh_tree_bytes(&rest->tree);
+    }
+    return bytes;
+}
+
+void models_count(struct models *models)
+{
+    models->bytes = 0;
+    for (struct loaded_model *loaded = models->loaded; loaded; loaded = loaded->hh.next) {
+        models->bytes += loaded->bytes = bytes_of(loaded, models->counts_copies);
+    }
+}
+
+static int compare_turns(const struct loaded_model *a, const struct loaded_model *b)
+{
+    return ORDER_OF(a->turn, b->turn);
+}
+
+void models_shed(struct models *models, size_t most)
+{
+    HASH_SORT(models->loaded, compare_turns);
+    while (models->loaded && models->bytes > most) {
+        unload(models, models->loaded);
     }
 }
 

@@ -7,7 +7,8 @@
 // A part as it is at rest.
 struct rest_part {
     struct affine transform;
-    float *positions; // NULL unless it deforms, as is the tree empty.
+    float *positions;    // NULL unless it deforms, as is the tree empty.
+    size_t vertex_count; // Of those.
     struct mesh_tree tree;
 };
 
@@ -18,14 +19,19 @@ struct loaded_model {
     struct backend_data **textures; // For each image; NULL until it is uploaded.
     struct rest_part *rest;         // For each part; NULL until a keypoint follows one.
     size_t mesh_count, texture_count, part_count;
-    bool deforms; // Some part is skinned or morphed.
-    bool used;    // Since the last sweep.
+    bool deforms;  // Some part is skinned or morphed.
+    bool used;     // Since the last sweep.
+    uint64_t turn; // When it was last asked for.
+    size_t bytes;  // As last counted.
     UT_hash_handle hh;
 };
 
 struct models {
     const uint8_t *arena;
     struct loaded_model *loaded;
+    uint64_t turns;
+    size_t mesh_count, bytes; // Of all that are loaded.
+    bool counts_copies;       // The back end keeps its copies in this process's memory.
 };
 
 struct loaded_model *models_get(struct models *models, uint64_t offset);
@@ -34,5 +40,11 @@ void models_forget(struct models *models, uint64_t offset);
 
 // Forgets those that have not been used since the last call.
 void models_sweep(struct models *models);
+
+// Counts `bytes` anew, in a time that grows with `mesh_count`.
+void models_count(struct models *models);
+
+// Forgets those that have been unused for longest, until `bytes` is at most `most`.
+void models_shed(struct models *models, size_t most);
 
 void models_finish(struct models *models);

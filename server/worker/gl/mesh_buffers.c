@@ -138,6 +138,8 @@ void mesh_buffers_upload(struct mesh *mesh)
     }
     buffers->vertex_buffer = make_buffer(GL_ARRAY_BUFFER, vertices, count * sizeof *vertices);
     free(vertices);
+    buffers->data.bytes =
+        count * sizeof *vertices + 6 * mesh->shape.triangle_count * sizeof *buffers->indices;
 
     if (mesh->shape.colors || mesh->shape.uv[1]) {
         struct vertex_extras *extras = memory_resize(NULL, count, sizeof *extras);
@@ -145,6 +147,7 @@ void mesh_buffers_upload(struct mesh *mesh)
             extras[slot] = mesh_extras(mesh, originals[slot]);
         }
         buffers->extras_buffer = make_buffer(GL_ARRAY_BUFFER, extras, count * sizeof *extras);
+        buffers->data.bytes += count * sizeof *extras;
         free(extras);
     }
     free(originals);

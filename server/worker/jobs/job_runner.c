@@ -1,10 +1,13 @@
 #include "worker/jobs/job_runner.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/socket.h>
 
 #include "core/base/clock.h"
 #include "worker/encode/encode.h"
+
+#define COUNT_AFTER_S 1e-6 // Of work for each mesh, so that counting adds a few hundredths to it.
 
 static void send_all(struct job_runner *runner, const void *message, size_t size)
 {
@@ -29,12 +32,14 @@ static struct backend_counts counts_of(const struct job_runner *runner)
 static void send_report(struct job_runner *runner, struct report *report)
 {
     report->gl_objects = runner->gl_objects = counts_of(runner).objects;
+    report->kept_bytes = runner->kept_bytes = evaluator_bytes(runner->pipeline.params.evaluator);
     send_all(runner, report, report->whole ? sizeof *report : REPORT_HEAD_BYTES);
 }
 
-static void tell_of_objects(struct job_runner *runner)
+static void tell_of_holdings(struct job_runner *runner)
 {
-    if (runner->gl_objects != counts_of(runner).objects) {
+    if (runner->gl_objects != counts_of(runner).objects ||
+        runner->kept_bytes != evaluator_bytes(runner->pipeline.params.evaluator)) {
         struct report report;
         memset(&report, 0, sizeof report);
         report.unasked = true;
@@ -45,8 +50,9 @@ static void tell_of_objects(struct job_runner *runner)
 void job_runner_start(struct job_runner *runner, const struct pipeline_params *params)
 {
     *runner = (struct job_runner){.pipeline.params = *params};
+    params->evaluator->models.counts_copies = params->backend->info->software;
     send_all(runner, params->backend->info, sizeof(struct device_info));
-    tell_of_objects(runner);
+    tell_of_holdings(runner);
 }
 
 // On the CPU a session pays for the time that it used, not for the time that others took.
@@ -130,6 +136,12 @@ static void deliver(struct job_runner *runner, struct work *work, double began)
     }
     encode(work);
     report->seconds += paid_time(runner) - began;
+    struct models *models = &runner->pipeline.params.evaluator->models;
+    runner->uncounted_s += report->seconds;
+    if (runner->uncounted_s >= COUNT_AFTER_S * (double)models->mesh_count) {
+        runner->uncounted_s = 0;
+        models_count(models);
+    }
     report->whole = report->error.code != ERROR_NONE || work->job.tables;
     send_report(runner, report);
     send_all(runner, work->results.truth.json.text.items, report->objects_size);
@@ -184,7 +196,15 @@ void job_runner_forget_model(struct job_runner *runner, uint64_t model)
 {
     settle(runner);
     evaluator_forget_model(runner->pipeline.params.evaluator, model);
-    tell_of_objects(runner);
+    tell_of_holdings(runner);
+}
+
+void job_runner_shed(struct job_runner *runner, size_t most)
+{
+    settle(runner);
+    evaluator_shed(runner->pipeline.params.evaluator, most);
+    malloc_trim(0);
+    tell_of_holdings(runner);
 }
 
 void job_runner_sweep(struct job_runner *runner)
@@ -195,7 +215,7 @@ void job_runner_sweep(struct job_runner *runner)
         capture_pipeline_release(&runner->pipeline);
     }
     session_maps_sweep(&runner->maps);
-    tell_of_objects(runner);
+    tell_of_holdings(runner);
 }
 
 void job_runner_finish(struct job_runner *runner)

@@ -16,9 +16,10 @@ struct work {
 struct job_runner {
     struct capture_pipeline pipeline;
     session_maps maps;
-    struct work works[2], *pending; // That one waits for its pixels; or NULL.
-    uint64_t gl_objects;            // As the server was last told.
-    bool cut_off;                   // The server can no longer be told anything.
+    struct work works[2], *pending;  // That one waits for its pixels; or NULL.
+    uint64_t gl_objects, kept_bytes; // As the server was last told.
+    double uncounted_s;              // Spent on jobs since the models were counted.
+    bool cut_off;                    // The server can no longer be told anything.
 };
 
 // It greets the server. job_runner_finish ends the evaluator and the back end too.
@@ -28,8 +29,11 @@ void job_runner_take(struct job_runner *runner, const struct job *job);
 // Waits up to `seconds` for the pending job, and reports it if it is done.
 void job_runner_wait(struct job_runner *runner, double seconds);
 
-// These two report the pending job first.
+// These three report the pending job first.
 void job_runner_forget_model(struct job_runner *runner, uint64_t model);
+
+// Frees what it keeps beyond `most` bytes.
+void job_runner_shed(struct job_runner *runner, size_t most);
 void job_runner_sweep(struct job_runner *runner); // Frees what no job has used since the last call.
 
 void job_runner_finish(struct job_runner *runner);

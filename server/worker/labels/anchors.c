@@ -16,7 +16,8 @@ static struct rest_part *find_rest(const struct model *model)
         rest[i].transform = model_is_robot(model) ? links_part_transform(model, links, i)
                                                   : pose_part_transform(pose, i);
         if (pose_part_deforms(model, i)) {
-            size_t floats = 3 * meshes[parts[i].mesh].positions.count;
+            rest[i].vertex_count = meshes[parts[i].mesh].positions.count;
+            size_t floats = 3 * rest[i].vertex_count;
             float *normals = memory_resize(NULL, floats, sizeof *normals);
             rest[i].positions = memory_resize(NULL, floats, sizeof *normals);
             pose_deform(pose, i, rest[i].positions, normals);

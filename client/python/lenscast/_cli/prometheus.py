@@ -27,7 +27,7 @@ _OF_SERVER = (
     ("surface_pool_mb", "surface_pool_bytes", "The part of the pool that surfaces take."),
     ("pool_limit_mb", "pool_limit_bytes", "The size of the pool."),
     ("memory_mb", "memory_bytes", "Worlds and models."),
-    ("memory_limit_mb", "memory_limit_bytes", "The limit on worlds and models."),
+    ("memory_limit_mb", "memory_limit_bytes", "The limit on those and what workers keep."),
     ("reply_mb", "reply_bytes", "Captures in progress and unsent replies."),
     ("reply_limit_mb", "reply_limit_bytes", "The limit on captures and replies."),
 )
@@ -36,6 +36,7 @@ _OF_WORKER = (
     ("busy", "worker_busy", "1 if the worker is drawing."),
     ("jobs", "worker_jobs_total", "Jobs that the worker has done."),
     ("restarts", "worker_restarts_total", "Times that the worker was replaced."),
+    ("memory_mb", "worker_memory_bytes", "What the worker has made from models, and keeps."),
     ("terrain_mb", "worker_terrain_bytes", "The worker's terrain tiles and instances."),
 )
 _OF_SESSION = (

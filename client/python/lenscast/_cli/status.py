@@ -105,6 +105,7 @@ def _summary(stats: Json) -> list[tuple[str, object]]:
         ("Pool", used("pool")),
         ("Surfaces", f"{surfaces}, with {surface_mb:.1f} MB of the pool"),
         ("Memory", f"{used('memory')} (worlds: {stats['worlds']}, models: {stats['models']})"),
+        ("Kept", f"{stats.get('worker_memory_mb', 0):.1f} MB more of that, by workers"),
         ("Replies", used("reply")),
     ]
 
