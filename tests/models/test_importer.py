@@ -125,25 +125,6 @@ def test_made_normals_are_smooth_between_creases():
     assert_allclose(normals[64:], triangles[64:] * (0, 0, 1), atol=1e-5)
 
 
-def tiled_box():
-    """The triangles of a cube from -1 to 1 with 16 x 16 tiles on each face."""
-    tile = np.array([[[0, 0], [1, 0], [1, 1]], [[0, 0], [1, 1], [0, 1]]])
-    face = np.concatenate([tile + at for at in np.ndindex(16, 16)]) / 8 - 1
-    return np.concatenate([np.insert(face, axis, at, 2) for axis in range(3) for at in (-1, 1)])
-
-
-def test_facets_are_the_flat_faces_largest_first():
-    turn = np.linalg.qr(np.random.default_rng(0).random((3, 3)))[0]
-    model = bake({"a.stl": files.binary_stl(tiled_box() * (0.5, 1, 2) @ turn)})
-    assert_allclose(abs(model.attribute("facets")["offset"]), [0.5, 0.5, 1, 1, 2, 2], atol=1e-5)
-    planes = model.attribute("facets")[model.attribute("triangle_facets")]
-    heights = np.einsum("tcx,tx->ct", model.triangles(), planes["normal"])
-    assert abs(heights - planes["offset"]).max() < 1e-5
-
-    ball = tiled_box() / np.linalg.norm(tiled_box(), axis=2, keepdims=True)
-    assert len(bake({"a.stl": files.binary_stl(ball)}).attribute("facets")) == 0
-
-
 def test_each_face_keeps_its_group_and_material():
     rng = np.random.default_rng(0)
     text, group, material, expected = "mtllib a.mtl\n", "", None, []

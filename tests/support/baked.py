@@ -34,7 +34,6 @@ AFFINE = "(3,4)f8"
 TEXTURE = _record(**_each("u4", "image uv_set wrap_u wrap_v nearest"), transform="(2,3)f4")
 JOINT = _record(node="u4", inverse_bind=AFFINE)
 CHANNEL = _record(**_each("u4", "node path curve width"), times=SPAN, values=SPAN)
-FACET = _record(normal="3f8", offset="f8")
 ATTRIBUTES = {
     "positions": "3f4",
     "normals": "3f4",
@@ -46,8 +45,6 @@ ATTRIBUTES = {
     "morph_positions": "3f4",
     "morph_normals": "3f4",
     "triangles": "3u4",
-    "facets": FACET,
-    "triangle_facets": "u1",
 }
 TABLES = {
     "images": _record(**_each("u4", "width height srgb has_alpha half_float"), levels=SPAN),

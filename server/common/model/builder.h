@@ -12,8 +12,8 @@ struct builder_mesh {
     const uint16_t *joints;
     const float *weights, *morph_positions, *morph_normals;
     const uint32_t *triangles;
-    bool flat;      // Where normals are missing, make them flat rather than smooth between creases.
-    bool no_facets; // It is known to have no large flat faces, which saves the search.
+    bool flat;    // Where normals are missing, make them flat rather than smooth between creases.
+    bool derived; // From another mesh, which has had the warnings.
 };
 
 struct builder *builder_create(void);
@@ -45,7 +45,7 @@ uint32_t builder_add_material(struct builder *builder, const struct model_materi
 // The same, but returns the index of an equal material if one was added lately.
 uint32_t builder_share_material(struct builder *builder, const struct model_material *material);
 
-// Checks indices and numbers, makes missing normals, and finds the bounds and the facets.
+// Checks indices and numbers, makes missing normals, and finds the bounds.
 // Triangles keep their winding, and in small meshes their order.
 // Vertices are split at creases, and dropped if unused.
 bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, uint32_t *index,

@@ -73,8 +73,6 @@ bool builder_copy_mesh(struct builder *builder, const struct model *from, uint32
     }
     copy_span(builder, from, &copy.colors, sizeof(float[4]));
     copy_span(builder, from, &copy.triangles, sizeof(uint32_t[3]));
-    copy_span(builder, from, &copy.facets, sizeof(struct model_facet));
-    copy_span(builder, from, &copy.triangle_facets, 1);
     *index = builder->meshes.count;
     ARRAY_PUSH(builder->meshes, copy);
     ARRAY_PUSH(builder->rigs, (struct builder_rig){0});

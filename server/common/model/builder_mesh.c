@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/model/builder_state.h"
-#include "common/model/facets.h"
 #include "common/model/normals.h"
 #include "common/model/weld.h"
 #include "proto/limits.h"
@@ -199,20 +198,6 @@ static void find_bounds(const float *positions, size_t count, struct model_mesh 
     }
 }
 
-static void store_facets(struct builder *builder, const struct builder_mesh *mesh,
-                         struct model_mesh *out)
-{
-    struct vec3 size = vec3_sub(vec3_from_floats(out->high), vec3_from_floats(out->low));
-    struct model_facet facets[MODEL_MAX_FACETS];
-    uint8_t *triangle_facets = memory_zeroed(mesh->triangle_count, 1);
-    size_t count = facets_find(mesh, fmax(size.x, fmax(size.y, size.z)), facets, triangle_facets);
-    if (count > 0) {
-        out->facets = builder_store(builder, facets, count, sizeof *facets);
-        out->triangle_facets = builder_store(builder, triangle_facets, mesh->triangle_count, 1);
-    }
-    free(triangle_facets);
-}
-
 // Neighbours in the list that are neighbours in space share the driver's work on their vertices.
 static uint32_t *sort_by_place(const struct builder_mesh *mesh)
 {
@@ -264,8 +249,7 @@ static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
     }
     free(vertices.sources);
     find_bounds((const void *)(builder->block.items + out.positions.offset), vertices.count, &out);
-    if (!mesh->no_facets) {
-        store_facets(builder, mesh, &out);
+    if (!mesh->derived) {
         warn_if_coarse(builder, &out);
     }
 

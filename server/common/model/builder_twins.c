@@ -41,7 +41,6 @@ static void add_backs(struct builder *builder, struct model_mesh *mesh, const ui
                       size_t lone_count)
 {
     size_t count = mesh->positions.count, triangles = mesh->triangles.count;
-    extend(builder, &mesh->triangle_facets, 1, triangles, lone, lone_count);
     uint32_t *corners =
         extend(builder, &mesh->triangles, sizeof(uint32_t[3]), triangles, lone, lone_count);
     struct weld used =

@@ -1,5 +1,5 @@
 # The baked model, its builder, its checker, and the reader of stored ones.
 needs = [core_base, meshoptimizer]
 sources = files(
-  'builder.c', 'builder_graft.c', 'builder_mesh.c', 'builder_twins.c', 'bundle.c', 'facets.c',
+  'builder.c', 'builder_graft.c', 'builder_mesh.c', 'builder_twins.c', 'bundle.c',
   'layout.c', 'load.c', 'model_check.c', 'normals.c', 'shapes.c', 'twins.c', 'weld.c')

@@ -15,7 +15,7 @@
 // layout.def, by which the models in saved worlds are read.
 #define MODEL_VERSION 11u
 
-enum { MODEL_UV_SETS = 2, MODEL_MAX_FACETS = 32, MODEL_NO_FACET = 255 };
+enum { MODEL_UV_SETS = 2 };
 
 // `count` items, at a multiple of 16 bytes from the start of the model. Empty means absent.
 struct model_span {
@@ -72,13 +72,6 @@ struct model_material {
     struct model_texture textures[MODEL_SLOT_COUNT];
 };
 
-// A large flat face: the points p with dot(normal, p) = offset. Coplanar faces are found among
-// these.
-struct model_facet {
-    struct vec3 normal; // Of unit length; the triangles on it may be wound either way.
-    double offset;
-};
-
 // Triangles of one material, anticlockwise seen from the front. Every number is finite.
 struct model_mesh {
     uint32_t material;
@@ -92,8 +85,6 @@ struct model_mesh {
     struct model_span morph_positions;    // float[3] offsets: all vertices, target after target.
     struct model_span morph_normals;      // The same, or empty.
     struct model_span triangles;          // uint32_t[3]; at least one.
-    struct model_span facets;             // struct model_facet; at most MODEL_MAX_FACETS.
-    struct model_span triangle_facets;    // uint8_t for each triangle; empty without facets.
 };
 
 // Parents come before their children.

@@ -175,29 +175,6 @@ static bool claim_rig(struct checker *checker, const struct model_mesh *mesh, ui
     return true;
 }
 
-static bool claim_facets(struct checker *checker, const struct model_mesh *mesh)
-{
-    uint64_t count = mesh->facets.count;
-    if (count > MODEL_MAX_FACETS ||
-        mesh->triangle_facets.count != (count > 0 ? mesh->triangles.count : 0) ||
-        !claim(checker, mesh->facets, sizeof(struct model_facet)) ||
-        !claim(checker, mesh->triangle_facets, 1)) {
-        return false;
-    }
-    const struct model_facet *facets = model_items(checker->model, mesh->facets);
-    for (size_t i = 0; i < count; i++) {
-        if (!(fabs(vec3_length(facets[i].normal) - 1) < 1e-9) || !isfinite(facets[i].offset)) {
-            return false;
-        }
-    }
-    const uint8_t *numbers = model_items(checker->model, mesh->triangle_facets);
-    unsigned bad = 0;
-    for (size_t i = 0; i < mesh->triangle_facets.count; i++) {
-        bad |= (numbers[i] >= count) & (numbers[i] != MODEL_NO_FACET);
-    }
-    return !bad;
-}
-
 static const char *check_mesh(struct checker *checker, const void *item, size_t index)
 {
     const struct model_mesh *mesh = item;
@@ -230,7 +207,7 @@ static const char *check_mesh(struct checker *checker, const void *item, size_t 
     if (checker->triangle_count > LIMIT_MODEL_TRIANGLES) {
         return "too many triangles";
     }
-    return claim_facets(checker, mesh) ? NULL : "bad facets";
+    return NULL;
 }
 
 static const char *check_node(struct checker *checker, const void *item, size_t index)

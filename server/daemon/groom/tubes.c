@@ -98,7 +98,7 @@ bool groom_tubes_flush(struct groom_tubes *tubes, struct builder *builder, uint3
         .joints = tubes->joints.items,
         .weights = tubes->weights.items,
         .triangles = tubes->triangles.items,
-        .no_facets = true,
+        .derived = true,
     };
     uint32_t index;
     bool ok = builder_add_mesh(builder, &mesh, &index, err);

@@ -53,7 +53,6 @@ static struct mesh *add_transient(struct frame *frame, const struct mesh *like, 
     mesh->shape.vertex_count = vertices;
     mesh->shape.positions = floats;
     mesh->shape.normals = floats + 3 * vertices;
-    mesh->shape.facet_count = 0;
     ARRAY_PUSH(frame->transients, mesh);
     return mesh;
 }

@@ -24,14 +24,11 @@ void mesh_init(struct mesh *mesh, const struct model *model, const struct model_
         .material = &materials[source->material],
         .shape = {.vertex_count = source->positions.count,
                   .triangle_count = source->triangles.count,
-                  .facet_count = source->facets.count,
                   .positions = model_items(model, source->positions),
                   .normals = model_items(model, source->normals),
                   .uv = {if_any(model, source->uv[0]), if_any(model, source->uv[1])},
                   .colors = if_any(model, source->colors),
-                  .triangles = model_items(model, source->triangles),
-                  .facets = if_any(model, source->facets),
-                  .triangle_facets = if_any(model, source->triangle_facets)},
+                  .triangles = model_items(model, source->triangles)},
     };
     mesh_set_bounds(mesh, source->low, source->high);
 }

@@ -7,11 +7,9 @@
 
 // As in struct model_mesh. What is absent is NULL.
 struct mesh_shape {
-    size_t vertex_count, triangle_count, facet_count;
+    size_t vertex_count, triangle_count;
     const float *positions, *normals, *uv[MODEL_UV_SETS], *colors;
     const uint32_t *triangles;
-    const struct model_facet *facets;
-    const uint8_t *triangle_facets;
 };
 
 enum { MESH_LEVELS = 9 };

@@ -26,8 +26,6 @@ static struct mesh *make_level(struct mesh *mesh, int level)
     coarse->shape.triangles = coarse->own_triangles =
         memory_resize(triangles, count, sizeof(uint32_t[3]));
     coarse->shape.triangle_count = count;
-    coarse->shape.facet_count = 0;
-    coarse->shape.triangle_facets = NULL;
     return coarse;
 }
 

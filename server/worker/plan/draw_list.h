@@ -34,12 +34,6 @@ struct draw_item {
     struct pixel_box pixels;
     bool mirrored, one_sided;
     bool seen_from_outside; // It is convex, so its back faces are hidden.
-
-    // Set by coplanar.c.
-    bool coplanar; // It must be drawn in order of id.
-    bool planar;   // Its facets take their depth from planes, starting at `first_plane`.
-    uint32_t first_plane;
-    bool twinned; // Set by batches.c: a copy of it is in the same place.
 };
 
 enum purpose { PURPOSE_COLOR, PURPOSE_LABELS, PURPOSE_PROXIES, PURPOSE_SHADOW };

@@ -19,16 +19,11 @@ void draw_plan_make(struct draw_plan *plan, struct evaluator *evaluator, struct 
     params.simplify_px = shadow ? 0 : evaluator->simplify_px;
     draw_plan_reach(evaluator, frame, params.camera, params.bounds);
     draw_list_fill(&plan->list, frame, &params);
-    plan->coplanar.planes.count = 0;
-    if (!shadow) {
-        coplanar_find(&plan->coplanar, &plan->list, params.camera);
-    }
     batches_plan(&plan->batches, &plan->list, params.camera);
 }
 
 void draw_plan_finish(struct draw_plan *plan)
 {
     free(plan->list.items.items);
-    coplanar_finish(&plan->coplanar);
     batches_finish(&plan->batches);
 }

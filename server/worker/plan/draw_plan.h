@@ -1,13 +1,11 @@
-// All that a rasteriser needs for one view: the items, their coplanar faces and their order.
+// All that a rasteriser needs for one view: the items and their order.
 #pragma once
 #include "worker/frame/evaluator.h"
 #include "worker/plan/batches.h"
-#include "worker/plan/coplanar.h"
 
 // Zero is empty.
 struct draw_plan {
     struct draw_list list;
-    struct coplanar coplanar;
     struct batches batches;
 };
 
