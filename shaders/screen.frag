@@ -20,7 +20,8 @@ void main()
 #if STEP == STEP_COLOR
     vec3 color = u_values[0].rgb * frame.ambient.w;
 #elif STEP == STEP_PHOTO
-    vec2 uv = gl_FragCoord.xy * u_values[0].xy + u_values[0].zw;
+    vec2 place = LENS_FACE == 1 ? texelFetch(u_second, ivec2(gl_FragCoord.xy), 0).xy : gl_FragCoord.xy;
+    vec2 uv = place * u_values[0].xy + u_values[0].zw;
     vec3 color = textureLod(u_first, uv, u_values[1].x).rgb * frame.ambient.w;
 #elif STEP == STEP_PANORAMA
     vec2 angles = vec2(atan(direction.y, direction.x + 1e-20), atan(direction.z, length(direction.xy)));

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lenscast
+from oracle.lenses import camera_with, each_lens
 from support import (
     ALL_PASSES,
     CAMERA,
@@ -144,3 +145,24 @@ def test_no_uniform_is_set_that_the_driver_has_dropped(driver):  # noqa: F811
     driver.trace()
     world.capture(orbit(1), quality={"shadows": True, "motion_blur": {"samples": 2}})
     assert [number for name, number in driver.trace() if name == "dropped"] == []
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    with lenscast.launch(device="cpu-as-gpu", workers=1) as client:
+        yield client
+
+
+@each_lens("plain", "prism", "fisheye", "wide fisheye", "orthographic", "panorama", "lidar")
+def test_a_background_photograph_fills_the_frame_once(gpu, lens):
+    beams = {"elevations_deg": range(20, -30, -2)} if lens == "lidar" else {}
+    camera = camera_with(lens, eye=(1, 2, 3), target=(0, 0, 0), **beams)
+    rows, columns = np.indices((camera.height, camera.width))
+    waves = 128 + 60 * np.sin(columns / camera.width * 6 * np.pi) * np.sin(rows / 5)
+    photo = np.stack([255 * columns / camera.width, 255 * rows / camera.height, waves], -1)
+    world = gpu.world()
+    world.configure(background={"image": photo.round().astype(np.uint8)})
+    errors = abs(world.capture(camera, "rgb")["rgb"] - photo).max(-1)
+    errors = errors[np.isfinite(camera.rays()[1][..., 0])]
+    # A panorama's poles and seam have too few pixels in the faces.
+    assert np.percentile(errors, 90 if lens == "panorama" else 99) < 4

@@ -121,3 +121,32 @@ void faces_resample(const struct rays *rays, const struct lens_face faces[LENS_F
         memcpy(rgb + 3 * i, &color, 3);
     }
 }
+
+// A lidar has no image of what lies between its beams. This has, from its first to its last.
+static struct camera panorama_for(const struct camera *lidar)
+{
+    struct camera panorama = *lidar;
+    const double *elevations = lidar->lens.elevations_deg;
+    double span = elevations[0] - elevations[lidar->height - 1];
+    double rows_per_degree = span != 0 ? (lidar->height - 1) / span : 0;
+    panorama.lens.kind = LENS_EQUIRECTANGULAR;
+    panorama.fy = rows_per_degree * 180 / M_PI;
+    panorama.cy = rows_per_degree * elevations[0];
+    return panorama;
+}
+
+void faces_map_to_whole(const struct camera *face, const struct camera *whole, float (*places)[2])
+{
+    struct camera lens = whole->lens.kind == LENS_LIDAR ? panorama_for(whole) : *whole;
+    struct affine from_world = affine_inverse(&whole->pose);
+    struct affine turn = affine_multiply(&from_world, &face->pose);
+    for (int row = 0; row < face->height; row++) {
+        for (int column = 0; column < face->width; column++, places++) {
+            double pixel[2]; // Just beyond the lens's reach, it is still good enough to blend with.
+            struct vec3 direction = lens_linear_ray(face, column, row).direction;
+            lens_project(&lens, affine_direction(&turn, direction), pixel);
+            (*places)[0] = (float)(pixel[0] + 0.5);
+            (*places)[1] = (float)(pixel[1] + 0.5);
+        }
+    }
+}

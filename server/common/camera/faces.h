@@ -15,3 +15,6 @@ struct lens_face {
 void faces_plan(const struct rays *rays, int longest_side, struct lens_face faces[LENS_FACES]);
 void faces_resample(const struct rays *rays, const struct lens_face faces[LENS_FACES],
                     uint8_t *rgb);
+
+// For each pixel of a face, where its ray falls in the whole picture, measured from the corner.
+void faces_map_to_whole(const struct camera *face, const struct camera *whole, float (*places)[2]);

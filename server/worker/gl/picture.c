@@ -140,10 +140,13 @@ void picture_draw(struct gl_renderer *gl, const struct view *view)
     const struct visibility_sink *sink = view->visibility;
     gl->frame = evaluator_frame(gl->evaluator, view->snapshot, view->delay);
     if (quality) {
+        const struct view_bounds *bounds = view->bounds;
+        bool face = !lens_is_linear(bounds->whole) && !bounds->through && !bounds->bounded;
         struct screen screen = {.gl = gl,
                                 .camera = view->camera,
+                                .whole = face ? bounds->whole : NULL,
                                 .quality = quality,
-                                .no_environment = view->bounds->no_environment};
+                                .no_environment = bounds->no_environment};
         gl->trilinear = quality->antialias != ANTIALIAS_NONE;
         enum role result = draw_instant(&screen, view, &sink);
         result = quality->blur.on ? screen_accumulate(&screen, result, view->sample) : result;

@@ -25,15 +25,16 @@ static GLenum format_of(const struct render_targets *targets, enum role role)
     return holds_light(role) && targets->half_float_samples > 0 ? GL_RGBA16F
            : role == ROLE_LABELS                                ? GL_RG32UI
            : role == ROLE_NEAREST                               ? GL_RGBA32UI
+           : role == ROLE_PLACES                                ? GL_RG32F
            : role == ROLE_DEPTH                                 ? GL_DEPTH_COMPONENT32F
                                                                 : GL_RGBA8;
 }
 
 static size_t bytes_of(const struct render_target *target)
 {
-    size_t texel = target->role == ROLE_NEAREST                               ? 16
-                   : holds_light(target->role) || target->role == ROLE_LABELS ? 8
-                                                                              : 4;
+    enum role role = target->role;
+    bool wide = holds_light(role) || role == ROLE_LABELS || role == ROLE_PLACES;
+    size_t texel = role == ROLE_NEAREST ? 16 : wide ? 8 : 4;
     return texel * (size_t)target->width * (size_t)target->height *
            (target->multisampled ? TARGETS_SAMPLES : 1);
 }
@@ -50,8 +51,7 @@ static void create(const struct render_targets *targets, struct render_target *t
                                          target->height);
         return;
     }
-    bool exact = format == GL_DEPTH_COMPONENT32F || format == GL_RG32UI || format == GL_RGBA32UI;
-    GLint filter = exact ? GL_NEAREST : GL_LINEAR;
+    GLint filter = format == GL_RGBA16F || format == GL_RGBA8 ? GL_LINEAR : GL_NEAREST;
     glGenTextures(1, &target->name);
     glActiveTexture(GL_TEXTURE0 + SCRATCH_UNIT);
     glBindTexture(GL_TEXTURE_2D, target->name);

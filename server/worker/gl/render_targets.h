@@ -10,6 +10,7 @@ enum role {
     ROLE_SMOOTHED,
     ROLE_LABELS,
     ROLE_NEAREST, // See ties.glsl. It takes the labels' attachment.
+    ROLE_PLACES,  // Of a lens's face in the whole picture. It is only read.
     ROLE_DEPTH,
     ROLE_ALBEDO,
     ROLE_LIGHT, // Linear in half floats, as are the rest.

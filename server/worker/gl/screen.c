@@ -2,6 +2,7 @@
 
 #include <GLES3/gl31.h>
 
+#include "common/camera/faces.h"
 #include "core/base/srgb.h"
 #include "worker/gl/textures.h"
 
@@ -58,6 +59,16 @@ static const struct model_image *bind_image(const struct screen *screen, uint64_
     return model_items(loaded->model, loaded->model->images);
 }
 
+static void bind_places(const struct screen *screen)
+{
+    int width = screen->camera->width, height = screen->camera->height;
+    float(*places)[2] = memory_resize(NULL, (size_t)width * (size_t)height, sizeof *places);
+    faces_map_to_whole(screen->camera, screen->whole, places);
+    targets_read(&screen->gl->targets, 1, ROLE_PLACES, width, height);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, width, height, GL_RG, GL_FLOAT, places);
+    free(places);
+}
+
 static struct values prepare_background(const struct screen *screen, enum screen_step step)
 {
     const struct snapshot *snapshot = screen->gl->frame->snapshot;
@@ -65,6 +76,10 @@ static struct values prepare_background(const struct screen *screen, enum screen
     const struct light *sun = lighting_sun(&snapshot->lighting);
     struct values values = {.second[3] = (float)camera->far};
     if (step == STEP_PHOTO) {
+        if (screen->whole) { // The photograph fills its frame, not each face's.
+            bind_places(screen);
+            camera = screen->whole;
+        }
         const struct model_image *image =
             bind_image(screen, snapshot->background.photo, MODEL_WRAP_CLAMP);
         double texels =
@@ -97,6 +112,7 @@ void screen_draw_background(const struct screen *screen, const struct variant *l
                                           (FEATURE_HDR | FEATURE_FOG | FEATURE_ORTHOGRAPHIC),
                               .step = background_step(screen),
                               .tone_mapping = hdr ? TONE_NONE : light->tone_mapping};
+    variant.features |= screen->whole && variant.step == STEP_PHOTO ? FEATURE_LENS_FACE : 0;
     // Just in front of the cleared depth, however the driver rounds it.
     float depth = (float)fmin(screen->camera->near / screen->camera->far * 1.000001, 1);
     glDepthMask(GL_FALSE);

@@ -5,6 +5,7 @@
 struct screen {
     struct gl_renderer *gl;
     const struct camera *camera;
+    const struct camera *whole; // The curved lens of which that is a face, or NULL.
     const struct quality *quality;
     bool no_environment;
 };
