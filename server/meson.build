@@ -2,7 +2,7 @@ cc = meson.get_compiler('c')
 # Unfused products give the same bits on every processor, and let no ray slip between triangles.
 add_project_arguments('-D_GNU_SOURCE', '-DLENSCAST_VERSION="@0@"'.format(meson.project_version()),
                       '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes',
-                      '-fno-math-errno', '-ffp-contract=off', language: 'c')
+                      '-Wno-psabi', '-fno-math-errno', '-ffp-contract=off', language: 'c')
 includes = include_directories('.', '..')
 
 assimp = dependency('assimp')  # Only its headers; it is loaded when a file needs it.
@@ -19,7 +19,8 @@ wire = declare_dependency(
 
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
-  instruction_sets += {'avx2': ['-mavx2', '-mfma', '-DWITH_AVX2']}
+  instruction_sets += {'avx2': ['-mavx2', '-mfma', '-DWITH_AVX2'],
+                       'avx512': ['-mavx512dq', '-mavx512vl', '-mfma', '-DWITH_AVX512']}
 endif
 
 # Each folder is a library, named as its path is: core_base. Its meson.build gives its `sources`, the
@@ -32,7 +33,8 @@ folders = [
   'daemon/schedule', 'daemon/schema', 'daemon/session', 'daemon/capture', 'daemon/rpc',
   'daemon/unrealcv',
   'worker/bvh', 'worker/encode', 'worker/environment', 'worker/frame', 'worker/plan',
-  'worker/trace', 'worker/labels', 'worker/gl', 'worker/layers', 'worker/jobs',
+  'worker/trace', 'worker/raster', 'worker/labels', 'worker/cpu', 'worker/gl',
+  'worker/layers', 'worker/jobs',
   'importer/process', 'importer/bake', 'importer/formats',
 ]
 foreach folder : folders
@@ -58,7 +60,7 @@ endforeach
 executable('lenscast-server', 'daemon/main.c', 'daemon/server.c',
            dependencies: [daemon_rpc, daemon_unrealcv], install: true)
 executable('lenscast-keys', 'daemon/schema/print_keys.c', dependencies: daemon_schema)
-executable('lenscast-worker', 'worker/main.c', dependencies: [worker_jobs, worker_gl],
+executable('lenscast-worker', 'worker/main.c', dependencies: [worker_jobs, worker_cpu, worker_gl],
            install: true)
 executable('lenscast-import', 'importer/main.c', 'importer/allocator.c', 'importer/sandbox.c',
            dependencies: importer_formats, install: true)

@@ -32,18 +32,24 @@ FN real depth_weight(real depth, real own_depth)
     return max(1.0f - 20.0f * abs(depth / own_depth - 1.0f), 1e-3f);
 }
 
-// After Lottes, "FXAA", 2009. From the luminance of a pixel and of its corners, row by row: the
-// unit direction of an edge, and in z how far to blur along it. That is the further the nearer it
-// is to an axis, and 0 where there is no edge.
-FN real3 fxaa_edge(real own, real a, real b, real c, real d)
+// After Lottes, "FXAA", 2009. From the luminance of a pixel and of its corners, row by row:
+// positive where they differ enough for an edge.
+FN real fxaa_contrast(real own, real a, real b, real c, real d)
 {
     real least = min(own, min(min(a, b), min(c, d))), most = max(own, max(max(a, b), max(c, d)));
+    return most - least - max(0.1f * most, 0.03f);
+}
+
+// The unit direction of that edge, and in z how far to blur along it. That is the further the
+// nearer it is to an axis, and 0 where there is no edge.
+FN real3 fxaa_edge(real own, real a, real b, real c, real d)
+{
     real x = (c + d) - (a + b), y = (a + c) - (b + d), squared = x * x + y * y;
     real unit = inversesqrt(max(squared, 1e-6f));
     real reach = min(0.25f / max(min(abs(x), abs(y)) * unit, 1e-3f), 2.0f);
     return real3(
         x * unit, y * unit,
-        select(most - least > max(0.1f * most, 0.03f), select(squared > 1e-6f, reach, 0.0f), 0.0f));
+        select(fxaa_contrast(own, a, b, c, d) > 0.0f, select(squared > 1e-6f, reach, 0.0f), 0.0f));
 }
 
 // From the sums of the squared colours half a pixel, and `reach` pixels, to either side. Squares

@@ -1,4 +1,4 @@
-// What every shader of a picture shares. The block matches struct frame_block in lighting.c.
+// What every shader of a picture shares. The block matches struct frame_uniforms in uniforms.h.
 // Positions and directions are in the camera's frame, and light is linear and already exposed.
 const float PI = 3.14159265;
 

@@ -1,6 +1,20 @@
 // How light reaches a surface and leaves it: glTF's metallic-roughness model, lamps, environments
 // and fog. `alpha2` is the roughness to the fourth power. GLSL and C share it; see real.glsl.
 
+// Hermite's, from 0 to 1.
+FN real smooth_step(real value)
+{
+    real t = saturate(value);
+    return t * t * (3.0f - 2.0f * t);
+}
+
+// Point `number` of a sunflower's spiral, whose radius is 1 at point `last`.
+FN real3 spiral_point(real number, float last)
+{
+    real angle = 2.39996323f * number;
+    return scale3(real3(sin(angle + 1.57079633f), sin(angle), 0.0f), sqrt(number / last));
+}
+
 // Trowbridge-Reitz, times pi. Walter and others, "Microfacet Models for Refraction", 2007.
 FN real d_ggx(real n_dot_h, real alpha2)
 {
@@ -78,8 +92,23 @@ FN real inverse_square_falloff(real3 apart)
 // `per_fade` is 1 over the range of cosines in which it fades.
 FN real spot_falloff(real cosine, real rim_cosine, real per_fade)
 {
-    real t = saturate((cosine - rim_cosine) * per_fade);
-    return t * t * (3.0f - 2.0f * t);
+    return smooth_step((cosine - rim_cosine) * per_fade);
+}
+
+// The sun's disc in the sky. Both directions are of unit length.
+FN real sun_disc(real3 direction, real3 towards_sun)
+{
+    real3 apart = sub3(direction, towards_sun);
+    return select(direction.z < 0.0f, 0.0f,
+                  1.0f - smooth_step((sqrt(dot3(apart, apart)) - 0.008f) / 0.003f));
+}
+
+// Where an equirectangular image shows a direction.
+FN real3 panorama_place(real3 direction)
+{
+    real level = sqrt(direction.x * direction.x + direction.y * direction.y);
+    return real3(0.5f - atan(direction.y, direction.x + 1e-20f) * 0.159154943f,
+                 0.5f - atan(direction.z, level) * 0.318309886f, 0.0f);
 }
 
 // Beer-Lambert, through fog whose density's logarithm starts at `log_density` and falls by `rise`

@@ -3,6 +3,10 @@
 #define FN
 #define real float
 #define real3 vec3
+#define word uint
+#define to_word(value) uint(int(value))
+#define from_word float
+#define to_float float
 #define select(condition, yes, no) ((condition) ? (yes) : (no))
 #define mad(a, b, c) ((a) * (b) + (c))
 #define splat3(value) vec3(value)

@@ -24,13 +24,11 @@ void main()
     vec2 uv = place * u_values[0].xy + u_values[0].zw;
     vec3 color = textureLod(u_first, uv, u_values[1].x).rgb * frame.ambient.w;
 #elif STEP == STEP_PANORAMA
-    vec2 angles = vec2(atan(direction.y, direction.x + 1e-20), atan(direction.z, length(direction.xy)));
-    vec3 color = textureLod(u_first, 0.5 - angles / vec2(2.0 * PI, PI), u_values[1].x).rgb * frame.tint.rgb;
+    vec3 color = textureLod(u_first, panorama_place(direction).xy, u_values[1].x).rgb * frame.tint.rgb;
 #else
     // u_values: towards the sun, then the brightness of its disc.
-    float disc = 1.0 - smoothstep(0.008, 0.011, distance(direction, u_values[0].xyz));
     vec3 color = textureLod(u_environment_map, direction, 0.0).rgb * frame.tint.rgb +
-                 u_values[1].rgb * (disc * step(0.0, direction.z) * frame.ambient.w);
+                 u_values[1].rgb * (sun_disc(direction, u_values[0].xyz) * frame.ambient.w);
 #endif
 #if FOG
     color = mix(frame.fog_color.rgb, color, transmittance(point_at(gl_FragCoord.xy, u_values[1].w)));

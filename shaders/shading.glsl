@@ -27,49 +27,21 @@ Shaded in_map(int light, int map, Surface surface)
                   frame.lights[light].maps[map].lens);
 }
 
-bool is_inside(Shaded place, float margin)
-{
-    vec2 reach = abs(place.position.xy) * place.lens.x;
-    return max(reach.x, reach.y) < (0.5 - margin) * place.position.z;
-}
-
 Shaded either(bool first, Shaded a, Shaded b)
 {
     return Shaded(first ? a.position : b.position, first ? a.normal : b.normal,
                   first ? a.lens : b.lens);
 }
 
-// The six maps of a point light look along +X, -X, +Y, -Y, +Z and -Z of the first one's frame.
-Shaded in_face(Shaded place)
-{
-    vec3 size = abs(place.position);
-    bool along_x = size.x >= size.y && size.x >= size.z, along_y = !along_x && size.y >= size.z;
-    vec3 position = along_x ? place.position.yzx : along_y ? place.position.zxy : place.position;
-    vec3 normal = along_x ? place.normal.yzx : along_y ? place.normal.zxy : place.normal;
-    bool backwards = position.z < 0.0;
-    vec3 turn = backwards ? vec3(1.0, -1.0, -1.0) : vec3(1.0);
-    place.lens.z += (along_x ? 0.0 : along_y ? 2.0 : 4.0) + float(backwards);
-    return Shaded(position * turn, normal * turn, place.lens);
-}
-
-// Each tap is compared with the surface's own plane there, which is what keeps it free of acne.
 float filtered_shadow(Shaded place, float radius, bool soft)
 {
-    float texel = frame.up.w;
-    vec3 position = place.position + place.normal * (1.5 * texel * place.position.z / place.lens.x);
-    float inverse = 1.0 / max(position.z, place.lens.y);
-    float facing = min(dot(place.normal, position), -0.15 * position.z);
-    vec2 slope = place.normal.xy * (place.lens.y / (place.lens.x * facing));
-    vec4 middle = vec4(position.xy * inverse * place.lens.x + 0.5, place.lens.z,
-                       place.lens.y * inverse * (1.0 + texel / place.lens.x + 1e-6));
-    float lit = 0.0;
+    float texel = frame.up.w, zoom = place.lens.x, near = place.lens.y, lit = 0.0;
+    vec3 lifted = shadow_lifted(place.position, place.normal, zoom, texel);
+    vec3 middle = shadow_place(lifted, zoom, near, texel), slope = shadow_slope(lifted, place.normal, zoom, near);
     int taps = soft ? 16 : 4;
     for (int i = 0; i < taps; i++) {
-        // A square, or a sunflower's spiral.
-        float angle = soft ? 2.39996323 * float(i) : (float(i) + 0.5) * PI / 2.0;
-        float reach = soft ? sqrt((float(i) + 0.5) / 16.0) : 0.7071;
-        vec2 offset = vec2(cos(angle), sin(angle)) * reach * (radius * texel);
-        lit += texture(u_shadows, middle + vec4(offset, 0.0, dot(slope, offset)));
+        vec2 offset = (soft ? spiral_point(float(i) + 0.5, 16.0).xy : vec2(i % 2, i / 2) - 0.5) * (radius * texel);
+        lit += texture(u_shadows, vec4(middle.xy + offset, place.lens.z, middle.z + dot(slope.xy, offset)));
     }
     return lit / float(taps);
 }
@@ -79,13 +51,15 @@ float unshadowed(int light, int type, int maps, bool soft, Surface surface)
     float radius = frame.lights[light].color.w, margin = (radius + 3.0) * frame.up.w;
     Shaded place = in_map(light, 0, surface);
     if (type == POINT) {
-        return filtered_shadow(in_face(place), radius, soft);
+        float face = shadow_face(place.position);
+        return filtered_shadow(Shaded(on_shadow_face(place.position, face), on_shadow_face(place.normal, face),
+                                      place.lens + vec4(0.0, 0.0, face, 0.0)), radius, soft);
     }
     // A sun's maps go from the widest to the finest.
-    bool covered = is_inside(place, margin);
+    bool covered = shadow_holds(place.position, place.lens.x, margin) > 0.0;
     for (int map = 1; map < maps; map++) {
         Shaded finer = in_map(light, map, surface);
-        place = either(is_inside(finer, margin), finer, place);
+        place = either(shadow_holds(finer.position, finer.lens.x, margin) > 0.0, finer, place);
     }
     return covered ? filtered_shadow(place, radius, soft) : 1.0;
 }

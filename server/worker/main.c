@@ -13,6 +13,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/words.h"
+#include "worker/cpu/backend.h"
 #include "worker/gl/backend.h"
 #include "worker/gl/driver/device_choice.h"
 #include "worker/jobs/job_runner.h"
@@ -109,6 +110,9 @@ int main(int count, char **arguments)
         return complain("this program is started by lenscast-server");
     }
     prepare_process();
+    if (culling == CULLING_PORTABLE) {
+        dispatch_instructions = INSTRUCTIONS_PORTABLE;
+    }
     const uint8_t *worlds = map_arena(WORKER_WORLDS_FD, PROT_READ);
     uint8_t *frames = map_arena(WORKER_FRAMES_FD, PROT_READ | PROT_WRITE);
     if (!worlds || !frames) {
@@ -116,7 +120,9 @@ int main(int count, char **arguments)
     }
     struct evaluator evaluator;
     evaluator_init(&evaluator, worlds);
-    struct backend *backend = gl_backend_open(arguments[1], &evaluator, &err);
+    struct backend *backend = strcmp(arguments[1], "cpu") == 0
+                                  ? cpu_backend_open(&evaluator, culling == CULLING_OFF)
+                                  : gl_backend_open(arguments[1], &evaluator, &err);
     if (!backend) {
         return complain(err.message);
     }
@@ -126,9 +132,7 @@ int main(int count, char **arguments)
     struct job_runner runner;
     job_runner_start(&runner, &(struct pipeline_params){.evaluator = &evaluator,
                                                         .backend = backend,
-                                                        .resolve = culling == CULLING_PORTABLE
-                                                                       ? resolve_labels_portable
-                                                                       : FASTEST(resolve_labels),
+                                                        .exhaustive = culling == CULLING_OFF,
                                                         .frames = frames});
     serve(&runner);
     job_runner_finish(&runner);

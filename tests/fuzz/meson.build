@@ -6,7 +6,7 @@ foreach name : ['arena_take', 'arena_give', 'assimp_read_collada', 'assimp_read_
                 'ucv_folder_write']
   wraps += '-Wl,--wrap=' + name
 endforeach
-fuzzed = declare_dependency(dependencies: [daemon_rpc, daemon_unrealcv, worker_jobs,
+fuzzed = declare_dependency(dependencies: [daemon_rpc, daemon_unrealcv, worker_jobs, worker_cpu,
                                            importer_formats],
                             link_args: wraps)
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

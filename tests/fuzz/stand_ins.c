@@ -6,6 +6,7 @@
 #include "importer/bake/import.h"
 #include "packing.h"
 #include "rig.h"
+#include "worker/cpu/backend.h"
 #include "worker/encode/encode.h"
 #include "worker/jobs/capture_pipeline.h"
 
@@ -85,7 +86,7 @@ static bool deliver(const struct job *job, const struct raw_image *image, struct
     return ok;
 }
 
-static bool trace(struct process *process, struct object_truth *truth, struct report *report)
+static bool draw(struct process *process, struct object_truth *truth, struct report *report)
 {
     struct job job = process->job;
     struct camera *camera = &job.camera;
@@ -93,11 +94,8 @@ static bool trace(struct process *process, struct object_truth *truth, struct re
     if (pixels > MOST_PIXELS) {
         return error_fail(&report->error, ERROR_RENDER_FAILED, "too slow to fuzz");
     }
-    job.format.passes &= ~(unsigned)PASSES_PICTURE; // They stay black.
-    if (lens_is_plain(camera)) {
-        camera->lens.max_angle_deg = 89;
-        lens_prepare(camera, &(struct error){0});
-    }
+    job.quality.shadow_size = 128;
+    job.quality.blur.samples = 2;
     struct job_results results = {0};
     void **images = results.images;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
@@ -108,9 +106,7 @@ static bool trace(struct process *process, struct object_truth *truth, struct re
     bool ok = capture_pipeline_run(&process->pipeline, &job, &results, report);
     *truth = results.truth;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
-        static const uint8_t black[3 * MOST_PIXELS];
-        struct raw_image image = {pass, images[pass] ? images[pass] : black, camera->width,
-                                  camera->height};
+        struct raw_image image = {pass, images[pass], camera->width, camera->height};
         ok = ok && (!pass_is_in(process->job.format.passes, pass) ||
                     deliver(&process->job, &image, report));
         free(images[pass]);
@@ -122,7 +118,7 @@ static void do_job(struct process *process)
 {
     struct report report = {.seconds = 1e-4};
     struct object_truth truth = {0};
-    if (trace(process, &truth, &report) && truth.json.text.count > 0) {
+    if (draw(process, &truth, &report) && truth.json.text.count > 0) {
         report.objects_size = truth.json.text.count;
         report.files_size = truth.files.count;
         rig_check_json((struct bytes){(uint8_t *)truth.json.text.items, report.objects_size});
@@ -145,6 +141,7 @@ static void on_ended(uv_handle_t *handle)
     struct process *process = handle->data;
     capture_pipeline_release(&process->pipeline);
     evaluator_finish(&process->evaluator);
+    process->pipeline.params.backend->close(process->pipeline.params.backend);
     process->params.events->exited(process->params.context, "the worker was ended");
     free(process);
 }
@@ -169,8 +166,10 @@ struct process *process_start(const struct process_params *params, struct error 
     process->device =
         (struct device_info){.software = true, .longest_side = LIMIT_IMAGE_SIDE, .count = 1};
     evaluator_init(&process->evaluator, rig.service.world_arena.base);
-    process->pipeline.params = (struct pipeline_params){.evaluator = &process->evaluator,
-                                                        .resolve = resolve_labels_portable};
+    process->pipeline.params =
+        (struct pipeline_params){.evaluator = &process->evaluator,
+                                 .backend = cpu_backend_open(&process->evaluator, false),
+                                 .frames = rig.service.frame_arena.base};
     uv_idle_init(params->loop, &process->turn);
     process->turn.data = process;
     uv_idle_start(&process->turn, on_turn);

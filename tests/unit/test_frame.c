@@ -4,6 +4,7 @@
 #include "unit.h"
 #include "worker/frame/evaluator.h"
 #include "worker/labels/passes.h"
+#include "worker/raster/rasteriser.h"
 
 enum { SIDE = 64, PIXELS = SIDE * SIDE, BOX_ID = 7, CAPSULE_ID = 9, MODEL_ROOM = 1 << 20 };
 #define PIXEL_M 0.1
@@ -69,7 +70,12 @@ static void label(struct evaluator *evaluator, struct labels *labels)
     evaluator_begin_job(evaluator, &job);
     tracer_set(&tracer, evaluator_frame(evaluator, &arena.snapshot, 0), &job.camera,
                PURPOSE_LABELS);
-    visibility_trace(&visibility, &images.sink);
+    struct rasteriser rasteriser = {0};
+    rasteriser_label(&rasteriser, evaluator,
+                     &(struct view){.snapshot = &arena.snapshot,
+                                    .camera = &job.camera,
+                                    .visibility = &images.sink});
+    rasteriser_release(&rasteriser);
     void *passes[PASS_COUNT] = {[PASS_NORMAL] = labels->normal, [PASS_SEMANTIC] = labels->semantic};
     assert_true(passes_fill(&visibility, 1u << PASS_NORMAL | 1u << PASS_SEMANTIC, passes, NULL,
                             &(struct error){0}));

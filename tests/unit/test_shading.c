@@ -23,7 +23,7 @@ TEST(every_width_gives_the_same_bytes)
 {
     static float wide[SHADE_OUTPUTS][SHADE_PIXELS];
     shader *const shaders[] = {shade_4, shade_8, shade_16, shade_native};
-    for (int i = 0; i < 3 + HAS_AVX2; i++) {
+    for (int i = 0; i < 3 + (dispatch_instructions >= INSTRUCTIONS_AVX2); i++) {
         shaders[i](in, wide);
         assert_memory_equal(wide, out, sizeof out);
     }

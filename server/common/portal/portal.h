@@ -14,8 +14,19 @@ enum portal_mode {
 };
 #define PORTAL_MODE_NAMES "mirror portal monitor fake_window horror_mirror horror_portal"
 
-// The rest are numbered by their keys, in daemon/schema.
-enum { CONTROL_REFLECTIVITY, PORTAL_CONTROLS = 10 };
+enum portal_control {
+    CONTROL_REFLECTIVITY,
+    CONTROL_TINT,
+    CONTROL_BLUR,
+    CONTROL_DIRT,
+    CONTROL_STEAM,
+    CONTROL_CRACKS,
+    CONTROL_RIPPLE,
+    CONTROL_DARKNESS,
+    CONTROL_SCAN_LINES,
+    CONTROL_STATIC,
+    PORTAL_CONTROLS
+};
 
 // What lies this near the plane, such as the wall that a mirror is flush with, is not beyond it.
 #define PORTAL_SKIN_M 1e-5

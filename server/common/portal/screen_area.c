@@ -106,18 +106,26 @@ static double estimate_coverage(const struct camera *camera, const struct affine
     return met > 0 ? met / (GRID * GRID) : reaches ? SLIVER : 0;
 }
 
+static outline outline_of(const struct affine *placed, const double (*polygon)[2], int count,
+                          const struct half_space *beyond)
+{
+    outline points = {0}, spare = {0};
+    for (int i = 0; i < count; i++) {
+        ARRAY_PUSH(points, affine_point(placed, (struct vec3){polygon[i][0], polygon[i][1], 0}));
+    }
+    if (beyond) {
+        cut(&points, &spare, *beyond);
+    }
+    free(spare.items);
+    return points;
+}
+
 struct screen_area screen_area_of(const struct camera *camera, const struct affine *frame,
                                   const double (*polygon)[2], int count,
                                   const struct half_space *beyond)
 {
     struct affine placed = in_camera(camera, frame);
-    outline points = {0}, spare = {0};
-    for (int i = 0; i < count; i++) {
-        ARRAY_PUSH(points, affine_point(&placed, (struct vec3){polygon[i][0], polygon[i][1], 0}));
-    }
-    if (beyond) {
-        cut(&points, &spare, *beyond);
-    }
+    outline points = outline_of(&placed, polygon, count, beyond), spare = {0};
     struct screen_area found =
         lens_is_linear(camera)
             ? measure_linear(camera, &points, &spare)
@@ -126,6 +134,24 @@ struct screen_area screen_area_of(const struct camera *camera, const struct affi
     free(points.items);
     free(spare.items);
     return found;
+}
+
+struct screen_area screen_area_by_rays(const struct rays *rays, const struct affine *frame,
+                                       const struct half_space *beyond)
+{
+    struct affine placed = in_camera(rays->camera, frame);
+    outline points = outline_of(&placed, screen_area_square, 4, beyond);
+    struct vec3 normals[8],
+        front = vec3_cross(affine_column(&placed, 0), affine_column(&placed, 1));
+    double side = vec3_dot(front, affine_column(&placed, 3)) < 0 ? -1 : 1, area[4] = {0};
+    for (size_t i = 0; i < points.count; i++) {
+        normals[i] =
+            vec3_scale(vec3_cross(points.items[i], points.items[(i + 1) % points.count]), side);
+    }
+    double coverage = points.count > 0 ? rays_within(rays, normals, (int)points.count, area) : 0;
+    free(points.items);
+    return (struct screen_area){
+        .coverage = coverage, .left = area[0], .top = area[1], .right = area[2], .bottom = area[3]};
 }
 
 double screen_area_facing(const struct camera *camera, const struct affine *frame)

@@ -1,6 +1,6 @@
 // Where a flat polygon falls in a camera's image.
 #pragma once
-#include "common/camera/lens.h"
+#include "common/camera/rays.h"
 
 struct screen_area {
     double coverage;                 // Its share of the image; 0 if it is out of view.
@@ -13,6 +13,10 @@ struct screen_area {
 struct screen_area screen_area_of(const struct camera *camera, const struct affine *frame,
                                   const double (*polygon)[2], int count,
                                   const struct half_space *beyond);
+
+// The same for the whole square through a curved lens, with a rectangle that holds all its pixels.
+struct screen_area screen_area_by_rays(const struct rays *rays, const struct affine *frame,
+                                       const struct half_space *beyond);
 
 extern const double screen_area_square[4][2]; // From -1 to 1.
 

@@ -43,12 +43,17 @@ struct output_format {
     struct noise noise;
 };
 
-// Its labels take more than the rasteriser gives.
+// It has labels that follow from the visibility, beyond ids and depth.
+static inline bool output_is_derived(const struct output_format *format)
+{
+    return (format->passes & ~(unsigned)PASSES_RASTERISED) || format->object_info != OBJECTS_NONE;
+}
+
+// Its labels take more than a driver gives.
 static inline bool output_needs_truth(const struct output_format *format,
                                       const struct camera *camera)
 {
-    return (format->passes & ~(unsigned)PASSES_RASTERISED) || format->object_info != OBJECTS_NONE ||
-           !lens_is_plain(camera);
+    return output_is_derived(format) || !lens_is_plain(camera);
 }
 
 // The room that one pass needs, however badly it compresses. JPEG can expand noise.

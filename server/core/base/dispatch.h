@@ -1,20 +1,28 @@
-// The inner loops are compiled twice, for AVX2 and for any processor, and chosen at run time.
+// The inner loops are compiled once for each instruction set, and chosen at run time.
 #pragma once
 
-// Names a function in a file that is compiled twice.
-#ifdef WITH_AVX2
+enum instruction_set { INSTRUCTIONS_PORTABLE, INSTRUCTIONS_AVX2, INSTRUCTIONS_AVX512 };
+
+// That FASTEST takes. It starts as the widest that this processor has, and may only be lowered.
+extern enum instruction_set dispatch_instructions;
+
+// Declares the variants of a function, given its type.
+#define KERNEL(type, name) type name##_portable, name##_avx2, name##_avx512
+
+// Names a function's variant in a file that is one of its library's `kernels`.
+#if defined(WITH_AVX512)
+#define FOR_THIS_CPU(name) name##_avx512
+#elif defined(WITH_AVX2)
 #define FOR_THIS_CPU(name) name##_avx2
 #else
 #define FOR_THIS_CPU(name) name##_portable
 #endif
 
-// WITH_AVX2_ONLY is for a call that has no portable twin, and is reached only if HAS_AVX2.
 #ifdef __x86_64__
-#define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-#define FASTEST(name) (HAS_AVX2 ? name##_avx2 : name##_portable)
-#define WITH_AVX2_ONLY(call) call
+#define FASTEST(name)                                             \
+    (dispatch_instructions == INSTRUCTIONS_AVX512 ? name##_avx512 \
+     : dispatch_instructions == INSTRUCTIONS_AVX2 ? name##_avx2   \
+                                                  : name##_portable)
 #else
-#define HAS_AVX2 0
 #define FASTEST(name) name##_portable
-#define WITH_AVX2_ONLY(call) (void)sizeof((call), 0)
 #endif

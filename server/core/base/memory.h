@@ -36,7 +36,7 @@ static inline size_t round_up(size_t value, size_t step)
     return (value + step - 1) / step * step;
 }
 
-// A growable array: zero is empty, and free(array.items) ends it. The macros evaluate `array` more
+// A growable array: zero is empty, and ARRAY_FREE makes it so. The macros evaluate `array` more
 // than once, and growing moves the items.
 #define ARRAY(type)              \
     struct {                     \
@@ -55,6 +55,8 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t size)
 
 #define ARRAY_PUSH(array, ...) \
     (ARRAY_RESERVE(array, (array).count + 1), (array).items[(array).count++] = (__VA_ARGS__))
+
+#define ARRAY_FREE(array) (free((array).items), (array) = (__typeof__(array)){0})
 
 // Takes out every item that equals `value`, keeping the order.
 #define ARRAY_REMOVE(array, value)                                  \

@@ -2,13 +2,16 @@
 // otherwise. Every function is exact IEEE arithmetic, so every width gives the same bytes.
 #pragma once
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
-#if !defined(SIMD_LANES) && defined(__AVX2__)
+#if !defined(SIMD_LANES) && defined(__AVX512DQ__)
+#define SIMD_LANES 16
+#elif !defined(SIMD_LANES) && defined(__AVX2__)
 #define SIMD_LANES 8
 #elif !defined(SIMD_LANES)
 #define SIMD_LANES 4
@@ -17,16 +20,24 @@
 // A comparison gives a vint that has all bits set where it holds.
 typedef float vfloat __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
 typedef int32_t vint __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
+typedef uint32_t vuint __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
+// Two registers. Keep it to arithmetic: GCC would compare it lane by lane.
+typedef double vdouble __attribute__((vector_size(8 * SIMD_LANES), aligned(8)));
 
-// SIMD_PICK(for AVX2, for SSE2, for any processor)
-#if SIMD_LANES == 8 && defined(__AVX2__)
-#define SIMD_PICK(avx2, sse2, any) avx2
+// SIMD_PICK(for AVX-512, for AVX2, for SSE2, for any processor)
+#if SIMD_LANES == 16 && defined(__AVX512DQ__)
+#define SIMD_PICK(avx512, avx2, sse2, any) avx512
+#elif SIMD_LANES == 8 && defined(__AVX2__)
+#define SIMD_PICK(avx512, avx2, sse2, any) avx2
 #elif SIMD_LANES == 4 && defined(__SSE2__)
-#define SIMD_PICK(avx2, sse2, any) sse2
+#define SIMD_PICK(avx512, avx2, sse2, any) sse2
 #else
-#define SIMD_PICK(avx2, sse2, any) any
+#define SIMD_PICK(avx512, avx2, sse2, any) any
 #endif
-#define SIMD_PICK_AVX2(avx2, any) SIMD_PICK(avx2, any, any)
+#define SIMD_PICK_AVX(avx512, avx2, any) SIMD_PICK(avx512, avx2, any, any)
+
+#define SIMD_INLINE static inline __attribute__((always_inline))
+#define SIMD_ALL ((1u << SIMD_LANES) - 1)
 
 // A vector whose lane `i` is `value`.
 #define SIMD_MAP(type, value)                  \
@@ -38,26 +49,67 @@ typedef int32_t vint __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
         mapped;                                \
     })
 
-static inline vfloat vsplat(float value)
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a name that is being declared.
+#define EACH_LANE(lane, bits)                                                  \
+    for (unsigned lane##s_left = (bits), lane;                                 \
+         lane##s_left && (lane = (unsigned)__builtin_ctz(lane##s_left), true); \
+         lane##s_left &= lane##s_left - 1)
+// NOLINTEND(bugprone-macro-parentheses)
+
+SIMD_INLINE vfloat vsplat(float value)
 {
     return value - (vfloat){0}; // Adding would lose the sign of a zero.
 }
 
-static inline vfloat vload(const float *values)
+SIMD_INLINE vint visplat(int32_t value)
+{
+    return value + (vint){0};
+}
+
+SIMD_INLINE vfloat vload(const float *values)
 {
     return *(const vfloat *)values; // GCC splits a memcpy in two, and reading that back stalls.
 }
 
-static inline vfloat vselect(vint mask, vfloat yes, vfloat no)
+SIMD_INLINE vint viload(const void *values)
 {
-    return SIMD_PICK_AVX2(_mm256_blendv_ps(no, yes, (vfloat)mask),
-                          (vfloat)(((vint)yes & mask) | ((vint)no & ~mask)));
+    return *(const vint *)values;
+}
+
+SIMD_INLINE void vstore(float *out, vfloat values)
+{
+    *(vfloat *)out = values;
+}
+
+SIMD_INLINE void vistore(void *out, vint values)
+{
+    *(vint *)out = values;
+}
+
+// 0, 1, 2 and so on.
+SIMD_INLINE vint vlanes(void)
+{
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return viload(numbers);
+}
+
+SIMD_INLINE vfloat vselect(vint mask, vfloat yes, vfloat no)
+{
+    vint both = ((vint)yes & mask) | ((vint)no & ~mask);
+    return SIMD_PICK_AVX((vfloat)both, ((void)both, _mm256_blendv_ps(no, yes, (vfloat)mask)),
+                         (vfloat)both);
+}
+
+SIMD_INLINE vint viselect(vint mask, vint yes, vint no)
+{
+    return (vint)vselect(mask, (vfloat)yes, (vfloat)no);
 }
 
 // A bit for each lane that is negative.
-static inline unsigned vbits(vint mask)
+SIMD_INLINE unsigned vbits(vint mask)
 {
-    return (unsigned)SIMD_PICK(_mm256_movemask_ps((vfloat)mask), _mm_movemask_ps((vfloat)mask), ({
+    return (unsigned)SIMD_PICK(_mm512_movepi32_mask((__m512i)mask),
+                               _mm256_movemask_ps((vfloat)mask), _mm_movemask_ps((vfloat)mask), ({
                                    int bits = 0;
                                    for (int i = 0; i < SIMD_LANES; i++) {
                                        bits |= (mask[i] < 0) << i;
@@ -67,52 +119,67 @@ static inline unsigned vbits(vint mask)
 }
 
 // Where either is NaN, these two give `b`.
-static inline vfloat vmin(vfloat a, vfloat b)
+SIMD_INLINE vfloat vmin(vfloat a, vfloat b)
 {
-    return SIMD_PICK(_mm256_min_ps(a, b), _mm_min_ps(a, b), vselect(a < b, a, b));
+    return SIMD_PICK(_mm512_min_ps(a, b), _mm256_min_ps(a, b), _mm_min_ps(a, b),
+                     vselect(a < b, a, b));
 }
 
-static inline vfloat vmax(vfloat a, vfloat b)
+SIMD_INLINE vfloat vmax(vfloat a, vfloat b)
 {
-    return SIMD_PICK(_mm256_max_ps(a, b), _mm_max_ps(a, b), vselect(a > b, a, b));
+    return SIMD_PICK(_mm512_max_ps(a, b), _mm256_max_ps(a, b), _mm_max_ps(a, b),
+                     vselect(a > b, a, b));
 }
 
-static inline vfloat vclamp(vfloat value, float low, float high)
+// NaN becomes `low`.
+SIMD_INLINE vfloat vclamp(vfloat value, float low, float high)
 {
     return vmin(vmax(value, vsplat(low)), vsplat(high));
 }
 
-static inline vfloat vabs(vfloat value)
+SIMD_INLINE vfloat vabs(vfloat value)
 {
     return (vfloat)((vint)value & INT32_MAX);
 }
 
-static inline vfloat vsqrt(vfloat value)
+// With its sign turned where `sign` is negative.
+SIMD_INLINE vfloat vturn(vfloat value, vfloat sign)
 {
-    return SIMD_PICK(_mm256_sqrt_ps(value), _mm_sqrt_ps(value), SIMD_MAP(vfloat, sqrtf(value[i])));
+    return (vfloat)((vint)value ^ ((vint)sign & INT32_MIN));
+}
+
+SIMD_INLINE vfloat vsqrt(vfloat value)
+{
+    return SIMD_PICK(_mm512_sqrt_ps(value), _mm256_sqrt_ps(value), _mm_sqrt_ps(value),
+                     SIMD_MAP(vfloat, sqrtf(value[i])));
 }
 
 // a b + c, rounded once.
-static inline vfloat vfma(vfloat a, vfloat b, vfloat c)
+SIMD_INLINE vfloat vfma(vfloat a, vfloat b, vfloat c)
 {
-    return SIMD_PICK_AVX2(_mm256_fmadd_ps(a, b, c), SIMD_MAP(vfloat, fmaf(a[i], b[i], c[i])));
+    return SIMD_PICK_AVX(_mm512_fmadd_ps(a, b, c), _mm256_fmadd_ps(a, b, c),
+                         SIMD_MAP(vfloat, fmaf(a[i], b[i], c[i])));
 }
 
-static inline vfloat vto_float(vint value)
+// The same, for a plain `b`.
+SIMD_INLINE vfloat vmad(vfloat a, float b, vfloat c)
 {
-    return __builtin_convertvector(value, vfloat);
+    return vfma(a, vsplat(b), c);
 }
 
-// To the nearest, or the even one of two.
-static inline vint vround(vfloat value)
+#define vto_float(value) __builtin_convertvector(value, vfloat)
+#define vto_double(value) __builtin_convertvector(value, vdouble)
+
+// To the nearest, or the even one of two. Processors differ on what does not fit.
+SIMD_INLINE vint vround(vfloat value)
 {
-    return SIMD_PICK((vint)_mm256_cvtps_epi32(value), (vint)_mm_cvtps_epi32(value),
-                     SIMD_MAP(vint, (int32_t)lrintf(value[i])));
+    return SIMD_PICK((vint)_mm512_cvtps_epi32(value), (vint)_mm256_cvtps_epi32(value),
+                     (vint)_mm_cvtps_epi32(value), SIMD_MAP(vint, (int32_t)lrintf(value[i])));
 }
 
-static inline vfloat vfloor(vfloat value)
+SIMD_INLINE vfloat vfloor(vfloat value)
 {
-    return SIMD_PICK(_mm256_floor_ps(value), ({
+    return SIMD_PICK(_mm512_floor_ps(value), _mm256_floor_ps(value), ({
                          vfloat whole = vto_float(vround(value));
                          whole += vto_float(whole > value);
                          vselect((vabs(value) < 0x1p23f) & (whole != value), whole, value);
@@ -120,42 +187,171 @@ static inline vfloat vfloor(vfloat value)
                      SIMD_MAP(vfloat, floorf(value[i])));
 }
 
-static inline vfloat vceil(vfloat value)
+SIMD_INLINE vfloat vceil(vfloat value)
 {
-    return SIMD_PICK_AVX2(_mm256_ceil_ps(value), -vfloor(-value));
+    return SIMD_PICK_AVX(_mm512_ceil_ps(value), _mm256_ceil_ps(value), -vfloor(-value));
 }
 
-static inline vint vimin(vint a, vint b)
+SIMD_INLINE vint vimin(vint a, vint b)
 {
-    return SIMD_PICK_AVX2((vint)_mm256_min_epi32((__m256i)a, (__m256i)b), b ^ ((a ^ b) & (a < b)));
+    return SIMD_PICK_AVX((vint)_mm512_min_epi32((__m512i)a, (__m512i)b),
+                         (vint)_mm256_min_epi32((__m256i)a, (__m256i)b), b ^ ((a ^ b) & (a < b)));
 }
 
-static inline vint vimax(vint a, vint b)
+SIMD_INLINE vint vimax(vint a, vint b)
 {
-    return SIMD_PICK_AVX2((vint)_mm256_max_epi32((__m256i)a, (__m256i)b), b ^ ((a ^ b) & (a > b)));
+    return SIMD_PICK_AVX((vint)_mm512_max_epi32((__m512i)a, (__m512i)b),
+                         (vint)_mm256_max_epi32((__m256i)a, (__m256i)b), b ^ ((a ^ b) & (a > b)));
 }
 
-static inline vint vgather(const int32_t *values, vint places)
+SIMD_INLINE vint viclamp(vint value, int32_t low, int32_t high)
 {
-    return SIMD_PICK_AVX2((vint)_mm256_i32gather_epi32(values, (__m256i)places, 4),
-                          SIMD_MAP(vint, values[places[i]]));
+    return vimin(vimax(value, visplat(low)), visplat(high));
 }
 
-// Reads four floats at each lane's place, and gives each of the four a vector. That is quicker than
-// the gather instructions on many processors.
-static inline void vtranspose(const float *const places[SIMD_LANES], vfloat out[4])
+// The least and the greatest of the lanes.
+SIMD_INLINE float vleast(vfloat values)
 {
-#if SIMD_LANES == 8 && defined(__AVX2__)
+    float least = values[0];
+    for (int i = 1; i < SIMD_LANES; i++) {
+        least = values[i] < least ? values[i] : least;
+    }
+    return least;
+}
+
+SIMD_INLINE float vgreatest(vfloat values)
+{
+    return -vleast(-values);
+}
+
+// Byte `number` of each lane.
+SIMD_INLINE vint vbyte(vint values, int number)
+{
+    vint picks = (vlanes() & 3) * 4 + (number - 0x7f7f8000); // The top bit of a byte gives 0.
+    (void)picks;
+    return SIMD_PICK_AVX(values >> 8 * number & 255,
+                         (vint)_mm256_shuffle_epi8((__m256i)values, (__m256i)picks),
+                         values >> 8 * number & 255);
+}
+
+SIMD_INLINE vint vload_shorts(const int16_t *values)
+{
+    return SIMD_PICK_AVX((vint)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const void *)values)),
+                         (vint)_mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)values)),
+                         SIMD_MAP(vint, values[i]));
+}
+
+SIMD_INLINE vint vlookup(const int32_t table[16], vint places)
+{
+    return SIMD_PICK_AVX(
+        (vint)_mm512_permutexvar_epi32((__m512i)places, (__m512i)viload(table)),
+        viselect(places << 28,
+                 (vint)_mm256_permutevar8x32_epi32((__m256i)viload(table + 8), (__m256i)places),
+                 (vint)_mm256_permutevar8x32_epi32((__m256i)viload(table), (__m256i)places)),
+        SIMD_MAP(vint, table[places[i]]));
+}
+
+// Writes the lanes that have a bit side by side, and rubbish after them up to a whole vector.
+SIMD_INLINE void vcompress(void *out, vint values, unsigned bits)
+{
+#if SIMD_PICK_AVX(1, 0, 0)
+    vistore(out, (vint)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)values));
+#elif SIMD_PICK_AVX(0, 1, 0)
+#define LANE(m, i) ((m) >> (i)&1u) * (i) << 4 * __builtin_popcount((m) & ((1u << (i)) - 1))
+#define ORDER(m) \
+    (LANE(m, 1) | LANE(m, 2) | LANE(m, 3) | LANE(m, 4) | LANE(m, 5) | LANE(m, 6) | LANE(m, 7))
+#define FOUR(m) ORDER(m), ORDER((m) + 1), ORDER((m) + 2), ORDER((m) + 3)
+#define SIXTEEN(m) FOUR(m), FOUR((m) + 4), FOUR((m) + 8), FOUR((m) + 12)
+#define QUARTER(m) SIXTEEN(m), SIXTEEN((m) + 16), SIXTEEN((m) + 32), SIXTEEN((m) + 48)
+    static const int32_t orders[256] = {QUARTER(0), QUARTER(64), QUARTER(128), QUARTER(192)};
+#undef LANE
+#undef ORDER
+#undef FOUR
+#undef SIXTEEN
+#undef QUARTER
+    vint order = visplat(orders[bits]) >> 4 * vlanes();
+    vistore(out, (vint)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)order));
+#else
+    for (int i = 0, count = 0; i < SIMD_LANES; count += (int)(bits >> i & 1), i++) {
+        int32_t value = values[i];
+        memcpy((int32_t *)out + count, &value, sizeof value);
+    }
+#endif
+}
+
+// The places of a gather, in memory: GCC would take them out of a register one by one, slowly.
+#define SIMD_SPILL(name, vector) \
+    uint32_t name[SIMD_LANES];   \
+    vistore(name, vector);       \
+    __asm__("" : "+m"(name))
+
+// These read one, two or four values at each lane's place, and give each a vector. Plain loads are
+// quicker than the gather instructions on many processors.
+SIMD_INLINE vint vgather(const void *values, vint places)
+{
+    SIMD_SPILL(at, places);
+    return SIMD_MAP(vint, ({
+                        int32_t value;
+                        memcpy(&value, (const int32_t *)values + at[i], sizeof value);
+                        value;
+                    }));
+}
+
+#if SIMD_PICK_AVX(1, 1, 0)
+// From four places, of which the first and the third go to the lower half.
+SIMD_INLINE __m256 simd_load_pairs(const float *values, const uint32_t *at, int apart)
+{
+    __m256i pairs[4];
+    for (int i = 0; i < 4; i++) {
+        int64_t pair;
+        memcpy(&pair, values + at[i % 2 + i / 2 * apart], sizeof pair);
+        pairs[i] = _mm256_set1_epi64x(pair);
+    }
+    return (__m256)_mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0x0c),
+                                      _mm256_blend_epi32(pairs[2], pairs[3], 0xc0), 0xf0);
+}
+#endif
+
+SIMD_INLINE void vgather2(const void *values, vint places, vfloat out[2])
+{
+    SIMD_SPILL(at, places);
+#if SIMD_PICK_AVX(1, 0, 0)
+    vfloat rows[2];
+    for (int i = 0; i < 2; i++) {
+        rows[i] = _mm512_insertf32x8(_mm512_castps256_ps512(simd_load_pairs(values, at + 2 * i, 4)),
+                                     simd_load_pairs(values, at + 8 + 2 * i, 4), 1);
+    }
+    out[0] = _mm512_shuffle_ps(rows[0], rows[1], 0x88);
+    out[1] = _mm512_shuffle_ps(rows[0], rows[1], 0xdd);
+#elif SIMD_PICK_AVX(0, 1, 0)
+    vfloat first = simd_load_pairs(values, at, 4), second = simd_load_pairs(values, at + 2, 4);
+    out[0] = _mm256_shuffle_ps(first, second, 0x88);
+    out[1] = _mm256_shuffle_ps(first, second, 0xdd);
+#else
+    for (int k = 0; k < 2; k++) {
+        out[k] = (vfloat)vgather((const float *)values + k, viload(at));
+    }
+#endif
+}
+
+SIMD_INLINE void vtranspose(const float *const places[SIMD_LANES], vfloat out[4])
+{
+#if SIMD_PICK(1, 1, 1, 0)
+#define WIDE(name) SIMD_PICK(_mm512_##name, _mm256_##name, _mm_##name, )
     vfloat rows[4];
     for (int i = 0; i < 4; i++) {
-        rows[i] = _mm256_loadu2_m128(places[i + 4], places[i]);
+        rows[i] = SIMD_PICK(
+            _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(places[i + 4], places[i])),
+                               _mm256_loadu2_m128(places[i + 12], places[i + 8]), 1),
+            _mm256_loadu2_m128(places[i + 4], places[i]), _mm_loadu_ps(places[i]), );
     }
-    vfloat xy01 = _mm256_unpacklo_ps(rows[0], rows[1]), xy23 = _mm256_unpacklo_ps(rows[2], rows[3]);
-    vfloat zw01 = _mm256_unpackhi_ps(rows[0], rows[1]), zw23 = _mm256_unpackhi_ps(rows[2], rows[3]);
-    out[0] = _mm256_shuffle_ps(xy01, xy23, 0x44);
-    out[1] = _mm256_shuffle_ps(xy01, xy23, 0xee);
-    out[2] = _mm256_shuffle_ps(zw01, zw23, 0x44);
-    out[3] = _mm256_shuffle_ps(zw01, zw23, 0xee);
+    vfloat xy01 = WIDE(unpacklo_ps)(rows[0], rows[1]), xy23 = WIDE(unpacklo_ps)(rows[2], rows[3]);
+    vfloat zw01 = WIDE(unpackhi_ps)(rows[0], rows[1]), zw23 = WIDE(unpackhi_ps)(rows[2], rows[3]);
+    out[0] = WIDE(shuffle_ps)(xy01, xy23, 0x44);
+    out[1] = WIDE(shuffle_ps)(xy01, xy23, 0xee);
+    out[2] = WIDE(shuffle_ps)(zw01, zw23, 0x44);
+    out[3] = WIDE(shuffle_ps)(zw01, zw23, 0xee);
+#undef WIDE
 #else
     for (int k = 0; k < 4; k++) {
         out[k] = SIMD_MAP(vfloat, places[i][k]);
@@ -163,8 +359,48 @@ static inline void vtranspose(const float *const places[SIMD_LANES], vfloat out[
 #endif
 }
 
+SIMD_INLINE void vgather4(const float *values, vint places, vfloat out[4])
+{
+    SIMD_SPILL(at, places);
+    const float *starts[SIMD_LANES];
+    for (int i = 0; i < SIMD_LANES; i++) {
+        starts[i] = values + at[i];
+    }
+    vtranspose(starts, out);
+}
+
+// Writes the three low bytes of each of the first `count` lanes.
+SIMD_INLINE void vstore_triples(uint8_t *out, vint values, int count)
+{
+#if SIMD_PICK_AVX(1, 1, 0)
+    if (count >= SIMD_LANES) {
+        const __m128i order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+        for (int i = 0; i < SIMD_LANES / 4; i++) {
+            __m128i four = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)&values + i), order);
+            memcpy(out + 12 * i, &four, i + 1 < SIMD_LANES / 4 ? 16 : 12);
+        }
+        return;
+    }
+#endif
+    for (int i = 0; i < count && i < SIMD_LANES; i++) {
+        for (int k = 0; k < 3; k++) {
+            out[3 * i + k] = (uint8_t)(values[i] >> 8 * k);
+        }
+    }
+}
+
+// Writes the first `count` lanes.
+SIMD_INLINE void vstore_some(void *out, vint values, int count)
+{
+    if (count >= SIMD_LANES) {
+        vistore(out, values);
+    } else {
+        memcpy(out, &values, 4 * (size_t)count);
+    }
+}
+
 // To 2 parts in ten million, for powers from -126 to 127: the Taylor series about a whole power.
-static inline vfloat vexp2(vfloat power)
+SIMD_INLINE vfloat vexp2(vfloat power)
 {
     static const float terms[] = {
         1.5403530e-4f, 1.3333558e-3f, 9.6181291e-3f, 5.5504109e-2f, 0.24022651f, 0.69314718f, 1};
@@ -172,7 +408,30 @@ static inline vfloat vexp2(vfloat power)
     vint whole = vround(power);
     vfloat rest = power - vto_float(whole), sum = vsplat(1.5252734e-5f);
     for (int i = 0; i < 7; i++) {
-        sum = sum * rest + terms[i];
+        sum = vfma(sum, rest, vsplat(terms[i]));
     }
     return sum * (vfloat)((whole + 127) << 23);
+}
+
+// To 2 millionths of a radian, by an odd polynomial on the first octant.
+SIMD_INLINE vfloat vatan2(vfloat y, vfloat x)
+{
+    static const float terms[] = {0.05265332f, -0.11643287f, 0.19354346f, -0.33262347f,
+                                  0.99997726f};
+    vfloat slope = vmin(vabs(x), vabs(y)) / vmax(vmax(vabs(x), vabs(y)), vsplat(1e-30f));
+    vfloat angle = vsplat(-0.0117212f);
+    for (int i = 0; i < 5; i++) {
+        angle = vfma(angle, slope * slope, vsplat(terms[i]));
+    }
+    angle = vselect(vabs(y) > vabs(x), 1.57079633f - angle * slope, angle * slope);
+    return vturn(vselect(x < 0, 3.14159265f - angle, angle), y);
+}
+
+// To 4 millionths, for modest angles: the Taylor series on the quarter turn either side of 0.
+SIMD_INLINE vfloat vsin(vfloat angle)
+{
+    vint halves = vround(angle * 0.318309886f);
+    vfloat rest = vmad(vto_float(halves), -3.14159265f, angle), square = rest * rest;
+    vfloat sum = ((square * (1.0f / 362880) - 1.0f / 5040) * square + 1.0f / 120) * square;
+    return vturn(((sum - 1.0f / 6) * square + 1) * rest, (vfloat)((vuint)halves << 31));
 }

@@ -22,7 +22,7 @@ static inline size_t cube_index(size_t side, size_t face, size_t x, size_t y)
 }
 
 // Where the middle of a texel lies on the cube from -1 to 1.
-static inline struct vec3 cube_point(size_t side, size_t face, size_t x, size_t y)
+static inline struct vec3 cube_point(size_t side, size_t face, double x, double y)
 {
     double s = (2.0 * x + 1) / side - 1, t = (2.0 * y + 1) / side - 1;
     const struct vec3 points[CUBE_FACES] = {{1, -t, -s}, {-1, -t, s}, {s, 1, t},

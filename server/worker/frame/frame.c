@@ -43,7 +43,7 @@ static struct mesh *add_transient(struct frame *frame, const struct mesh *like, 
                                   size_t triangles)
 {
     struct mesh *mesh = memory_zeroed(1, sizeof *mesh);
-    float *floats = memory_resize(NULL, 6 * vertices + 3 * triangles, sizeof *floats);
+    float *floats = memory_resize(NULL, 6 * vertices + 3 * triangles + 1, sizeof *floats);
     mesh->material = like->material;
     mesh->owned = floats;
     mesh->shape = triangles == 0

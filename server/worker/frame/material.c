@@ -1,7 +1,7 @@
 #include "worker/frame/material.h"
 
 #define SIMD_LANES 1
-#include "worker/frame/sampler.h"
+#include "worker/frame/alpha_test.h"
 
 static float chosen(float override, float own)
 {
@@ -98,55 +98,12 @@ struct material_map material_map(const struct material *material, enum model_slo
                : (struct material_map){material->model, &material->source->textures[slot]};
 }
 
-// One value of an attribute that has `width` for each vertex.
-static double interpolated(const float *values, size_t width, const uint32_t corners[3],
-                           const double barycentrics[3])
-{
-    return values[width * corners[0]] * barycentrics[0] +
-           values[width * corners[1]] * barycentrics[1] +
-           values[width * corners[2]] * barycentrics[2];
-}
-
-// From the finest level, so that a hole's outline does not depend on how far away it is.
-static double alpha_at(struct material_map map, const double uv[2])
-{
-    struct sampler sampler = sampler_of(map.model->model, map.sampling);
-    if (!sampler.image->has_alpha || sampler.image->half_float) {
-        return 1;
-    }
-    const enum model_wrap wraps[] = {map.sampling->wrap_u, map.sampling->wrap_v};
-    vfloat place[2], alpha;
-    for (int i = 0; i < 2; i++) { // Far along a ground, a float could not tell texels apart.
-        place[i] =
-            vsplat((float)(uv[i] - (wraps[i] == MODEL_WRAP_CLAMP ? 0 : 2 * floor(uv[i] / 2))));
-    }
-    struct sampler_taps taps;
-    sampler_find(&sampler, place, vsplat(0), &taps);
-    sampler_read(&sampler, &taps, 3, 1, false, &alpha);
-    return alpha[0] * (1 + 1e-6); // Rounding must not open a hole where the cut-off is 1.
-}
-
 bool material_is_solid(const struct material *material, const struct mesh *mesh, uint32_t triangle,
                        const double barycentrics[3])
 {
-    if (!material_has_holes(material)) {
-        return true;
-    }
     const uint32_t *corners = &mesh->shape.triangles[3 * (size_t)triangle];
-    double alpha = material->even_alpha ? 1 : material->color[3];
-    if (material->vertex_colors && !material->even_alpha) {
-        alpha *= interpolated(mesh->shape.colors + 3, 4, corners, barycentrics);
-    }
-    if (material_has_map(material, MODEL_SLOT_COLOR)) {
-        struct material_map map = material_map(material, MODEL_SLOT_COLOR);
-        const float *given = mesh->shape.uv[map.sampling->uv_set];
-        double u = given ? interpolated(given, 2, corners, barycentrics) : 0,
-               v = given ? interpolated(given + 1, 2, corners, barycentrics) : 0, uv[2];
-        for (int i = 0; i < 2; i++) {
-            const float *row = map.sampling->transform[i];
-            uv[i] = (row[0] * u + row[1] * v + row[2]) * material->repeat[i];
-        }
-        alpha *= alpha_at(map, uv);
-    }
-    return alpha >= material_cutoff(material, MATERIAL_LABEL_ALPHA);
+    const vint vertices[] = {viload(corners), viload(corners + 1), viload(corners + 2)};
+    const vdouble weights[] = {{barycentrics[0]}, {barycentrics[1]}, {barycentrics[2]}};
+    return !material_has_holes(material) ||
+           alpha_test(material, mesh, vertices, weights, MATERIAL_LABEL_ALPHA)[0];
 }

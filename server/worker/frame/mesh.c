@@ -74,6 +74,7 @@ void mesh_finish(struct mesh *mesh)
         }
     }
     free(mesh->own_triangles);
+    free(mesh->clusters);
     backend_data_destroy(mesh->uploaded);
     mesh_tree_finish(&mesh->tree);
     free(mesh->owned);

@@ -5,7 +5,7 @@
 #include "worker/bvh/mesh_tree.h"
 #include "worker/frame/backend_data.h"
 
-// As in struct model_mesh. What is absent is NULL.
+// As in struct model_mesh. What is absent is NULL. Vectors read one float past each array.
 struct mesh_shape {
     size_t vertex_count, triangle_count;
     const float *positions, *normals, *uv[MODEL_UV_SETS], *colors;
@@ -24,6 +24,7 @@ struct mesh {
     struct mesh *levels[MESH_LEVELS]; // See simplify.h. Each may be NULL, or the mesh itself.
     uint32_t *own_triangles;          // Those of such a level.
     struct mesh_tree tree;            // Empty until mesh_tree_of is called.
+    struct clusters *clusters;        // The rasteriser's, in one block; or NULL.
     struct backend_data *uploaded;    // Or NULL.
 };
 

@@ -1,4 +1,4 @@
-// Samples an 8-bit texture at a vector of points, as GL does.
+// Samples a texture where it lies, at a vector of points, as GL does.
 #pragma once
 #include "common/model/model.h"
 #include "core/base/memory.h"
@@ -7,18 +7,21 @@
 enum { SAMPLER_MOST_LEVELS = 16 };
 
 struct sampler {
-    const struct model_texture *sampling;
-    const struct model_image *image;
-    const int32_t *texels;
-    int32_t starts[SAMPLER_MOST_LEVELS]; // Of each level, in texels.
+    const int32_t *texels; // As in struct model_image.
+    int width, height;
+    enum model_wrap wraps[2];
+    bool nearest, srgb, has_alpha, half_float, trilinear;
     int last_level;
-    bool trilinear;
+    int32_t starts[SAMPLER_MOST_LEVELS]; // Of each level, in texels.
 };
 
 // Four texels from each of one or two levels, and their weights.
 struct sampler_taps {
-    vint places[8];
-    vfloat weights[8];
+    struct sampler_level {
+        vint places[4];
+        vfloat weights[4];
+        bool side_by_side; // No lane's texels wrap around, or repeat, along a row.
+    } levels[2];
     int count;
 };
 
@@ -28,17 +31,23 @@ static inline struct sampler sampler_of(const struct model *model,
 {
     const struct model_image *image =
         (const struct model_image *)model_items(model, model->images) + sampling->image;
-    return (struct sampler){
-        .sampling = sampling, .image = image, .texels = model_items(model, image->levels)};
+    return (struct sampler){.texels = model_items(model, image->levels),
+                            .width = (int)image->width,
+                            .height = (int)image->height,
+                            .wraps = {sampling->wrap_u, sampling->wrap_v},
+                            .nearest = sampling->nearest,
+                            .srgb = image->srgb && !image->half_float,
+                            .has_alpha = image->has_alpha && !image->half_float,
+                            .half_float = image->half_float};
 }
 
 static inline void sampler_use_mipmaps(struct sampler *sampler, bool trilinear)
 {
     sampler->trilinear = trilinear;
-    for (uint32_t width = sampler->image->width, height = sampler->image->height;
-         width > 1 || height > 1; width = MAX(width / 2, 1), height = MAX(height / 2, 1)) {
+    for (int width = sampler->width, height = sampler->height; width > 1 || height > 1;
+         width = MAX(width / 2, 1), height = MAX(height / 2, 1)) {
         sampler->starts[sampler->last_level + 1] =
-            sampler->starts[sampler->last_level] + (int32_t)(width * height);
+            sampler->starts[sampler->last_level] + width * height;
         sampler->last_level++;
     }
 }
@@ -49,75 +58,162 @@ struct sampler_pair {
     vfloat weight;
 };
 
-static inline struct sampler_pair sampler_wrap(vfloat place, vint size, enum model_wrap wrap,
-                                               vint nearest)
+SIMD_INLINE struct sampler_pair sampler_wrap(vfloat place, vint size, enum model_wrap wrap)
 {
     if (wrap == MODEL_WRAP_REPEAT) {
         place -= vfloor(place);
     } else if (wrap == MODEL_WRAP_MIRROR) {
         place = 1 - vabs(place - 2 * vfloor(place * 0.5f) - 1);
     }
-    place = vclamp(place, 0, 1) * vto_float(size) - 0.5f;
+    place = vfma(vclamp(place, 0, 1), vto_float(size), vsplat(-0.5f));
     vfloat below = vfloor(place), weight = place - below;
     vint first = vround(below), second = first + 1;
-    weight = vselect(nearest, vfloor(weight + 0.5f), weight);
     return wrap == MODEL_WRAP_REPEAT
                ? (struct sampler_pair){first + (size & (first < 0)), second & (second < size),
                                        weight}
                : (struct sampler_pair){vimax(first, (vint){0}), vimin(second, size - 1), weight};
 }
 
-static inline void sampler_add_level(const struct sampler *sampler, const vfloat uv[2], vint level,
-                                     vint nearest, vfloat weight, struct sampler_taps *taps)
+SIMD_INLINE void sampler_find_level(const struct sampler *sampler, const vfloat uv[2], vint level,
+                                    vint magnified, vfloat weight, struct sampler_level *out)
 {
-    const vint one = (vint){0} + 1;
-    vint width = vimax(one * (int32_t)sampler->image->width >> level, one);
-    vint height = vimax(one * (int32_t)sampler->image->height >> level, one);
-    struct sampler_pair x = sampler_wrap(uv[0], width, sampler->sampling->wrap_u, nearest);
-    struct sampler_pair y = sampler_wrap(uv[1], height, sampler->sampling->wrap_v, nearest);
-    vint start = vgather(sampler->starts, level), *places = taps->places + taps->count;
-    for (int i = 0; i < 4; i++) {
-        places[i] = start + (i & 2 ? y.second : y.first) * width + (i & 1 ? x.second : x.first);
-        taps->weights[taps->count++] =
-            (i & 1 ? x.weight : 1 - x.weight) * (i & 2 ? y.weight : 1 - y.weight) * weight;
+    vint width = vimax(visplat(sampler->width) >> level, visplat(1));
+    vint height = vimax(visplat(sampler->height) >> level, visplat(1));
+    struct sampler_pair x = sampler_wrap(uv[0], width, sampler->wraps[0]);
+    struct sampler_pair y = sampler_wrap(uv[1], height, sampler->wraps[1]);
+    if (sampler->nearest) {
+        x.weight = vselect(magnified, vfloor(x.weight + 0.5f), x.weight);
+        y.weight = vselect(magnified, vfloor(y.weight + 0.5f), y.weight);
     }
-    for (int lane = 0; lane < SIMD_LANES; lane++) {
-        __builtin_prefetch(sampler->texels + places[0][lane]);
-        __builtin_prefetch(sampler->texels + places[3][lane]);
+    vint start = vlookup(sampler->starts, level);
+    const vint rows[] = {start + y.first * width, start + y.second * width};
+    const vfloat shares[] = {weight - weight * y.weight, weight * y.weight};
+    for (int i = 0; i < 2; i++) {
+        out->places[2 * i] = rows[i] + x.first;
+        out->places[2 * i + 1] = rows[i] + x.second;
+        out->weights[2 * i + 1] = shares[i] * x.weight;
+        out->weights[2 * i] = shares[i] - out->weights[2 * i + 1];
+    }
+    out->side_by_side = vbits(x.second == x.first + 1) == SIMD_ALL;
+}
+
+// `uv` has been through the texture's transform. `footprint` is the squared length of a pixel's
+// step, in texels of the finest level.
+SIMD_INLINE void sampler_find(const struct sampler *sampler, const vfloat uv[2], vfloat footprint,
+                              struct sampler_taps *taps)
+{
+    // A float's bits are its logarithm, exactly at the powers of two where the levels change.
+    vint logarithm =
+        vimin((vint)vclamp(footprint, 1, 1e30f) - (127 << 23), visplat(sampler->last_level << 24));
+    vint magnified = footprint <= 1;
+    taps->count = 1;
+    if (!sampler->trilinear) {
+        sampler_find_level(sampler, uv, (logarithm + (1 << 23)) >> 24, magnified, vsplat(1),
+                           &taps->levels[0]);
+        return;
+    }
+    vfloat coarser = vto_float(logarithm & 0xffffff) * 0x1p-24f;
+    sampler_find_level(sampler, uv, logarithm >> 24, magnified, 1 - coarser, &taps->levels[0]);
+    if (vbits(coarser > 0)) {
+        sampler_find_level(sampler, uv, (logarithm + 0xffffff) >> 24, magnified, coarser,
+                           &taps->levels[taps->count++]);
     }
 }
 
-// Also has the texels fetched into the cache. `uv` has been through the texture's transform.
-// `footprint` is the squared length of a pixel's step, in texels of the finest level.
-static inline void sampler_find(const struct sampler *sampler, const vfloat uv[2], vfloat footprint,
-                                struct sampler_taps *taps)
+SIMD_INLINE void sampler_prefetch(const struct sampler *sampler, const struct sampler_taps *taps)
 {
-    // A float's bits are its logarithm, exactly at the powers of two where the levels change.
-    vfloat detail = vto_float((vint)vclamp(footprint, 1, 1e30f) - (127 << 23)) * (0.5f / (1 << 23));
-    detail = vmin(detail, vsplat((float)sampler->last_level));
-    vfloat level = vfloor(sampler->trilinear ? detail : detail + 0.5f);
-    vfloat coarser = sampler->trilinear ? detail - level : vsplat(0);
-    vint nearest = sampler->sampling->nearest ? footprint <= 1 : (vint){0};
-    taps->count = 0;
-    sampler_add_level(sampler, uv, vround(level), nearest, 1 - coarser, taps);
-    if (vbits(coarser > 0)) {
-        sampler_add_level(sampler, uv, vround(vceil(detail)), nearest, coarser, taps);
+    for (int level = 0; level < taps->count && !sampler->half_float; level++) {
+        const int32_t *places = (const int32_t *)taps->levels[level].places;
+        for (int i = 0; i < SIMD_LANES; i++) {
+            __builtin_prefetch(sampler->texels + places[i]);
+            __builtin_prefetch(sampler->texels + places[2 * SIMD_LANES + i]);
+        }
     }
+}
+
+// From the low 16 bits. Those too small to be normal are taken as 0.
+SIMD_INLINE vfloat from_half(vint bits)
+{
+    bits &= 0x7fff;
+    return (vfloat)(((bits << 13) + ((127 - 15) << 23)) & (bits >= 0x400));
+}
+
+SIMD_INLINE vint to_half(vfloat value)
+{
+    return vimax(((vint)vclamp(value, 0, 65504) - ((127 - 15) << 23) + 0x1000) >> 13, visplat(0));
+}
+
+static inline void sampler_read_halves(const struct sampler *sampler,
+                                       const struct sampler_taps *taps, vfloat sums[4])
+{
+    for (const struct sampler_level *level = taps->levels; level < taps->levels + taps->count;
+         level++) {
+        for (int i = 0; i < 4; i++) {
+            vfloat pairs[2];
+            vgather2(sampler->texels, 2 * level->places[i], pairs);
+            for (int k = 0; k < 3; k++) {
+                sums[k] =
+                    vfma(from_half((vint)pairs[k / 2] >> 16 * (k % 2)), level->weights[i], sums[k]);
+            }
+        }
+    }
+    sums[3] = vsplat(1);
 }
 
 // Sets `count` channels from `first` on, from 0 to 1. With `srgb` they are made linear.
-static inline void sampler_read(const struct sampler *sampler, const struct sampler_taps *taps,
-                                int first, int count, bool srgb, vfloat *channels)
+SIMD_INLINE void sampler_read(const struct sampler *sampler, const struct sampler_taps *taps,
+                              int first, int count, bool srgb, vfloat *channels)
 {
+    if (sampler->half_float) {
+        vfloat all[4] = {0};
+        sampler_read_halves(sampler, taps, all);
+        memcpy(channels, all + first, (size_t)count * sizeof *all);
+        return;
+    }
     vfloat sums[4] = {0};
-    for (int i = 0; i < taps->count; i++) {
-        vint texels = vgather(sampler->texels, taps->places[i]);
-        for (int k = 0; k < count; k++) {
-            vfloat value = vto_float(texels >> 8 * (first + k) & 255) * (1.0f / 255);
-            sums[k] = vfma(srgb ? srgb_decode(value) : value, taps->weights[i], sums[k]);
+    for (const struct sampler_level *level = taps->levels; level < taps->levels + taps->count;
+         level++) {
+        vfloat texels[4];
+        if (level->side_by_side) {
+            vgather2(sampler->texels, level->places[0], texels);
+            vgather2(sampler->texels, level->places[2], texels + 2);
+        } else {
+            for (int i = 0; i < 4; i++) {
+                texels[i] = (vfloat)vgather(sampler->texels, level->places[i]);
+            }
+        }
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) {
+#pragma GCC unroll 4
+            for (int k = 0; k < count; k++) {
+                vfloat value = vto_float(vbyte((vint)texels[i], first + k));
+                value = srgb && first + k < 3 ? srgb_decode(value * (1.0f / 255)) : value;
+                sums[k] = vfma(value, level->weights[i], sums[k]);
+            }
         }
     }
+#pragma GCC unroll 4
     for (int k = 0; k < count; k++) {
-        channels[k] = sums[k];
+        channels[k] = srgb && first + k < 3 ? sums[k] : sums[k] * (1.0f / 255);
     }
+}
+
+// As linear light.
+SIMD_INLINE real3 sampler_color(const struct sampler *sampler, const struct sampler_taps *taps)
+{
+    vfloat channels[3];
+    if (sampler->srgb) {
+        sampler_read(sampler, taps, 0, 3, true, channels);
+    } else {
+        sampler_read(sampler, taps, 0, 3, false, channels);
+    }
+    return (real3){channels[0], channels[1], channels[2]};
+}
+
+static inline real3 sampler_color_at(const struct sampler *sampler, vfloat u, vfloat v,
+                                     float footprint)
+{
+    struct sampler_taps taps;
+    sampler_find(sampler, (vfloat[]){u, v}, vsplat(footprint), &taps);
+    return sampler_color(sampler, &taps);
 }

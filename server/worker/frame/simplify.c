@@ -24,7 +24,7 @@ static struct mesh *make_level(struct mesh *mesh, int level)
     *coarse = (struct mesh){.shape = *shape, .material = mesh->material, .half = mesh->half};
     memcpy(coarse->centre, mesh->centre, sizeof coarse->centre);
     coarse->shape.triangles = coarse->own_triangles =
-        memory_resize(triangles, count, sizeof(uint32_t[3]));
+        memory_resize(triangles, 3 * count + 1, sizeof *triangles);
     coarse->shape.triangle_count = count;
     return coarse;
 }

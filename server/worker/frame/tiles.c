@@ -126,7 +126,7 @@ static struct resident_tile *make_tile(const struct tile *tile, const struct gri
     made->bytes = vertices * VERTEX_BYTES + triangles * TRIANGLE_BYTES;
     made->vertices = memory_resize(NULL, 8 * vertices, sizeof(float));
     made->meshes = memory_zeroed((size_t)__builtin_popcount(layers), sizeof *made->meshes);
-    uint32_t *next = made->triangles = memory_resize(NULL, 3 * triangles, sizeof(uint32_t));
+    uint32_t *next = made->triangles = memory_resize(NULL, 3 * triangles + 1, sizeof(uint32_t));
     make_vertices(tile, grid, samples, made->vertices);
     for (; layers; layers &= layers - 1) {
         struct box bounds = box_empty;

@@ -1,19 +1,7 @@
 // Gives the shaders a view's light, in the camera's frame.
 #pragma once
-#include "worker/environment/environment_map.h"
 #include "worker/gl/driver/api.h"
 #include "worker/gl/programs.h"
-#include "worker/plan/shadow_plan.h"
-#include "worker/plan/view_bounds.h"
-
-struct lighting_params {
-    const struct camera *camera;
-    const struct view_bounds *bounds;
-    const struct lighting *lighting;
-    const struct quality *quality;
-    const struct light_shadows *maps;
-    const struct environment_map *environment; // Or NULL.
-};
 
 // Fills the uniform buffer that is bound, and returns the shaders' variant for this light.
 struct variant lighting_upload(const struct lighting_params *params);

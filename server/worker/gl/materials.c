@@ -2,12 +2,10 @@
 
 #include <GLES3/gl31.h>
 
-#include "core/base/srgb.h"
 #include "worker/gl/textures.h"
 
 enum { UNIFORM_MATERIAL = 1, UNIFORM_MAP_SHARE, UNIFORM_MAPPING, UNIFORM_PORTAL_TEXTURE = 28 };
 enum { PORTAL_TEXTURE_UNIT = 9 };
-#define TIME_WRAP_S 3600 // Floats keep a millisecond that far.
 
 static uint32_t alpha_sources(const struct material *material)
 {
@@ -37,37 +35,10 @@ uint32_t materials_color_features(const struct draw_item *item)
            (shown && shown->has_effects ? FEATURE_PORTAL_EFFECTS : 0);
 }
 
-// It matches u_portal_texture in portal.glsl.
-struct portal_texture_block {
-    float to_texture[3][4], to_own[3][4];
-    float tint[3], encoded;
-    float controls[PORTAL_CONTROLS], time, unused;
-    float half[4];
-};
-
-static void put_rows(float rows[3][4], const struct affine *from_world, const struct camera *camera)
-{
-    struct affine from_camera = affine_multiply(from_world, &camera->pose);
-    for (int i = 0; i < 12; i++) {
-        rows[i / 4][i % 4] = (float)from_camera.m[i / 4][i % 4];
-    }
-}
-
 static void bind_portal_texture(const struct gl_renderer *gl, const struct portal_texture *texture)
 {
-    const struct camera *camera = gl->plan.list.params.camera;
-    struct portal_texture_block block = {
-        .encoded = texture->encoded, .time = (float)fmod(gl->frame->snapshot->time, TIME_WRAP_S)};
-    struct affine to_own = affine_inverse(&texture->frame);
-    put_rows(block.to_texture, &texture->to_texture, camera);
-    put_rows(block.to_own, &to_own, camera);
-    for (int i = 0; i < 3 && texture->row; i++) {
-        block.tint[i] = (float)srgb_to_linear(texture->row->style.tint_color[i]);
-        block.half[i] = (float)vec3_length(affine_column(&texture->frame, i));
-    }
-    if (texture->row) {
-        memcpy(block.controls, texture->row->style.controls, sizeof block.controls);
-    }
+    struct portal_uniforms block =
+        uniforms_for_portal(texture, gl->plan.list.params.camera, gl->frame->snapshot->time);
     glUniform4fv(programs_uniform(UNIFORM_PORTAL_TEXTURE), sizeof block / sizeof(float[4]),
                  &block.to_texture[0][0]);
     glActiveTexture(GL_TEXTURE0 + PORTAL_TEXTURE_UNIT);

@@ -13,10 +13,12 @@
 #include "shaders/mesh.frag.h"
 #include "shaders/mesh.vert.h"
 #include "shaders/portal.glsl.h"
+#include "shaders/portal.h.h"
 #include "shaders/real.glsl.h"
 #include "shaders/screen.frag.h"
 #include "shaders/screen.vert.h"
 #include "shaders/shading.glsl.h"
+#include "shaders/shadow.h.h"
 #include "shaders/ties.glsl.h"
 #include "shaders/varyings.glsl.h"
 #include "worker/environment/environment_map.h"
@@ -65,7 +67,7 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
             variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS,
             ENVIRONMENT_MAP_LEVELS);
     for (int i = 0; i < variant->light_count; i++) {
-        const struct light_variant *light = &variant->lights[i];
+        const struct light_kind *light = &variant->lights[i];
         fprintf(out, " ADD_LIGHT(%d, %d, %d, %s)", i, light->type, light->maps,
                 light->soft ? "true" : "false");
     }
@@ -104,6 +106,8 @@ static bool attach(GLuint program, GLenum stage, const char *preamble,
                               shader_real_glsl,
                               shader_color_h,
                               shader_light_h,
+                              shader_portal_h,
+                              shader_shadow_h,
                               shader_frame_glsl,
                               shader_portal_glsl,
                               shader_shading_glsl,

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 #include "core/base/error.h"
-#include "proto/limits.h"
+#include "worker/plan/uniforms.h"
 
 // Each becomes a macro of the same name in the shaders. With EVEN_ALPHA a blended surface has its
 // object's opacity all over, and its texture's alpha can only cut it.
@@ -54,16 +54,12 @@ enum screen_step {
     "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY SPREAD FINISH FINISH_WITH_BLOOM " \
     "FXAA"
 
-struct light_variant {
-    uint8_t type, maps, soft;
-};
-
 // Compared byte by byte, so it has no padding.
 struct variant {
     uint32_t features;
     uint8_t step, tone_mapping;
     uint16_t light_count;
-    struct light_variant lights[LIMIT_LIGHTS];
+    struct light_kind lights[LIMIT_LIGHTS];
 };
 
 struct program;

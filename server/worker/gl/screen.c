@@ -7,7 +7,6 @@
 #include "worker/gl/textures.h"
 
 enum { UNIFORM_DEPTH, UNIFORM_VALUES, BLOOM_LEVELS = 6 };
-#define SUN_DISC_BRIGHTNESS 20 // Far below the truth, but enough to bloom.
 
 struct values {
     float first[4], second[4];
@@ -26,14 +25,11 @@ static void cover(const struct screen *screen, struct variant variant, float dep
     }
 }
 
-static enum screen_step background_step(const struct screen *screen)
+static struct background_uniforms background_of(const struct screen *screen)
 {
-    const struct snapshot *snapshot = screen->gl->frame->snapshot;
-    const struct environment *environment = &snapshot->lighting.environment;
-    if (environment->kind != ENVIRONMENT_NONE && environment->shown && !screen->no_environment) {
-        return environment->kind == ENVIRONMENT_SKY ? STEP_SKY : STEP_PANORAMA;
-    }
-    return snapshot->background.photo ? STEP_PHOTO : STEP_COLOR;
+    // A photograph fills the lens's frame, not each face's.
+    return uniforms_for_background(
+        screen->gl->frame, screen->whole ? screen->whole : screen->camera, screen->no_environment);
 }
 
 bool screen_plain_background(const struct screen *screen, bool hdr, float color[4])
@@ -45,18 +41,8 @@ bool screen_plain_background(const struct screen *screen, bool hdr, float color[
         color[i] = (float)(hdr ? exposed : srgb_from_linear(fmin(exposed, 1)));
     }
     color[3] = 0;
-    return background_step(screen) == STEP_COLOR && !quality->fog.on &&
+    return background_of(screen).kind == BACKGROUND_COLOR && !quality->fog.on &&
            (hdr || quality->tone_mapping == TONE_NONE);
-}
-
-static const struct model_image *bind_image(const struct screen *screen, uint64_t offset,
-                                            enum model_wrap across)
-{
-    struct models *models = &screen->gl->evaluator->models;
-    struct loaded_model *loaded = models_get(models, offset);
-    struct model_texture texture = {.wrap_u = across, .wrap_v = MODEL_WRAP_CLAMP};
-    textures_bind(screen->gl, (struct material_map){loaded, &texture}, 0);
-    return model_items(loaded->model, loaded->model->images);
 }
 
 static void bind_places(const struct screen *screen)
@@ -69,38 +55,22 @@ static void bind_places(const struct screen *screen)
     free(places);
 }
 
-static struct values prepare_background(const struct screen *screen, enum screen_step step)
+static struct values prepare_background(const struct screen *screen,
+                                        const struct background_uniforms *background)
 {
-    const struct snapshot *snapshot = screen->gl->frame->snapshot;
-    const struct camera *camera = screen->camera;
-    const struct light *sun = lighting_sun(&snapshot->lighting);
-    struct values values = {.second[3] = (float)camera->far};
-    if (step == STEP_PHOTO) {
-        if (screen->whole) { // The photograph fills its frame, not each face's.
-            bind_places(screen);
-            camera = screen->whole;
-        }
-        const struct model_image *image =
-            bind_image(screen, snapshot->background.photo, MODEL_WRAP_CLAMP);
-        double texels =
-            fmin((double)image->width / camera->width, (double)image->height / camera->height);
-        values.first[0] = (float)(texels / image->width);
-        values.first[1] = (float)(texels / image->height);
-        values.first[2] = 0.5f - values.first[0] * (float)camera->width / 2;
-        values.first[3] = 0.5f - values.first[1] * (float)camera->height / 2;
-        values.second[0] = (float)log2(texels);
-    } else if (step == STEP_PANORAMA) {
-        const struct model_image *image =
-            bind_image(screen, snapshot->lighting.environment.image, MODEL_WRAP_REPEAT);
-        values.second[0] = (float)log2(image->width / (2 * M_PI * camera->fx));
-    } else if (step == STEP_COLOR) {
-        memcpy(values.first, snapshot->background.color, sizeof snapshot->background.color);
-    } else if (sun) {
-        const double towards[] = {-sun->direction.x, -sun->direction.y, -sun->direction.z};
-        for (int i = 0; i < 3; i++) {
-            values.first[i] = (float)towards[i];
-            values.second[i] = sun->intensity[i] * SUN_DISC_BRIGHTNESS;
-        }
+    struct values values = {.second = {background->level, [3] = (float)screen->camera->far}};
+    if (background->kind == BACKGROUND_PHOTO && screen->whole) {
+        bind_places(screen);
+    }
+    if (background->image) {
+        struct loaded_model *loaded = models_get(&screen->gl->evaluator->models, background->image);
+        textures_bind(screen->gl, (struct material_map){loaded, &background->sampling}, 0);
+        memcpy(values.first, background->mapping, sizeof background->mapping);
+    } else if (background->kind == BACKGROUND_SKY) {
+        memcpy(values.first, background->towards_sun, sizeof background->towards_sun);
+        memcpy(values.second, background->color, sizeof background->color);
+    } else {
+        memcpy(values.first, background->color, sizeof background->color);
     }
     return values;
 }
@@ -108,15 +78,16 @@ static struct values prepare_background(const struct screen *screen, enum screen
 void screen_draw_background(const struct screen *screen, const struct variant *light)
 {
     bool hdr = light->features & FEATURE_HDR;
+    struct background_uniforms background = background_of(screen);
     struct variant variant = {.features = light->features &
                                           (FEATURE_HDR | FEATURE_FOG | FEATURE_ORTHOGRAPHIC),
-                              .step = background_step(screen),
+                              .step = (uint8_t)(STEP_COLOR + background.kind),
                               .tone_mapping = hdr ? TONE_NONE : light->tone_mapping};
     variant.features |= screen->whole && variant.step == STEP_PHOTO ? FEATURE_LENS_FACE : 0;
     // Just in front of the cleared depth, however the driver rounds it.
     float depth = (float)fmin(screen->camera->near / screen->camera->far * 1.000001, 1);
     glDepthMask(GL_FALSE);
-    cover(screen, variant, depth, prepare_background(screen, variant.step));
+    cover(screen, variant, depth, prepare_background(screen, &background));
     glDepthMask(GL_TRUE);
 }
 

@@ -4,19 +4,11 @@
 
 enum { SHADOW_UNIT = 6 };
 
-struct shadow_layer {
-    struct moment moment;
-    struct vec3 viewer; // As in struct outdoor_part.
-    struct camera camera;
-};
-
 void shadows_release(struct shadow_maps *shadows)
 {
     glDeleteTextures(1, &shadows->texture);
     glDeleteFramebuffers(1, &shadows->framebuffer);
-    free(shadows->layers.items);
-    shadows->layers.items = NULL;
-    shadows->layers.count = shadows->layers.capacity = 0;
+    ARRAY_FREE(shadows->layers);
     shadows->texture = shadows->framebuffer = 0;
 }
 
@@ -47,12 +39,7 @@ static void make_room(struct shadow_maps *shadows, int size, int layers)
 static void refresh(struct gl_renderer *gl, int index, const struct camera *camera)
 {
     struct shadow_maps *shadows = &gl->shadows;
-    struct shadow_layer wanted = {gl->frame->moment, gl->frame->outdoors.viewer, *camera},
-                        *layer = &shadows->layers.items[index];
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): no padding, and equal bits are meant.
-    if (memcmp(layer, &wanted, sizeof wanted) == 0) {
-        // Whether a job fits its memory must not depend on what this worker drew before.
-        draw_plan_reach(gl->evaluator, gl->frame, camera, NULL);
+    if (!shadow_layer_renew(&shadows->layers.items[index], gl->evaluator, gl->frame, camera)) {
         return;
     }
     shadows->drawn++;
@@ -63,9 +50,6 @@ static void refresh(struct gl_renderer *gl, int index, const struct camera *came
     glClearBufferfv(GL_DEPTH, 0, (float[]){0});
     draw_prepare(gl, (struct list_params){.camera = camera, .purpose = PURPOSE_SHADOW});
     draw_depth(gl);
-    wanted.moment.serial =
-        gl->evaluator->tiles.overrun ? 0 : wanted.moment.serial; // Casters were missing.
-    *layer = wanted;
 }
 
 void shadows_draw(struct gl_renderer *gl, const struct shadow_plan *plan)

@@ -142,43 +142,47 @@ static const struct visibility_sink *sink_of(const struct label_images *labels)
                : NULL;
 }
 
-// The picture, and through a plain lens the visibility too.
+// The picture and the visibility.
 static bool draw(struct capture_pipeline *pipeline, const struct job *job,
                  const struct job_results *results, struct report *report)
 {
     struct backend *backend = pipeline->params.backend;
-    const struct evaluator *evaluator = pipeline->params.evaluator;
+    struct evaluator *evaluator = pipeline->params.evaluator;
     const struct layers layers = {.backend = backend,
                                   .arena = evaluator->models.arena,
                                   .job = job,
                                   .frames = pipeline->params.frames,
                                   .target_seconds = report->target_seconds,
                                   .err = &report->error};
-    bool plain = lens_is_plain(&job->camera);
-    const struct visibility_sink *sinks[] = {plain ? sink_of(&results->direct) : NULL,
-                                             plain ? sink_of(&results->by_proxy) : NULL};
+    const struct rays *rays = &results->direct.rays;
+    const bool labels = backend->any_lens || lens_is_plain(&job->camera);
+    const struct visibility_sink *sinks[] = {sink_of(&results->direct),
+                                             sink_of(&results->by_proxy)};
     uint8_t *rgb = results->images[PASS_RGB];
-    if (rgb && results->direct.rays.directions) {
-        layers_draw_lens(&layers, &results->direct.rays, rgb);
+    if (rgb && rays->directions && !backend->any_lens) {
+        layers_draw_lens(&layers, rays, rgb);
     } else if (rgb) {
-        layers_draw_portals(&layers, &job->camera, (struct color_target){.rgb = rgb}, sinks[0]);
-        sinks[0] = NULL;
+        layers_draw_portals(&layers, rays, (struct color_target){.rgb = rgb},
+                            labels ? sinks[0] : NULL);
+        sinks[0] = labels ? NULL : sinks[0];
     }
     for (int proxies = 0; proxies < 2; proxies++) {
-        if (sinks[proxies]) {
-            backend->draw(backend,
-                          &(struct view){.snapshot = evaluator_snapshot(evaluator, job->snapshot),
-                                         .camera = &job->camera,
-                                         .visibility = sinks[proxies],
-                                         .proxies = proxies},
-                          1);
+        const struct view view = {.snapshot = evaluator_snapshot(evaluator, job->snapshot),
+                                  .camera = &job->camera,
+                                  .rays = rays->directions ? rays : NULL,
+                                  .visibility = sinks[proxies],
+                                  .proxies = proxies};
+        if (view.visibility && labels) {
+            backend->draw(backend, &view, 1);
+        } else if (view.visibility) {
+            rasteriser_label(&pipeline->rasteriser, evaluator, &view);
         }
     }
     return report->error.code == ERROR_NONE &&
-           (!(rgb || plain) || backend->check(backend, &report->error));
+           (!(rgb || labels) || backend->check(backend, &report->error));
 }
 
-// Traces the visibility that was not drawn, and fills all that follows from it.
+// Fills all that follows from the visibility.
 static bool derive(struct capture_pipeline *pipeline, const struct job *job,
                    struct job_results *results, struct error *err)
 {
@@ -193,14 +197,7 @@ static bool derive(struct capture_pipeline *pipeline, const struct job *job,
     unsigned passes = capture_pipeline_passes(job);
     find_regions(pipeline, job);
     const struct frame *frame = frame_of(pipeline, job->snapshot, camera);
-    if (!lens_is_plain(camera) && sink_of(&results->by_proxy)) {
-        tracer_set(visibility->tracer, frame, camera, PURPOSE_PROXIES);
-        visibility_trace(visibility, &results->by_proxy.sink);
-    }
     tracer_set(visibility->tracer, frame, camera, PURPOSE_LABELS);
-    if (!lens_is_plain(camera) && sink_of(&results->direct)) {
-        visibility_trace(visibility, &results->direct.sink);
-    }
     float *facing =
         images[PASS_DEPTH_NOISY]
             ? memory_zeroed((size_t)camera->width * (size_t)camera->height, sizeof *facing)
@@ -223,7 +220,7 @@ static void aim_labels(const struct capture_pipeline *pipeline, const struct job
 {
     struct label_images *direct = &results->direct;
     *direct = results->by_proxy =
-        (struct label_images){.sink.take = pipeline->params.resolve, .rays = rays};
+        (struct label_images){.sink.take = FASTEST(resolve_labels), .rays = rays};
     direct->depth = results->images[PASS_DEPTH];
     direct->instance = results->images[PASS_INSTANCE];
     bool proxy_mode = evaluator_snapshot(pipeline->params.evaluator, job->snapshot)->proxy_mode;
@@ -245,12 +242,12 @@ bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *j
                           struct job_results *results, struct report *report)
 {
     struct rays rays;
+    pipeline->rasteriser.exhaustive = pipeline->params.exhaustive;
     evaluator_begin_job(pipeline->params.evaluator, job);
     bool ok = rays_get(&pipeline->rays, &job->camera, &rays, &report->error);
     aim_labels(pipeline, job, rays, results);
     ok = ok && draw(pipeline, job, results, report) &&
-         (!output_needs_truth(&job->format, &job->camera) ||
-          derive(pipeline, job, results, &report->error));
+         (!output_is_derived(&job->format) || derive(pipeline, job, results, &report->error));
     free(results->direct.samples);
     free(results->direct.ranges);
     return evaluator_end_job(pipeline->params.evaluator, report) && ok;
@@ -259,6 +256,7 @@ bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *j
 void capture_pipeline_release(struct capture_pipeline *pipeline)
 {
     ray_cache_release(&pipeline->rays);
+    rasteriser_release(&pipeline->rasteriser);
     tracer_finish(&pipeline->tracer);
     tracer_finish(&pipeline->flow_tracer);
     free(pipeline->past_tracers.items);

@@ -2,18 +2,20 @@
 #pragma once
 #include "worker/frame/evaluator.h"
 #include "worker/labels/objects.h"
+#include "worker/raster/rasteriser.h"
 #include "worker/trace/sightlines.h"
 
 struct pipeline_params {
     struct evaluator *evaluator;
-    struct backend *backend; // A job that has no picture and no plain lens does without.
-    label_resolver *resolve;
+    struct backend *backend;
+    bool exhaustive; // As in struct raster_params.
     uint8_t *frames; // The frame arena.
 };
 
 struct capture_pipeline {
     struct pipeline_params params;
     struct ray_cache rays;
+    struct rasteriser rasteriser; // For the labels that the back end does not draw.
     struct tracer tracer, flow_tracer;
     ARRAY(struct tracer *) past_tracers; // Of the job in hand, as are the next.
     region_list regions;                 // Where its rays can go.

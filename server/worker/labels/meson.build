@@ -1,5 +1,5 @@
 # Every pass and all object truth, from a visibility buffer.
-needs = [worker_trace, worker_encode, core_json]
+needs = [worker_trace, worker_raster, worker_encode, core_json]
 sources = files(
   'anchors.c', 'flow.c', 'landmarks.c', 'noise.c', 'objects.c', 'overflow.c', 'passes.c', 'seen.c',
   'silhouette.c', 'visibility.c')

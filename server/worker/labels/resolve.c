@@ -1,349 +1,335 @@
-// A row is taken as runs of one triangle, in steps that have hardly a branch: where triangles are
-// small, guessing wrongly where a run ends would cost more than all the arithmetic.
+// Each triangle that is seen is measured once, and its pixels then look it up.
 #include "worker/labels/resolve.h"
 
-#include "core/base/simd.h"
+#include "worker/raster/pixel_rays.h"
 
 // A ray at right angles to the axis is given this cosine, so that its depth is not 0, and still
 // tells its distance. Clients rely on the value; see docs/labels.md.
-#define LEAST_COSINE 1e-7
+#define LEAST_COSINE 1e-7f
 
-// Pixels are written this many at a time, past the end of their run. The next run mends that.
-enum { BLOCK = 8, MOST_RUNS = 256, LANES = 4 };
+enum { INDEXED_ROWS = 32, WIDEST_VECTOR = 16 };
 
-// Four lanes whatever the processor, since it is doubles that set the pace.
-typedef double doubles __attribute__((vector_size(8 * LANES)));
-typedef int64_t longs __attribute__((vector_size(8 * LANES)));
-typedef float floats __attribute__((vector_size(4 * LANES)));
-
-// The planes of the runs' triangles: normal . point = distance. Through a plain lens, the normal's
-// product with the ray of column u is step u + base.
-struct planes {
-    double normal[3][MOST_RUNS], distance[MOST_RUNS], step[MOST_RUNS], base[MOST_RUNS];
-    double nearest[MOST_RUNS], furthest[MOST_RUNS]; // The ranges that a point on it can have.
+// 1 / range is the product of `slopes` with (column, row, 1), or with a curved lens's direction.
+// Through an orthographic lens that product is the range itself.
+struct plane {
+    double slopes[3];
+    float nearest, furthest; // The ranges that a point of the triangle can have.
 };
 
-struct run {
-    const struct draw_item *item; // NULL where nothing was hit.
-    const uint32_t *corners;
-    uint32_t triangle;
-    int first, end;
+// For each primitive; what is not wanted is NULL.
+struct tables {
+    struct plane *planes;
+    uint32_t *ids, *colors, *instances;
 };
 
-struct resolving {
-    struct draw_item *const *items;
-    const struct camera *camera;
-    const struct rays *rays;
-    bool plain, wide; // The lens.
-    double per_fx, per_fy;
-    struct run runs[MOST_RUNS + LANES];
-    int count;
-};
-
-static inline uint64_t key_of(const uint32_t *sample)
+SIMD_INLINE bool is_even(vint values)
 {
-    uint64_t key;
-    memcpy(&key, sample, sizeof key);
-    return key;
+    return vbits(values != values[0]) == 0;
 }
 
-// A bit for each of the next `count` samples that differs from the one before it.
-static inline unsigned changes_in(const uint32_t *samples, int channels, int count)
+// Returns how many primitives are seen, in order. It leaves a vector of room after them.
+static size_t list_seen(const struct visibility_band *band, int width, uint32_t *seen)
 {
-    unsigned changes = 0;
-#ifdef __AVX2__
-    if (channels == 2 && count == BLOCK) {
-        for (int i = 0; i < BLOCK; i += 4) {
-            __m256i same =
-                _mm256_cmpeq_epi64(_mm256_loadu_si256((const void *)(samples + 2 * i)),
-                                   _mm256_loadu_si256((const void *)(samples + 2 * i - 2)));
-            changes |= (unsigned)_mm256_movemask_pd((__m256d)same) << i;
+    memset(seen, 0, (band->primitive_count + SIMD_LANES) * sizeof *seen);
+    for (size_t row = 0; row < (size_t)band->rows; row++) {
+        const uint32_t *primitives = band->samples + row * band->stride;
+        for (int x = 0; x < width; x += SIMD_LANES, primitives += SIMD_LANES) {
+            seen[primitives[0]] = UINT32_MAX;
+            if (!is_even(viload(primitives))) {
+#pragma GCC unroll 16
+                for (int i = 1; i < SIMD_LANES; i++) {
+                    seen[primitives[i]] = UINT32_MAX;
+                }
+            }
         }
-        return ~changes & 0xff;
     }
-#endif
-    for (int i = 0; i < count; i++, samples += channels) {
-        changes |= (unsigned)(key_of(samples) != key_of(samples - channels)) << i;
+    seen[0] = 0;
+    size_t count = 0;
+    for (size_t first = 0; first < band->primitive_count; first += SIMD_LANES) {
+        unsigned bits = vbits(viload(seen + first));
+        vcompress(seen + count, vlanes() + (int32_t)first, bits);
+        count += (size_t)__builtin_popcount(bits);
     }
-    return changes;
+    return count;
 }
 
-// Lists the runs from `column` on, and returns where they end.
-static int find_runs(struct resolving *resolving, const uint32_t *row, int channels, int column)
+// What carries an item's planes to the camera's pixels.
+struct carrier {
+    const struct draw_item *item;
+    struct affine normals; // From the cross product of two edges to `slopes`, before their divisor.
+    struct vec3 eye;       // That divisor is the product with volume * corner + eye.
+    struct vec3 forward;   // Through an orthographic lens, with this.
+    double volume;
+};
+
+static void carry(const struct rays *rays, const struct draw_item *item, struct carrier *carrier)
 {
-    const int width = resolving->camera->width;
-    int starts[MOST_RUNS + 1], count = 1;
-    starts[0] = column++;
-    while (column < width && count <= MOST_RUNS - BLOCK) {
-        int here = MIN(BLOCK, width - column);
-        unsigned changes = changes_in(row + column * channels, channels, here);
-        for (int i = 0; changes && i < BLOCK; i++) {
-            starts[count] = column + i;
-            count += (int)(changes >> i & 1);
-        }
-        column += here;
+    const struct camera *camera = rays->camera;
+    const struct affine *m = &item->to_camera;
+    const struct vec3 rows[] = {affine_row(m, 0), affine_row(m, 1), affine_row(m, 2)};
+    struct vec3 x = vec3_cross(rows[1], rows[2]), y = vec3_cross(rows[2], rows[0]),
+                z = vec3_cross(rows[0], rows[1]);
+    carrier->item = item;
+    carrier->volume = vec3_dot(rows[0], x);
+    carrier->eye = vec3_add(vec3_scale(x, m->m[0][3]),
+                            vec3_add(vec3_scale(y, m->m[1][3]), vec3_scale(z, m->m[2][3])));
+    carrier->forward = z;
+    if (!rays->directions) {
+        x = vec3_scale(x, 1 / camera->fx);
+        y = vec3_scale(vec3_sub(y, vec3_scale(x, camera->skew)), 1 / camera->fy);
+        z = vec3_sub(camera_is_orthographic(camera) ? (struct vec3){0} : z,
+                     vec3_add(vec3_scale(x, camera->cx), vec3_scale(y, camera->cy)));
     }
-    starts[count] = column;
-    for (int i = 0; i < count; i++) {
-        const uint32_t *sample = row + starts[i] * channels;
-        const struct draw_item *item = sample[0] ? resolving->items[sample[0] - 1] : NULL;
-        const uint32_t *corners = item ? item->mesh->shape.triangles + 3 * (size_t)sample[1] : NULL;
-        __builtin_prefetch(corners);
-        resolving->runs[i] = (struct run){.item = item,
-                                          .corners = corners,
-                                          .triangle = sample[1],
-                                          .first = starts[i],
-                                          .end = starts[i + 1]};
-    }
-    resolving->count = count;
-    return column;
+    carrier->normals = (struct affine){{{x.x, x.y, x.z}, {y.x, y.y, y.z}, {z.x, z.y, z.z}}};
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a suffix.
-#define EACH_LANE(values, member)                                                      \
-    {                                                                                  \
-        (values)[0] member, (values)[1] member, (values)[2] member, (values)[3] member \
-    }
-// NOLINTEND(bugprone-macro-parentheses)
-
-// The corners of four runs' triangles in the camera's frame, with the sums of item_corners.
-static inline void find_corners(const struct run *runs, doubles corners[3][3])
+SIMD_INLINE vdouble product(struct vec3 a, const vdouble b[3])
 {
-    static const float nowhere[3];
-    const struct affine *to_camera[LANES];
-    const float *positions[3][LANES];
-    float stretches[LANES], any = 0;
-    for (int lane = 0; lane < LANES; lane++) {
-        const struct draw_item *item = runs[lane].item;
-        to_camera[lane] = item ? &item->to_camera : &affine_identity;
-        any += fabsf(stretches[lane] = item ? item->record->stretch : 0);
+    return a.x * b[0] + a.y * b[1] + a.z * b[2];
+}
+
+static void measure(const struct camera *camera, const struct carrier *carrier, vint triangles,
+                    const uint32_t *primitives, int count, struct plane *planes)
+{
+    const struct draw_item *item = carrier->item;
+    const struct mesh_shape *shape = &item->mesh->shape;
+    vfloat indices[4], depths[3];
+    vdouble p[3][3], normal[3], slopes[3];
+    vgather4((const float *)shape->triangles, 3 * triangles, indices);
+    for (int k = 0; k < 3; k++) {
+        vfloat own[4];
+        vgather4(shape->positions, 3 * (vint)indices[k], own);
         for (int i = 0; i < 3; i++) {
-            positions[i][lane] =
-                item ? item->mesh->shape.positions + 3 * (size_t)runs[lane].corners[i] : nowhere;
+            p[k][i] = vto_double(own[i]);
         }
+        if (item->record->stretch != 0) {
+            p[k][2] += vto_double(vturn(vsplat(item->record->stretch), own[2]));
+        }
+        depths[k] =
+            vto_float(product(affine_row(&item->to_camera, 2), p[k]) + item->to_camera.m[2][3]);
     }
-    doubles own[3][3];
     for (int i = 0; i < 3; i++) {
-        for (int axis = 0; axis < 3; axis++) {
-            own[i][axis] = (doubles)EACH_LANE(positions[i], [axis]);
-        }
-        for (int lane = 0; any > 0 && lane < LANES; lane++) {
-            own[i][2][lane] += copysign(1, own[i][2][lane]) * stretches[lane];
-        }
-    }
-    for (int axis = 0; axis < 3; axis++) {
-        doubles m[4];
-        for (int i = 0; i < 4; i++) {
-            m[i] = (doubles)EACH_LANE(to_camera, ->m[axis][i]);
-        }
-        for (int i = 0; i < 3; i++) {
-            corners[i][axis] = m[0] * own[i][0] + m[1] * own[i][1] + m[2] * own[i][2] + m[3];
-        }
-    }
-}
-
-#define LANE_BY_LANE(a, op, b)                                                             \
-    {                                                                                      \
-        EITHER(a, op, b, 0), EITHER(a, op, b, 1), EITHER(a, op, b, 2), EITHER(a, op, b, 3) \
-    }
-#define EITHER(a, op, b, i) ((a)[i] op(b)[i] ? (a)[i] : (b)[i])
-#define LESSER(a, b) SIMD_PICK_AVX2(_mm256_min_pd(a, b), ((doubles)LANE_BY_LANE(a, <, b)))
-#define GREATER(a, b) SIMD_PICK_AVX2(_mm256_max_pd(a, b), ((doubles)LANE_BY_LANE(a, >, b)))
-
-// The NaN of a triangle with no area becomes `high`.
-static inline void clamp(doubles *values, double low, double high)
-{
-    const doubles lows = low - (doubles){0}, highs = high - (doubles){0};
-    *values = LESSER(*values, highs);
-    *values = GREATER(*values, lows);
-}
-
-static inline __attribute__((always_inline)) void measure(const struct resolving *resolving,
-                                                          int first, int row, struct planes *planes)
-{
-    const struct camera *camera = resolving->camera;
-    doubles p[3][3], normal[3];
-    find_corners(resolving->runs + first, p);
-    for (int axis = 0; axis < 3; axis++) {
-        int a = (axis + 1) % 3, b = (axis + 2) % 3;
-        normal[axis] =
+        int a = (i + 1) % 3, b = (i + 2) % 3;
+        normal[i] =
             (p[1][a] - p[0][a]) * (p[2][b] - p[0][b]) - (p[1][b] - p[0][b]) * (p[2][a] - p[0][a]);
     }
-    doubles distance = normal[0] * p[0][0] + normal[1] * p[0][1] + normal[2] * p[0][2];
-    doubles x = normal[0] * resolving->per_fx,
-            y = (normal[1] - x * camera->skew) * resolving->per_fy;
-    doubles base = y * row + (normal[2] - x * camera->cx - y * camera->cy);
-    memcpy(planes->distance + first, &distance, sizeof distance);
-    memcpy(planes->step + first, &x, sizeof x);
-    memcpy(planes->base + first, &base, sizeof base);
-    for (int axis = 0; axis < 3 && !resolving->plain; axis++) {
-        memcpy(planes->normal[axis] + first, &normal[axis], sizeof *normal);
+    vdouble distance =
+        carrier->volume * (normal[0] * p[0][0] + normal[1] * p[0][1] + normal[2] * p[0][2]) +
+        product(carrier->eye, normal);
+    const bool orthographic = camera_is_orthographic(camera);
+    vdouble scale = orthographic ? -1 / product(carrier->forward, normal) : 1 / distance;
+    for (int i = 0; i < 3; i++) {
+        slopes[i] = product(affine_row(&carrier->normals, i), normal);
+        slopes[i] = (orthographic && i == 2 ? slopes[i] - distance : slopes[i]) * scale;
     }
     // A driver may give a triangle a pixel centre that is just outside it.
-    doubles nearest = LESSER(p[0][2], p[1][2]), furthest = GREATER(p[0][2], p[1][2]);
-    nearest = LESSER(nearest, p[2][2]);
-    furthest = GREATER(furthest, p[2][2]);
-    if (resolving->wide) { // Its ranges are not depths.
-        nearest = (doubles){0};
-        furthest = nearest + camera->far;
-    }
-    clamp(&nearest, camera->near, camera->far);
-    clamp(&furthest, camera->near, camera->far);
-    memcpy(planes->nearest + first, &nearest, sizeof nearest);
-    memcpy(planes->furthest + first, &furthest, sizeof furthest);
-}
-
-// Turns the products of rays with a run's normal into the ranges at which they meet its plane.
-static inline void find_ranges(const struct planes *planes, int run, double distance,
-                               doubles *values)
-{
-    *values = (doubles)((longs)(distance / *values) & INT64_MAX);
-    clamp(values, planes->nearest[run], planes->furthest[run]);
-}
-
-// Works out a block from `column` on, and keeps `count` of its pixels. Either image may be NULL,
-// here and below.
-static inline void fill_plain(const struct planes *planes, int run, int column, int count,
-                              float *restrict depth, double *restrict ranges)
-{
-    for (int i = 0; i < BLOCK && i < count; i += LANES) {
-        doubles z =
-            planes->step[run] * ((doubles){0, 1, 2, 3} + (double)(column + i)) + planes->base[run];
-        find_ranges(planes, run, planes->distance[run], &z);
-        floats single = __builtin_convertvector(z, floats);
-        size_t kept = (size_t)MIN(count - i, LANES);
-        if (depth) {
-            memcpy(depth + column + i, &single, kept * sizeof *depth);
-        }
-        if (ranges) {
-            memcpy(ranges + column + i, &z, kept * sizeof *ranges);
-        }
-    }
-}
-
-static void fill_by_ray(const struct resolving *resolving, const struct planes *planes, int run,
-                        int column, int row, float *depth, double *ranges)
-{
-    struct vec3 normal = {planes->normal[0][run], planes->normal[1][run], planes->normal[2][run]};
-    struct ray ray;
-    rays_at(resolving->rays, column, row, &ray);
-    doubles values = (doubles){0} + vec3_dot(normal, ray.direction);
-    find_ranges(planes, run, planes->distance[run] - vec3_dot(normal, ray.origin), &values);
-    double range = values[0];
-    if (depth) {
-        depth[column] = (float)(range * (fabs(ray.direction.z) < LEAST_COSINE ? LEAST_COSINE
-                                                                              : ray.direction.z));
-    }
-    if (ranges) {
-        ranges[column] = range;
-    }
-}
-
-static inline __attribute__((always_inline)) void
-resolve_depth(struct resolving *resolving, bool plain, int row, float *depth, double *ranges)
-{
-    const struct run *runs = resolving->runs;
-    const int width = resolving->camera->width, count = resolving->count;
-    struct planes planes;
-    memset(resolving->runs + count, 0, (LANES - 1) * sizeof *runs);
-    for (int i = 0; i < count; i += LANES) {
-        measure(resolving, i, row, &planes);
+    const float near = (float)camera->near, far = (float)camera->far;
+    vfloat nearest = vclamp(vmin(depths[0], vmin(depths[1], depths[2])), near, far);
+    vfloat furthest = vclamp(vmax(depths[0], vmax(depths[1], depths[2])), near, far);
+    if (lens_is_wide(camera)) { // Its ranges are not depths.
+        nearest = vsplat(near);
+        furthest = vsplat(far);
     }
     for (int i = 0; i < count; i++) {
-        int column = runs[i].first, end = runs[i].end;
-        if (!runs[i].item) {
-            if (depth) {
-                memset(depth + column, 0, (size_t)(end - column) * sizeof *depth);
-            }
-            continue;
-        }
-        for (; column < end && !plain; column++) {
-            fill_by_ray(resolving, &planes, i, column, row, depth, ranges);
-        }
-        for (; column < end && column + BLOCK <= width; column += BLOCK) {
-            fill_plain(&planes, i, column, BLOCK, depth, ranges);
-        }
-        if (column < end) {
-            fill_plain(&planes, i, column, end - column, depth, ranges);
-        }
+        planes[primitives[i]] =
+            (struct plane){{slopes[0][i], slopes[1][i], slopes[2][i]}, nearest[i], furthest[i]};
     }
 }
 
-static void resolve_samples(const struct resolving *resolving, struct visibility_sample *samples)
+static void fill_tables(const struct rays *rays, const struct visibility_band *band,
+                        const struct tables *tables)
 {
-    for (const struct run *run = resolving->runs; run < resolving->runs + resolving->count; run++) {
-        struct visibility_sample sample = {run->item ? run->item->number : 0, run->triangle};
-        for (int column = run->first; column < run->end; column++) {
-            samples[column] = sample;
-        }
-    }
-}
-
-static void resolve_ids(const struct resolving *resolving, uint32_t *ids)
-{
-    const int width = resolving->camera->width;
-    for (const struct run *run = resolving->runs; run < resolving->runs + resolving->count; run++) {
-        const uint32_t id = run->item ? run->item->record->id : 0;
-        int column = run->first, end = run->end;
-        for (; column < end && column + BLOCK <= width; column += BLOCK) {
-            for (int i = 0; i < BLOCK; i++) {
-                ids[column + i] = id;
+    uint32_t *seen = memory_resize(NULL, band->primitive_count + 2 * SIMD_LANES, sizeof *seen);
+    size_t count = list_seen(band, rays->camera->width, seen);
+    struct carrier carrier = {0};
+    for (size_t first = 0, run; first < count; first += run) {
+        vint primitives = viselect(vlanes() < (int)MIN(count - first, SIMD_LANES),
+                                   viload(seen + first), visplat(0));
+        vint items = vgather(band->primitive_items, primitives);
+        const struct draw_item *item = band->items[items[0] - 1];
+        run = (size_t)__builtin_ctz(vbits(items != items[0]) | 1u << SIMD_LANES);
+        uint32_t *const columns[] = {tables->ids, tables->colors, tables->instances};
+        const uint32_t values[] = {item->record->id, __builtin_bswap32(item->annotation << 8),
+                                   item->number};
+        for (size_t k = 0; k < COUNT_OF(columns); k++) {
+            for (size_t i = 0; columns[k] && i < run; i++) {
+                columns[k][seen[first + i]] = values[k];
             }
         }
-        for (; column < end; column++) {
-            ids[column] = id;
+        if (tables->planes) {
+            if (carrier.item != item) {
+                carry(rays, item, &carrier);
+            }
+            measure(rays->camera, &carrier,
+                    vgather(band->primitive_triangles, primitives) & (vlanes() < (int)run),
+                    seen + first, (int)run, tables->planes);
         }
+    }
+    free(seen);
+}
+
+SIMD_INLINE vint look_up(const uint32_t *table, const uint32_t *primitives, bool even)
+{
+    return even ? visplat((int32_t)table[primitives[0]])
+                : SIMD_MAP(vint, (int32_t)table[primitives[i]]);
+}
+
+// Where a span is in the images.
+struct span {
+    const uint32_t *primitives;
+    int x, row, count;
+    size_t pixel;
+};
+
+SIMD_INLINE void resolve_depth(const struct label_images *images, const struct plane *planes,
+                               const struct span *span, bool even, bool curved)
+{
+    const uint32_t *primitives = span->primitives;
+    const struct camera *camera = images->rays.camera;
+    vdouble product, forward = {0};
+    vfloat bounds[2];
+#define SLOPE(axis)                                           \
+    (even ? planes[primitives[0]].slopes[axis] - (vdouble){0} \
+          : SIMD_MAP(vdouble, planes[primitives[i]].slopes[axis]))
+    real3 direction = {0};
+    if (curved) {
+        direction = pixel_directions(&images->rays, vlanes() + span->x, visplat(span->row));
+        product = SLOPE(0) * vto_double(direction.x) + SLOPE(1) * vto_double(direction.y) +
+                  SLOPE(2) * vto_double(direction.z);
+        direction.z = vselect(vabs(direction.z) < LEAST_COSINE, vsplat(LEAST_COSINE), direction.z);
+        forward = vto_double(direction.z);
+    } else {
+        product =
+            SLOPE(0) * vto_double(vlanes() + span->x) + (SLOPE(1) * (double)span->row + SLOPE(2));
+    }
+#undef SLOPE
+    if (even) {
+        bounds[0] = vsplat(planes[primitives[0]].nearest);
+        bounds[1] = vsplat(planes[primitives[0]].furthest);
+    } else {
+        vgather2(&planes->nearest, viload(primitives) * (int)(sizeof *planes / sizeof(float)),
+                 bounds);
+    }
+    vdouble range = camera_is_orthographic(camera) ? product : 1 / product;
+    // The NaN of a triangle with no area becomes the furthest.
+    vfloat single = vto_float(range), depth = vmax(vmin(vabs(single), bounds[1]), bounds[0]);
+    vint clamped = depth != single;
+    if (images->ranges) {
+        for (int i = 0; i < MIN(span->count, SIMD_LANES); i++) {
+            images->ranges[span->pixel + (size_t)i] = clamped[i] ? depth[i] : range[i];
+        }
+    }
+    if (curved) {
+        depth = vselect(clamped, depth * direction.z + 0, vto_float(range * forward));
+    }
+    if (images->depth) {
+        vstore_some(images->depth + span->pixel, (vint)depth, span->count);
     }
 }
 
-static void resolve_colors(const struct resolving *resolving, uint8_t *colors)
+SIMD_INLINE void resolve_span(const struct label_images *images, const struct visibility_band *band,
+                              const struct tables *tables, const struct span *span, bool even)
 {
-    for (const struct run *run = resolving->runs; run < resolving->runs + resolving->count; run++) {
-        const uint32_t color = run->item ? run->item->annotation : 0;
-        for (uint8_t *pixel = colors + 3 * run->first, *end = colors + 3 * run->end; pixel < end;
-             pixel += 3) {
-            pixel[0] = (uint8_t)(color >> 16);
-            pixel[1] = (uint8_t)(color >> 8);
-            pixel[2] = (uint8_t)color;
+    if (tables->ids) {
+        vstore_some(images->instance + span->pixel, look_up(tables->ids, span->primitives, even),
+                    span->count);
+    }
+    if (tables->colors) {
+        vstore_triples(images->instance_color + 3 * span->pixel,
+                       look_up(tables->colors, span->primitives, even), span->count);
+    }
+    for (int i = 0; tables->instances && i < MIN(span->count, SIMD_LANES); i++) {
+        uint32_t primitive = span->primitives[i];
+        images->samples[span->pixel + (size_t)i] = (struct visibility_sample){
+            tables->instances[primitive], band->primitive_triangles[primitive]};
+    }
+    if (tables->planes && images->rays.directions) {
+        resolve_depth(images, tables->planes, span, even, true);
+    } else if (tables->planes) {
+        resolve_depth(images, tables->planes, span, even, false);
+    }
+}
+
+// Its first row, for primitive 0, is zero.
+static void *make_table(bool wanted, size_t rows, size_t row_size)
+{
+    return wanted ? memset(memory_resize(NULL, rows, row_size), 0, row_size) : NULL;
+}
+
+static void resolve_indexed(const struct label_images *given, const struct visibility_band *band)
+{
+    const struct label_images copy = *given, *images = &copy; // Which no store can alias.
+    const size_t count = band->primitive_count;
+    const int width = images->rays.camera->width;
+    const struct tables tables = {
+        .planes = make_table(images->depth || images->ranges, count, sizeof(struct plane)),
+        .ids = make_table(images->instance, count, sizeof(uint32_t)),
+        .colors = make_table(images->instance_color, count, sizeof(uint32_t)),
+        .instances = make_table(images->samples, count, sizeof(uint32_t))};
+    fill_tables(&given->rays, band, &tables);
+    for (int i = 0; i < band->rows; i++) {
+        for (int x = 0, row = band->first_row + i; x < width; x += SIMD_LANES) {
+            const struct span span = {.primitives = band->samples + (size_t)i * band->stride + x,
+                                      .x = x,
+                                      .row = row,
+                                      .count = width - x,
+                                      .pixel = (size_t)row * (size_t)width + (size_t)x};
+            if (is_even(viload(span.primitives))) {
+                resolve_span(images, band, &tables, &span, true);
+            } else {
+                resolve_span(images, band, &tables, &span, false);
+            }
         }
     }
+    free(tables.planes);
+    free(tables.ids);
+    free(tables.colors);
+    free(tables.instances);
+}
+
+// A driver's samples name their own triangles. Neighbours that are alike get one primitive.
+static void resolve_named(const struct label_images *images, const struct visibility_band *band)
+{
+    const size_t width = (size_t)images->rays.camera->width,
+                 stride = round_up(width, WIDEST_VECTOR);
+    const size_t channels = (size_t)band->channels, room = stride * INDEXED_ROWS + 1;
+    uint32_t *primitives = memory_zeroed(3 * room, sizeof *primitives);
+    uint32_t *items = primitives + room, *triangles = items + room;
+    for (int top = 0; top < band->rows; top += INDEXED_ROWS) {
+        struct visibility_band indexed = {.samples = primitives,
+                                          .channels = 1,
+                                          .stride = stride,
+                                          .primitive_items = items,
+                                          .primitive_triangles = triangles,
+                                          .first_row = band->first_row + top,
+                                          .rows = MIN(band->rows - top, INDEXED_ROWS),
+                                          .items = band->items};
+        uint32_t count = 1;
+        for (size_t row = 0; row < (size_t)indexed.rows; row++) {
+            const uint32_t *sample = band->samples + ((size_t)top + row) * width * channels;
+            uint32_t *out = primitives + row * stride, latest = 0;
+            for (size_t x = 0; x < width; x++, sample += channels) {
+                if (sample[0] != items[latest] || sample[1] != triangles[latest]) {
+                    latest = sample[0] == 0 ? 0 : row > 0 ? out[x - stride] : 0;
+                }
+                if (sample[0] != 0 &&
+                    (sample[0] != items[latest] || sample[1] != triangles[latest])) {
+                    latest = count++;
+                    items[latest] = sample[0];
+                    triangles[latest] = sample[1];
+                }
+                out[x] = latest;
+            }
+        }
+        indexed.primitive_count = count;
+        resolve_indexed(images, &indexed);
+    }
+    free(primitives);
 }
 
 void FOR_THIS_CPU(resolve_labels)(const struct visibility_sink *sink,
                                   const struct visibility_band *band)
 {
-    const struct label_images *images = (const struct label_images *)sink;
-    const struct camera *camera = images->rays.camera;
-    struct resolving resolving;
-    resolving.items = band->items;
-    resolving.camera = camera;
-    resolving.rays = &images->rays;
-    resolving.plain = lens_is_plain(camera);
-    resolving.wide = lens_is_wide(camera);
-    resolving.per_fx = 1 / camera->fx;
-    resolving.per_fy = 1 / camera->fy;
-    const size_t width = (size_t)camera->width;
-    for (int i = 0; i < band->rows; i++) {
-        const uint32_t *samples = band->samples + (size_t)i * width * (size_t)band->channels;
-        size_t start = (size_t)(band->first_row + i) * width;
-        for (int column = 0; column < camera->width;) {
-            column = find_runs(&resolving, samples, band->channels, column);
-            if (images->instance) {
-                resolve_ids(&resolving, images->instance + start);
-            }
-            if (images->instance_color) {
-                resolve_colors(&resolving, images->instance_color + 3 * start);
-            }
-            if (images->samples) {
-                resolve_samples(&resolving, images->samples + start);
-            }
-            float *depth = images->depth ? images->depth + start : NULL;
-            if (depth && !images->ranges && resolving.plain) { // The usual case has its own copy.
-                resolve_depth(&resolving, true, band->first_row + i, depth, NULL);
-            } else if (depth || images->ranges) {
-                resolve_depth(&resolving, resolving.plain, band->first_row + i, depth,
-                              images->ranges ? images->ranges + start : NULL);
-            }
-        }
-    }
+    (band->channels == 1 ? resolve_indexed : resolve_named)((const struct label_images *)sink,
+                                                            band);
 }

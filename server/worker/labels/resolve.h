@@ -11,7 +11,7 @@ struct visibility_sample {
     uint32_t triangle;
 };
 
-// A sink whose `take` is one of the functions below. Its images are whole, and any may be NULL.
+// A sink whose `take` is resolve_labels. Its images are whole, and any may be NULL.
 struct label_images {
     struct visibility_sink sink;
     struct rays rays;
@@ -24,4 +24,4 @@ struct label_images {
 
 typedef void label_resolver(const struct visibility_sink *sink, const struct visibility_band *band);
 
-label_resolver resolve_labels_portable, resolve_labels_avx2;
+KERNEL(label_resolver, resolve_labels);

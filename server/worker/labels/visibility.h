@@ -21,10 +21,6 @@ static inline const struct draw_item *visibility_item(const struct visibility_bu
                              &visibility->tracer->frame->instances.items[sample.instance - 1]);
 }
 
-// Casts each pixel's ray, in place of a back end. It needs neither samples nor ranges.
-void visibility_trace(const struct visibility_buffer *visibility,
-                      const struct visibility_sink *sink);
-
 // The ray by which a pixel is searched: a hair off its centre, so that a centre that is exactly on
 // an edge goes to one side.
 static inline bool visibility_probe(const struct visibility_buffer *visibility, int column, int row,

@@ -13,12 +13,12 @@ struct layers {
     struct error *err;     // Set if a picture is refused, and so not drawn.
 };
 
-// The picture of a curved lens, resampled from pinhole views.
+// The picture of a curved lens, resampled from pinhole views, for a back end that cannot draw it.
 void layers_draw_lens(const struct layers *layers, const struct rays *rays, uint8_t *rgb);
 
-// Draws a view after those that its portals and its planar reflector show, and theirs. `camera` is
-// the job's, or a face of that. `visibility` may be NULL.
-void layers_draw_portals(const struct layers *layers, const struct camera *camera,
+// Draws a view after those that its portals and its planar reflector show, and theirs. Its camera
+// is the job's, or a face of that. `visibility` may be NULL.
+void layers_draw_portals(const struct layers *layers, const struct rays *rays,
                          struct color_target color, const struct visibility_sink *visibility);
 
 // Draws a view at each instant of its motion blur, or once if it has none.

@@ -9,7 +9,8 @@ void layers_draw_lens(const struct layers *layers, const struct rays *rays, uint
         const struct camera *camera = &face->camera;
         if (camera->width > 0) {
             face->rgba = memory_resize(NULL, (size_t)camera->width * (size_t)camera->height, 4);
-            layers_draw_portals(layers, camera, (struct color_target){.rgba = face->rgba}, NULL);
+            layers_draw_portals(layers, &(struct rays){.camera = camera},
+                                (struct color_target){.rgba = face->rgba}, NULL);
         }
     }
     faces_resample(rays, faces, rgb);

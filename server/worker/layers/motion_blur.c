@@ -24,8 +24,10 @@ void layers_draw_blur(const struct layers *layers, const struct view *view)
         cameras[i].pose = affine_multiply(&drift, &view->camera->pose);
     }
     // Labels are those of the middle of the exposure.
-    views[count] = (struct view){
-        .snapshot = view->snapshot, .camera = view->camera, .visibility = view->visibility};
+    views[count] = (struct view){.snapshot = view->snapshot,
+                                 .camera = view->camera,
+                                 .rays = view->rays,
+                                 .visibility = view->visibility};
     backend->draw(backend, views, count + (view->visibility != NULL));
     free(views);
     free(cameras);

@@ -61,16 +61,18 @@ void nested_view_enter(const struct layers *layers, const struct nested_view *ou
 static void crop(struct nested_view *view, struct screen_area area, int rim, int longest)
 {
     struct camera *camera = &view->camera;
-    double left = floor(fmax(area.left - rim, 0)) - PORTAL_TEXTURE_RIM,
-           top = floor(fmax(area.top - rim, 0)) - PORTAL_TEXTURE_RIM;
-    double width = ceil(fmin(area.right + rim, camera->width - 1)) + PORTAL_TEXTURE_RIM + 1 - left;
-    double height =
-        ceil(fmin(area.bottom + rim, camera->height - 1)) + PORTAL_TEXTURE_RIM + 1 - top;
+    // A curved lens has no rays beyond its image.
+    const int border = lens_is_linear(camera) ? PORTAL_TEXTURE_RIM : 0;
+    const size_t step = lens_is_linear(camera) ? PORTAL_TEXTURE_STEP : 1;
+    double left = floor(fmax(area.left - rim, 0)) - border,
+           top = floor(fmax(area.top - rim, 0)) - border;
+    double width = ceil(fmin(area.right + rim, camera->width - 1)) + border + 1 - left;
+    double height = ceil(fmin(area.bottom + rim, camera->height - 1)) + border + 1 - top;
     // The rim alone is not worth losing a pixel for each pixel.
-    bool fits = fmax(width, height) - 2 * PORTAL_TEXTURE_RIM <= longest;
+    bool fits = fmax(width, height) - 2 * border <= longest;
     double scale = fits ? 1 : longest / fmax(width, height);
-    left += fits && width > longest ? PORTAL_TEXTURE_RIM : 0;
-    top += fits && height > longest ? PORTAL_TEXTURE_RIM : 0;
+    left += fits && width > longest ? border : 0;
+    top += fits && height > longest ? border : 0;
     camera->fx *= scale;
     camera->fy *= scale;
     camera->skew *= scale;
@@ -78,8 +80,14 @@ static void crop(struct nested_view *view, struct screen_area area, int rim, int
     camera->cy = (camera->cy - top + 0.5) * scale - 0.5;
     view->used_width = MIN((int)ceil(width * scale), longest);
     view->used_height = MIN((int)ceil(height * scale), longest);
-    camera->width = MIN((int)round_up((size_t)view->used_width, PORTAL_TEXTURE_STEP), longest);
-    camera->height = MIN((int)round_up((size_t)view->used_height, PORTAL_TEXTURE_STEP), longest);
+    camera->width = MIN((int)round_up((size_t)view->used_width, step), longest);
+    camera->height = MIN((int)round_up((size_t)view->used_height, step), longest);
+}
+
+void nested_view_take_rays(struct nested_view *view, const struct nested_view *outer)
+{
+    view->table =
+        lens_is_linear(&view->camera) ? NULL : rays_crop(&outer->rays, &view->camera, &view->rays);
 }
 
 void nested_view_aim(const struct layers *layers, const struct nested_view *outer,
@@ -93,6 +101,7 @@ void nested_view_aim(const struct layers *layers, const struct nested_view *oute
         inner->used_height = inner->camera.height;
     } else { // Effects look aside, and so does a picture that is shown again from elsewhere.
         crop(inner, portal->area, kept || portal->has_effects ? BLURRED_RIM : 0, longest);
+        nested_view_take_rays(inner, outer);
     }
 }
 
@@ -125,9 +134,11 @@ static struct shown_portal consider(const struct layers *layers, const struct ne
         screen_area_facing(window, &row->frame) > 0) {
         struct half_space beyond = {view->bounds.beyond.normal,
                                     view->bounds.beyond.offset + view->bounds.least};
-        portal.area =
-            screen_area_of(window, &row->frame, screen_area_square, 4,
-                           view->bounds.bounded && isfinite(beyond.offset) ? &beyond : NULL);
+        const struct half_space *bound =
+            view->bounds.bounded && isfinite(beyond.offset) ? &beyond : NULL;
+        portal.area = lens_is_linear(window)
+                          ? screen_area_of(window, &row->frame, screen_area_square, 4, bound)
+                          : screen_area_by_rays(&view->rays, &row->frame, bound);
         portal.has_effects = has_effects(&row->style);
     }
     return portal;
@@ -229,6 +240,7 @@ static void count_views(const struct layers *layers, const struct nested_view *v
             if (inner->exact) {
                 count_views(layers, inner, tally);
             }
+            free(inner->table);
         }
     }
     free(inner);

@@ -5,6 +5,8 @@
 struct nested_view {
     const struct snapshot *snapshot;
     struct camera camera;
+    struct rays rays;        // Of a curved lens.
+    struct ray_table *table; // That holds those, if they are its own.
     struct quality quality;
     struct view_bounds bounds;
     int used_width, used_height; // The rest of its image is padding.
@@ -33,9 +35,13 @@ void nested_views_find(const struct layers *layers, const struct nested_view *vi
 void nested_view_enter(const struct layers *layers, const struct nested_view *outer,
                        const struct portal_row *row, enum tier tier, struct nested_view *inner);
 
-// The same over the part that is shown. A `kept` picture will be shown again from elsewhere.
+// The same over the part that is shown. A `kept` picture will be shown again from elsewhere. The
+// caller frees its `table`.
 void nested_view_aim(const struct layers *layers, const struct nested_view *outer,
                      const struct shown_portal *portal, bool kept, struct nested_view *inner);
+
+// Gives a view its rays, if it is of all or part of the outer one's curved lens.
+void nested_view_take_rays(struct nested_view *view, const struct nested_view *outer);
 
 // Fails if the views that a view must show are more than the limits allow.
 bool nested_views_check(const struct layers *layers, const struct nested_view *view);

@@ -14,18 +14,25 @@ static void draw_view(struct drawing_views *drawing, const struct nested_view *v
                       struct color_target color, const struct visibility_sink *visibility);
 
 // A point of the glass is where the viewer would see it in the inner camera's image.
-static struct affine projection_for(const struct camera *inner, const struct affine *viewer_pose)
+static void project_onto(struct portal_texture *texture, const struct camera *inner,
+                         const struct camera *viewer)
 {
     struct affine lens = {{{inner->fx, inner->skew}, {0, inner->fy}}},
-                  from_world = affine_inverse(viewer_pose);
-    int w = camera_is_orthographic(inner) ? 3 : 2;
+                  from_world = affine_inverse(&viewer->pose);
+    texture->by_pixel = !lens_is_linear(inner);
+    if (texture->by_pixel) {
+        lens = affine_scaling((struct vec3){inner->fx / viewer->fx, inner->fy / viewer->fy, 0});
+        from_world = affine_identity;
+        affine_set_column(&from_world, 3, (struct vec3){-viewer->cx, -viewer->cy, 0});
+    }
+    int w = lens_is_plain(inner) ? 2 : 3;
     lens.m[0][w] = inner->cx + 0.5;
     lens.m[1][w] = inner->cy + 0.5;
     lens.m[2][w] = 1;
     struct affine shrink =
         affine_scaling((struct vec3){1.0 / inner->width, 1.0 / inner->height, 1});
     lens = affine_multiply(&shrink, &lens);
-    return affine_multiply(&lens, &from_world);
+    texture->to_texture = affine_multiply(&lens, &from_world);
 }
 
 static struct affine stretched_over(const struct affine *frame)
@@ -88,7 +95,7 @@ static struct portal_texture make_portal_texture(struct drawing_views *drawing,
         struct nested_view *inner = memory_zeroed(1, sizeof *inner);
         nested_view_aim(layers, outer, portal, stored, inner);
         const struct camera *camera = &inner->camera;
-        texture.to_texture = projection_for(camera, &outer->camera.pose);
+        project_onto(&texture, camera, &outer->camera);
         if (stored && 4 * (size_t)camera->width * (size_t)camera->height <= target->room) {
             // Another worker may show it, so it counts as empty until it is known to be whole.
             *stored = (struct stored_portal_texture){.height = camera->height,
@@ -101,6 +108,7 @@ static struct portal_texture make_portal_texture(struct drawing_views *drawing,
         if (target) {
             layers->target_seconds[target - layers->job->targets] += (float)(clock_now() - began);
         }
+        free(inner->table);
         free(inner);
     }
     texture.to_texture = monitor ? stretched_over(&row->frame) : texture.to_texture;
@@ -138,10 +146,11 @@ static struct portal_texture draw_planar(struct drawing_views *drawing,
                       (options & REFLECT_SSAO ? 1u << EFFECT_AMBIENT_OCCLUSION : 0) |
                       (options & REFLECT_DYNAMIC_LIGHTING ? 1u << EFFECT_DYNAMIC_LIGHTS : 0));
     inner->quality.tone_mapping = TONE_NONE;
-    struct portal_texture texture = {.frame = reflection->pose,
-                                     .slot = ++drawing->held,
-                                     .to_texture = projection_for(camera, &outer->camera.pose)};
+    struct portal_texture texture = {.frame = reflection->pose, .slot = ++drawing->held};
+    project_onto(&texture, camera, &outer->camera);
+    nested_view_take_rays(inner, outer);
     draw_portal_texture(drawing, inner, &texture, NULL);
+    free(inner->table);
     free(inner);
     return texture;
 }
@@ -172,21 +181,24 @@ static void draw_view(struct drawing_views *drawing, const struct nested_view *v
     }
     bounds.portal_textures = portal_textures.items;
     bounds.portal_texture_count = portal_textures.count;
-    layers_draw_blur(drawing->layers, &(struct view){.snapshot = view->snapshot,
-                                                     .camera = &view->camera,
-                                                     .quality = &view->quality,
-                                                     .bounds = &bounds,
-                                                     .color = color,
-                                                     .visibility = visibility});
+    layers_draw_blur(drawing->layers,
+                     &(struct view){.snapshot = view->snapshot,
+                                    .camera = &view->camera,
+                                    .rays = view->rays.directions ? &view->rays : NULL,
+                                    .quality = &view->quality,
+                                    .bounds = &bounds,
+                                    .color = color,
+                                    .visibility = visibility});
     drawing->held = held;
     free(shown.items);
     free(portal_textures.items);
 }
 
-void layers_draw_portals(const struct layers *layers, const struct camera *camera,
+void layers_draw_portals(const struct layers *layers, const struct rays *rays,
                          struct color_target color, const struct visibility_sink *visibility)
 {
     const struct job *job = layers->job;
+    const struct camera *camera = rays->camera;
     const struct snapshot *snapshot = (const void *)(layers->arena + job->snapshot);
     struct drawing_views drawing = {.layers = layers,
                                     .as_light = job->quality.tone_mapping != TONE_NONE ||
@@ -204,6 +216,8 @@ void layers_draw_portals(const struct layers *layers, const struct camera *camer
         camera_resize(&inner.camera, camera->width, camera->height);
         drawn = &inner;
     }
+    drawn->rays = lens_is_linear(&drawn->camera) ? (struct rays){0} : *rays;
+    drawn->rays.camera = &drawn->camera;
     drawn->used_width = camera->width;
     drawn->used_height = camera->height;
     if (nested_views_check(layers, drawn)) {

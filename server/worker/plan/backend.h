@@ -1,13 +1,19 @@
 // A back end draws views of frames, and gives back their visibility and their colour. It knows
 // nothing of jobs, passes or files. Use it only on the thread that opened it.
 #pragma once
+#include "common/camera/rays.h"
 #include "common/scene/job.h"
 #include "worker/plan/draw_list.h"
 
 // Some rows of a visibility buffer.
 struct visibility_band {
-    const uint32_t *samples; // Each begins with a place in `items`, from 1, and a triangle.
+    // With several channels, each begins with a place in `items`, from 1, and a triangle. With one,
+    // it is a place in the two lists of those, and rows are `stride` apart, in whole vectors.
+    const uint32_t *samples;
     int channels;
+    size_t stride;
+    const uint32_t *primitive_items, *primitive_triangles;
+    size_t primitive_count;
     int first_row, rows;
     struct draw_item *const *items;
 };
@@ -27,6 +33,7 @@ struct color_target {
 struct view {
     const struct snapshot *snapshot;
     const struct camera *camera;
+    const struct rays *rays; // Of a curved lens, at any pose; otherwise NULL.
 
     const struct quality *quality; // NULL if no colour is wanted.
     const struct view_bounds *bounds;
@@ -47,6 +54,7 @@ struct backend_counts {
 
 struct backend {
     const struct device_info *info;
+    bool any_lens; // Otherwise it draws colour through linear lenses, and visibility through plain.
     int most_deferred_pixels; // Of a job's camera; 0 if it defers none.
 
     // A deferred job's `rgb` and visibility may come as late as `collect`, which must follow even

@@ -91,14 +91,19 @@ static bool place(const struct list_params *params, struct draw_item *item)
     item->half.z += item->record->stretch;
     double depth_reach = box_reach(item->half, affine_row(&item->to_camera, 2));
     item->nearest = item->centre.z - depth_reach;
-    if (!params->all_round &&
+    bool wide = lens_is_wide(camera) && !params->all_round;
+    if (!params->all_round && !wide &&
         (item->nearest > camera->far || item->centre.z + depth_reach < camera->near)) {
         return false;
     }
     item->radius = vec3_length((struct vec3){box_reach(item->half, affine_row(&item->to_camera, 0)),
                                              box_reach(item->half, affine_row(&item->to_camera, 1)),
                                              depth_reach});
-    if (params->all_round) {
+    if (wide) {
+        item->nearest = vec3_length(item->centre) - item->radius;
+        return item->nearest <= camera->far;
+    }
+    if (params->all_round || !lens_is_linear(camera)) {
         return true;
     }
     struct affine projection = item_projection(item, camera, item->centre);
@@ -286,7 +291,7 @@ static void add(const struct filling *filling, const struct instance *instance, 
         item.blended = list->params.purpose == PURPOSE_COLOR && item.material.blended;
         list->any_blended |= item.blended;
         list->any_unlabelled |= !!(item.record->flags & RECORD_UNLABELLED);
-        if (list->params.simplify_px > 0) {
+        if (list->params.simplify_px > 0 && lens_is_plain(filling->camera)) {
             simplify(&list->params, &item);
         }
         choose_origin(&item);
@@ -295,8 +300,12 @@ static void add(const struct filling *filling, const struct instance *instance, 
     }
 }
 
-static double near_reach(const struct camera *camera)
+static double near_reach(const struct list_params *params)
 {
+    const struct camera *camera = params->camera;
+    if (!lens_is_linear(camera)) {
+        return 1.1 * camera->near / (lens_is_wide(camera) ? 1 : cos(params->widest));
+    }
     double y = fmax(fabs(camera->cy + 1), fabs(camera->height - camera->cy)) / camera->fy;
     double u = fmax(fabs(camera->cx + 1), fabs(camera->width - camera->cx));
     return camera->near *
@@ -312,7 +321,7 @@ void draw_list_fill(struct draw_list *list, const struct frame *frame,
                               .frame = frame,
                               .camera = params->camera,
                               .from_world = camera_unturn(params->camera),
-                              .near_reach = near_reach(params->camera)};
+                              .near_reach = near_reach(params)};
     list->params = *params;
     list->items.count = 0;
     list->any_blended = list->any_unlabelled = false;

@@ -28,7 +28,7 @@ struct draw_item {
     bool blended; // It is drawn over the solid items.
 
     struct vec3 centre, half; // Its bounds: the middle in the camera's frame, the rest in its own.
-    double radius, nearest;   // `nearest` is the least depth that it can have.
+    double radius, nearest;   // `nearest` is the least range that it can have.
     float origin[3];    // A point of its bounds near the camera, from which vertices are measured.
     struct vec3 anchor; // The same point in the camera's frame.
     struct pixel_box pixels;
@@ -45,18 +45,24 @@ struct list_params {
     const struct view_bounds *bounds; // For colour; otherwise NULL.
     bool all_round; // For rays: nothing is left out for being out of view or reflection-only, and
                     // `pixels` is not set.
+    double widest;  // As in struct rays, for a curved lens, which has no `pixels` either.
     double simplify_px; // How far meshes may be off; 0 for not at all.
 };
 
 struct draw_list {
     struct list_params params;
     ARRAY(struct draw_item) items;
-    // With neither of these, a list for colour is the very list for labels.
     bool any_blended, any_unlabelled;
 };
 
 void draw_list_fill(struct draw_list *list, const struct frame *frame,
                     const struct list_params *params);
+
+// Whether a list for colour is the very list for labels.
+static inline bool draw_list_serves_labels(const struct draw_list *list)
+{
+    return !list->any_blended && !list->any_unlabelled;
+}
 
 // By id, then part, then an object's body before its hair.
 static inline int item_order(const struct draw_item *a, const struct draw_item *b)
@@ -67,7 +73,7 @@ static inline int item_order(const struct draw_item *a, const struct draw_item *
                : ORDER_OF(a->record->flags & RECORD_HAIR, b->record->flags & RECORD_HAIR);
 }
 
-// In the camera's frame, as is the next.
+// In the camera's frame, as are the next two.
 static inline void item_corners(const struct draw_item *item, uint32_t triangle,
                                 struct vec3 corners[3])
 {
@@ -75,6 +81,15 @@ static inline void item_corners(const struct draw_item *item, uint32_t triangle,
     for (int i = 0; i < 3; i++) {
         corners[i] = affine_point(&item->to_camera, corners[i]);
     }
+}
+
+// Of unit length, and towards its front.
+static inline struct vec3 item_normal(const struct draw_item *item, uint32_t triangle)
+{
+    struct vec3 p[3];
+    item_corners(item, triangle, p);
+    struct vec3 normal = vec3_unit(vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0])));
+    return vec3_scale(normal, item->mirrored ? -1 : 1);
 }
 
 static inline struct box item_bounds(const struct draw_item *item)

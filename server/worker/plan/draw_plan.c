@@ -12,13 +12,19 @@ void draw_plan_reach(struct evaluator *evaluator, struct frame *frame, const str
     }
 }
 
-void draw_plan_make(struct draw_plan *plan, struct evaluator *evaluator, struct frame *frame,
+void draw_plan_list(struct draw_list *list, struct evaluator *evaluator, struct frame *frame,
                     struct list_params params)
 {
     bool shadow = params.purpose == PURPOSE_SHADOW;
     params.simplify_px = shadow ? 0 : evaluator->simplify_px;
     draw_plan_reach(evaluator, frame, params.camera, params.bounds);
-    draw_list_fill(&plan->list, frame, &params);
+    draw_list_fill(list, frame, &params);
+}
+
+void draw_plan_make(struct draw_plan *plan, struct evaluator *evaluator, struct frame *frame,
+                    struct list_params params)
+{
+    draw_plan_list(&plan->list, evaluator, frame, params);
     batches_plan(&plan->batches, &plan->list, params.camera);
 }
 

@@ -1,4 +1,4 @@
-// All that a rasteriser needs for one view: the items and their order.
+// All that a driver needs for one view: the items and their order.
 #pragma once
 #include "worker/frame/evaluator.h"
 #include "worker/plan/batches.h"
@@ -14,6 +14,10 @@ void draw_plan_reach(struct evaluator *evaluator, struct frame *frame, const str
                      const struct view_bounds *bounds);
 
 // It does that first, and takes `simplify_px` from the evaluator.
+void draw_plan_list(struct draw_list *list, struct evaluator *evaluator, struct frame *frame,
+                    struct list_params params);
+
+// The same, and then the batches.
 void draw_plan_make(struct draw_plan *plan, struct evaluator *evaluator, struct frame *frame,
                     struct list_params params);
 void draw_plan_finish(struct draw_plan *plan);

@@ -1,7 +1,7 @@
 #include "worker/plan/shadow_plan.h"
 
 #include "worker/frame/outdoors.h"
-#include "worker/plan/draw_list.h"
+#include "worker/plan/draw_plan.h"
 
 // A sun's camera stands this many half-widths of its map away. Further, and depth would be coarse;
 // nearer, and its rays would not be parallel.
@@ -166,7 +166,7 @@ static void plan_light(const struct light *light, const struct frame *frame,
                    spot ? tan(light->outer_angle) : 1, LAMP_NEAR, size);
 }
 
-// As in_face of shading.glsl has them.
+// As on_shadow_face of shadow.h has them.
 static struct camera face_camera(struct camera camera, int face)
 {
     int axis = face / 2;
@@ -210,4 +210,17 @@ void shadow_plan_make(struct shadow_plan *plan, const struct frame *frame,
 struct camera shadow_layer_camera(const struct light_shadows *maps, int layer)
 {
     return maps->layers > maps->count ? face_camera(maps->cameras[0], layer) : maps->cameras[layer];
+}
+
+bool shadow_layer_renew(struct shadow_layer *layer, struct evaluator *evaluator,
+                        struct frame *frame, const struct camera *camera)
+{
+    const struct shadow_layer wanted = {frame->moment, frame->outdoors.viewer, *camera};
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): no padding, and equal bits are meant.
+    bool stale = memcmp(layer, &wanted, sizeof wanted) != 0;
+    // Whether a job fits its memory must not depend on what this worker drew before.
+    draw_plan_reach(evaluator, frame, camera, NULL);
+    *layer = stale && evaluator->tiles.overrun ? (struct shadow_layer){0}
+                                               : wanted; // Casters are missing.
+    return stale;
 }

@@ -2,7 +2,7 @@
 // light.
 #pragma once
 #include "common/quality/quality.h"
-#include "worker/frame/frame.h"
+#include "worker/frame/evaluator.h"
 
 enum { SHADOW_CASCADES = 3 };
 
@@ -23,3 +23,14 @@ void shadow_plan_make(struct shadow_plan *plan, const struct frame *frame,
 
 // `layer` counts from the light's first.
 struct camera shadow_layer_camera(const struct light_shadows *maps, int layer);
+
+// What a back end holds in one of its maps. Zero is nothing.
+struct shadow_layer {
+    struct moment moment;
+    struct vec3 viewer; // As in struct outdoor_part.
+    struct camera camera;
+};
+
+// Notes that the layer is to hold this, and returns whether it has to be drawn for that.
+bool shadow_layer_renew(struct shadow_layer *layer, struct evaluator *evaluator,
+                        struct frame *frame, const struct camera *camera);

@@ -11,7 +11,8 @@ struct portal_texture {
     struct affine to_texture;     // From the world to (s w, t w, w).
     int slot;                     // As in struct color_target.
     bool has_effects;             // Its portal's controls are not all as they start.
-    bool encoded;                 // It is sRGB, not linear light.
+    bool by_pixel; // Through a curved lens, `to_texture` is from (column, row, 0) instead.
+    bool encoded;  // It is sRGB, not linear light.
 };
 
 struct view_bounds {

@@ -3,10 +3,6 @@
 #include "worker/bvh/walk.h"
 #include "worker/plan/coplanar.h"
 
-// Coinciding faces are looked for this far behind a hit, which serves down to a glancing angle of
-// a quarter of a degree.
-#define COPLANAR_SEARCH_M (250 * COPLANAR_COINCIDE_M)
-
 // A mesh that was flattened gets a hair's breadth back.
 static struct affine invert(const struct affine *to_camera)
 {
@@ -132,25 +128,18 @@ bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
     return found;
 }
 
-static struct vec3 normal_at(const struct hit *hit)
+static struct surface_hit surface_of(const struct hit *hit)
 {
-    struct vec3 p[3];
-    item_corners(hit->item, hit->triangle, p);
-    return vec3_unit(vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0])));
+    return (struct surface_hit){hit->item, item_normal(hit->item, hit->triangle), hit->range};
 }
 
 static bool prevails(const struct hit *hit, const struct hit *best, const struct ray *ray)
 {
-    double gap = fabs(hit->range - best->range);
-    if (gap <= COPLANAR_SEARCH_M) {
-        struct vec3 normal = normal_at(hit);
-        if (gap * fabs(vec3_dot(normal, ray->direction)) <=
-                coplanar_tolerance(hit->item, best->item) &&
-            vec3_length(vec3_cross(normal, normal_at(best))) < COPLANAR_SINE) {
-            return coplanar_order(hit->item, best->item) > 0;
-        }
+    if (fabs(hit->range - best->range) > COPLANAR_SEARCH_M) {
+        return hit->range < best->range;
     }
-    return hit->range < best->range;
+    const struct surface_hit surfaces[] = {surface_of(hit), surface_of(best)};
+    return coplanar_prevails(&surfaces[0], &surfaces[1], ray->direction);
 }
 
 bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through,

@@ -1,0 +1,344 @@
+// The light that a surface or the background sends to the camera. shading.glsl is its twin.
+#include "worker/cpu/batch.h"
+
+enum { SOFT_TAPS = 16 };
+
+// A place in the frame of a light's camera.
+struct shaded {
+    real3 position, normal;
+    real zoom, near, layer;
+};
+
+SIMD_INLINE struct shaded in_map(const struct map_uniforms *map, const struct packet *packet)
+{
+    return (struct shaded){moved_by(map->rows, packet->position),
+                           turned_by(map->rows, packet->plain_normal), vsplat(map->lens[0]),
+                           vsplat(map->lens[1]), vsplat(map->lens[2])};
+}
+
+// In texels, and in the map's own nearness.
+struct shadow_lookup {
+    real x, y, nearness, slopes[2];
+    vint first; // Of its layer's texels.
+};
+
+// Percentage-closer filtering over `side` texels each way, with a box two texels wide if that is 3.
+SIMD_INLINE real compare_texels(const struct shadow_maps *maps, const struct shadow_lookup *lookup,
+                                real x, real y, int side)
+{
+    const float last = (float)(maps->size - side), spread = 0.5f * (float)(side - 2);
+    real left = vclamp(vfloor(x - spread), 0, last), top = vclamp(vfloor(y - spread), 0, last);
+    real across = x - spread - left, down = y - spread - top, lit = {0};
+    real corner = vfma(left - lookup->x, lookup->slopes[0],
+                       vfma(top - lookup->y, lookup->slopes[1], lookup->nearness));
+    vint first = lookup->first + vround(top) * maps->size + vround(left);
+#pragma GCC unroll 3
+    for (int row = 0; row < side; row++) {
+        vfloat texels[4];
+        if (side == 2) {
+            vgather2(maps->texels.items + row * maps->size, first, texels);
+        } else {
+            vgather4(maps->texels.items + row * maps->size, first, texels);
+        }
+        real start = vmad(lookup->slopes[1], (float)row, corner), sum = {0};
+#pragma GCC unroll 3
+        for (int i = 0; i < side; i++) {
+            real weight = i == 0 ? 1 - across : i == side - 1 ? across : vsplat(1);
+            sum += (real)((vint)weight & (vmad(lookup->slopes[0], (float)i, start) >= texels[i]));
+        }
+        lit = vfma(sum, row == 0 ? 1 - down : row == side - 1 ? down : vsplat(1), lit);
+    }
+    return lit * (side == 2 ? 1 : 0.25f);
+}
+
+static real filter_widely(const struct shadow_maps *maps, const struct shadow_lookup *lookup,
+                          float radius, bool soft)
+{
+    float spiral[2][SOFT_TAPS];
+    for (int i = 0; soft && i < SOFT_TAPS; i += SIMD_LANES) {
+        real3 points = spiral_point(vto_float(vlanes() + i) + 0.5f, SOFT_TAPS);
+        vstore(spiral[0] + i, points.x);
+        vstore(spiral[1] + i, points.y);
+    }
+    real lit = {0};
+    int taps = soft ? SOFT_TAPS : 4;
+    for (int i = 0; i < taps; i++) {
+        lit += compare_texels(maps, lookup,
+                              lookup->x + radius * (soft    ? spiral[0][i]
+                                                    : i & 1 ? 0.5f
+                                                            : -0.5f),
+                              lookup->y + radius * (soft    ? spiral[1][i]
+                                                    : i & 2 ? 0.5f
+                                                            : -0.5f),
+                              2);
+    }
+    return lit / (float)taps;
+}
+
+// Lanes that are not `wanted` get anything.
+SIMD_INLINE real unshadowed(const struct picture *picture, int number, const struct packet *packet,
+                            vint wanted)
+{
+    const struct light_uniforms *light = &picture->lighting.uniforms.lights[number];
+    const struct light_kind kind = picture->lighting.kinds[number];
+    const struct shadow_maps *maps = &picture->cpu->shadows;
+    const float radius = light->color[3], size = (float)maps->size;
+    const real texel = vsplat(1 / size), margin = (radius + 3) * texel;
+    struct shaded place = in_map(&light->maps[0], packet);
+    if (kind.type == LIGHT_POINT) {
+        real face = shadow_face(place.position);
+        place.position = on_shadow_face(place.position, face);
+        place.normal = on_shadow_face(place.normal, face);
+        place.layer += face;
+    } else {
+        wanted &= shadow_holds(place.position, place.zoom, margin) > 0;
+    }
+    if (!vbits(wanted)) {
+        return vsplat(1);
+    }
+    for (int map = 1; map < kind.maps; map++) { // A sun's go from the widest to the finest.
+        struct shaded finer = in_map(&light->maps[map], packet);
+        vint holds = shadow_holds(finer.position, finer.zoom, margin) > 0;
+        place = (struct shaded){
+            select3(holds, finer.position, place.position),
+            select3(holds, finer.normal, place.normal), vselect(holds, finer.zoom, place.zoom),
+            vselect(holds, finer.near, place.near), vselect(holds, finer.layer, place.layer)};
+    }
+    real3 lifted = shadow_lifted(place.position, place.normal, place.zoom, texel);
+    real3 middle = shadow_place(lifted, place.zoom, place.near, texel);
+    real3 slope = shadow_slope(lifted, place.normal, place.zoom, texel);
+    struct shadow_lookup lookup = {.x = vmad(middle.x, size, vsplat(-0.5f)),
+                                   .y = vmad(middle.y, size, vsplat(-0.5f)),
+                                   .nearness = middle.z / place.near,
+                                   .slopes = {slope.x, slope.y},
+                                   .first = vround(place.layer) * (maps->size * maps->size)};
+    real lit = radius == 1 ? compare_texels(maps, &lookup, lookup.x, lookup.y, 3)
+                           : filter_widely(maps, &lookup, radius, kind.soft);
+    return vselect(wanted, lit, vsplat(1));
+}
+
+SIMD_INLINE real3 cube_level(const struct environment_cube *cube, vint face, real s, real t,
+                             vint level)
+{
+    vint side = visplat(ENVIRONMENT_MAP_SIDE) >> level, row = side + 2;
+    real half = 0.5f * vto_float(side), x = vfma(s, half, half + 0.5f),
+         y = vfma(t, half, half + 0.5f);
+    real left = vfloor(x), top = vfloor(y);
+    vint first = vlookup(cube->starts, level) + (face * row + vround(top)) * row + vround(left);
+    real3 corners[4];
+    for (int i = 0; i < 4; i++) {
+        vfloat parts[4];
+        vgather4(cube->texels[i % 2], 4 * (i < 2 ? first : first + row), parts);
+        corners[i] = (real3){parts[0], parts[1], parts[2]};
+    }
+    return mix3(mix3(corners[0], corners[1], x - left), mix3(corners[2], corners[3], x - left),
+                y - top);
+}
+
+// The faces are as in cube.h.
+static real3 environment_at(const struct environment_cube *cube, real3 v, real level)
+{
+    vint along_x = (vabs(v.x) >= vabs(v.y)) & (vabs(v.x) >= vabs(v.z));
+    vint along_y = ~along_x & (vabs(v.y) >= vabs(v.z));
+    real major = vselect(along_x, v.x, vselect(along_y, v.y, v.z)), inverse = 1 / major;
+    real s =
+        vclamp(vselect(along_x, -v.z, vselect(along_y, vturn(v.x, major), v.x)) * inverse, -1, 1);
+    real t = vclamp(vselect(along_y, v.z, -vturn(v.y, major)) * inverse, -1, 1);
+    vint face = 4 + 4 * along_x + 2 * along_y - (major < 0);
+    level = vclamp(level, 0, ENVIRONMENT_MAP_LEVELS - 1);
+    real3 finer = cube_level(cube, face, s, t, vround(vfloor(level)));
+    real share = level - vfloor(level);
+    return vbits(share > 0) ? mix3(finer, cube_level(cube, face, s, t, vround(vceil(level))), share)
+                            : finer;
+}
+
+// Returns the share of light that gets from `point` to the camera.
+SIMD_INLINE real add_fog(const struct picture *picture, real3 point, real3 *color)
+{
+    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    real3 line = line_of_sight(picture, point), up = load3(frame->up);
+    real clear =
+        fog_transmittance(frame->fog_color[3] - frame->tint[3] * dot3(up, sub3(point, line)),
+                          frame->tint[3] * dot3(up, line), vsqrt(dot3(line, line)));
+    *color = mix3(load3(frame->fog_color), *color, clear);
+    return clear;
+}
+
+// What reflection needs of a packet.
+struct reflectance {
+    real3 diffuse, f0, view;
+};
+
+SIMD_INLINE real3 environment_light(const struct picture *picture, const struct shader *shader,
+                                    int x, const struct packet *packet,
+                                    const struct reflectance *surface, bool glossy)
+{
+    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    real3 irradiance = load3(frame->ambient), radiance = irradiance;
+    if (picture->environment) {
+        real3 terms[9];
+        for (int i = 0; i < 9; i++) {
+            terms[i] = load3(frame->irradiance[i]);
+        }
+        irradiance = add3(irradiance,
+                          sh_irradiance(terms, turned_by(frame->to_environment, packet->normal)));
+    }
+    if (!glossy) {
+        return mul3(surface->diffuse, irradiance);
+    }
+    if (picture->environment) {
+        real3 direction = dominant_direction(packet->normal, surface->view, packet->roughness);
+        radiance =
+            add3(radiance, mul3(load3(frame->tint),
+                                environment_at(picture->environment,
+                                               turned_by(frame->to_environment, direction),
+                                               packet->roughness * (ENVIRONMENT_MAP_LEVELS - 1))));
+    }
+    if (shader->item->portal_texture && !shader->item->portal_texture->row) {
+        real3 mixed = radiance;
+        portals_reflect(shader, x, packet, &mixed);
+        radiance = mixed;
+    }
+    return environment_brdf(surface->diffuse, surface->f0, packet->roughness,
+                            saturate(dot3(packet->normal, surface->view)), radiance, irradiance);
+}
+
+SIMD_INLINE void add_light(const struct picture *picture, int number,
+                           const struct reflectance *surface, bool glossy, struct packet *packet)
+{
+    const struct light_uniforms *light = &picture->lighting.uniforms.lights[number];
+    const struct light_kind kind = picture->lighting.kinds[number];
+    real3 towards = load3(light->direction);
+    real strength = vsplat(1);
+    if (kind.type != LIGHT_SUN) {
+        real3 apart = sub3(load3(light->position), packet->position), axis = towards;
+        strength = inverse_square_falloff(apart);
+        towards = scale3(apart, vsqrt(strength));
+        if (kind.type == LIGHT_SPOT) {
+            strength *= spot_falloff(dot3(axis, towards), vsplat(light->position[3]),
+                                     vsplat(light->direction[3]));
+        }
+    }
+    strength *= dot3(packet->normal, towards);
+    vint reached = packet->used & (strength > 0);
+    if (kind.maps > 0 && vbits(reached)) {
+        strength *= unshadowed(picture, number, packet, reached);
+        reached &= strength > 0;
+    }
+    if (vbits(reached)) {
+        real3 reflected = glossy ? brdf(surface->diffuse, surface->f0, packet->roughness,
+                                        packet->normal, surface->view, towards)
+                                 : surface->diffuse;
+        packet->color =
+            select3(reached, mad3(mul3(reflected, load3(light->color)), strength, packet->color),
+                    packet->color);
+    }
+}
+
+SIMD_INLINE void illuminate(const struct picture *picture, const struct shader *shader, bool glossy,
+                            struct batch_of_packets *batch)
+{
+    struct reflectance surfaces[BATCH];
+    for (int i = 0; i < batch->count; i++) {
+        struct packet *packet = &batch->packets[i];
+        struct reflectance *surface = &surfaces[i];
+        surface->diffuse = packet->base;
+        if (glossy) {
+            real3 line = line_of_sight(picture, packet->position);
+            surface->diffuse = scale3(packet->base, 1 - packet->metalness);
+            surface->f0 = mix3(splat3(0.04f), packet->base, packet->metalness);
+            surface->view = scale3(line, -1 / vsqrt(dot3(line, line)));
+        }
+        packet->color =
+            scale3(environment_light(picture, shader, batch->x, packet, surface, glossy),
+                   packet->occlusion);
+        if (picture->channels > CHANNEL_AMBIENT) {
+            packet->albedo = surface->diffuse;
+            packet->ambient = luminance(packet->color);
+        }
+    }
+    for (int light = 0; light < picture->lighting.count; light++) {
+        for (int i = 0; i < batch->count; i++) {
+            add_light(picture, light, &surfaces[i], glossy, &batch->packets[i]);
+        }
+    }
+}
+
+void lights_shade(const struct picture *picture, const struct shader *shader,
+                  struct batch_of_packets *batch)
+{
+    const struct material *material = &shader->item->material;
+    const struct portal_texture *shown = shader->item->portal_texture;
+    const float exposure = picture->lighting.uniforms.ambient[3];
+    const bool portal = shown && shown->row, shares = picture->channels > CHANNEL_AMBIENT;
+    if (material->glossy) {
+        illuminate(picture, shader, true, batch);
+    } else if (material->lit) {
+        illuminate(picture, shader, false, batch);
+    }
+    for (int i = 0; i < batch->count; i++) {
+        struct packet *packet = &batch->packets[i];
+        if (!material->lit) {
+            packet->color = scale3(packet->base, exposure);
+        }
+        if (material->emits) {
+            packet->color = mad3(packet->emitted, vsplat(exposure), packet->color);
+        }
+        if (portal) {
+            portals_show(picture, shader, batch->x, packet);
+        }
+        real clear = picture->quality->fog.on ? add_fog(picture, packet->position, &packet->color)
+                                              : vsplat(1);
+        if (shares && material->lit && !portal) {
+            packet->albedo = scale3(packet->albedo, clear);
+            packet->ambient *= clear / vmax(luminance(packet->color), vsplat(1e-9f));
+        } else if (shares) {
+            packet->albedo = splat3(0.0f);
+            packet->ambient = vsplat(0);
+        }
+    }
+}
+
+void lights_background(const struct picture *picture, struct batch_of_packets *batch)
+{
+    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    const struct background_uniforms *background = &picture->background;
+    const float exposure = frame->ambient[3], *mapping = background->mapping;
+    struct sampler sampler;
+    float footprint = 0;
+    if (background->image) {
+        sampler = sampler_of((const void *)(picture->frame->arena + background->image),
+                             &background->sampling);
+        sampler_use_mipmaps(&sampler, picture->quality->antialias != ANTIALIAS_NONE);
+        footprint = vexp2(vsplat(2 * background->level))[0];
+    }
+    for (struct packet *packet = batch->packets; packet < batch->packets + batch->count; packet++) {
+        real3 ray = pixel_ray(picture, vlanes() + batch->x, visplat(packet->row));
+        real3 color = scale3(load3(background->color), exposure);
+        if (background->kind == BACKGROUND_PHOTO) {
+            real u = vmad(vto_float(vlanes() + batch->x) + 0.5f, mapping[0], vsplat(mapping[2]));
+            real v = vsplat(((float)packet->row + 0.5f) * mapping[1] + mapping[3]);
+            color = scale3(sampler_color_at(&sampler, u, v, footprint), exposure);
+        } else if (background->kind != BACKGROUND_COLOR) {
+            real3 direction =
+                turned_by(frame->to_environment, normalize3(line_of_sight(picture, ray)));
+            if (background->kind == BACKGROUND_SKY) {
+                color = mad3(color, sun_disc(direction, load3(background->towards_sun)),
+                             mul3(environment_at(picture->environment, direction, vsplat(0)),
+                                  load3(frame->tint)));
+            } else {
+                real3 place = panorama_place(direction);
+                color = mul3(sampler_color_at(&sampler, place.x, place.y, footprint),
+                             load3(frame->tint));
+            }
+        }
+        if (picture->quality->fog.on) { // It goes as far as the camera sees.
+            add_fog(picture, point_on_ray(picture, ray, vsplat((float)picture->camera->far)),
+                    &color);
+        }
+        packet->color = color;
+        packet->albedo = splat3(0.0f);
+        packet->ambient = vsplat(0);
+        packet->flat = visplat(-1);
+    }
+}

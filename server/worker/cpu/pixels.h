@@ -1,0 +1,103 @@
+// A vector of pixels in one row: their rays, and the way from their light to the targets.
+#pragma once
+#include "worker/cpu/renderer.h"
+#include "worker/raster/pixel_rays.h"
+
+// With any lens, a ray's point at some range is this. The next has the same arguments.
+SIMD_INLINE real3 point_on_ray(const struct picture *picture, real3 ray, real range)
+{
+    return picture->orthographic ? (real3){ray.x, ray.y, range} : scale3(ray, range);
+}
+
+SIMD_INLINE real range_of(const struct picture *picture, real nearness)
+{
+    return picture->orthographic ? -nearness : 1 / nearness;
+}
+
+// Of a linear lens, at pixel coordinates. An orthographic one's starts at x and y.
+SIMD_INLINE real3 linear_ray(const struct picture *picture, real x, real y)
+{
+    const float(*rows)[4] = picture->lighting.uniforms.ray_rows;
+    x += 0.5f, y += 0.5f;
+    return (real3){vmad(x, rows[0][0], vmad(y, rows[0][1], vsplat(rows[0][2]))),
+                   vmad(y, rows[1][1], vsplat(rows[1][2])), vsplat(1)};
+}
+
+SIMD_INLINE real3 pixel_ray(const struct picture *picture, vint columns, vint rows)
+{
+    return picture->rays.directions ? pixel_directions(&picture->rays, columns, rows)
+                                    : linear_ray(picture, vto_float(columns), vto_float(rows));
+}
+
+// From the start of a point's ray to the point.
+SIMD_INLINE real3 line_of_sight(const struct picture *picture, real3 point)
+{
+    return picture->orthographic ? real3(0.0f, 0.0f, point.z) : point;
+}
+
+// From light to the finished picture, as RGBA bytes.
+SIMD_INLINE vint pack_bytes(real3 color)
+{
+    return vround(color.x * 255) | vround(color.y * 255) << 8 | vround(color.z * 255) << 16 |
+           (int32_t)0xff000000u;
+}
+
+SIMD_INLINE vint for_display(const struct picture *picture, real3 color)
+{
+    int tone = picture->quality->tone_mapping;
+    if (tone != TONE_NONE) {
+        color = tone == TONE_NEUTRAL    ? tone_neutral(color)
+                : tone == TONE_REINHARD ? tone_reinhard(color)
+                                        : tone_aces(color);
+    }
+    return pack_bytes((real3){srgb_encode(color.x), srgb_encode(color.y), srgb_encode(color.z)});
+}
+
+SIMD_INLINE void deliver(const struct picture *picture, int x, int row, vint colors)
+{
+    int count = picture->camera->width - x;
+    size_t pixel = (size_t)row * (size_t)picture->camera->width + (size_t)x;
+    if (picture->blind_spots) {
+        colors &= has_ray(pixel_directions(&picture->rays, vlanes() + x, visplat(row)));
+    }
+    if (picture->rgb) {
+        vstore_triples(picture->rgb + 3 * pixel, colors, count);
+    }
+    for (int i = 0; i < 2; i++) {
+        if (picture->rgba[i]) {
+            vstore_some(picture->rgba[i] + pixel, colors, count);
+        }
+    }
+}
+
+// To the targets, or to FXAA.
+SIMD_INLINE void put_finished(const struct picture *picture, int x, int row, vint colors)
+{
+    if (picture->unsmoothed) {
+        vistore(picture->unsmoothed + (size_t)row * picture->unsmoothed_stride + x, colors);
+    } else {
+        deliver(picture, x, row, colors);
+    }
+}
+
+SIMD_INLINE float *image_at(const struct float_image *image, int channel, int x, int row)
+{
+    return image->values.items + (size_t)channel * image->plane_size + (size_t)row * image->stride +
+           x;
+}
+
+SIMD_INLINE real3 image_load3(const struct float_image *image, int channel, int x, int row)
+{
+    const float *first = image_at(image, channel, x, row);
+    return (real3){vload(first), vload(first + image->plane_size),
+                   vload(first + 2 * image->plane_size)};
+}
+
+SIMD_INLINE void image_store3(const struct float_image *image, int channel, int x, int row,
+                              real3 color)
+{
+    float *first = image_at(image, channel, x, row);
+    vstore(first, color.x);
+    vstore(first + image->plane_size, color.y);
+    vstore(first + 2 * image->plane_size, color.z);
+}
