@@ -34,14 +34,14 @@ void main()
     gl_Position.zw = vec2(0.5, 1.0);
 #endif
 
-    vec3 normal = mat3(instance_normals) * a_normal;
+    vec3 normal = a_normal * mat3(instance_normals);
     vec4 uv = vec4(a_uv, SECOND_UV == 1 ? a_second_uv : vec2(0.0));
 #if LABELS || LIT || NEAREST || TIES
     v_label = uvec2(instance_label.x, a_face.x); // Flat values come from a triangle's last vertex.
 #endif
 #if NEAREST || TIES
     // Measured from the origin, because the vertex may be far away.
-    vec3 own = uintBitsToFloat(a_face.yzw), facing = normalize(mat3(instance_normals) * own);
+    vec3 own = uintBitsToFloat(a_face.yzw), facing = normalize(own * mat3(instance_normals));
     vec3 origin = to_camera(vec4(0.0, 0.0, 0.0, 1.0)), lift = to_camera(vec4(own, 0.0));
     v_plane = vec4(facing, dot(facing, origin) + dot(facing, lift) * dot(own, position.xyz));
     v_leeway = vec2(uintBitsToFloat(instance_label.y),

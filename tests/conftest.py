@@ -9,6 +9,10 @@ import lenscast
 from support import ROOT, TINY, eventually, exit_status
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="of the servers whose tests name none")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     """Keep the user's cache and token out of the tests, and let children import the package."""
@@ -25,9 +29,9 @@ def environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(environment):
+def server(environment, pytestconfig):
     """The server that most tests share. It must survive them all."""
-    with lenscast.launch(workers=2, timeout=120) as owner:
+    with lenscast.launch(device=pytestconfig.option.device, workers=2, timeout=120) as owner:
         yield owner
         assert [
             worker["restarts"] for worker in owner.stats()["workers"] if worker["restarts"]
@@ -78,12 +82,13 @@ def budget_client(budget_server):
 
 
 @pytest.fixture
-def launch():
+def launch(pytestconfig):
     """Starts servers for one test, and checks that each ends cleanly."""
     owners = []
 
     def start(**flags):
-        owners.append(lenscast.launch(**{"workers": 1, "timeout": 120, **flags}))
+        usual = {"device": pytestconfig.option.device, "workers": 1, "timeout": 120}
+        owners.append(lenscast.launch(**{**usual, **flags}))
         return owners[-1]
 
     yield start

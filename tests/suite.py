@@ -28,6 +28,7 @@ ASAN = [
     "-Dtests=true",
 ]
 TSAN = [*SANITIZED, "-Db_sanitize=thread"]
+DRAWING = ("cameras", "labels", "outdoors", "rendering", "surfaces")
 
 totals = Counter()
 failures = []
@@ -165,6 +166,13 @@ def plain():
         python_tests("werror", gather_programs("werror"))
 
 
+def gl():
+    """The tests of pixels again, on the back end for GPUs."""
+    if build_strictly():
+        folders = [f"tests/{name}" for name in DRAWING]
+        python_tests("gl", gather_programs("werror"), *folders, "--device=cpu-as-gpu")
+
+
 def tidy():
     if build_strictly():  # It makes the compile commands and the generated headers.
         tool = ("clang-tidy", "--quiet", "-p", BUILD / "werror")
@@ -195,7 +203,7 @@ def tsan():
             python_tests("tsan", gather_programs("tsan", helpers_from="werror"), "-m", "threads")
 
 
-STAGES = {stage.__name__: stage for stage in (lint, plain, tidy, asan, tsan)}
+STAGES = {stage.__name__: stage for stage in (lint, plain, gl, tidy, asan, tsan)}
 AHEAD = {"asan": build_for_asan, "tsan": build_for_tsan, "tidy": tidy}
 
 

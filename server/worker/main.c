@@ -98,12 +98,51 @@ static void serve(struct job_runner *runner)
     }
 }
 
+// Whether each of the devices, which have commas between them, is one of the words.
+static bool all_among(const char *devices, const char *words)
+{
+    do {
+        if (words_find(words, device_next_choice(&devices).text) < 0) {
+            return false;
+        }
+    } while (devices);
+    return true;
+}
+
+static struct backend *open_backend(char **arguments, enum culling culling,
+                                    struct evaluator *evaluator, struct error *err)
+{
+    const char *devices = arguments[1];
+    if (all_among(devices, "cpu")) {
+        return cpu_backend_open(evaluator, culling == CULLING_OFF);
+    }
+    struct backend *backend = gl_backend_open(devices, evaluator, err);
+    if (!backend && err->code == ERROR_RENDER_FAILED && all_among(devices, "auto all cpu")) {
+        // The drivers that were asked cannot be unloaded, so the worker starts again without them.
+        arguments[1] = "cpu";
+        execv(arguments[0], arguments);
+        error_set(err, ERROR_INTERNAL, "cannot start %s: %s", arguments[0], strerror(errno));
+    }
+    return backend;
+}
+
+static void list_devices(void)
+{
+    struct error err;
+    puts("cpu: Lenscast's own renderer");
+    fflush(stdout);
+    if (!device_print_all(&err)) {
+        complain(err.message);
+    }
+}
+
 int main(int count, char **arguments)
 {
     struct error err;
     signal(SIGXFSZ, SIG_IGN); // The driver does without its cache of shaders then.
     if (count == 2 && strcmp(arguments[1], "list") == 0) {
-        return device_print_all(&err) ? EXIT_SUCCESS : complain(err.message);
+        list_devices();
+        return EXIT_SUCCESS;
     }
     int culling = count == 4 ? words_find(CULLING_NAMES, arguments[2]) : -1;
     if (culling < 0) {
@@ -120,9 +159,7 @@ int main(int count, char **arguments)
     }
     struct evaluator evaluator;
     evaluator_init(&evaluator, worlds);
-    struct backend *backend = strcmp(arguments[1], "cpu") == 0
-                                  ? cpu_backend_open(&evaluator, culling == CULLING_OFF)
-                                  : gl_backend_open(arguments[1], &evaluator, &err);
+    struct backend *backend = open_backend(arguments, culling, &evaluator, &err);
     if (!backend) {
         return complain(err.message);
     }

@@ -278,5 +278,8 @@ def test_doctor_names_the_renderer_and_renders(server):
 
 
 def test_doctor_says_what_to_install(tmp_path):
-    done = run_command("doctor", env={**os.environ, "__EGL_VENDOR_LIBRARY_DIRS": str(tmp_path)})
+    no_drivers = {**os.environ, "__EGL_VENDOR_LIBRARY_DIRS": str(tmp_path)}
+    done = run_command("doctor", env=no_drivers)
+    assert done.returncode == 0 and "No GPU" in done.stdout and "apt install" in done.stdout
+    done = run_command("doctor", "--device", "0", env=no_drivers)
     assert done.returncode == 1 and "apt install" in done.stdout

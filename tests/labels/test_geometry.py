@@ -100,7 +100,7 @@ def test_the_depth_test_holds_from_centimetres_to_kilometres(world):
 
 def test_depth_is_right_without_clip_control(launch, monkeypatch):
     monkeypatch.setenv("MESA_EXTENSION_OVERRIDE", "-GL_EXT_clip_control")
-    world = launch(device="cpu").world()
+    world = launch(device="cpu-as-gpu").world()
     for seed in range(3):
         check_random_views(world, seed)
     check_huge_plane(world)

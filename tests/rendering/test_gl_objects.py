@@ -9,14 +9,14 @@ def gl_objects(client):
 
 
 def test_the_count_follows_a_model_in_and_out(launch):
-    client = launch(model_cache_mb=0)
+    client = launch(device="cpu-as-gpu", model_cache_mb=0)
     assert eventually(lambda: gl_objects(client)) > 0
     counts = []
     for seed in range(3):
         with lenscast.connect(*client.address) as session:
             world = session.world()
             world.spawn("thing", mesh=bulky_mesh(seed, 10), position=(0, 0, 1))
-            world.capture(TINY)
+            world.capture([TINY, TINY])  # Each of the two frames in flight has its buffers.
             counts.append(gl_objects(client))
         eventually(lambda: gl_objects(client) == counts[0] - 2)  # Its vertices and its indices.
     assert len(set(counts)) == 1

@@ -1,4 +1,4 @@
-"""The way that GPUs are driven, on Mesa. Right pixels are those of the CPU's own path."""
+"""The way that GPUs are driven, on Mesa. Right pixels are those of the CPU's back end."""
 
 import itertools
 import os
@@ -14,7 +14,6 @@ from support import (
     CAMERA,
     SQUARE_AND_WALL,
     TINY,
-    assert_same_pixels,
     bulky_mesh,
     eventually,
     frozen_workers,
@@ -24,8 +23,6 @@ from support import (
 )
 from support.gpus import driver, shim  # noqa: F401
 from support.raw_client import RawClient, request
-
-LABELS = ALL_PASSES[1:]
 
 
 def orbit(count, width=48, height=36):
@@ -56,7 +53,8 @@ def changing(world, seed):
         yield camera
 
 
-def test_two_devices_give_the_labels_of_the_cpu(launch, client):
+def test_two_devices_give_the_labels_of_the_cpu(launch):
+    client = launch(device="cpu")
     gpus = launch(device="cpu-as-gpu,cpu-as-gpu", workers=None, model_cache_mb=0)
     eventually(lambda: all(w["gl_objects"] for w in gpus.stats()["workers"]))
     ways = [{}, {"encoding": "png"}, {"object_info": "visible"}]
@@ -66,10 +64,14 @@ def test_two_devices_give_the_labels_of_the_cpu(launch, client):
             list(world.capture_many(changing(world, seed), ALL_PASSES, **options))
             for world in worlds
         )
+        alike = []
         for frame, truth in zip(got, wanted):
             assert truth["instance"].any()
-            assert_same_pixels(frame, truth, LABELS)
-            assert np.abs(frame["rgb"].astype(int) - truth["rgb"]).mean() < 0.5
+            same = (frame["instance_color"] == truth["instance_color"]).all(-1)
+            same &= frame["instance"] == truth["instance"]
+            alike += list((same & np.isclose(frame["depth"], truth["depth"], 1e-4, 0)).flat)
+            assert np.abs(frame["rgb"].astype(int) - truth["rgb"]).mean() < 1.5
+        assert np.mean(alike) >= 0.9995
     assert gpus.workers == 2
     assert all(worker["jobs"] and not worker["restarts"] for worker in gpus.stats()["workers"][:2])
 

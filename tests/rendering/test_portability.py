@@ -55,7 +55,7 @@ def test_another_rasteriser_draws_the_same_and_says_that_it_has_no_msaa(
     client, launch, monkeypatch
 ):
     monkeypatch.setenv("GALLIUM_DRIVER", "softpipe")
-    other = launch(device="cpu")
+    other = launch(device="cpu-as-gpu")
     assert other.device["name"] == "softpipe"
     world = lit_ball(other)
     frame, wanted = world.capture(ABOVE), lit_ball(client).capture(ABOVE)
@@ -116,7 +116,7 @@ def test_every_effect_keeps_to_the_specification(driver, tmp_path, monkeypatch):
 
 @pytest.mark.once  # A sanitizer holds on to what is freed.
 def test_the_images_of_a_multisampled_picture_are_freed(launch):
-    client = launch(device="cpu")
+    client = launch(device="cpu-as-gpu")
     world, status = client.world(), Path(f"/proc/{worker_pids(client)[0]}/status")
 
     def megabytes_after(cameras, **options):

@@ -30,13 +30,10 @@ def restarts(client):
     return sum(worker["restarts"] for worker in client.stats()["workers"])
 
 
-@pytest.mark.parametrize(
-    ("device", "faults"),
-    [("cpu", ["buffer", "reset"]), ("cpu-as-gpu", ["texture", "target", "reset", "map", "spoil"])],
-)
-def test_one_fault_of_the_driver_costs_no_frame(driver, world, tmp_path, device, faults):  # noqa: F811
-    client = driver.launch(device=device, workers=1, log_level="error")
-    for count, fault in enumerate(faults, 1):
+def test_one_fault_of_the_driver_costs_no_frame(driver, launch, tmp_path):  # noqa: F811
+    client = driver.launch(device="cpu-as-gpu", workers=1, log_level="error")
+    world = launch(device="cpu-as-gpu").world()
+    for count, fault in enumerate(["buffer", "texture", "target", "reset", "map", "spoil"], 1):
         # New models and sizes, so that everything has to be allocated.
         (tmp_path / fault).mkdir()
         model = write_halves(tmp_path / fault)

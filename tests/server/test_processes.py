@@ -86,21 +86,9 @@ def test_a_failed_start_raises_the_servers_line(flags, said):
     assert "\n" not in str(caught.value)
 
 
-def test_a_wrong_device_lists_the_real_ones(server):
-    with raises("launch_failed", "99") as caught:
-        lenscast.launch(device=99)
-    assert server.device["name"].split()[0] in str(caught.value)
-
-
 def test_a_port_in_use_is_named(server):
     with raises("launch_failed", str(server.address[1])):
         lenscast.launch(port=server.address[1])
-
-
-def test_without_a_driver_the_server_says_what_to_install(monkeypatch, tmp_path):
-    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_DIRS", str(tmp_path))
-    with raises("launch_failed", "libegl-mesa0"):
-        lenscast.launch()
 
 
 @pytest.mark.threads

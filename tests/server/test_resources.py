@@ -111,7 +111,7 @@ def test_a_server_works_within_the_limit_on_file_size(limited, launch, tmp_path,
 def test_a_limit_that_leaves_no_room_to_start_is_named(limited, flag, megabytes):
     limited(flag, megabytes)
     with raises("launch_failed", f"ulimit {flag}"):
-        lenscast.launch(workers=1, device="cpu")
+        lenscast.launch(workers=1, device="cpu-as-gpu" if megabytes == 400 else "cpu")
 
 
 def test_a_server_works_within_the_limit_on_addresses(limited, launch):

@@ -13,7 +13,7 @@ class Driver:
 
     def launch(self, gpus="", **flags):
         (self.folder / "gpus").write_text(gpus)
-        return self._launch(**{"workers": None, **flags})
+        return self._launch(**{"device": "auto", "workers": None, **flags})
 
     def fail(self, fault, when="once"):
         """Returns the file that says so. It goes when the one failure has happened."""

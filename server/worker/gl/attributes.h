@@ -23,8 +23,8 @@ struct vertex_extras {
 
 // Nine rows of four floats, then two words.
 struct instance_attributes {
-    float clip[3][4];           // The rows for x, y and w, for positions from `origin`.
-    float normal_columns[3][4]; // Their fourth numbers are the emissive colour.
+    float clip[3][4];    // The rows for x, y and w, for positions from `origin`.
+    float normals[3][4]; // The rows that turn them. Their fourth numbers are the emissive colour.
     float origin[3], stretch;
     float color[4];
     float roughness, metalness, repeat[2];

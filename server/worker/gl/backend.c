@@ -121,20 +121,19 @@ struct backend *gl_backend_open(const char *devices, struct evaluator *evaluator
         free(gl);
         return NULL;
     }
-    gl->backend =
-        (struct backend){.info = &device->info,
-                         .most_deferred_pixels = device->info.as_gpu ? READBACK_PIXELS : 0,
-                         .begin_job = begin_job,
-                         .draw = draw,
-                         .load = load,
-                         .check = check,
-                         .end_job = end_job,
-                         .wait = wait_for,
-                         .collect = collect,
-                         .is_sound = is_sound,
-                         .count = count,
-                         .release = release,
-                         .close = close_renderer};
+    gl->backend = (struct backend){.info = &device->info,
+                                   .most_deferred_pixels = READBACK_PIXELS,
+                                   .begin_job = begin_job,
+                                   .draw = draw,
+                                   .load = load,
+                                   .check = check,
+                                   .end_job = end_job,
+                                   .wait = wait_for,
+                                   .collect = collect,
+                                   .is_sound = is_sound,
+                                   .count = count,
+                                   .release = release,
+                                   .close = close_renderer};
     gl->evaluator = evaluator;
     gl->readback.device = device;
     gl->programs.clip_control = device->clip_control;

@@ -3,6 +3,7 @@
 #include "worker/gl/materials.h"
 #include "worker/gl/mesh_buffers.h"
 #include "worker/plan/coplanar.h"
+#include "worker/plan/uniforms.h"
 
 enum { UNIFORM_NEAR = 0, UNIFORM_LENS = 18, NEAREST_UNIT = 5 };
 
@@ -56,18 +57,11 @@ static struct instance_attributes describe_instance(const struct draw_item *item
         instance.clip[1][column] = (float)((2 * v.y + w) / camera->height - w);
         instance.clip[2][column] = (float)v.z;
     }
-    struct affine normals = affine_for_normals(&item->to_camera);
-    double largest = 1e-300;
-    for (int i = 0; i < 9; i++) {
-        largest = MAX(largest, fabs(normals.m[i % 3][i / 3]));
-    }
-    for (int i = 0; i < 9; i++) {
-        instance.normal_columns[i / 3][i % 3] = (float)(normals.m[i % 3][i / 3] / largest);
-    }
+    uniforms_for_normals(item, instance.normals);
     memcpy(instance.color, material->color, sizeof instance.color);
     memcpy(instance.repeat, material->repeat, sizeof instance.repeat);
     for (int i = 0; i < 3; i++) {
-        instance.normal_columns[i][3] = material->emissive[i];
+        instance.normals[i][3] = material->emissive[i];
     }
     return instance;
 }

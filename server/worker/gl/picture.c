@@ -70,8 +70,7 @@ static enum role draw_instant(const struct screen *screen, const struct view *vi
                                           .bounds = view->bounds});
 
     // No sample of a multisampled image is at the pixel's centre, so labels never come from one.
-    bool labels =
-        *sink && !view->proxies && !multisampled && !list->any_blended && !list->any_unlabelled;
+    bool labels = *sink && !view->proxies && !multisampled && draw_list_serves_labels(list);
     *sink = labels ? NULL : *sink;
     bool hdr = multisampled || nearby || quality->blur.on || quality->bloom.on ||
                list->any_blended || view->color.linear;

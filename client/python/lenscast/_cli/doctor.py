@@ -17,12 +17,12 @@ from .._session.launch import launch
 from .common import device_option, print_table
 
 _ADVICE = """
-Rendering needs EGL and OpenGL ES 3.1, but no display.
+Rendering on a GPU needs EGL and OpenGL ES 3.1, but no display.
   Any Debian or Ubuntu machine:  apt install libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri
   An NVIDIA GPU:                 the driver's EGL library (libegl-nvidia0 or libnvidia-gl-VERSION);
                                  in a container, NVIDIA_DRIVER_CAPABILITIES=graphics,compute
-  An Intel or AMD GPU:           access to /dev/dri, as a member of the group `render`
-To render without the GPU, use --device cpu."""
+  An Intel or AMD GPU:           access to /dev/dri, as a member of the group `render`"""
+_FALLBACK = "The device `cpu` needs none of these: use --device cpu."
 
 
 @click.command()
@@ -34,23 +34,26 @@ def doctor(device: str | None) -> None:
     server = find_server()
     click.echo(f"Server {server}\n\nDevices")
     listing = subprocess.run([server, "--list-devices"], capture_output=True, text=True)
-    for line in (listing.stdout if listing.returncode == 0 else listing.stderr).splitlines():
+    for line in (listing.stdout + listing.stderr).splitlines():
         click.echo(f"  {line}")
     click.echo()
     try:
-        _render_test_card(device)
+        on_gpu = _render_test_card(device)
     except Error as error:
-        click.echo(f"The test render failed: {error}\n{_ADVICE}")
+        click.echo(f"The test render failed: {error}\n{_ADVICE}\n{_FALLBACK}")
         sys.exit(1)
+    if device in (None, "auto", "all") and not on_gpu:
+        click.echo(f"\nNo GPU was found, so the CPU renders.{_ADVICE}")
 
 
-def _render_test_card(device: str | None) -> None:
+def _render_test_card(device: str | None) -> bool:
+    """Return whether a GPU drew it."""
     with launch(device=device) as client:
         kind = "software, on the CPU" if client.device["software"] else "GPU"
         print_table(
             [
                 ("Renderer", f"{client.device['name']} ({kind})"),
-                ("Driver", client.device["version"]),
+                ("Version", client.device["version"]),
                 ("Workers", client.workers),
             ]
         )
@@ -66,5 +69,6 @@ def _render_test_card(device: str | None) -> None:
         "colour": np.allclose(frame["rgb"][card], (255, 153, 51), rtol=0, atol=1),
     }
     if wrong := [name for name, right in checks.items() if not right]:
-        raise RenderFailedError(f"this driver got the test card's {' and '.join(wrong)} wrong")
+        raise RenderFailedError(f"this device got the test card's {' and '.join(wrong)} wrong")
     click.echo("\nThe test render is exact in colour, depth and mask.")
+    return not client.device["software"]

@@ -81,7 +81,7 @@ static void describe(struct device *device)
     snprintf(info->version, sizeof info->version, "%s", (const char *)glGetString(GL_VERSION));
     info->software = strstr(info->name, "llvmpipe") || strstr(info->name, "softpipe") ||
                      strstr(info->name, "SwiftShader");
-    info->as_gpu = !info->software;
+    info->as_gpu = true;
     GLint viewport[2];
     glGetIntegerv(GL_MAX_VIEWPORT_DIMS, viewport);
     glGetIntegerv(GL_MAX_RENDERBUFFER_SIZE, &info->longest_side);

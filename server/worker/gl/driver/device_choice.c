@@ -11,6 +11,7 @@
 #define MESA_ADVICE "on Debian or Ubuntu run: apt install libegl-mesa0 libgl1-mesa-dri"
 
 #define CPU_AS_GPU "cpu-as-gpu"
+#define ONE_KIND "the devices must be of one kind, or a frame would depend on which drew it: "
 
 enum { MOST_DEVICES = MOST_CHOSEN_DEVICES, SURFACELESS = -1 };
 
@@ -88,10 +89,10 @@ static int list(const struct candidates *candidates, const char *joint, char *te
         const struct candidate *candidate = &candidates->items[i];
         struct device device;
         bool works = try_candidate(&device, candidate);
-        char number[16] = "cpu", alias[32] = "";
+        char number[16] = CPU_AS_GPU, alias[32] = "";
         if (candidate->index != SURFACELESS) {
             snprintf(number, sizeof number, "%d", candidate->index);
-            snprintf(alias, sizeof alias, "%s", candidate->software ? " (cpu)" : "");
+            snprintf(alias, sizeof alias, "%s", candidate->software ? " (" CPU_AS_GPU ")" : "");
         }
         if (candidate->cuda >= 0) {
             snprintf(alias, sizeof alias, " (cuda:%d)", candidate->cuda);
@@ -117,26 +118,21 @@ static bool is_chosen(const struct candidate *candidate, const char *choice)
     snprintf(cuda, sizeof cuda, "cuda:%d", candidate->cuda);
     return (candidate->index >= 0 && strcmp(choice, index) == 0) ||
            (candidate->cuda >= 0 && strcmp(choice, cuda) == 0) ||
-           (candidate->software && strcmp(choice, "cpu") == 0);
+           (candidate->software && strcmp(choice, CPU_AS_GPU) == 0);
 }
 
 static bool open_first(struct device *device, const struct candidates *candidates,
                        const char *choice)
 {
-    const struct candidate *end = candidates->items + candidates->count;
-    bool automatic = strcmp(choice, "auto") == 0, posing = strcmp(choice, CPU_AS_GPU) == 0;
-    for (const struct candidate *each = candidates->items; automatic && each < end; each++) {
+    bool automatic = strcmp(choice, "auto") == 0;
+    for (int i = 0; i < candidates->count; i++) {
+        const struct candidate *each = &candidates->items[i];
         // Mesa may answer for a GPU that it cannot drive with its software renderer.
-        if (!each->software && try_candidate(device, each) && !device->info.software) {
+        if ((automatic ? !each->software : is_chosen(each, choice)) &&
+            try_candidate(device, each) && !(automatic && device->info.software)) {
             return true;
         }
         device_close(device);
-    }
-    for (const struct candidate *each = candidates->items; each < end; each++) {
-        if (is_chosen(each, automatic || posing ? "cpu" : choice) && try_candidate(device, each)) {
-            device->info.as_gpu |= posing;
-            return true;
-        }
     }
     return false;
 }
@@ -147,12 +143,18 @@ static bool open_one(struct device *device, const struct candidates *candidates,
     if (open_first(device, candidates, choice)) {
         return true;
     }
+    if (strcmp(choice, "auto") == 0) { // Listing them would load the software driver for nothing.
+        return error_fail(err, ERROR_RENDER_FAILED, "no GPU works");
+    }
+    if (strcmp(choice, "cpu") == 0) {
+        return error_fail(err, ERROR_INVALID_ARGUMENT, ONE_KIND "'cpu' goes with no other");
+    }
     char devices[640];
     if (list(candidates, "; ", devices, sizeof devices) == 0) {
         return fail_for_lack_of_drivers(err);
     }
-    return error_fail(err, ERROR_RENDER_FAILED, "no working device '%.40s'; the devices are %s",
-                      choice, devices);
+    return error_fail(err, ERROR_RENDER_FAILED,
+                      "no working device '%.40s'; the devices are cpu; %s", choice, devices);
 }
 
 static void add_choice(struct device_info *chosen, const struct device_info *device)
@@ -161,8 +163,8 @@ static void add_choice(struct device_info *chosen, const struct device_info *dev
         *chosen = *device;
     }
     char *word = chosen->choices[chosen->count++];
-    if (device->software && (device->as_gpu || device->index == SURFACELESS)) {
-        snprintf(word, sizeof *chosen->choices, "%s", device->as_gpu ? CPU_AS_GPU : "cpu");
+    if (device->index == SURFACELESS) {
+        snprintf(word, sizeof *chosen->choices, CPU_AS_GPU);
     } else {
         snprintf(word, sizeof *chosen->choices, "%d", device->index);
     }
@@ -176,7 +178,7 @@ static bool choose_all(struct device *device, const struct candidates *candidate
         return false;
     }
     add_choice(chosen, &device->info);
-    for (int i = chosen->index + 1; !chosen->software && i < candidates->count; i++) {
+    for (int i = chosen->index + 1; i < candidates->count; i++) {
         if (!candidates->items[i].software) {
             device_close(device);
             if (try_candidate(device, &candidates->items[i]) &&
@@ -188,30 +190,35 @@ static bool choose_all(struct device *device, const struct candidates *candidate
     return true;
 }
 
+struct device_choice device_next_choice(const char **choices)
+{
+    struct device_choice choice;
+    const char *start = *choices + strspn(*choices, " "), *comma = strchr(start, ',');
+    snprintf(choice.text, sizeof choice.text, "%.*s", (int)strcspn(start, ","), start);
+    *choices = comma ? comma + 1 : NULL;
+    return choice;
+}
+
 static bool choose_listed(struct device *device, const struct candidates *candidates,
                           const char *choices, struct device_info *chosen, struct error *err)
 {
     do {
-        char choice[48];
-        choices += strspn(choices, " ");
-        snprintf(choice, sizeof choice, "%.*s", (int)strcspn(choices, ","), choices);
-        choices += strcspn(choices, ",");
+        struct device_choice choice = device_next_choice(&choices);
         device_close(device);
         if (chosen->count == MOST_CHOSEN_DEVICES) {
             return error_fail(err, ERROR_LIMIT_EXCEEDED, "--device lists more than %d devices",
                               MOST_CHOSEN_DEVICES);
         }
-        if (!open_one(device, candidates, choice, err)) {
+        if (!open_one(device, candidates, choice.text, err)) {
             return false;
         }
         if (chosen->count > 0 && !devices_are_alike(chosen, &device->info)) {
             return error_fail(err, ERROR_INVALID_ARGUMENT,
-                              "the devices must be of one kind, or a frame would depend on which "
-                              "drew it: '%s' (%s) differs from the first (%s)",
-                              choice, device->info.name, chosen->name);
+                              ONE_KIND "'%s' (%s) differs from the first (%s)", choice.text,
+                              device->info.name, chosen->name);
         }
         add_choice(chosen, &device->info);
-    } while (*choices++);
+    } while (choices);
     return true;
 }
 

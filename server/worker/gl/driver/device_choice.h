@@ -2,9 +2,16 @@
 #pragma once
 #include "worker/gl/driver/device.h"
 
-// `choices` is all, or a list with commas of auto, cpu, cpu-as-gpu, indices and cuda:N. Checks that
-// they all work and are of one kind, and opens the first.
+struct device_choice {
+    char text[48];
+};
+
+// Takes the first of a list with commas. The list becomes NULL after its last.
+struct device_choice device_next_choice(const char **choices);
+
+// `choices` is all, or a list with commas of auto, cpu-as-gpu, indices and cuda:N. Checks that they
+// all work and are of one kind, and opens the first. Here auto and all take only GPUs.
 bool device_choose(struct device *device, const char *choices, struct error *err);
 
-// A line for each device, on standard output.
+// A line for each device, on standard output. False if none of them works.
 bool device_print_all(struct error *err);
