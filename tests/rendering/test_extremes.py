@@ -102,14 +102,14 @@ def test_a_lamp_casts_shadows_at_the_scale_of_millimetres(world):
 
 
 def test_the_memory_of_effects_is_bounded(launch):
-    client = launch()
+    client = launch(memory_mb=4096)
     world = client.world()
     world.configure(lights=[{"type": "point", "position": (0, i, 1)} for i in range(4)])
     world.capture(TINY, quality={"shadows": True, "shadow_size": 4096})  # 1.5 GB as asked.
     with open(f"/proc/{client.stats()['workers'][0]['pid']}/status") as status:
         peak_kb = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
     assert peak_kb < 1_000_000
-    with raises("limit_exceeded", "effects"):
+    with raises("limit_exceeded", "effects.*--memory-mb"):
         world.capture(Camera(8000, 8000), "rgb", quality="high")
 
 

@@ -58,9 +58,24 @@ struct fixed_tiers capture_fixed_tiers(const struct quality_change *world,
     return (struct fixed_tiers){.request = fixed_tier(request), .world = fixed_tier(world)};
 }
 
+// Effects take a worker about this many bytes for each pixel. Up to this many pixels are always
+// drawn, and more only if that is within the limit on memory.
+enum { EFFECT_PIXEL_BYTES = 100, ALWAYS_DRAWN_PIXELS = 1 << 24 };
+
 static bool check_size(const struct capture_params *params, size_t view, struct error *err)
 {
     const struct camera *camera = &params->cameras[view].camera;
+    const struct ledger *memory = &params->session->service->memory;
+    struct quality quality = quality_of(params, view);
+    size_t pixels = (size_t)camera->width * (size_t)camera->height;
+    if ((params->format.passes & PASSES_PICTURE) && quality_cost(&quality) > 1 &&
+        pixels > MAX(memory->limit / EFFECT_PIXEL_BYTES, (size_t)ALWAYS_DRAWN_PIXELS)) {
+        return error_fail(err, ERROR_LIMIT_EXCEEDED,
+                          "with these effects a %dx%d picture takes about %zu MB to draw, and the "
+                          "limit is %zu MB (%s)",
+                          camera->width, camera->height, pixels * EFFECT_PIXEL_BYTES >> 20,
+                          memory->limit >> 20, memory->flag);
+    }
     int longest = params->session->service->scheduler.pool.device.longest_side;
     return MAX(camera->width, camera->height) <= longest ||
            error_fail(err, ERROR_LIMIT_EXCEEDED,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { CLUSTER_BYTES = 2 }; // For each triangle; see raster/clusters.c.
+
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3])
 {
     double half[3];
@@ -55,6 +57,7 @@ size_t mesh_bytes(const struct mesh *mesh, bool with_copies)
                                                                     mesh->owned + vertex_floats);
     size_t bytes = sizeof *mesh + vertex_floats * sizeof(float) + mesh_tree_bytes(&mesh->tree) +
                    (own_triangles ? shape->triangle_count * sizeof(uint32_t[3]) : 0) +
+                   (mesh->clusters ? shape->triangle_count * CLUSTER_BYTES : 0) +
                    (with_copies && mesh->uploaded ? mesh->uploaded->bytes : 0);
     for (int i = 0; i < MESH_LEVELS; i++) {
         bytes += mesh->levels[i] && mesh->levels[i] != mesh
