@@ -154,9 +154,15 @@ def test_a_full_disk_costs_only_the_files_that_were_asked_for(tmp_path):
 
 def test_what_workers_keep_is_counted_and_makes_way_for_models(launch):
     client, triangles = launch(workers=1, memory_mb=64), 200_000
-    world, lidar = client.world(), lenscast.Camera(8, 2, lens="lidar", elevations_deg=[-1, 1])
-    world.spawn("heap", mesh=bulky_mesh(0, triangles))
-    first = world.capture(lidar, "distance")["distance"]
+    world = client.world()
+    world.spawn(
+        "heap", mesh=bulky_mesh(0, triangles), position=(0, 0, 2), keypoints={"a": [0.5] * 3}
+    )
+
+    def capture():  # A ray tells whether the keypoint is covered.
+        return world.capture(lenscast.Camera(16, 16), "depth", object_info="visible")["depth"]
+
+    first = capture()
     stats = client.stats()
     assert first.any() and stats["worker_memory_mb"] == stats["workers"][0]["memory_mb"]
     assert 4 * triangles < stats["worker_memory_mb"] * MB < 40 * triangles
@@ -167,4 +173,4 @@ def test_what_workers_keep_is_counted_and_makes_way_for_models(launch):
             filler.spawn(f"{seed}", mesh=bulky_mesh(seed, 10_000))
     for _ in range(2):
         eventually(lambda: (now := client.stats())["memory_mb"] + now["worker_memory_mb"] <= 64)
-        assert np.array_equal(world.capture(lidar, "distance")["distance"], first)
+        assert np.array_equal(capture(), first)
