@@ -170,7 +170,14 @@ def gl():
     """The tests of pixels again, on the back end for GPUs."""
     if build_strictly():
         folders = [f"tests/{name}" for name in DRAWING]
-        python_tests("gl", gather_programs("werror"), *folders, "--device=cpu-as-gpu")
+        python_tests(
+            "gl",
+            gather_programs("werror"),
+            *folders,
+            "--device=cpu-as-gpu",
+            "-m",
+            "not own_devices",
+        )
 
 
 def tidy():

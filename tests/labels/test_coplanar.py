@@ -11,6 +11,7 @@ from oracle.raycast import CUBE, assert_agrees, random_rotation, rigid
 from support import FLAT_LIGHT, lumpy_ball
 from support.stage import Card, y_up
 
+pytestmark = pytest.mark.own_devices
 RED, BLUE, GREEN = (1, 0, 0), (0, 0, 1), (0, 1, 0)
 MSAA = {"antialias": "msaa"}
 each_kind_of_lens = each_lens("plain", "barrel", "orthographic")
