@@ -4,6 +4,9 @@
 // For each pixel: the depth in metres, the face, its normal, and its tolerance and rounding.
 layout(binding = 5) uniform highp usampler2D u_nearest;
 #endif
+#if BLENDED
+layout(binding = 10) uniform highp usampler2D u_winners; // The rank of the solid that is shown.
+#endif
 
 #if NEAREST || TIES
 const float MICRO = 1e-6; // The unit in which those last two fit half floats.
@@ -57,8 +60,14 @@ bool is_hidden(float depth, uvec4 nearest)
     float gap = (depth - uintBitsToFloat(nearest.x)) *
                 max(abs(dot(normal, sight)), abs(dot(v_plane.xyz, sight)));
     bool parallel = length(cross(normal, v_plane.xyz)) < COPLANAR_SINE;
-    bool behind = gap > max(parallel ? min(v_leeway.x, leeway.x) : 0.0,
-                            (plane_rounding(depth) + leeway.y) * depth);
+    float reach = max(parallel ? min(v_leeway.x, leeway.x) : 0.0,
+                      (plane_rounding(depth) + leeway.y) * depth);
+    bool behind = gap > reach;
+#if BLENDED
+    if (abs(gap) <= reach) {
+        return texelFetch(u_winners, ivec2(gl_FragCoord.xy), 0).x > v_label.x;
+    }
+#endif
 #if MULTISAMPLED
     // The nearest face may cover the centre alone, so the depth test has the say wherever it can.
     float pixel = u_lens[0].x * u_lens[0].w * (ORTHOGRAPHIC == 1 ? 1.0 : depth);

@@ -135,6 +135,37 @@ def test_a_crowd_of_flush_boxes_and_tiles_is_layered_by_id(world, lens):
 
 
 @each_kind_of_lens
+@pytest.mark.parametrize("order", [("first", "glass", "later"), ("first", "later", "glass")])
+def test_glass_that_is_flush_with_solids_is_seen_only_if_it_is_the_last(world, lens, order):
+    looks = {
+        "first": {"size": (2.5, 2.5), "color": GREEN, "rpy_deg": (0, 0, 10)},
+        "glass": {"size": (2, 2), "color": BLUE, "opacity": 0.7},
+        "later": {"size": (5, 5), "color": RED},
+    }
+    for name in order:
+        world.spawn(name, shape="plane", **looks[name])
+    shown = (True, False, order[-1] == "glass")  # Red, green and blue.
+    for camera in views(np.random.default_rng(10), lens):
+        x, y, _ = on_plane(camera)
+        within = np.maximum(abs(x), abs(y)) < 0.6
+        frame = world.capture(camera, ["rgb", "instance"])
+        assert within.sum() > 50 and frame.mask(order[-1])[within].all()
+        for rgb in (frame["rgb"], world.capture(camera, "rgb", quality=MSAA)["rgb"]):
+            assert ((rgb[within] > 0) == shown).all()
+
+    # In a mirror it is the tracer that labels them.
+    world.spawn(
+        "mirror", shape="plane", size=(9, 9), position=(0, 0, 2), rpy_deg=(180, 0, 0), surface={}
+    )
+    camera = camera_with(lens, pose=Camera(eye=(0.3, -1, 1), target=(0, 0, 4)).pose)
+    frame = world.capture(camera, ["rgb", "seen_instance"])
+    column, row = np.round(camera.project([(0, 0, 4)])[0]).astype(int)
+    around = np.s_[row - 2 : row + 3, column - 2 : column + 3]
+    assert (frame["seen_instance"][around] == world.objects()[order[-1]].id).all()
+    assert ((frame["rgb"][around] > 0) == shown).all()
+
+
+@each_kind_of_lens
 def test_a_morphed_face_ties_where_it_has_moved_to(world, tmp_path, lens):
     card = Card()
     shift = [(0, 0, 0.2), (0, 0, 0.8), (0, 0, 0.8), (0, 0, 0.2)]

@@ -5,7 +5,7 @@
 #include "worker/plan/coplanar.h"
 #include "worker/plan/uniforms.h"
 
-enum { UNIFORM_NEAR = 0, UNIFORM_LENS = 18, NEAREST_UNIT = 5 };
+enum { UNIFORM_NEAR = 0, UNIFORM_LENS = 18, NEAREST_UNIT = 5, WINNERS_UNIT = 10 };
 
 struct draw_call {
     enum {
@@ -184,7 +184,8 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
         gl->uploads += !item->mesh->owned;
     }
     struct instance_attributes instance = describe_instance(item, camera);
-    instance.label = place + 1;
+    // No labels are read from a list with blended items, which use them to settle their ties.
+    instance.label = gl->plan.list.any_blended ? gl->plan.batches.ranks.items[place] : place + 1;
     ARRAY_PUSH(gl->instances, instance);
     if (clip_needed(item, camera)) {
         add_clipped(gl, item, camera);
@@ -255,8 +256,8 @@ static void find_nearest(struct gl_renderer *gl, const struct variant *pass)
 // With single samples the shader decides, and the depth test only spares it what is well hidden.
 static void issue_ties(struct gl_renderer *gl, struct variant pass, size_t first, size_t end)
 {
-    bool multisampled = gl->plan.list.params.multisampled;
-    pass.features |= FEATURE_TIES | (multisampled ? FEATURE_MULTISAMPLED : 0);
+    bool multisampled = pass.features & FEATURE_MULTISAMPLED;
+    pass.features |= FEATURE_TIES;
     glPolygonOffset(multisampled ? SLOPE_SLACK : 1, multisampled ? 0 : 1 << 18);
     glEnable(GL_POLYGON_OFFSET_FILL);
     glDepthMask(GL_FALSE);
@@ -265,10 +266,27 @@ static void issue_ties(struct gl_renderer *gl, struct variant pass, size_t first
     glDisable(GL_POLYGON_OFFSET_FILL);
 }
 
+// Blended items are drawn last whatever their order, so they must be told which solid has won.
+static void find_winners(struct gl_renderer *gl, const struct variant *pass)
+{
+    const struct camera *camera = gl->plan.list.params.camera;
+    struct layout layout = {.width = camera->width,
+                            .height = camera->height,
+                            .roles = {[ATTACH_LABELS] = ROLE_LABELS, [ATTACH_DEPTH] = ROLE_DEPTH}};
+    targets_bind(&gl->targets, &layout);
+    glClearBufferuiv(GL_COLOR, ATTACH_LABELS, (GLuint[4]){0});
+    uint32_t features = FEATURE_LABELS | (pass->features & FEATURE_ORTHOGRAPHIC);
+    issue_ties(gl, (struct variant){.features = features}, 0, gl->solid_calls);
+    targets_read(&gl->targets, WINNERS_UNIT, ROLE_LABELS, camera->width, camera->height);
+}
+
 void draw_solid(struct gl_renderer *gl, const struct layout *layout, const struct variant *pass,
                 const float background[4])
 {
     find_nearest(gl, pass);
+    if (gl->plan.list.any_blended) {
+        find_winners(gl, pass);
+    }
     targets_bind(&gl->targets, layout);
     if (layout->roles[ATTACH_COLOR] != ROLE_NONE) {
         glClearBufferfv(GL_COLOR, ATTACH_COLOR, background);
@@ -282,10 +300,8 @@ void draw_solid(struct gl_renderer *gl, const struct layout *layout, const struc
     // Each sample needs a depth of its own, and a colour for where its face is hidden at the
     // centre.
     if (layout->multisampled) {
-        struct variant plain = *pass;
-        plain.features |= FEATURE_MULTISAMPLED;
         clear_depth(gl->plan.list.params.camera);
-        issue_all(gl, plain, 0, gl->solid_calls);
+        issue_all(gl, *pass, 0, gl->solid_calls);
     }
     issue_ties(gl, *pass, 0, gl->solid_calls);
 }

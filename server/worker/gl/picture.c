@@ -75,6 +75,7 @@ static enum role draw_instant(const struct screen *screen, const struct view *vi
     bool hdr = multisampled || nearby || quality->blur.on || quality->bloom.on ||
                list->any_blended || view->color.linear;
     pass.features |= FEATURE_COLOR | (labels ? FEATURE_LABELS : 0) | (hdr ? FEATURE_HDR : 0) |
+                     (multisampled ? FEATURE_MULTISAMPLED : 0) |
                      (nearby ? FEATURE_AMBIENT_SHARE : 0) |
                      (quality->indirect.on ? FEATURE_ALBEDO : 0);
     pass.tone_mapping = hdr ? TONE_NONE : pass.tone_mapping;

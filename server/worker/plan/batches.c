@@ -6,7 +6,7 @@ enum { GRID_SIDE = 32 };
 
 struct ranked_item {
     struct draw_item *item;
-    uint32_t batch;
+    uint32_t rank, batch;
 };
 
 struct open_batch {
@@ -14,16 +14,34 @@ struct open_batch {
     uint32_t number;              // From 1.
 };
 
+static int compare_for_ties(const void *left, const void *right)
+{
+    const struct ranked_item *a = left, *b = right;
+    return coplanar_order(a->item, b->item);
+}
+
 static int compare_for_drawing(const void *left, const void *right)
 {
     const struct ranked_item *a = left, *b = right;
-    if (a->item->blended || b->item->blended) {
-        double first = vec3_length(a->item->centre), second = vec3_length(b->item->centre);
-        return a->item->blended != b->item->blended ? ORDER_OF(a->item->blended, b->item->blended)
-               : first != second                    ? ORDER_OF(second, first)
-                                                    : item_order(a->item, b->item);
+    double first = vec3_length(a->item->centre), second = vec3_length(b->item->centre);
+    return a->item->blended != b->item->blended  ? ORDER_OF(a->item->blended, b->item->blended)
+           : a->item->blended && first != second ? ORDER_OF(second, first)
+                                                 : ORDER_OF(a->rank, b->rank);
+}
+
+static void rank(struct batches *batches, struct draw_list *list)
+{
+    batches->ranked.count = 0;
+    ARRAY_EACH (list->items, item) {
+        ARRAY_PUSH(batches->ranked, (struct ranked_item){.item = item});
     }
-    return coplanar_order(a->item, b->item);
+    ARRAY_SORT(batches->ranked, compare_for_ties);
+    for (uint32_t i = 0; i < batches->ranked.count; i++) {
+        batches->ranked.items[i].rank = i + 1;
+    }
+    if (list->any_blended) {
+        ARRAY_SORT(batches->ranked, compare_for_drawing);
+    }
 }
 
 static uint32_t state_of(const struct draw_item *item)
@@ -84,11 +102,7 @@ static void join_in_order(struct batches *batches, struct ranked_item *ranked,
 
 void batches_plan(struct batches *batches, struct draw_list *list, const struct camera *camera)
 {
-    batches->ranked.count = 0;
-    ARRAY_EACH (list->items, item) {
-        ARRAY_PUSH(batches->ranked, (struct ranked_item){.item = item});
-    }
-    ARRAY_SORT(batches->ranked, compare_for_drawing);
+    rank(batches, list);
     batches->runs.count = 0;
     ARRAY_RESIZE(batches->latest, 2 * list->items.count);
     memset(batches->latest.items, 0, batches->latest.count * sizeof *batches->latest.items);
@@ -114,8 +128,10 @@ void batches_plan(struct batches *batches, struct draw_list *list, const struct 
         run->count = 0;
     }
     ARRAY_RESIZE(batches->sequence, list->items.count);
+    ARRAY_RESIZE(batches->ranks, list->items.count);
     ARRAY_EACH (batches->ranked, ranked) {
         struct batch *run = &batches->runs.items[ranked->batch - 1];
+        batches->ranks.items[run->first + run->count] = ranked->rank;
         batches->sequence.items[run->first + run->count++] = ranked->item;
     }
 }
@@ -123,6 +139,7 @@ void batches_plan(struct batches *batches, struct draw_list *list, const struct 
 void batches_finish(struct batches *batches)
 {
     free(batches->sequence.items);
+    free(batches->ranks.items);
     free(batches->runs.items);
     free(batches->ranked.items);
     free(batches->latest.items);

@@ -14,6 +14,7 @@ struct open_batch;
 
 struct batches {
     ARRAY(struct draw_item *) sequence;
+    ARRAY(uint32_t) ranks; // Beside it, from 1: each item's place in the order of coplanar.h.
     ARRAY(struct batch) runs;
     size_t solid_runs; // The rest are blended, and go far to near.
 
