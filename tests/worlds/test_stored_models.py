@@ -123,3 +123,13 @@ def test_a_damaged_block_of_an_old_layout_is_refused(server):
     assert raw.call("model.upload", robot, baked={"attachment": 0})["parts"] == 4
     raw.file.close()
     raw.socket.close()
+
+
+def test_the_version_that_is_baked_now_has_a_fixture(world, tmp_path):
+    world.spawn(
+        "robot", model=urdfs.write(tmp_path / "a.urdf", f'<link name="a">{urdfs.BOX}</link>')
+    )
+    world.save(tmp_path / "now.lenscast")
+    (version,) = {block[4] for block in assets_of(tmp_path / "now.lenscast")}
+    fixture = FIXTURES[0].with_name(f"world-1-models-{version}.lenscast")
+    assert {block[4] for block in assets_of(fixture)} == {version}
