@@ -99,7 +99,7 @@ class DeadlineExceededError(Error):
 
 
 class RenderFailedError(Error):
-    """The driver refused the capture, or two workers died on it."""
+    """The driver refused the capture, or three workers died on it."""
 
     code = "render_failed"
 
