@@ -1,4 +1,4 @@
-// A snapshot becomes labels with no back end: this links the frame, the tracer and the labels
+// A snapshot becomes labels with no back end: this links the frame, the rasteriser and the labels
 // alone.
 #include "common/model/shapes.h"
 #include "unit.h"
@@ -37,8 +37,6 @@ struct labels {
     float depth[PIXELS], normal[PIXELS][3];
     uint32_t instance[PIXELS];
     uint16_t semantic[PIXELS];
-    struct visibility_sample samples[PIXELS];
-    double ranges[PIXELS];
 };
 
 // An orthographic camera at the origin looks along +Z.
@@ -55,31 +53,20 @@ static void label(struct evaluator *evaluator, struct labels *labels)
                                  .far = 10,
                                  .lens.kind = LENS_ORTHOGRAPHIC,
                                  .pose = affine_identity};
-    struct tracer tracer = {0};
-    struct label_images images = {.sink.take = resolve_labels_portable,
-                                  .rays.camera = &job.camera,
-                                  .depth = labels->depth,
-                                  .instance = labels->instance,
-                                  .samples = labels->samples,
-                                  .ranges = labels->ranges};
-    struct visibility_buffer visibility = {.camera = &job.camera,
-                                           .rays = images.rays,
-                                           .tracer = &tracer,
-                                           .samples = labels->samples,
-                                           .ranges = labels->ranges};
+    void *passes[PASS_COUNT] = {[PASS_NORMAL] = labels->normal, [PASS_SEMANTIC] = labels->semantic};
+    struct derived_images images = {.labels = {.sink.take = FASTEST(resolve_labels),
+                                               .rays.camera = &job.camera,
+                                               .depth = labels->depth,
+                                               .instance = labels->instance,
+                                               .derive = FASTEST(passes_derive)},
+                                    .passes = passes};
     evaluator_begin_job(evaluator, &job);
-    tracer_set(&tracer, evaluator_frame(evaluator, &arena.snapshot, 0), &job.camera,
-               PURPOSE_LABELS);
     struct rasteriser rasteriser = {0};
     rasteriser_label(&rasteriser, evaluator,
                      &(struct view){.snapshot = &arena.snapshot,
                                     .camera = &job.camera,
-                                    .visibility = &images.sink});
+                                    .visibility = &images.labels.sink});
     rasteriser_release(&rasteriser);
-    void *passes[PASS_COUNT] = {[PASS_NORMAL] = labels->normal, [PASS_SEMANTIC] = labels->semantic};
-    assert_true(passes_fill(&visibility, 1u << PASS_NORMAL | 1u << PASS_SEMANTIC, passes, NULL,
-                            &(struct error){0}));
-    tracer_finish(&tracer);
 }
 
 // The capsule lies along Y at a depth of 3, before a box whose face is at 4.

@@ -2,7 +2,6 @@
 
 #include "worker/labels/flow.h"
 #include "worker/labels/noise.h"
-#include "worker/labels/passes.h"
 #include "worker/layers/layers.h"
 
 static enum pass range_pass(const struct camera *camera)
@@ -137,7 +136,8 @@ static bool describe_scene(struct capture_pipeline *pipeline, const struct job *
 // NULL if it has nothing to fill.
 static const struct visibility_sink *sink_of(const struct label_images *labels)
 {
-    return labels->depth || labels->instance || labels->instance_color || labels->samples
+    return labels->depth || labels->instance || labels->instance_color || labels->samples ||
+                   labels->derive
                ? &labels->sink
                : NULL;
 }
@@ -154,9 +154,9 @@ static bool draw(struct capture_pipeline *pipeline, const struct job *job,
                                   .frames = pipeline->params.frames,
                                   .target_seconds = report->target_seconds,
                                   .err = &report->error};
-    const struct rays *rays = &results->direct.rays;
+    const struct rays *rays = &results->direct.labels.rays;
     const bool labels = backend->any_lens || lens_is_plain(&job->camera);
-    const struct visibility_sink *sinks[] = {sink_of(&results->direct),
+    const struct visibility_sink *sinks[] = {sink_of(&results->direct.labels),
                                              sink_of(&results->by_proxy)};
     uint8_t *rgb = results->images[PASS_RGB];
     if (rgb && rays->directions && !backend->any_lens) {
@@ -190,35 +190,36 @@ static bool derive(struct capture_pipeline *pipeline, const struct job *job,
     const struct camera *camera = &job->camera;
     const struct visibility_buffer *visibility =
         &(struct visibility_buffer){.camera = camera,
-                                    .rays = results->direct.rays,
+                                    .rays = results->direct.labels.rays,
                                     .tracer = &pipeline->tracer,
-                                    .samples = results->direct.samples,
+                                    .samples = results->direct.labels.samples,
                                     .ranges = results->direct.ranges};
     unsigned passes = capture_pipeline_passes(job);
+    if (results->label_overflow) {
+        return error_fail(
+            err, ERROR_LIMIT_EXCEEDED,
+            "a label beyond number 65535 does not fit the 16 bits of 'semantic'; give "
+            "the world a shorter list of 'labels'");
+    }
+    add_noise(job, images, results->direct.facing);
+    if (!(passes & (PASSES_FLOW | PASSES_SEEN)) && job->format.object_info == OBJECTS_NONE) {
+        return true;
+    }
     find_regions(pipeline, job);
-    const struct frame *frame = frame_of(pipeline, job->snapshot, camera);
-    tracer_set(visibility->tracer, frame, camera, PURPOSE_LABELS);
-    float *facing =
-        images[PASS_DEPTH_NOISY]
-            ? memory_zeroed((size_t)camera->width * (size_t)camera->height, sizeof *facing)
-            : NULL;
-    bool ok = passes_fill(visibility, passes, images, facing, err);
-    if (ok && (passes & PASSES_FLOW)) {
+    tracer_set(visibility->tracer, frame_of(pipeline, job->snapshot, camera), camera,
+               PURPOSE_LABELS);
+    if (passes & PASSES_FLOW) {
         const struct frame *other = frame_of(pipeline, job->flow_snapshot, &job->flow_camera);
         tracer_set(&pipeline->flow_tracer, other, &job->flow_camera, PURPOSE_LABELS);
         flow_fill(visibility, &pipeline->flow_tracer, images[PASS_FLOW], images[PASS_FLOW_VISIBLE]);
     }
-    if (ok) {
-        add_noise(job, images, facing);
-    }
-    free(facing);
-    return ok && describe_scene(pipeline, job, visibility, images, &results->truth, err);
+    return describe_scene(pipeline, job, visibility, images, &results->truth, err);
 }
 
 static void aim_labels(const struct capture_pipeline *pipeline, const struct job *job,
                        struct rays rays, struct job_results *results)
 {
-    struct label_images *direct = &results->direct;
+    struct label_images *direct = &results->direct.labels;
     *direct = results->by_proxy =
         (struct label_images){.sink.take = FASTEST(resolve_labels), .rays = rays};
     direct->depth = results->images[PASS_DEPTH];
@@ -228,13 +229,18 @@ static void aim_labels(const struct capture_pipeline *pipeline, const struct job
         results->images[PASS_INSTANCE_COLOR];
 
     size_t pixels = (size_t)job->camera.width * (size_t)job->camera.height;
-    unsigned derived =
-        capture_pipeline_passes(job) & ~(unsigned)(PASSES_RASTERISED | PASSES_PICTURE);
-    if (derived) {
-        direct->samples = memory_resize(NULL, pixels, sizeof *direct->samples);
-    }
-    if (derived & ~(1u << PASS_SEMANTIC | 1u << PASS_PART)) {
-        direct->ranges = memory_resize(NULL, pixels, sizeof *direct->ranges);
+    unsigned passes = capture_pipeline_passes(job);
+    bool follows = passes & (PASSES_FLOW | PASSES_SEEN);
+    struct derived_images *derived = &results->direct;
+    derived->passes = results->images;
+    derived->label_overflow = &results->label_overflow;
+    direct->samples = follows ? memory_resize(NULL, pixels, sizeof *direct->samples) : NULL;
+    derived->ranges = follows ? memory_resize(NULL, pixels, sizeof *derived->ranges) : NULL;
+    derived->facing = pass_is_in(passes, PASS_DEPTH_NOISY)
+                          ? memory_resize(NULL, pixels, sizeof *derived->facing)
+                          : NULL;
+    if ((passes & PASSES_DERIVED) || derived->ranges || derived->facing) {
+        direct->derive = FASTEST(passes_derive);
     }
 }
 
@@ -248,7 +254,8 @@ bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *j
     aim_labels(pipeline, job, rays, results);
     ok = ok && draw(pipeline, job, results, report) &&
          (!output_is_derived(&job->format) || derive(pipeline, job, results, &report->error));
-    free(results->direct.samples);
+    free(results->direct.labels.samples);
+    free(results->direct.facing);
     free(results->direct.ranges);
     return evaluator_end_job(pipeline->params.evaluator, report) && ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "worker/frame/evaluator.h"
 #include "worker/labels/objects.h"
+#include "worker/labels/passes.h"
 #include "worker/raster/rasteriser.h"
 #include "worker/trace/sightlines.h"
 
@@ -25,7 +26,9 @@ struct capture_pipeline {
 struct job_results {
     void *images[PASS_COUNT]; // Room for each of capture_pipeline_passes; otherwise NULL.
     struct object_truth truth;
-    struct label_images direct, by_proxy;
+    struct derived_images direct;
+    struct label_images by_proxy;
+    atomic_bool label_overflow;
 };
 
 // The job's passes, and those that they are made from.

@@ -1,126 +1,225 @@
 #include "worker/labels/passes.h"
 
+#include "worker/labels/surface.h"
+
+enum { KEPT_CARRIERS = 128 };
+
 // What is the same for all pixels of an item.
-struct carriers {
+struct carrier {
     const struct draw_item *item;
-    struct affine normals, to_object;
+    struct affine to_object;
+    float normals[3][4];
+    double per_area; // It brings the normal of any triangle within single precision.
+    int32_t part;
 };
 
-static void put_vector(void *image, size_t pixel, struct vec3 v)
+// What is the same for all pixels of a triangle.
+struct facets {
+    vint primitives;
+    double3 corner[2], gradients[2][2];
+    real3 flat;      // Towards the camera.
+    real3 smooth[3]; // At the first corner, and the steps from there to the others.
+    bool even;       // Those steps are all 0.
+};
+
+struct deriving {
+    struct derived_images images;
+    struct camera camera;
+    const struct visibility_band *band;
+    struct facets facets; // Of the last span.
+    struct carrier carriers[KEPT_CARRIERS];
+};
+
+struct span_values {
+    vint label, part;
+    real3 coords, normal;
+};
+
+static void carry(const struct deriving *deriving, const struct draw_item *item,
+                  struct carrier *carrier)
 {
-    memcpy((float *)image + 3 * pixel, (float[]){(float)v.x, (float)v.y, (float)v.z},
-           3 * sizeof(float));
+    const struct record *record = item->record;
+    struct affine unturn = camera_unturn(&deriving->camera);
+    struct affine pose = camera_relative(&deriving->camera, &unturn, record->pose),
+                  normals = affine_for_normals(&item->to_camera);
+    *carrier = (struct carrier){
+        .item = item,
+        .to_object = affine_inverse(&pose),
+        .per_area = 1 / (item->radius * item->radius),
+        .part = (int32_t)(record->hair_part
+                              ? record->hair_part
+                              : model_piece_of(item->instance->model->model, item->part) + 1)};
+    double size = 1e-300;
+    for (int row = 0; row < 3; row++) {
+        size += vec3_length(affine_row(&normals, row));
+    }
+    for (int row = 0; row < 3; row++) {
+        vec3_store(carrier->normals[row], vec3_scale(affine_row(&normals, row), 1 / size));
+    }
+    if (deriving->images.passes[PASS_SEMANTIC] && record->label > UINT16_MAX) {
+        *deriving->images.label_overflow = true;
+    }
 }
 
-static void carry(const struct camera *camera, const struct draw_item *item,
-                  struct carriers *carriers)
+SIMD_INLINE real3 reversed_where(vint mask, real3 v)
 {
-    if (carriers->item != item) {
-        struct affine unturn = camera_unturn(camera);
-        struct affine pose = camera_relative(camera, &unturn, item->record->pose);
-        *carriers =
-            (struct carriers){item, affine_for_normals(&item->to_camera), affine_inverse(&pose)};
+    return (real3){vturn(v.x, (vfloat)mask), vturn(v.y, (vfloat)mask), vturn(v.z, (vfloat)mask)};
+}
+
+static void measure_facets(const struct camera *camera, const struct carrier *carrier, vint numbers,
+                           struct facets *facets)
+{
+    struct surface_mesh mesh;
+    surface_gather(carrier->item->mesh, numbers, &mesh);
+    vint bent = {0};
+    for (int k = 0; k < 3; k++) {
+        vfloat own[4];
+        vgather4(carrier->item->mesh->shape.normals, 3 * mesh.vertices[k], own);
+        real3 normal = turned_by(carrier->normals, (real3){own[0], own[1], own[2]});
+        if (k > 0) {
+            normal = sub3(normal, facets->smooth[0]);
+            bent |= (normal.x != 0) | (normal.y != 0) | (normal.z != 0);
+        }
+        facets->smooth[k] = add3(normal, splat3(0.0f)); // Steps of 0 then change no zero's sign.
     }
+    facets->even = !vbits(bent);
+    double3 flat[2];
+    vhalf away[2];
+    EACH_HALF(h)
+    {
+        struct surface_triangles triangles = surface_place(carrier->item, mesh.corners, h);
+        surface_gradients(&triangles, facets->gradients[h]);
+        facets->corner[h] = triangles.corner;
+        flat[h] = dscale(triangles.normal, carrier->per_area - (vhalf){0});
+        away[h] = camera_is_orthographic(camera) ? flat[h].z : ddot(flat[h], triangles.corner);
+    }
+    facets->flat = reversed_where(vnarrow(away[0], away[1]) > 0, dnarrowed(flat[0], flat[1]));
 }
 
 // Near a silhouette a smooth normal can turn from the camera; the triangle's own then serves.
-static struct vec3 seen_normal(const struct surface_point *surface, const struct carriers *carriers)
+SIMD_INLINE real3 seen_normal(const struct facets *facets, const double3 point[2], real3 direction)
 {
-    const struct mesh_shape *shape = &surface->item->mesh->shape;
-    struct vec3 normals[3], flat = surface->normal;
-    double barycentrics[3];
-    for (size_t i = 0; i < 3; i++) {
-        size_t vertex = shape->triangles[3 * (size_t)surface->sample.triangle + i];
-        normals[i] = vec3_from_floats(&shape->normals[3 * vertex]);
+    real3 smooth = facets->smooth[0], flat = facets->flat;
+    for (int k = 0; !facets->even && k < 2; k++) {
+        smooth = mad3(facets->smooth[k + 1],
+                      NARROWED(ddot(facets->gradients[h][k], dsub(point[h], facets->corner[h]))),
+                      smooth);
     }
-    surface_barycentrics(surface, barycentrics);
-    struct vec3 smooth = affine_direction(&carriers->normals, mixture(normals, barycentrics));
-    flat = vec3_scale(flat, vec3_dot(flat, surface->ray.direction) > 0 ? -1 : 1);
-    smooth = vec3_scale(smooth, vec3_dot(smooth, flat) < 0 ? -1 : 1);
-    struct vec3 chosen = vec3_dot(smooth, surface->ray.direction) < 0 ? smooth
-                         : vec3_dot(flat, flat) > 0                   ? flat
-                                                    : vec3_scale(surface->ray.direction, -1);
-    return vec3_scale(chosen, 1 / vec3_length(chosen));
+    smooth = reversed_where(dot3(smooth, flat) < 0, smooth);
+    vint faces = (dot3(smooth, direction) < 0) & (dot3(smooth, smooth) > 1e-36f);
+    if (vbits(~faces)) {
+        flat = select3(dot3(flat, flat) > 1e-36f, flat, scale3(direction, -1.0f));
+        smooth = select3(faces, smooth, flat);
+    }
+    return smooth;
 }
 
-static void fill_ids(const struct draw_item *item, size_t pixel, void *const images[PASS_COUNT])
+// Fills the lanes of one item after another, and leaves 0 where nothing is seen.
+SIMD_INLINE struct span_values measure_span(struct deriving *deriving, const uint32_t *primitives,
+                                            const double3 point[2], real3 direction)
 {
-    const struct record *record = item->record;
-    if (images[PASS_SEMANTIC]) {
-        ((uint16_t *)images[PASS_SEMANTIC])[pixel] = (uint16_t)record->label;
-    }
-    if (images[PASS_PART]) {
-        ((uint32_t *)images[PASS_PART])[pixel] =
-            record->hair_part ? record->hair_part
-                              : model_piece_of(item->instance->model->model, item->part) + 1;
-    }
-}
-
-static void fill_geometry(const struct camera *camera, const struct surface_point *surface,
-                          const struct carriers *carriers, size_t pixel,
-                          void *const images[PASS_COUNT], float *facing)
-{
-    if (images[PASS_DISTANCE]) {
-        ((float *)images[PASS_DISTANCE])[pixel] =
-            (float)(surface->range * vec3_length(surface->ray.direction));
-    }
-    if (images[PASS_DISPARITY]) {
-        ((float *)images[PASS_DISPARITY])[pixel] =
-            (float)(camera->fx * camera->baseline / surface->range);
-    }
-    if (images[PASS_OBJECT_COORDS]) {
-        put_vector(images[PASS_OBJECT_COORDS], pixel,
-                   affine_point(&carriers->to_object, surface->point));
-    }
-    if (images[PASS_NORMAL] || facing) {
-        struct vec3 normal = seen_normal(surface, carriers);
-        if (images[PASS_NORMAL]) {
-            put_vector(images[PASS_NORMAL], pixel, normal);
+    const struct visibility_band *band = deriving->band;
+    void *const *passes = deriving->images.passes;
+    struct span_values values = {0};
+    const vint all = viload(primitives);
+    const vint items = vbits(all != all[0]) ? vgather(band->primitive_items, all)
+                                            : visplat((int32_t)band->primitive_items[all[0]]);
+    for (unsigned left = vbits(all != 0); left;) {
+        uint32_t place = band->primitive_items[primitives[__builtin_ctz(left)]];
+        const struct draw_item *item = band->items[place - 1];
+        struct carrier *carrier = &deriving->carriers[place % KEPT_CARRIERS];
+        if (carrier->item != item) {
+            carry(deriving, item, carrier);
         }
-        if (facing) {
-            facing[pixel] = (float)(-vec3_dot(normal, surface->ray.direction) /
-                                    vec3_length(surface->ray.direction));
+        vint own = items == (int32_t)place;
+        left &= ~vbits(own);
+        values.label |= own & (int32_t)item->record->label;
+        values.part |= own & carrier->part;
+        if (passes[PASS_OBJECT_COORDS]) {
+            values.coords = select3(own,
+                                    dnarrowed(dmoved(&carrier->to_object, point[0]),
+                                              dmoved(&carrier->to_object, point[1])),
+                                    values.coords);
+        }
+        if (passes[PASS_NORMAL] || deriving->images.facing) {
+            struct facets *facets = &deriving->facets;
+            if (vbits(own & (all != facets->primitives))) {
+                facets->primitives = all & own;
+                measure_facets(&deriving->camera, carrier,
+                               vgather(band->primitive_triangles, all) & own, facets);
+            }
+            values.normal = select3(own, seen_normal(facets, point, direction), values.normal);
         }
     }
+    return values;
 }
 
-bool passes_fill(const struct visibility_buffer *visibility, unsigned passes,
-                 void *const images[PASS_COUNT], float *facing, struct error *err)
+SIMD_INLINE void derive_span(struct deriving *deriving, const uint32_t *primitives,
+                             const vhalf range[2], const struct surface_row *row, int x)
 {
-    const struct camera *camera = visibility->camera;
-    void *wanted[PASS_COUNT] = {0};
-    size_t pixel = 0, pixels = (size_t)camera->width * (size_t)camera->height;
-    bool any = facing, measured = facing;
+    const struct derived_images *images = &deriving->images;
+    const struct camera *camera = &deriving->camera;
+    void *const *passes = images->passes;
+    const size_t pixel = (size_t)row->row * (size_t)camera->width + (size_t)x;
+    const int count = MIN(camera->width - x, SIMD_LANES);
+    const vint seen = viload(primitives) != 0;
+    struct surface_points at;
+    surface_points_at(row, x, range, &at);
+    const real3 direction = dnarrowed(at.direction[0], at.direction[1]);
+    struct span_values values = measure_span(deriving, primitives, at.point, direction);
+    values.normal = scale3(values.normal,
+                           (vfloat)(seen & (vint)inversesqrt(dot3(values.normal, values.normal))));
+    if (passes[PASS_DISTANCE]) {
+        vstore_some((float *)passes[PASS_DISTANCE] + pixel,
+                    seen & (vint)NARROWED(range[h] * dlength(at.direction[h])), count);
+    }
+    if (passes[PASS_DISPARITY]) {
+        vstore_some((float *)passes[PASS_DISPARITY] + pixel,
+                    seen & (vint)NARROWED(camera->fx * camera->baseline / range[h]), count);
+    }
+    for (int i = 0; passes[PASS_SEMANTIC] && i < count; i++) {
+        ((uint16_t *)passes[PASS_SEMANTIC])[pixel + (size_t)i] = (uint16_t)values.label[i];
+    }
+    if (passes[PASS_PART]) {
+        vstore_some((uint32_t *)passes[PASS_PART] + pixel, values.part, count);
+    }
+    if (passes[PASS_OBJECT_COORDS]) {
+        store_channels((float *)passes[PASS_OBJECT_COORDS] + 3 * pixel,
+                       (vfloat[]){values.coords.x, values.coords.y, values.coords.z}, 3, count);
+    }
+    if (passes[PASS_NORMAL]) {
+        store_channels((float *)passes[PASS_NORMAL] + 3 * pixel,
+                       (vfloat[]){values.normal.x, values.normal.y, values.normal.z}, 3, count);
+    }
+    if (images->facing) {
+        vstore_some(images->facing + pixel,
+                    seen & (vint)-dot3(values.normal, normalize3(direction)), count);
+    }
+}
+
+void FOR_THIS_CPU(passes_derive)(const struct label_images *labels,
+                                 const struct visibility_band *band, const double *ranges)
+{
+    struct deriving deriving = {.images = *(const struct derived_images *)labels,
+                                .camera = *labels->rays.camera,
+                                .band = band};
+    deriving.images.labels.rays.camera = &deriving.camera;
+    const size_t width = (size_t)deriving.camera.width;
+    bool any = deriving.images.facing;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
-        if (pass_is_in(passes & ~(unsigned)(PASSES_RASTERISED | PASSES_PICTURE | PASSES_FLOW |
-                                            PASSES_NOISY | PASSES_SEEN),
-                       pass)) {
-            wanted[pass] = memset(images[pass], 0, pixels * pass_pixel_bytes(pass));
-            any = true;
-            measured |= pass_forms[pass].type == VALUE_FLOAT32;
+        any |= pass_is_in(PASSES_DERIVED, pass) && deriving.images.passes[pass];
+    }
+    for (int i = 0; i < band->rows; i++) {
+        const size_t at = (size_t)i * band->stride;
+        const struct surface_row row =
+            surface_row_of(&deriving.images.labels.rays, band->first_row + i);
+        for (size_t x = 0; any && x < width; x += SIMD_LANES) {
+            derive_span(&deriving, band->samples + at + x, (const vhalf *)(ranges + at + x), &row,
+                        (int)x);
+        }
+        if (deriving.images.ranges) {
+            memcpy(deriving.images.ranges + (size_t)row.row * width, ranges + at,
+                   width * sizeof *ranges);
         }
     }
-    struct surface_point surface = {0};
-    struct carriers carriers = {0};
-    for (int row = 0; any && row < camera->height; row++) {
-        for (int column = 0; column < camera->width; column++, pixel++) {
-            const struct draw_item *item = visibility_item(visibility, visibility->samples[pixel]);
-            if (!item) {
-                continue;
-            }
-            if (wanted[PASS_SEMANTIC] && item->record->label > UINT16_MAX) {
-                return error_fail(
-                    err, ERROR_LIMIT_EXCEEDED,
-                    "label number %u does not fit the 16 bits of 'semantic'; give the "
-                    "world a shorter list of 'labels'",
-                    item->record->label);
-            }
-            fill_ids(item, pixel, wanted);
-            if (measured && visibility_point(visibility, column, row, &surface)) {
-                carry(camera, item, &carriers);
-                fill_geometry(camera, &surface, &carriers, pixel, wanted, facing);
-            }
-        }
-    }
-    return true;
 }

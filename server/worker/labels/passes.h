@@ -1,9 +1,22 @@
-// The label passes that follow from a visibility buffer and one state of the world.
+// The label passes that follow from one band of visibility, while that is still in the cache.
 #pragma once
-#include "common/scene/pass.h"
-#include "worker/labels/visibility.h"
+#include <stdatomic.h>
 
-// Fills those of `images` that are in the `passes` bits, and `facing` (as in struct noise_depth)
-// unless it is NULL. Those of resolve.h, flow, noise and the seen passes are not among them.
-bool passes_fill(const struct visibility_buffer *visibility, unsigned passes,
-                 void *const images[PASS_COUNT], float *facing, struct error *err);
+#include "common/scene/pass.h"
+#include "worker/labels/resolve.h"
+
+enum {
+    PASSES_DERIVED = 1 << PASS_DISTANCE | 1 << PASS_DISPARITY | 1 << PASS_SEMANTIC |
+                     1 << PASS_PART | 1 << PASS_NORMAL | 1 << PASS_OBJECT_COORDS
+};
+
+// Its images are whole, and any may be NULL.
+struct derived_images {
+    struct label_images labels;  // Its `derive` is passes_derive.
+    void *const *passes;         // By pass. Those of PASSES_DERIVED are filled.
+    float *facing;               // As in struct noise_depth.
+    double *ranges;              // As `derive` gets them.
+    atomic_bool *label_overflow; // It is set if a label does not fit `semantic`.
+};
+
+KERNEL(label_deriver, passes_derive);

@@ -179,6 +179,7 @@ struct span {
     const uint32_t *primitives;
     int x, row, count;
     size_t pixel;
+    double *ranges; // Its place in the band's; or NULL.
 };
 
 SIMD_INLINE void resolve_depth(const struct label_images *images, const struct plane *planes,
@@ -214,9 +215,11 @@ SIMD_INLINE void resolve_depth(const struct label_images *images, const struct p
     // The NaN of a triangle with no area becomes the furthest.
     vfloat single = vto_float(range), depth = vmax(vmin(vabs(single), bounds[1]), bounds[0]);
     vint clamped = depth != single;
-    if (images->ranges) {
-        for (int i = 0; i < MIN(span->count, SIMD_LANES); i++) {
-            images->ranges[span->pixel + (size_t)i] = clamped[i] ? depth[i] : range[i];
+    if (span->ranges) {
+        *(vdouble *)span->ranges = range;
+        EACH_LANE(lane, vbits(clamped & (viload(primitives) != 0)))
+        {
+            span->ranges[lane] = depth[lane];
         }
     }
     if (curved) {
@@ -262,14 +265,17 @@ static void resolve_indexed(const struct label_images *given, const struct visib
     const size_t count = band->primitive_count;
     const int width = images->rays.camera->width;
     const struct tables tables = {
-        .planes = make_table(images->depth || images->ranges, count, sizeof(struct plane)),
+        .planes = make_table(images->depth || images->derive, count, sizeof(struct plane)),
         .ids = make_table(images->instance, count, sizeof(uint32_t)),
         .colors = make_table(images->instance_color, count, sizeof(uint32_t)),
         .instances = make_table(images->samples, count, sizeof(uint32_t))};
     fill_tables(&given->rays, band, &tables);
+    double *ranges = make_table(images->derive, band->stride * (size_t)band->rows, sizeof *ranges);
     for (int i = 0; i < band->rows; i++) {
         for (int x = 0, row = band->first_row + i; x < width; x += SIMD_LANES) {
-            const struct span span = {.primitives = band->samples + (size_t)i * band->stride + x,
+            const size_t at = (size_t)i * band->stride + (size_t)x;
+            const struct span span = {.primitives = band->samples + at,
+                                      .ranges = ranges ? ranges + at : NULL,
                                       .x = x,
                                       .row = row,
                                       .count = width - x,
@@ -281,6 +287,10 @@ static void resolve_indexed(const struct label_images *given, const struct visib
             }
         }
     }
+    if (images->derive) {
+        images->derive(given, band, ranges);
+    }
+    free(ranges);
     free(tables.planes);
     free(tables.ids);
     free(tables.colors);

@@ -11,6 +11,13 @@ struct visibility_sample {
     uint32_t triangle;
 };
 
+struct label_images;
+
+// `band` has one channel. `ranges` are laid out as its samples are, and count along each ray in
+// lengths of its direction.
+typedef void label_deriver(const struct label_images *images, const struct visibility_band *band,
+                           const double *ranges);
+
 // A sink whose `take` is resolve_labels. Its images are whole, and any may be NULL.
 struct label_images {
     struct visibility_sink sink;
@@ -19,7 +26,7 @@ struct label_images {
     uint32_t *instance;
     uint8_t *instance_color;
     struct visibility_sample *samples;
-    double *ranges; // Along each ray, in lengths of its direction.
+    label_deriver *derive; // It is given each band once that is resolved; or NULL.
 };
 
 typedef void label_resolver(const struct visibility_sink *sink, const struct visibility_band *band);
