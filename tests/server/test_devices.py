@@ -81,6 +81,7 @@ def test_a_device_that_needs_egl_says_what_to_install(request, lack):
     assert [line.split(":")[0] for line in devices] == ["cpu"] and "apt install" in complaint
 
 
+@pytest.mark.once  # Mesa leaks a little, for which LeakSanitizer would fail the listing.
 def test_each_listed_device_can_be_chosen_and_a_wrong_one_lists_them(launch):
     devices = [line.split(": ")[0] for line in listing()[0] if "no OpenGL" not in line]
     assert devices[0] == "cpu" and any("cpu-as-gpu" in device for device in devices)
