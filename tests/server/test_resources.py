@@ -152,6 +152,12 @@ def test_a_full_disk_costs_only_the_files_that_were_asked_for(tmp_path):
     assert done.stdout.startswith("[] error") and "No space left" in done.stdout, done.stderr
 
 
+def fill_up(world):
+    with raises("limit_exceeded", "--memory-mb"):
+        for seed in range(1, 999):
+            world.spawn(f"{seed}", mesh=bulky_mesh(seed, 10_000))
+
+
 def test_what_workers_keep_is_counted_and_makes_way_for_models(launch):
     client, triangles = launch(workers=1, memory_mb=64), 200_000
     world = client.world()
@@ -167,10 +173,40 @@ def test_what_workers_keep_is_counted_and_makes_way_for_models(launch):
     assert first.any() and stats["worker_memory_mb"] == stats["workers"][0]["memory_mb"]
     assert 4 * triangles < stats["worker_memory_mb"] * MB < 40 * triangles
 
-    filler = client.world()
-    with raises("limit_exceeded", "--memory-mb"):
-        for seed in range(1, 999):
-            filler.spawn(f"{seed}", mesh=bulky_mesh(seed, 10_000))
+    fill_up(client.world())
     for _ in range(2):
         eventually(lambda: (now := client.stats())["memory_mb"] + now["worker_memory_mb"] <= 64)
         assert np.array_equal(capture(), first)
+
+
+SHADOWS = {"shadows": True, "shadow_size": 2048}
+ROLLING = {"size": (9, 9), "noise": {"samples": (257, 257), "height": 0.1}}
+# What each takes at the least: floats for texels, rays and light, and a terrain's vertices.
+HOLDINGS = {
+    "shadow maps": (4 * 2048**2, {"quality": SHADOWS}, {}),
+    "rays": (12 * 800 * 600, {}, {"width": 800, "height": 600, "lens": "equirectangular"}),
+    "images": (12 * 800 * 600, {"quality": {"bloom": True}}, {"width": 800, "height": 600}),
+    "environments": (12 * 6 * 128**2, {"lights": [{"type": "sky"}]}, {}),
+    "terrain": (12 * 257**2, {"objects": [{"name": "ground", "terrain": ROLLING}]}, {}),
+}
+
+
+@pytest.mark.parametrize("kind", HOLDINGS)
+def test_what_the_cpu_renderer_keeps_is_counted_and_freed(launch, kind):
+    least, scene, optics = HOLDINGS[kind]
+    camera = lenscast.Camera(
+        **{"width": 16, "height": 16, **optics}, eye=(0, -9, 9), target=(0, 0, 0)
+    )
+    client = launch(device="cpu", memory_mb=64)
+    world = client.world()
+    box, floor = (
+        {"name": "box", "shape": "box"},
+        {"name": "floor", "shape": "plane", "size": (3, 3)},
+    )
+    world.load({"objects": [box, floor], **scene})
+    first = world.capture(camera, "rgb")["rgb"].copy()
+    assert least <= client.stats()["worker_memory_mb"] * MB < 40 * MB
+    fill_up(client.world())
+    for _ in range(2):
+        eventually(lambda: client.stats()["worker_memory_mb"] * MB < least)
+        assert np.array_equal(world.capture(camera, "rgb")["rgb"], first)

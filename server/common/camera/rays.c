@@ -32,12 +32,21 @@ static size_t blocks_along(int pixels)
     return (size_t)(pixels + BLOCK_SIDE - 1) / BLOCK_SIDE;
 }
 
+static size_t blocks_of(const struct camera *camera)
+{
+    return blocks_along(camera->width) * blocks_along(camera->height);
+}
+
+static size_t table_bytes(const struct camera *camera)
+{
+    return sizeof(struct ray_table) + pixels_of(camera) * sizeof(float[3]) +
+           blocks_of(camera) * sizeof(struct ray_block);
+}
+
 static struct ray_table *empty_table(const struct camera *camera)
 {
-    size_t blocks = blocks_along(camera->width) * blocks_along(camera->height);
-    struct ray_table *table =
-        memory_zeroed(1, sizeof *table + pixels_of(camera) * sizeof *table->directions +
-                             blocks * sizeof *table->blocks);
+    size_t blocks = blocks_of(camera);
+    struct ray_table *table = memory_zeroed(1, table_bytes(camera));
     table->blocks = (struct ray_block *)(table->directions + pixels_of(camera));
     for (size_t i = 0; i < blocks; i++) {
         table->blocks[i] =
@@ -133,6 +142,15 @@ bool rays_get(struct ray_cache *cache, const struct camera *camera, struct rays 
         *rays = rays_of(found, camera);
     }
     return found != NULL;
+}
+
+size_t ray_cache_bytes(const struct ray_cache *cache)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < RAY_TABLES && cache->tables[i]; i++) {
+        bytes += table_bytes(&cache->tables[i]->optics);
+    }
+    return bytes;
 }
 
 void ray_cache_release(struct ray_cache *cache)

@@ -21,6 +21,7 @@ struct ray_cache {
 // The result lasts until the next call.
 bool rays_get(struct ray_cache *cache, const struct camera *camera, struct rays *rays,
               struct error *err);
+size_t ray_cache_bytes(const struct ray_cache *cache);
 void ray_cache_release(struct ray_cache *cache);
 
 // The rays of a crop of a curved lens's image, which may be scaled too. They are interpolated where

@@ -153,7 +153,7 @@ struct written_pass {
 
 struct report {
     uint64_t gl_objects;
-    uint64_t kept_bytes; // What it has made from worlds and models, and keeps for later jobs.
+    uint64_t kept_bytes; // What it keeps for later jobs.
     bool unasked;        // It is about no job, and holds nothing but those counts.
     struct written_pass passes[PASS_COUNT];
     // Object truth has no size that is known beforehand, so it follows the report: JSON, then

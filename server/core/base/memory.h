@@ -56,6 +56,8 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t size)
 #define ARRAY_PUSH(array, ...) \
     (ARRAY_RESERVE(array, (array).count + 1), (array).items[(array).count++] = (__VA_ARGS__))
 
+#define ARRAY_BYTES(array) ((array).capacity * sizeof *(array).items)
+
 #define ARRAY_FREE(array) (free((array).items), (array) = (__typeof__(array)){0})
 
 // Takes out every item that equals `value`, keeping the order.

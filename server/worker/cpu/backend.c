@@ -80,9 +80,12 @@ static bool is_sound(struct backend *backend)
 
 static struct backend_counts count(const struct backend *backend)
 {
-    const struct cpu_renderer *cpu = (const struct cpu_renderer *)backend;
+    struct cpu_renderer *cpu = (struct cpu_renderer *)backend;
+    size_t bytes = release_images(cpu, false) + rasteriser_bytes(&cpu->rasteriser) +
+                   ARRAY_BYTES(cpu->shadows.texels);
     return (struct backend_counts){.setups = cpu->setups + cpu->rasteriser.view.trees_built,
-                                   .shadow_maps = cpu->shadows.drawn};
+                                   .shadow_maps = cpu->shadows.drawn,
+                                   .bytes = bytes};
 }
 
 static void release(struct backend *backend)

@@ -35,9 +35,10 @@ const struct environment_cube *environment_cube_of(struct prepared_environment *
             starts[level + 1] =
                 starts[level] + (int32_t)cube_texels((ENVIRONMENT_MAP_SIDE >> level) + 2);
         }
-        struct environment_cube *cube = memory_zeroed(
-            1, sizeof *cube + (size_t)starts[ENVIRONMENT_MAP_LEVELS] * sizeof *cube->texels);
-        cube->data.destroy = destroy;
+        size_t bytes = sizeof(struct environment_cube) +
+                       (size_t)starts[ENVIRONMENT_MAP_LEVELS] * sizeof(float[4]);
+        struct environment_cube *cube = memory_zeroed(1, bytes);
+        cube->data = (struct backend_data){destroy, bytes};
         memcpy(cube->starts, starts, sizeof starts);
         for (int level = 0; level < ENVIRONMENT_MAP_LEVELS; level++) {
             fill_level(environment->map.levels[level], ENVIRONMENT_MAP_SIDE >> level,

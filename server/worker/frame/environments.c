@@ -70,6 +70,16 @@ struct prepared_environment *environments_get(struct environments *environments,
     return recent;
 }
 
+size_t environments_bytes(const struct environments *environments)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < MOST_ENVIRONMENTS; i++) {
+        const struct backend_data *copy = environments->recent[i].uploaded;
+        bytes += copy ? copy->bytes : 0;
+    }
+    return bytes;
+}
+
 void environments_forget(struct environments *environments, uint64_t image)
 {
     for (int i = 0; i < MOST_ENVIRONMENTS; i++) {

@@ -24,6 +24,7 @@ struct prepared_environment *environments_get(struct environments *environments,
                                               struct models *models,
                                               const struct lighting *lighting);
 
+size_t environments_bytes(const struct environments *environments);
 void environments_forget(struct environments *environments, uint64_t image);
 void environments_finish(struct environments *environments);
 

@@ -43,7 +43,8 @@ void evaluator_forget_model(struct evaluator *evaluator, uint64_t model)
 
 size_t evaluator_bytes(const struct evaluator *evaluator)
 {
-    size_t bytes = evaluator->models.bytes;
+    size_t bytes = evaluator->models.bytes + evaluator->tiles.bytes +
+                   environments_bytes(&evaluator->environments);
     ARRAY_EACH (evaluator->frames.all, frame) {
         bytes += (*frame)->instances.count * sizeof(struct instance);
         ARRAY_EACH ((*frame)->transients, mesh) {
@@ -57,6 +58,8 @@ void evaluator_shed(struct evaluator *evaluator, size_t most)
 {
     if (evaluator_bytes(evaluator) > most) {
         frame_cache_clear(&evaluator->frames);
+        environments_finish(&evaluator->environments);
+        tiles_clear(&evaluator->tiles);
         models_shed(&evaluator->models, most);
     }
 }

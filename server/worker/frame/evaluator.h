@@ -39,8 +39,7 @@ static inline struct frame *evaluator_frame(struct evaluator *evaluator,
 
 void evaluator_forget_model(struct evaluator *evaluator, uint64_t model);
 
-// What it keeps in proportion to worlds and models, but for terrain tiles. The models' part is as
-// models_count last found it.
+// What it keeps. The models' part is as models_count last found it.
 size_t evaluator_bytes(const struct evaluator *evaluator);
 
 // Frees what it can make again, until that is at most `most`.

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-// With the driver's copy, and the tree that rays may need.
+// With what either back end makes of them, and the tree that rays may need.
 enum { VERTEX_BYTES = 32, TRIANGLE_BYTES = 100 };
 
 static void evict_oldest(struct tile_cache *cache)

@@ -260,6 +260,12 @@ bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *j
     return evaluator_end_job(pipeline->params.evaluator, report) && ok;
 }
 
+size_t capture_pipeline_bytes(const struct capture_pipeline *pipeline)
+{
+    return ray_cache_bytes(&pipeline->rays) + rasteriser_bytes(&pipeline->rasteriser) +
+           tracer_bytes(&pipeline->tracer) + tracer_bytes(&pipeline->flow_tracer);
+}
+
 void capture_pipeline_release(struct capture_pipeline *pipeline)
 {
     ray_cache_release(&pipeline->rays);

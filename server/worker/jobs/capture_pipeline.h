@@ -38,5 +38,8 @@ unsigned capture_pipeline_passes(const struct job *job);
 bool capture_pipeline_run(struct capture_pipeline *pipeline, const struct job *job,
                           struct job_results *results, struct report *report);
 
-// Frees what it keeps between jobs. It can still be used.
+// What it keeps between jobs.
+size_t capture_pipeline_bytes(const struct capture_pipeline *pipeline);
+
+// Frees that. It can still be used.
 void capture_pipeline_release(struct capture_pipeline *pipeline);

@@ -29,17 +29,30 @@ static struct backend_counts counts_of(const struct job_runner *runner)
     return backend_of(runner)->count(backend_of(runner));
 }
 
+static size_t kept_bytes(const struct job_runner *runner)
+{
+    return evaluator_bytes(runner->pipeline.params.evaluator) + counts_of(runner).bytes +
+           capture_pipeline_bytes(&runner->pipeline);
+}
+
+// All that it keeps but for the evaluator's part.
+static void release_scratch(struct job_runner *runner)
+{
+    backend_of(runner)->release(backend_of(runner));
+    capture_pipeline_release(&runner->pipeline);
+}
+
 static void send_report(struct job_runner *runner, struct report *report)
 {
     report->gl_objects = runner->gl_objects = counts_of(runner).objects;
-    report->kept_bytes = runner->kept_bytes = evaluator_bytes(runner->pipeline.params.evaluator);
+    report->kept_bytes = runner->kept_bytes = kept_bytes(runner);
     send_all(runner, report, report->whole ? sizeof *report : REPORT_HEAD_BYTES);
 }
 
 static void tell_of_holdings(struct job_runner *runner)
 {
     if (runner->gl_objects != counts_of(runner).objects ||
-        runner->kept_bytes != evaluator_bytes(runner->pipeline.params.evaluator)) {
+        runner->kept_bytes != kept_bytes(runner)) {
         struct report report;
         memset(&report, 0, sizeof report);
         report.unasked = true;
@@ -202,6 +215,9 @@ void job_runner_forget_model(struct job_runner *runner, uint64_t model)
 void job_runner_shed(struct job_runner *runner, size_t most)
 {
     settle(runner);
+    if (kept_bytes(runner) > most) {
+        release_scratch(runner);
+    }
     evaluator_shed(runner->pipeline.params.evaluator, most);
     malloc_trim(0);
     tell_of_holdings(runner);
@@ -211,8 +227,7 @@ void job_runner_sweep(struct job_runner *runner)
 {
     settle(runner);
     if (evaluator_sweep(runner->pipeline.params.evaluator)) {
-        backend_of(runner)->release(backend_of(runner));
-        capture_pipeline_release(&runner->pipeline);
+        release_scratch(runner);
     }
     session_maps_sweep(&runner->maps);
     tell_of_holdings(runner);

@@ -66,6 +66,22 @@ void rasteriser_label(struct rasteriser *rasteriser, struct evaluator *evaluator
                    &(struct labelling){&rasteriser->view, view->visibility});
 }
 
+size_t rasteriser_bytes(const struct rasteriser *rasteriser)
+{
+    size_t bytes = ARRAY_BYTES(rasteriser->list.items) +
+                   rasteriser->view.items.capacity * sizeof(void *) +
+                   ARRAY_BYTES(rasteriser->view.spheres);
+    for (const struct raster_band *band = rasteriser->bands; band < rasteriser->bands + TEAM_MOST;
+         band++) {
+        bytes += ARRAY_BYTES(band->nearness) + ARRAY_BYTES(band->primitives) +
+                 ARRAY_BYTES(band->items) + ARRAY_BYTES(band->triangles) +
+                 ARRAY_BYTES(band->fragments) + ARRAY_BYTES(band->starts) +
+                 ARRAY_BYTES(band->unsorted) + ARRAY_BYTES(band->upsets) +
+                 ARRAY_BYTES(band->lens_planes) + ARRAY_BYTES(band->lens_cells);
+    }
+    return bytes;
+}
+
 void rasteriser_release(struct rasteriser *rasteriser)
 {
     free(rasteriser->list.items.items);

@@ -27,5 +27,7 @@ void rasteriser_run(struct rasteriser *rasteriser,
 void rasteriser_label(struct rasteriser *rasteriser, struct evaluator *evaluator,
                       const struct view *view);
 
+size_t rasteriser_bytes(const struct rasteriser *rasteriser);
+
 // It can still be used.
 void rasteriser_release(struct rasteriser *rasteriser);

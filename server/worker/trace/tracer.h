@@ -28,6 +28,13 @@ void tracer_set(struct tracer *tracer, const struct frame *frame, const struct c
                 enum purpose purpose);
 void tracer_finish(struct tracer *tracer);
 
+static inline size_t tracer_bytes(const struct tracer *tracer)
+{
+    return ARRAY_BYTES(tracer->list.items) + ARRAY_BYTES(tracer->item_of) +
+           ARRAY_BYTES(tracer->to_meshes) + ARRAY_BYTES(tracer->bvh.nodes) +
+           ARRAY_BYTES(tracer->bvh.order);
+}
+
 // NULL if the instance has no labels.
 static inline const struct draw_item *tracer_item(const struct tracer *tracer,
                                                   const struct instance *instance)
