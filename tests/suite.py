@@ -28,6 +28,7 @@ ASAN = [
     "-Dtests=true",
 ]
 TSAN = [*SANITIZED, "-Db_sanitize=thread"]
+THREADED = ("lenscast-server", "lenscast-worker")
 DRAWING = ("cameras", "labels", "outdoors", "rendering", "surfaces")
 
 totals = Counter()
@@ -115,7 +116,7 @@ def gather_programs(name, helpers_from=None):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for program in ("lenscast-server", "lenscast-worker", "lenscast-import", "lenscast-keys"):
-        source = name if program == "lenscast-server" else helpers_from or name
+        source = name if program in THREADED else helpers_from or name
         shutil.copy(next((BUILD / source / "server").rglob(program)), folder)
     return folder
 
@@ -193,7 +194,7 @@ def build_for_asan():
 
 @functools.cache
 def build_for_tsan():
-    return build("tsan", TSAN, "server/lenscast-server")
+    return build("tsan", TSAN, *(f"server/{program}" for program in THREADED))
 
 
 def asan():
@@ -204,7 +205,6 @@ def asan():
 
 
 def tsan():
-    # Only the server is instrumented: a worker's threads are Mesa's.
     if build_strictly() and build_for_tsan():
         with no_reports("tsan"):
             python_tests("tsan", gather_programs("tsan", helpers_from="werror"), "-m", "threads")
