@@ -30,6 +30,8 @@ ASAN = [
 TSAN = [*SANITIZED, "-Db_sanitize=thread"]
 THREADED = ("lenscast-server", "lenscast-worker")
 DRAWING = ("cameras", "labels", "outdoors", "rendering", "surfaces")
+# The files in those folders on which a back end has no bearing.
+NOT_DRAWING = ("calibration", "encodings", "journal", "noise", "palette", "rendering_input")
 
 totals = Counter()
 failures = []
@@ -175,6 +177,7 @@ def gl():
             "gl",
             gather_programs("werror"),
             *folders,
+            *(f"--ignore-glob=*/test_{name}.py" for name in NOT_DRAWING),
             "--device=cpu-as-gpu",
             "-m",
             "not own_devices",
@@ -214,6 +217,12 @@ STAGES = {stage.__name__: stage for stage in (lint, plain, gl, tidy, asan, tsan)
 AHEAD = {"asan": build_for_asan, "tsan": build_for_tsan, "tidy": tidy}
 
 
+def cpu_seconds():
+    """Of the commands that have ended, those that were run ahead included."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def give_way():
     """On Linux this lowers the calling thread alone, and what it starts."""
     with suppress(OSError):
@@ -239,13 +248,14 @@ def main():
     with ThreadPoolExecutor(1, initializer=give_way) as spare:
         ahead = {name: spare.submit(step) for name, step in AHEAD.items() if name in stages}
         for name in sorted(stages, key=lambda name: name == "tidy"):
-            start = time.monotonic()
+            start, used = time.monotonic(), cpu_seconds()
             print(f"== {name}", flush=True)
             if name in ahead:
                 ahead[name].result()
             if name != "tidy":
                 STAGES[name]()
-            print(f"== {name} took {time.monotonic() - start:.0f} s\n", flush=True)
+            wall, used = time.monotonic() - start, cpu_seconds() - used
+            print(f"== {name} took {wall:.0f} s, and {used:.0f} s of CPU time\n", flush=True)
     for name in failures:
         print(f"FAILED {name}")
     if totals["skipped"]:

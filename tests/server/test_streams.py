@@ -35,7 +35,7 @@ def test_a_fixed_stream_gives_the_frames_that_a_capture_would(world, options):
     world.load(DEMO)
     camera = Camera(96, 64, eye=(0, -1.2, 0.6), target=(0, 0, 0.1))
     exact = world.capture(camera, ALL_PASSES, **options)
-    with world.stream(camera, ALL_PASSES, fps=10, **options) as stream:
+    with world.stream(camera, ALL_PASSES, fps=3, **options) as stream:  # TSan's worker is slow.
         frames = list(itertools.islice(stream, 3))
     assert frames[0].sequence < frames[1].sequence < frames[2].sequence
     for frame in frames:
