@@ -45,7 +45,7 @@ static void prepare_process(void)
     // In a group of its own, Ctrl-C reaches only the server, which finishes the work it accepted.
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    // The driver frees large buffers after every draw, and would fault them in afresh each time.
+    // A job's large buffers would otherwise be faulted in afresh each time.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }

@@ -1,7 +1,11 @@
 """The workers' counts of GL objects."""
 
+import pytest
+
 import lenscast
 from support import TINY, bulky_mesh, eventually
+
+pytestmark = pytest.mark.own_devices
 
 
 def gl_objects(client):

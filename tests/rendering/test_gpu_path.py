@@ -114,6 +114,17 @@ def test_a_bad_list_of_devices_is_refused(driver, flags, said):  # noqa: F811
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a helper needs a core")
+def test_a_gpus_own_memory_does_not_count_as_a_workers(driver, launch):  # noqa: F811
+    """A worker holds the indices; the driver has them again, and the vertices."""
+    triangles, kept = 50_000, []
+    for client in (launch(device="cpu-as-gpu"), driver.launch("A")):
+        world = client.world()
+        world.spawn("heap", mesh=bulky_mesh(0, triangles), position=(0, 0, 2))
+        world.capture(lenscast.Camera(4, 4), "depth")
+        kept.append(client.stats()["worker_memory_mb"] * 2**20 / triangles)
+    assert kept[0] > 36 and 12 <= kept[1] < 24
+
+
 def test_a_gpu_gains_a_helper_for_jobs_that_need_a_core(launch):
     client = launch(device="cpu-as-gpu", workers=None, scene=SQUARE_AND_WALL)
     world = client.world("default")

@@ -4,7 +4,7 @@
 
 struct backend_data {
     void (*destroy)(struct backend_data *data);
-    size_t bytes; // Of the copy.
+    size_t bytes; // That it takes in this process.
 };
 
 static inline void backend_data_destroy(struct backend_data *data)

@@ -48,7 +48,7 @@ size_t evaluator_bytes(const struct evaluator *evaluator)
     ARRAY_EACH (evaluator->frames.all, frame) {
         bytes += (*frame)->instances.count * sizeof(struct instance);
         ARRAY_EACH ((*frame)->transients, mesh) {
-            bytes += mesh_bytes(*mesh, evaluator->models.counts_copies);
+            bytes += mesh_bytes(*mesh);
         }
     }
     return bytes;

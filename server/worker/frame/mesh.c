@@ -49,7 +49,7 @@ void mesh_measure(struct mesh *mesh)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a level has no levels.
-size_t mesh_bytes(const struct mesh *mesh, bool with_copies)
+size_t mesh_bytes(const struct mesh *mesh)
 {
     const struct mesh_shape *shape = &mesh->shape;
     size_t vertex_floats = mesh->owned ? 6 * shape->vertex_count : 0;
@@ -58,11 +58,9 @@ size_t mesh_bytes(const struct mesh *mesh, bool with_copies)
     size_t bytes = sizeof *mesh + vertex_floats * sizeof(float) + mesh_tree_bytes(&mesh->tree) +
                    (own_triangles ? shape->triangle_count * sizeof(uint32_t[3]) : 0) +
                    (mesh->clusters ? shape->triangle_count * CLUSTER_BYTES : 0) +
-                   (with_copies && mesh->uploaded ? mesh->uploaded->bytes : 0);
+                   (mesh->uploaded ? mesh->uploaded->bytes : 0);
     for (int i = 0; i < MESH_LEVELS; i++) {
-        bytes += mesh->levels[i] && mesh->levels[i] != mesh
-                     ? mesh_bytes(mesh->levels[i], with_copies)
-                     : 0;
+        bytes += mesh->levels[i] && mesh->levels[i] != mesh ? mesh_bytes(mesh->levels[i]) : 0;
     }
     return bytes;
 }

@@ -31,8 +31,8 @@ struct mesh {
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);
 void mesh_finish(struct mesh *mesh);
 
-// What has been made for it in this process. `with_copies` adds the back end's.
-size_t mesh_bytes(const struct mesh *mesh, bool with_copies);
+// What has been made for it in this process.
+size_t mesh_bytes(const struct mesh *mesh);
 
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3]);
 

@@ -82,13 +82,13 @@ void models_sweep(struct models *models)
     }
 }
 
-static size_t bytes_of(const struct loaded_model *loaded, bool with_copies)
+static size_t bytes_of(const struct loaded_model *loaded)
 {
     size_t bytes = sizeof *loaded;
     for (size_t i = 0; i < loaded->mesh_count; i++) {
-        bytes += mesh_bytes(&loaded->meshes[i], with_copies);
+        bytes += mesh_bytes(&loaded->meshes[i]);
     }
-    for (size_t i = 0; with_copies && i < loaded->texture_count; i++) {
+    for (size_t i = 0; i < loaded->texture_count; i++) {
         bytes += loaded->textures[i] ? loaded->textures[i]->bytes : 0;
     }
     for (size_t i = 0; loaded->rest && i < loaded->part_count; i++) {
@@ -103,7 +103,7 @@ void models_count(struct models *models)
 {
     models->bytes = 0;
     for (struct loaded_model *loaded = models->loaded; loaded; loaded = loaded->hh.next) {
-        models->bytes += loaded->bytes = bytes_of(loaded, models->counts_copies);
+        models->bytes += loaded->bytes = bytes_of(loaded);
     }
 }
 

@@ -31,7 +31,6 @@ struct models {
     struct loaded_model *loaded;
     uint64_t turns;
     size_t mesh_count, bytes; // Of all that are loaded.
-    bool counts_copies;       // The back end keeps its copies in this process's memory.
 };
 
 struct loaded_model *models_get(struct models *models, uint64_t offset);

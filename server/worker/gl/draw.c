@@ -179,7 +179,7 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
     const struct draw_item *item = gl->plan.batches.sequence.items[place];
     const struct camera *camera = gl->plan.list.params.camera;
     if (!mesh_buffers_of(item->mesh)) {
-        mesh_buffers_upload(item->mesh);
+        mesh_buffers_upload(item->mesh, gl->device.info.software);
         // One that is made for every instant is no set-up.
         gl->uploads += !item->mesh->owned;
     }

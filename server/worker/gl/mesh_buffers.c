@@ -118,7 +118,7 @@ static void destroy(struct backend_data *data)
     free(buffers);
 }
 
-void mesh_buffers_upload(struct mesh *mesh)
+void mesh_buffers_upload(struct mesh *mesh, bool software)
 {
     struct mesh_buffers *buffers = memory_zeroed(1, sizeof *buffers);
     mesh->uploaded = &buffers->data;
@@ -126,8 +126,8 @@ void mesh_buffers_upload(struct mesh *mesh)
     buffers->longest_edge = longest_edge(mesh);
     size_t count;
     uint32_t *originals = assign_slots(mesh, buffers, &count);
-    buffers->index_buffer = make_buffer(GL_ELEMENT_ARRAY_BUFFER, buffers->indices,
-                                        3 * mesh->shape.triangle_count * sizeof *buffers->indices);
+    size_t index_bytes = 3 * mesh->shape.triangle_count * sizeof *buffers->indices;
+    buffers->index_buffer = make_buffer(GL_ELEMENT_ARRAY_BUFFER, buffers->indices, index_bytes);
 
     struct vertex *vertices = memory_resize(NULL, count, sizeof *vertices);
     for (size_t slot = 0; slot < count; slot++) {
@@ -138,8 +138,7 @@ void mesh_buffers_upload(struct mesh *mesh)
     }
     buffers->vertex_buffer = make_buffer(GL_ARRAY_BUFFER, vertices, count * sizeof *vertices);
     free(vertices);
-    buffers->data.bytes =
-        count * sizeof *vertices + 6 * mesh->shape.triangle_count * sizeof *buffers->indices;
+    size_t uploaded = index_bytes + count * sizeof *vertices;
 
     if (mesh->shape.colors || mesh->shape.uv[1]) {
         struct vertex_extras *extras = memory_resize(NULL, count, sizeof *extras);
@@ -147,8 +146,9 @@ void mesh_buffers_upload(struct mesh *mesh)
             extras[slot] = mesh_extras(mesh, originals[slot]);
         }
         buffers->extras_buffer = make_buffer(GL_ARRAY_BUFFER, extras, count * sizeof *extras);
-        buffers->data.bytes += count * sizeof *extras;
+        uploaded += count * sizeof *extras;
         free(extras);
     }
     free(originals);
+    buffers->data.bytes = index_bytes + (software ? uploaded : 0);
 }

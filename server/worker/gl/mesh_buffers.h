@@ -17,7 +17,8 @@ static inline struct mesh_buffers *mesh_buffers_of(const struct mesh *mesh)
     return (struct mesh_buffers *)mesh->uploaded;
 }
 
-void mesh_buffers_upload(struct mesh *mesh);
+// With `software`, the driver's buffers are this process's memory.
+void mesh_buffers_upload(struct mesh *mesh, bool software);
 
 // One of the shape's vertices, without a face.
 struct vertex mesh_vertex(const struct mesh *mesh, size_t index);

@@ -92,7 +92,8 @@ void textures_bind(struct gl_renderer *gl, struct material_map map, int unit)
     const struct model_image *images = model_items(model, model->images);
     if (bind_or_create(gl, &map.model->textures[map.sampling->image], GL_TEXTURE_2D, unit)) {
         upload_image(gl, model, &images[map.sampling->image]);
-        map.model->textures[map.sampling->image]->bytes = images[map.sampling->image].levels.count;
+        map.model->textures[map.sampling->image]->bytes =
+            gl->device.info.software ? images[map.sampling->image].levels.count : 0;
     }
     glBindSampler((GLuint)unit, sampler_for(gl, map.sampling));
 }

@@ -63,7 +63,6 @@ static void tell_of_holdings(struct job_runner *runner)
 void job_runner_start(struct job_runner *runner, const struct pipeline_params *params)
 {
     *runner = (struct job_runner){.pipeline.params = *params};
-    params->evaluator->models.counts_copies = params->backend->info->software;
     send_all(runner, params->backend->info, sizeof(struct device_info));
     tell_of_holdings(runner);
 }

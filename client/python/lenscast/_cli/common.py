@@ -36,7 +36,9 @@ up_axis_option = click.option(
 token_file_option = click.option(
     "--token-file", type=FILE, help="Holds the server's token; the default is $LENSCAST_TOKEN."
 )
-device_option = click.option("--device", help="Render on this device: cpu, an index or cuda:N.")
+device_option = click.option(
+    "--device", help="Render on this device: auto, cpu, an index or cuda:N."
+)
 
 
 def report(message: object) -> None:

@@ -13,7 +13,7 @@ GL_API_FUNCTIONS(X)
 bool gl_api_load(struct error *err)
 {
     shader_cache_check_room();
-    // One worker for each core scales better than a software driver's threads do.
+    // On cpu-as-gpu, a worker is not to take every core.
     setenv("LP_NUM_THREADS", "0", 1);
     // They are looked up as if they had been linked, so a preloaded tracer still sees every call.
     bool found = dlopen("libEGL.so.1", RTLD_LAZY | RTLD_GLOBAL) &&
