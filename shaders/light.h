@@ -39,10 +39,11 @@ FN real3 f_schlick(real3 f0, real v_dot_h)
 // Times pi, and without the cosine. glTF 2.0, appendix B.
 FN real3 brdf(real3 diffuse, real3 f0, real roughness, real3 normal, real3 view, real3 light)
 {
-    real3 halfway = normalize3(add3(view, light));
     real alpha = roughness * roughness, alpha2 = max(alpha * alpha, 4e-6f);
+    real3 between = add3(view, light);
+    real v_dot_h = 0.5f * sqrt(dot3(between, between));
+    real n_dot_h = saturate(0.5f * dot3(normal, between) / v_dot_h);
     real n_dot_l = max(dot3(normal, light), 0.0f), n_dot_v = max(dot3(normal, view), 1e-4f);
-    real n_dot_h = saturate(dot3(normal, halfway)), v_dot_h = dot3(view, halfway);
     return add3(scale3(diffuse, 1.0f - f_schlick(splat3(0.04f), v_dot_h).x),
                 scale3(f_schlick(f0, v_dot_h),
                        d_ggx(n_dot_h, alpha2) * v_smith_ggx(n_dot_l, n_dot_v, alpha2)));
@@ -61,9 +62,11 @@ FN real3 dominant_direction(real3 normal, real3 view, real roughness)
 FN real3 environment_brdf(real3 diffuse, real3 f0, real roughness, real n_dot_v, real3 radiance,
                           real3 irradiance)
 {
-    real gloss = 1.0f - roughness;
-    real grazing =
-        min(gloss * gloss, exp2(-9.28f * n_dot_v)) * gloss + 0.0425f - 0.0275f * roughness;
+    real gloss = 1.0f - roughness, decay = mad(n_dot_v, -0.198f, 1.0f);
+    for (int i = 0; i < 5; i++) { // Within 0.005 of his exp2(-9.28 n_dot_v).
+        decay *= decay;
+    }
+    real grazing = mad(min(gloss * gloss, decay), gloss, mad(roughness, -0.0275f, 0.0425f));
     real scale = 1.04f - 0.572f * roughness - 1.04f * grazing;
     real bias = 0.022f * roughness - 0.04f + 1.04f * grazing, lost = 1.0f - scale - bias;
     real3 one = splat3(1.0f), once = max3(add3(scale3(f0, scale), splat3(bias)), splat3(0.0f));
@@ -123,7 +126,7 @@ FN real fog_transmittance(real log_density, real rise, real span)
 }
 
 // Normal mapping. `right` and `up` are the surface's directions of rising u and falling v, of any
-// length, and `texel` runs from -1 to 1.
+// length, and `texel` runs from -1 to 1. The result is still to be normalised.
 FN real3 perturb_normal(real3 normal, real3 right, real3 up, real3 texel, real strength)
 {
     real3 tangent = sub3(right, scale3(normal, dot3(normal, right)));
@@ -131,6 +134,6 @@ FN real3 perturb_normal(real3 normal, real3 right, real3 up, real3 texel, real s
     real3 bitangent = cross3(normal, tangent);
     real lean = dot3(bitangent, up),
          y = select(lean > 0.0f, texel.y, select(lean < 0.0f, -texel.y, 0.0f));
-    return normalize3(add3(scale3(add3(scale3(tangent, texel.x), scale3(bitangent, y)), strength),
-                           scale3(normal, max(texel.z, 1e-3f))));
+    return add3(scale3(add3(scale3(tangent, texel.x), scale3(bitangent, y)), strength),
+                scale3(normal, max(texel.z, 1e-3f)));
 }

@@ -25,7 +25,7 @@ vec3 mapped_normal(vec3 normal, vec3 position, float side)
     float turn = sign(uv_x.x * uv_y.y - uv_x.y * uv_y.x) * side;
     vec3 right = (along_x * uv_y.y - along_y * uv_x.y) * turn;
     vec3 up = (along_x * uv_y.x - along_y * uv_x.x) * turn; // Towards falling v, as in glTF.
-    return perturb_normal(normal, right, up, texture(u_normal_map, uv).xyz * 2.0 - 1.0, u_material.y);
+    return normalize(perturb_normal(normal, right, up, texture(u_normal_map, uv).xyz * 2.0 - 1.0, u_material.y));
 }
 #endif
 

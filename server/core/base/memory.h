@@ -16,6 +16,7 @@ struct bytes {
 
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_aligned(size_t size) __attribute__((returns_nonnull)); // Zeroed, on a cache line.
 void *memory_copy(const void *source, size_t size) __attribute__((returns_nonnull));
 char *memory_copy_text(const char *text); // Passes NULL through.
 
@@ -47,11 +48,20 @@ static inline size_t round_up(size_t value, size_t step)
 void *array_grown(void *items, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
 
+void *array_replaced(void *items, size_t *capacity, size_t wanted, size_t size)
+    __attribute__((returns_nonnull));
+
 #define ARRAY_RESERVE(array, wanted) \
     ((array).items = array_grown((array).items, &(array).capacity, (wanted), sizeof *(array).items))
 
 // New items are not initialised.
 #define ARRAY_RESIZE(array, wanted) (ARRAY_RESERVE(array, wanted), (array).count = (wanted))
+
+// The same for what vectors work on: the items begin a cache line, and growing does not keep them.
+#define ARRAY_REPLACE(array, wanted) \
+    ((array).count = (wanted),       \
+     (array).items =                 \
+         array_replaced((array).items, &(array).capacity, (array).count, sizeof *(array).items))
 
 #define ARRAY_PUSH(array, ...) \
     (ARRAY_RESERVE(array, (array).count + 1), (array).items[(array).count++] = (__VA_ARGS__))

@@ -21,7 +21,8 @@
 typedef float vfloat __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
 typedef int32_t vint __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
 typedef uint32_t vuint __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
-// Two registers. Keep it to arithmetic: GCC would compare it lane by lane.
+// Two registers. Keep it to straight-line arithmetic: GCC would compare it lane by lane, and take
+// it across a branch through memory.
 typedef double vdouble __attribute__((vector_size(8 * SIMD_LANES), aligned(8)));
 
 // SIMD_PICK(for AVX-512, for AVX2, for SSE2, for any processor)
@@ -85,6 +86,8 @@ SIMD_INLINE void vistore(void *out, vint values)
 {
     *(vint *)out = values;
 }
+
+#define vdstore(out, values) (*(vdouble *)(out) = (values))
 
 // 0, 1, 2 and so on.
 SIMD_INLINE vint vlanes(void)

@@ -101,7 +101,7 @@ static void smooth_strip(void *context, int number, int member)
     const int stride = (int)picture->unsmoothed_stride, top = number * STRIP_ROWS;
     const int rows = MIN(picture->camera->height - top, STRIP_ROWS);
     struct scratch *scratch = &picture->cpu->scratch[member];
-    ARRAY_RESIZE(scratch->luminance, (size_t)stride * (STRIP_ROWS + 4));
+    ARRAY_REPLACE(scratch->luminance, (size_t)stride * (STRIP_ROWS + 4));
     float *first = scratch->luminance.items, *spare = first + (ptrdiff_t)stride * (STRIP_ROWS + 2);
     const uint32_t *colors = picture->unsmoothed + (ptrdiff_t)(top - 1) * stride - FXAA_RIM;
     for (int i = 0; i < (rows + 2) * stride; i += SIMD_LANES) {

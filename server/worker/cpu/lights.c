@@ -20,7 +20,8 @@ SIMD_INLINE struct shaded in_map(const struct map_uniforms *map, const struct pa
 struct shadow_lookup {
     real x, y, nearness, slopes[2];
     vint first; // Of its layer's texels.
-};
+    vint covered;
+} __attribute__((aligned(4 * SIMD_LANES)));
 
 // Percentage-closer filtering over `side` texels each way, with a box two texels wide if that is 3.
 SIMD_INLINE real compare_texels(const struct shadow_maps *maps, const struct shadow_lookup *lookup,
@@ -75,10 +76,11 @@ static real filter_widely(const struct shadow_maps *maps, const struct shadow_lo
     return lit / (float)taps;
 }
 
-// Lanes that are not `wanted` get anything.
-SIMD_INLINE real unshadowed(const struct picture *picture, int number, const struct packet *packet,
-                            vint wanted)
+// False if the light's maps cover none of the packet.
+SIMD_INLINE bool find_in_map(const struct picture *picture, int number, const struct packet *packet,
+                             struct shadow_lookup *lookup)
 {
+    vint covered = packet->used;
     const struct light_uniforms *light = &picture->lighting.uniforms.lights[number];
     const struct light_kind kind = picture->lighting.kinds[number];
     const struct shadow_maps *maps = &picture->cpu->shadows;
@@ -91,10 +93,10 @@ SIMD_INLINE real unshadowed(const struct picture *picture, int number, const str
         place.normal = on_shadow_face(place.normal, face);
         place.layer += face;
     } else {
-        wanted &= shadow_holds(place.position, place.zoom, margin) > 0;
+        covered &= shadow_holds(place.position, place.zoom, margin) > 0;
     }
-    if (!vbits(wanted)) {
-        return vsplat(1);
+    if (!vbits(covered)) {
+        return false;
     }
     for (int map = 1; map < kind.maps; map++) { // A sun's go from the widest to the finest.
         struct shaded finer = in_map(&light->maps[map], packet);
@@ -107,14 +109,13 @@ SIMD_INLINE real unshadowed(const struct picture *picture, int number, const str
     real3 lifted = shadow_lifted(place.position, place.normal, place.zoom, texel);
     real3 middle = shadow_place(lifted, place.zoom, place.near, texel);
     real3 slope = shadow_slope(lifted, place.normal, place.zoom, texel);
-    struct shadow_lookup lookup = {.x = vmad(middle.x, size, vsplat(-0.5f)),
-                                   .y = vmad(middle.y, size, vsplat(-0.5f)),
-                                   .nearness = middle.z / place.near,
-                                   .slopes = {slope.x, slope.y},
-                                   .first = vround(place.layer) * (maps->size * maps->size)};
-    real lit = radius == 1 ? compare_texels(maps, &lookup, lookup.x, lookup.y, 3)
-                           : filter_widely(maps, &lookup, radius, kind.soft);
-    return vselect(wanted, lit, vsplat(1));
+    *lookup = (struct shadow_lookup){.covered = covered,
+                                     .x = vmad(middle.x, size, vsplat(-0.5f)),
+                                     .y = vmad(middle.y, size, vsplat(-0.5f)),
+                                     .nearness = middle.z / place.near,
+                                     .slopes = {slope.x, slope.y},
+                                     .first = vround(place.layer) * (maps->size * maps->size)};
+    return true;
 }
 
 SIMD_INLINE real3 cube_level(const struct environment_cube *cube, vint face, real s, real t,
@@ -164,102 +165,141 @@ SIMD_INLINE real add_fog(const struct picture *picture, real3 point, real3 *colo
     return clear;
 }
 
-// What reflection needs of a packet.
-struct reflectance {
-    real3 diffuse, f0, view;
-};
+// Each is compiled apart, since a dielectric's three channels reflect alike.
+enum gloss { MATT, DIELECTRIC, METALLIC };
 
-SIMD_INLINE real3 environment_light(const struct picture *picture, const struct shader *shader,
-                                    int x, const struct packet *packet,
-                                    const struct reflectance *surface, bool glossy)
+// What lighting needs of a packet.
+struct reflectance {
+    real3 view, irradiance, radiance;
+    real3 towards; // The light in hand, as is the next.
+    real strength;
+} __attribute__((aligned(64)));
+
+SIMD_INLINE real3 diffuse_of(const struct packet *packet, enum gloss gloss)
 {
-    const struct frame_uniforms *frame = &picture->lighting.uniforms;
-    real3 irradiance = load3(frame->ambient), radiance = irradiance;
-    if (picture->environment) {
-        real3 terms[9];
-        for (int i = 0; i < 9; i++) {
-            terms[i] = load3(frame->irradiance[i]);
-        }
-        irradiance = add3(irradiance,
-                          sh_irradiance(terms, turned_by(frame->to_environment, packet->normal)));
-    }
-    if (!glossy) {
-        return mul3(surface->diffuse, irradiance);
-    }
-    if (picture->environment) {
-        real3 direction = dominant_direction(packet->normal, surface->view, packet->roughness);
-        radiance =
-            add3(radiance, mul3(load3(frame->tint),
-                                environment_at(picture->environment,
-                                               turned_by(frame->to_environment, direction),
-                                               packet->roughness * (ENVIRONMENT_MAP_LEVELS - 1))));
-    }
-    if (shader->item->portal_texture && !shader->item->portal_texture->row) {
-        real3 mixed = radiance;
-        portals_reflect(shader, x, packet, &mixed);
-        radiance = mixed;
-    }
-    return environment_brdf(surface->diffuse, surface->f0, packet->roughness,
-                            saturate(dot3(packet->normal, surface->view)), radiance, irradiance);
+    return gloss == METALLIC ? scale3(packet->base, 1 - packet->metalness) : packet->base;
 }
 
-SIMD_INLINE void add_light(const struct picture *picture, int number,
-                           const struct reflectance *surface, bool glossy, struct packet *packet)
+SIMD_INLINE real3 f0_of(const struct packet *packet, enum gloss gloss)
+{
+    return gloss == METALLIC ? mix3(splat3(0.04f), packet->base, packet->metalness) : splat3(0.04f);
+}
+
+static void find_environment(const struct picture *picture, const struct shader *shader,
+                             struct batch_of_packets *batch, struct reflectance *surfaces)
+{
+    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    const struct portal_texture *shown = shader->item->portal_texture;
+    const bool glossy = shader->item->material.glossy;
+    for (int i = 0; i < batch->count; i++) {
+        surfaces[i].irradiance = surfaces[i].radiance = load3(frame->ambient);
+        if (picture->environment) {
+            real3 terms[9];
+            for (int k = 0; k < 9; k++) {
+                terms[k] = load3(frame->irradiance[k]);
+            }
+            real3 normal = turned_by(frame->to_environment, batch->packets[i].normal);
+            surfaces[i].irradiance = add3(surfaces[i].irradiance, sh_irradiance(terms, normal));
+        }
+    }
+    for (int i = 0; i < batch->count && glossy && picture->environment; i++) {
+        const struct packet *packet = &batch->packets[i];
+        surfaces[i].towards =
+            turned_by(frame->to_environment,
+                      dominant_direction(packet->normal, surfaces[i].view, packet->roughness));
+    }
+    for (int i = 0; i < batch->count && glossy && picture->environment; i++) {
+        real3 color = environment_at(picture->environment, surfaces[i].towards,
+                                     batch->packets[i].roughness * (ENVIRONMENT_MAP_LEVELS - 1));
+        surfaces[i].radiance = add3(surfaces[i].radiance, mul3(load3(frame->tint), color));
+    }
+    for (int i = 0; i < batch->count && shown && !shown->row; i++) {
+        portals_reflect(shader, batch->x, &batch->packets[i], &surfaces[i].radiance);
+    }
+}
+
+// Returns a bit for each packet that the light reaches.
+static unsigned find_light(const struct picture *picture, int number,
+                           const struct batch_of_packets *batch, struct reflectance *surfaces)
 {
     const struct light_uniforms *light = &picture->lighting.uniforms.lights[number];
     const struct light_kind kind = picture->lighting.kinds[number];
-    real3 towards = load3(light->direction);
-    real strength = vsplat(1);
-    if (kind.type != LIGHT_SUN) {
-        real3 apart = sub3(load3(light->position), packet->position), axis = towards;
-        strength = inverse_square_falloff(apart);
-        towards = scale3(apart, vsqrt(strength));
-        if (kind.type == LIGHT_SPOT) {
-            strength *= spot_falloff(dot3(axis, towards), vsplat(light->position[3]),
-                                     vsplat(light->direction[3]));
+    unsigned reached = 0;
+    for (int i = 0; i < batch->count; i++) {
+        const struct packet *packet = &batch->packets[i];
+        real3 towards = load3(light->direction);
+        real strength = vsplat(1);
+        if (kind.type != LIGHT_SUN) {
+            real3 apart = sub3(load3(light->position), packet->position), axis = towards;
+            strength = inverse_square_falloff(apart);
+            towards = scale3(apart, vsqrt(strength));
+            if (kind.type == LIGHT_SPOT) {
+                strength *= spot_falloff(dot3(axis, towards), vsplat(light->position[3]),
+                                         vsplat(light->direction[3]));
+            }
+        }
+        surfaces[i].towards = towards;
+        surfaces[i].strength = strength *= dot3(packet->normal, towards);
+        reached |= (unsigned)!!vbits(packet->used & (strength > 0)) << i;
+    }
+    if (kind.maps > 0) {
+        struct shadow_lookup lookups[BATCH];
+        unsigned covered = 0;
+        EACH_LANE(i, reached)
+        {
+            covered |= (unsigned)find_in_map(picture, number, &batch->packets[i], &lookups[i]) << i;
+        }
+        EACH_LANE(i, covered)
+        {
+            const struct shadow_maps *maps = &picture->cpu->shadows;
+            const struct shadow_lookup *lookup = &lookups[i];
+            real lit = light->color[3] == 1
+                           ? compare_texels(maps, lookup, lookup->x, lookup->y, 3)
+                           : filter_widely(maps, lookup, light->color[3], kind.soft);
+            surfaces[i].strength *= vselect(lookup->covered, lit, vsplat(1));
+            reached ^= (unsigned)!vbits(batch->packets[i].used & (surfaces[i].strength > 0)) << i;
         }
     }
-    strength *= dot3(packet->normal, towards);
-    vint reached = packet->used & (strength > 0);
-    if (kind.maps > 0 && vbits(reached)) {
-        strength *= unshadowed(picture, number, packet, reached);
-        reached &= strength > 0;
-    }
-    if (vbits(reached)) {
-        real3 reflected = glossy ? brdf(surface->diffuse, surface->f0, packet->roughness,
-                                        packet->normal, surface->view, towards)
-                                 : surface->diffuse;
-        packet->color =
-            select3(reached, mad3(mul3(reflected, load3(light->color)), strength, packet->color),
-                    packet->color);
-    }
+    return reached;
 }
 
-SIMD_INLINE void illuminate(const struct picture *picture, const struct shader *shader, bool glossy,
-                            struct batch_of_packets *batch)
+SIMD_INLINE void illuminate(const struct picture *picture, const struct shader *shader,
+                            enum gloss gloss, struct batch_of_packets *batch)
 {
     struct reflectance surfaces[BATCH];
+    const bool occluded = material_has_map(&shader->item->material, MODEL_SLOT_OCCLUSION);
+    for (int i = 0; i < batch->count && gloss != MATT; i++) {
+        real3 sight = batch->packets[i].sight;
+        surfaces[i].view = scale3(sight, -1 / vsqrt(dot3(sight, sight)));
+    }
+    find_environment(picture, shader, batch, surfaces);
     for (int i = 0; i < batch->count; i++) {
         struct packet *packet = &batch->packets[i];
-        struct reflectance *surface = &surfaces[i];
-        surface->diffuse = packet->base;
-        if (glossy) {
-            real3 line = line_of_sight(picture, packet->position);
-            surface->diffuse = scale3(packet->base, 1 - packet->metalness);
-            surface->f0 = mix3(splat3(0.04f), packet->base, packet->metalness);
-            surface->view = scale3(line, -1 / vsqrt(dot3(line, line)));
-        }
-        packet->color =
-            scale3(environment_light(picture, shader, batch->x, packet, surface, glossy),
-                   packet->occlusion);
+        const struct reflectance *surface = &surfaces[i];
+        real3 diffuse = diffuse_of(packet, gloss);
+        real3 color = gloss == MATT
+                          ? mul3(diffuse, surface->irradiance)
+                          : environment_brdf(diffuse, f0_of(packet, gloss), packet->roughness,
+                                             saturate(dot3(packet->normal, surface->view)),
+                                             surface->radiance, surface->irradiance);
+        packet->color = color = occluded ? scale3(color, packet->occlusion) : color;
         if (picture->channels > CHANNEL_AMBIENT) {
-            packet->albedo = surface->diffuse;
-            packet->ambient = luminance(packet->color);
+            packet->albedo = diffuse;
+            packet->ambient = luminance(color);
         }
     }
-    for (int light = 0; light < picture->lighting.count; light++) {
-        for (int i = 0; i < batch->count; i++) {
-            add_light(picture, light, &surfaces[i], glossy, &batch->packets[i]);
+    for (int number = 0; number < picture->lighting.count; number++) {
+        const float *color = picture->lighting.uniforms.lights[number].color;
+        EACH_LANE(i, find_light(picture, number, batch, surfaces))
+        {
+            struct packet *packet = &batch->packets[i];
+            const struct reflectance *surface = &surfaces[i];
+            real3 reflected = gloss == MATT ? packet->base
+                                            : brdf(diffuse_of(packet, gloss), f0_of(packet, gloss),
+                                                   packet->roughness, packet->normal, surface->view,
+                                                   surface->towards);
+            packet->color = mad3(mul3(reflected, load3(color)), vmax(surface->strength, vsplat(0)),
+                                 packet->color);
         }
     }
 }
@@ -271,13 +311,18 @@ void lights_shade(const struct picture *picture, const struct shader *shader,
     const struct portal_texture *shown = shader->item->portal_texture;
     const float exposure = picture->lighting.uniforms.ambient[3];
     const bool portal = shown && shown->row, shares = picture->channels > CHANNEL_AMBIENT;
-    if (material->glossy) {
-        illuminate(picture, shader, true, batch);
+    if (material->glossy && material->metalness > 0) {
+        illuminate(picture, shader, METALLIC, batch);
+    } else if (material->glossy) {
+        illuminate(picture, shader, DIELECTRIC, batch);
     } else if (material->lit) {
-        illuminate(picture, shader, false, batch);
+        illuminate(picture, shader, MATT, batch);
     }
-    for (int i = 0; i < batch->count; i++) {
-        struct packet *packet = &batch->packets[i];
+    if (material->lit && !material->emits && !portal && !picture->quality->fog.on && !shares) {
+        return;
+    }
+    EACH_PACKET(packet, batch)
+    {
         if (!material->lit) {
             packet->color = scale3(packet->base, exposure);
         }

@@ -9,7 +9,7 @@ void float_image_shape(struct float_image *image, int width, int height, int cha
     image->height = height;
     image->stride = round_up((size_t)width, WIDEST_VECTOR) | WIDEST_VECTOR;
     image->plane_size = image->stride * (size_t)height;
-    ARRAY_RESIZE(image->values, image->plane_size * (size_t)channels + WIDEST_VECTOR);
+    ARRAY_REPLACE(image->values, image->plane_size * (size_t)channels + WIDEST_VECTOR);
 }
 
 struct portal_image *picture_slot(struct cpu_renderer *cpu, int slot, int width, int height,
@@ -67,7 +67,7 @@ static void set_targets(struct picture *picture)
     }
     if (quality->antialias == ANTIALIAS_FXAA) {
         size_t stride = picture->unsmoothed_stride = cpu->light.stride + 2 * FXAA_RIM;
-        ARRAY_RESIZE(cpu->unsmoothed, stride * (size_t)(height + FXAA_RIM));
+        ARRAY_REPLACE(cpu->unsmoothed, stride * (size_t)(height + FXAA_RIM));
         picture->unsmoothed = cpu->unsmoothed.items + FXAA_RIM / 2 * stride + FXAA_RIM;
     }
 }

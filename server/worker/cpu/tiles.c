@@ -22,7 +22,7 @@ struct screen_tile {
     uint32_t *flat_colors; // For each primitive, its finished colour or 0; NULL if none is kept.
     bool even_background, shares;
     int x, top, rows;
-    struct layer layers[BATCH];
+    struct layer layers[BATCH] __attribute__((aligned(64)));
     struct sample_light light[BATCH][RASTER_SAMPLES];
     vint flat[BATCH];
     struct batch_of_packets batch;
@@ -99,7 +99,7 @@ SIMD_INLINE void shade_layer(struct screen_tile *tile, unsigned rows, int sample
             lights_background(picture, batch);
         } else {
             const struct shader *shader = surface_shader(picture, tile->cache, (uint32_t)item);
-            surface_describe(picture, tile->band, shader, &tile->cache->latest, batch);
+            surface_describe(picture, tile->band, shader, tile->cache, batch);
             lights_shade(picture, shader, batch);
             flat = shader->flat;
         }
@@ -160,7 +160,7 @@ SIMD_INLINE bool take_layer(const struct screen_tile *tile, int samples, const v
 struct waiting {
     vint primitives[BATCH][RASTER_SAMPLES], samples[BATCH][RASTER_SAMPLES];
     real nearness[BATCH][RASTER_SAMPLES];
-};
+} __attribute__((aligned(64)));
 
 SIMD_INLINE void shade_waiting(struct screen_tile *tile, unsigned rows, int samples,
                                struct waiting *waiting, bool blended)
@@ -301,16 +301,15 @@ void FOR_THIS_CPU(tiles_shade)(const struct picture *picture, const struct raste
                                struct scratch *scratch)
 {
     if (!scratch->shaders) {
-        scratch->shaders = memory_zeroed(1, sizeof *scratch->shaders);
+        scratch->shaders = memory_aligned(sizeof *scratch->shaders);
     }
-    struct screen_tile tile __attribute__((aligned(64))) = {
-        .picture = picture,
-        .band = band,
-        .cache = scratch->shaders,
-        .even_background =
-            picture->background.kind == BACKGROUND_COLOR && !picture->quality->fog.on,
-        .shares = picture->channels > CHANNEL_AMBIENT};
-    tile.cache->latest.primitives = visplat(0);
+    struct screen_tile tile = {.picture = picture,
+                               .band = band,
+                               .cache = scratch->shaders,
+                               .even_background = picture->background.kind == BACKGROUND_COLOR &&
+                                                  !picture->quality->fog.on,
+                               .shares = picture->channels > CHANNEL_AMBIENT};
+    tile.cache->setups[tile.cache->latest].primitives = visplat(0);
     if (picture->channels == 0 && band->fragments.count == 0) {
         ARRAY_RESIZE(scratch->flat_colors, band->items.count);
         tile.flat_colors =

@@ -36,6 +36,7 @@ SIMD_INLINE vfloat alpha_of_map(const struct material *material, const struct me
     }
     struct sampler_taps taps;
     sampler_find(&sampler, place, vsplat(0), &taps);
+    sampler_fetch(&sampler, &taps);
     sampler_read(&sampler, &taps, 3, 1, false, &alpha);
     return alpha * 1.000001f; // Rounding must not open a hole where the cut-off is 1.
 }

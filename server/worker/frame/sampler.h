@@ -19,11 +19,11 @@ struct sampler {
 struct sampler_taps {
     struct sampler_level {
         vint places[4];
-        vfloat weights[4];
-        bool side_by_side; // No lane's texels wrap around, or repeat, along a row.
+        vfloat weights[4], texels[4];
     } levels[2];
+    bool side_by_side[2]; // No lane's texels wrap around, or repeat, along a row.
     int count;
-};
+} __attribute__((aligned(4 * SIMD_LANES)));
 
 // With the finest level alone.
 static inline struct sampler sampler_of(const struct model *model,
@@ -75,8 +75,9 @@ SIMD_INLINE struct sampler_pair sampler_wrap(vfloat place, vint size, enum model
 }
 
 SIMD_INLINE void sampler_find_level(const struct sampler *sampler, const vfloat uv[2], vint level,
-                                    vint magnified, vfloat weight, struct sampler_level *out)
+                                    vint magnified, vfloat weight, struct sampler_taps *taps)
 {
+    struct sampler_level *out = &taps->levels[taps->count];
     vint width = vimax(visplat(sampler->width) >> level, visplat(1));
     vint height = vimax(visplat(sampler->height) >> level, visplat(1));
     struct sampler_pair x = sampler_wrap(uv[0], width, sampler->wraps[0]);
@@ -94,7 +95,7 @@ SIMD_INLINE void sampler_find_level(const struct sampler *sampler, const vfloat 
         out->weights[2 * i + 1] = shares[i] * x.weight;
         out->weights[2 * i] = shares[i] - out->weights[2 * i + 1];
     }
-    out->side_by_side = vbits(x.second == x.first + 1) == SIMD_ALL;
+    taps->side_by_side[taps->count++] = vbits(x.second == x.first + 1) == SIMD_ALL;
 }
 
 // `uv` has been through the texture's transform. `footprint` is the squared length of a pixel's
@@ -106,27 +107,30 @@ SIMD_INLINE void sampler_find(const struct sampler *sampler, const vfloat uv[2],
     vint logarithm =
         vimin((vint)vclamp(footprint, 1, 1e30f) - (127 << 23), visplat(sampler->last_level << 24));
     vint magnified = footprint <= 1;
-    taps->count = 1;
+    taps->count = 0;
     if (!sampler->trilinear) {
-        sampler_find_level(sampler, uv, (logarithm + (1 << 23)) >> 24, magnified, vsplat(1),
-                           &taps->levels[0]);
+        sampler_find_level(sampler, uv, (logarithm + (1 << 23)) >> 24, magnified, vsplat(1), taps);
         return;
     }
     vfloat coarser = vto_float(logarithm & 0xffffff) * 0x1p-24f;
-    sampler_find_level(sampler, uv, logarithm >> 24, magnified, 1 - coarser, &taps->levels[0]);
+    sampler_find_level(sampler, uv, logarithm >> 24, magnified, 1 - coarser, taps);
     if (vbits(coarser > 0)) {
-        sampler_find_level(sampler, uv, (logarithm + 0xffffff) >> 24, magnified, coarser,
-                           &taps->levels[taps->count++]);
+        sampler_find_level(sampler, uv, (logarithm + 0xffffff) >> 24, magnified, coarser, taps);
     }
 }
 
-SIMD_INLINE void sampler_prefetch(const struct sampler *sampler, const struct sampler_taps *taps)
+// Reads the taps' texels, unless they are half floats.
+SIMD_INLINE void sampler_fetch(const struct sampler *sampler, struct sampler_taps *taps)
 {
-    for (int level = 0; level < taps->count && !sampler->half_float; level++) {
-        const int32_t *places = (const int32_t *)taps->levels[level].places;
-        for (int i = 0; i < SIMD_LANES; i++) {
-            __builtin_prefetch(sampler->texels + places[i]);
-            __builtin_prefetch(sampler->texels + places[2 * SIMD_LANES + i]);
+    for (int k = 0; k < taps->count && !sampler->half_float; k++) {
+        struct sampler_level *level = &taps->levels[k];
+        if (taps->side_by_side[k]) {
+            vgather2(sampler->texels, level->places[0], level->texels);
+            vgather2(sampler->texels, level->places[2], level->texels + 2);
+        } else {
+            for (int i = 0; i < 4; i++) {
+                level->texels[i] = (vfloat)vgather(sampler->texels, level->places[i]);
+            }
         }
     }
 }
@@ -160,7 +164,8 @@ static inline void sampler_read_halves(const struct sampler *sampler,
     sums[3] = vsplat(1);
 }
 
-// Sets `count` channels from `first` on, from 0 to 1. With `srgb` they are made linear.
+// After sampler_fetch: sets `count` channels from `first` on, from 0 to 1. With `srgb` they are
+// made linear.
 SIMD_INLINE void sampler_read(const struct sampler *sampler, const struct sampler_taps *taps,
                               int first, int count, bool srgb, vfloat *channels)
 {
@@ -173,20 +178,11 @@ SIMD_INLINE void sampler_read(const struct sampler *sampler, const struct sample
     vfloat sums[4] = {0};
     for (const struct sampler_level *level = taps->levels; level < taps->levels + taps->count;
          level++) {
-        vfloat texels[4];
-        if (level->side_by_side) {
-            vgather2(sampler->texels, level->places[0], texels);
-            vgather2(sampler->texels, level->places[2], texels + 2);
-        } else {
-            for (int i = 0; i < 4; i++) {
-                texels[i] = (vfloat)vgather(sampler->texels, level->places[i]);
-            }
-        }
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
 #pragma GCC unroll 4
             for (int k = 0; k < count; k++) {
-                vfloat value = vto_float(vbyte((vint)texels[i], first + k));
+                vfloat value = vto_float(vbyte((vint)level->texels[i], first + k));
                 value = srgb && first + k < 3 ? srgb_decode(value * (1.0f / 255)) : value;
                 sums[k] = vfma(value, level->weights[i], sums[k]);
             }
@@ -215,5 +211,6 @@ static inline real3 sampler_color_at(const struct sampler *sampler, vfloat u, vf
 {
     struct sampler_taps taps;
     sampler_find(sampler, (vfloat[]){u, v}, vsplat(footprint), &taps);
+    sampler_fetch(sampler, &taps);
     return sampler_color(sampler, &taps);
 }

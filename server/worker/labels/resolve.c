@@ -168,88 +168,106 @@ static void fill_tables(const struct rays *rays, const struct visibility_band *b
     free(seen);
 }
 
-SIMD_INLINE vint look_up(const uint32_t *table, const uint32_t *primitives, bool even)
+SIMD_INLINE vint look_up(const uint32_t *table, const uint32_t *primitives)
 {
-    return even ? visplat((int32_t)table[primitives[0]])
-                : SIMD_MAP(vint, (int32_t)table[primitives[i]]);
+    return is_even(viload(primitives)) ? visplat((int32_t)table[primitives[0]])
+                                       : SIMD_MAP(vint, (int32_t)table[primitives[i]]);
 }
 
-// Where a span is in the images.
-struct span {
+// One row of the images.
+struct row {
     const uint32_t *primitives;
-    int x, row, count;
-    size_t pixel;
-    double *ranges; // Its place in the band's; or NULL.
+    int number, width;
+    size_t first;     // Its first pixel.
+    double *products; // Of each pixel's ray with its plane's slopes.
 };
 
-SIMD_INLINE void resolve_depth(const struct label_images *images, const struct plane *planes,
-                               const struct span *span, bool even, bool curved)
+SIMD_INLINE void find_products(const struct rays *rays, const struct plane *planes,
+                               const struct row *row, bool curved)
 {
-    const uint32_t *primitives = span->primitives;
-    const struct camera *camera = images->rays.camera;
-    vdouble product, forward = {0};
-    vfloat bounds[2];
-#define SLOPE(axis)                                           \
-    (even ? planes[primitives[0]].slopes[axis] - (vdouble){0} \
-          : SIMD_MAP(vdouble, planes[primitives[i]].slopes[axis]))
-    real3 direction = {0};
-    if (curved) {
-        direction = pixel_directions(&images->rays, vlanes() + span->x, visplat(span->row));
-        product = SLOPE(0) * vto_double(direction.x) + SLOPE(1) * vto_double(direction.y) +
-                  SLOPE(2) * vto_double(direction.z);
-        direction.z = vselect(vabs(direction.z) < LEAST_COSINE, vsplat(LEAST_COSINE), direction.z);
-        forward = vto_double(direction.z);
-    } else {
-        product =
-            SLOPE(0) * vto_double(vlanes() + span->x) + (SLOPE(1) * (double)span->row + SLOPE(2));
-    }
-#undef SLOPE
-    if (even) {
-        bounds[0] = vsplat(planes[primitives[0]].nearest);
-        bounds[1] = vsplat(planes[primitives[0]].furthest);
-    } else {
-        vgather2(&planes->nearest, viload(primitives) * (int)(sizeof *planes / sizeof(float)),
-                 bounds);
-    }
-    vdouble range = camera_is_orthographic(camera) ? product : 1 / product;
-    // The NaN of a triangle with no area becomes the furthest.
-    vfloat single = vto_float(range), depth = vmax(vmin(vabs(single), bounds[1]), bounds[0]);
-    vint clamped = depth != single;
-    if (span->ranges) {
-        *(vdouble *)span->ranges = range;
-        EACH_LANE(lane, vbits(clamped & (viload(primitives) != 0)))
-        {
-            span->ranges[lane] = depth[lane];
+    const uint32_t *primitives = row->primitives;
+    for (int x = 0; x < row->width; x += SIMD_LANES) {
+        double *out = row->products + x;
+        if (!is_even(viload(primitives + x))) {
+#pragma GCC unroll 16
+            for (int i = 0; i < SIMD_LANES; i++) {
+                const double *slopes = planes[primitives[x + i]].slopes;
+                const float *ray =
+                    curved ? rays->directions[row->first + (size_t)MIN(x + i, row->width - 1)]
+                           : NULL;
+                out[i] = curved ? slopes[0] * ray[0] + slopes[1] * ray[1] + slopes[2] * ray[2]
+                                : slopes[0] * (x + i) + (slopes[1] * row->number + slopes[2]);
+            }
+            continue;
         }
-    }
-    if (curved) {
-        depth = vselect(clamped, depth * direction.z + 0, vto_float(range * forward));
-    }
-    if (images->depth) {
-        vstore_some(images->depth + span->pixel, (vint)depth, span->count);
+        const double *slopes = planes[primitives[x]].slopes;
+        if (curved) {
+            real3 ray = pixel_directions(rays, vlanes() + x, visplat(row->number));
+            vdstore(out, slopes[0] * vto_double(ray.x) + slopes[1] * vto_double(ray.y) +
+                             slopes[2] * vto_double(ray.z));
+        } else {
+            vdstore(out,
+                    slopes[0] * vto_double(vlanes() + x) + (slopes[1] * row->number + slopes[2]));
+        }
     }
 }
 
-SIMD_INLINE void resolve_span(const struct label_images *images, const struct visibility_band *band,
-                              const struct tables *tables, const struct span *span, bool even)
+SIMD_INLINE void resolve_depth(const struct label_images *images, const struct plane *planes,
+                               const struct row *row)
 {
-    if (tables->ids) {
-        vstore_some(images->instance + span->pixel, look_up(tables->ids, span->primitives, even),
-                    span->count);
+    const bool orthographic = camera_is_orthographic(images->rays.camera);
+    const bool wide = lens_is_wide(images->rays.camera);
+    for (int x = 0; x < row->width; x += SIMD_LANES) {
+        const vdouble *product = (const vdouble *)(row->products + x);
+        const vint primitives = viload(row->primitives + x);
+        vfloat bounds[2] = {vsplat(planes[primitives[0]].nearest),
+                            vsplat(planes[primitives[0]].furthest)};
+        if (!is_even(primitives)) {
+            vgather2(&planes->nearest, primitives * (int)(sizeof *planes / sizeof(float)), bounds);
+        }
+        // The NaN of a triangle with no area becomes the furthest.
+        vfloat range = orthographic ? vto_float(*product) : vto_float(1 / *product);
+        vfloat depth = vmax(vmin(vabs(range), bounds[1]), bounds[0]);
+        vint clamped = depth != range;
+        for (int i = 0; images->ranges && i < MIN(row->width - x, SIMD_LANES); i++) {
+            double exact = orthographic ? row->products[x + i] : 1 / row->products[x + i];
+            images->ranges[row->first + (size_t)(x + i)] = clamped[i] ? depth[i] : exact;
+        }
+        if (wide) {
+            vfloat forward = pixel_directions(&images->rays, vlanes() + x, visplat(row->number)).z;
+            forward = vselect(vabs(forward) < LEAST_COSINE, vsplat(LEAST_COSINE), forward);
+            depth =
+                vselect(clamped, depth * forward + 0, vto_float(vto_double(forward) / *product));
+        }
+        if (images->depth) {
+            vstore_some(images->depth + row->first + x, (vint)depth, row->width - x);
+        }
     }
-    if (tables->colors) {
-        vstore_triples(images->instance_color + 3 * span->pixel,
-                       look_up(tables->colors, span->primitives, even), span->count);
+}
+
+SIMD_INLINE void resolve_row(const struct label_images *images, const struct visibility_band *band,
+                             const struct tables *tables, const struct row *row)
+{
+    const uint32_t *primitives = row->primitives;
+    for (int x = 0; tables->ids && x < row->width; x += SIMD_LANES) {
+        vstore_some(images->instance + row->first + x, look_up(tables->ids, primitives + x),
+                    row->width - x);
     }
-    for (int i = 0; tables->instances && i < MIN(span->count, SIMD_LANES); i++) {
-        uint32_t primitive = span->primitives[i];
-        images->samples[span->pixel + (size_t)i] = (struct visibility_sample){
-            tables->instances[primitive], band->primitive_triangles[primitive]};
+    for (int x = 0; tables->colors && x < row->width; x += SIMD_LANES) {
+        vstore_triples(images->instance_color + 3 * (row->first + (size_t)x),
+                       look_up(tables->colors, primitives + x), row->width - x);
     }
-    if (tables->planes && images->rays.directions) {
-        resolve_depth(images, tables->planes, span, even, true);
-    } else if (tables->planes) {
-        resolve_depth(images, tables->planes, span, even, false);
+    for (size_t x = 0; tables->instances && x < (size_t)row->width; x++) {
+        images->samples[row->first + x] = (struct visibility_sample){
+            tables->instances[primitives[x]], band->primitive_triangles[primitives[x]]};
+    }
+    if (tables->planes) {
+        if (images->rays.directions) {
+            find_products(&images->rays, tables->planes, row, true);
+        } else {
+            find_products(&images->rays, tables->planes, row, false);
+        }
+        resolve_depth(images, tables->planes, row);
     }
 }
 
@@ -265,32 +283,21 @@ static void resolve_indexed(const struct label_images *given, const struct visib
     const size_t count = band->primitive_count;
     const int width = images->rays.camera->width;
     const struct tables tables = {
-        .planes = make_table(images->depth || images->derive, count, sizeof(struct plane)),
+        .planes = make_table(images->depth || images->ranges, count, sizeof(struct plane)),
         .ids = make_table(images->instance, count, sizeof(uint32_t)),
         .colors = make_table(images->instance_color, count, sizeof(uint32_t)),
         .instances = make_table(images->samples, count, sizeof(uint32_t))};
     fill_tables(&given->rays, band, &tables);
-    double *ranges = make_table(images->derive, band->stride * (size_t)band->rows, sizeof *ranges);
+    double *products = memory_aligned(band->stride * sizeof *products);
     for (int i = 0; i < band->rows; i++) {
-        for (int x = 0, row = band->first_row + i; x < width; x += SIMD_LANES) {
-            const size_t at = (size_t)i * band->stride + (size_t)x;
-            const struct span span = {.primitives = band->samples + at,
-                                      .ranges = ranges ? ranges + at : NULL,
-                                      .x = x,
-                                      .row = row,
-                                      .count = width - x,
-                                      .pixel = (size_t)row * (size_t)width + (size_t)x};
-            if (is_even(viload(span.primitives))) {
-                resolve_span(images, band, &tables, &span, true);
-            } else {
-                resolve_span(images, band, &tables, &span, false);
-            }
-        }
+        const struct row row = {.primitives = band->samples + (size_t)i * band->stride,
+                                .number = band->first_row + i,
+                                .width = width,
+                                .first = (size_t)(band->first_row + i) * (size_t)width,
+                                .products = products};
+        resolve_row(images, band, &tables, &row);
     }
-    if (images->derive) {
-        images->derive(given, band, ranges);
-    }
-    free(ranges);
+    free(products);
     free(tables.planes);
     free(tables.ids);
     free(tables.colors);

@@ -25,7 +25,7 @@ static void make_room(struct raster_pass *pass)
     grid->tiles_across = pass->stride / TILE_COLUMNS;
     grid->tile_count = grid->tiles_across * ((band->rows + TILE_ROWS - 1) / TILE_ROWS);
     size_t tiles = (size_t)grid->tile_count + SIMD_LANES;
-    ARRAY_RESIZE(band->lens_planes, 3 * samples + band->plane_size + 4 * tiles);
+    ARRAY_REPLACE(band->lens_planes, 3 * samples + band->plane_size + 4 * tiles);
     grid->u = band->lens_planes.items;
     grid->v = grid->u + samples;
     grid->z = grid->v + samples;

@@ -101,6 +101,9 @@ struct span_setup {
     float nearness[3];
     float relative, absolute; // How far apart two nearnesses must be to be told apart.
     float least; // Under this size a nearness is not precise; infinite if no sample is ever sure.
+    // 1 / the most slack that any sample needs, if all are precise and none is clipped; otherwise
+    // 0.
+    float per_slack;
     bool bounded;
     uint32_t primitive;
     struct rectangle extent;

@@ -100,8 +100,8 @@ void raster_draw(struct raster_band *band, const struct raster_view *view, int t
     // An odd number of cache lines, so that a column does not crowd one set of the cache.
     band->stride = round_up((size_t)band->width, RASTER_WIDEST) | RASTER_WIDEST;
     band->plane_size = band->stride * (size_t)band->rows;
-    ARRAY_RESIZE(band->nearness, band->plane_size * (size_t)view->planes);
-    ARRAY_RESIZE(band->primitives, band->nearness.count);
+    ARRAY_REPLACE(band->nearness, band->plane_size * (size_t)view->planes);
+    ARRAY_REPLACE(band->primitives, band->nearness.count);
     band->items.count = band->triangles.count = band->upsets.count = 0;
     ARRAY_PUSH(band->items, 0);
     ARRAY_PUSH(band->triangles, 0);

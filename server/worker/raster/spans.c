@@ -4,7 +4,7 @@
 
 SIMD_INLINE vfloat function_at(const float function[3], vfloat du, vfloat dv)
 {
-    return vmad(du, function[0], vmad(dv, function[1], vsplat(function[2])));
+    return vmad(dv, function[1], vmad(du, function[0], vsplat(function[2])));
 }
 
 static __attribute__((noinline)) void settle_rest(struct raster_pass *pass, uint32_t primitive,
@@ -45,7 +45,8 @@ SIMD_INLINE void draw_span(struct raster_pass *pass, const struct span_setup *se
     }
     vfloat held = vload(pass->nearness + at), most = nearness + slack, least = nearness - slack;
     touched &= (most >= held) & (least <= pass->near);
-    vint sure = (inside >= 1) & (size >= setup->least) & (most < pass->near);
+    vint sure = (inside >= 1) & (size >= setup->least) &
+                (most < (setup->per_slack > 0 ? INFINITY : pass->near));
     vint won = pass->blended ? visplat(0) : touched & sure & (least > held);
     vstore(pass->nearness + at, vselect(won, nearness, held));
     vistore(pass->primitives + at,
@@ -54,6 +55,15 @@ SIMD_INLINE void draw_span(struct raster_pass *pass, const struct span_setup *se
     if (__builtin_expect(rest, 0)) {
         settle_rest(pass, setup->primitive, at, rest & ~vbits(sure), rest & vbits(sure),
                     (vfloat[]){u, v, nearness, slack});
+    }
+}
+
+static __attribute__((noinline)) void draw_spans_with_care(struct raster_pass *pass,
+                                                           const struct span_setup *setup, int at,
+                                                           int rows, vfloat u, vfloat v)
+{
+    for (int row = 0; row < rows; row++, at += pass->stride, v += 1) {
+        draw_span(pass, setup, false, at, 0, u, v);
     }
 }
 
@@ -69,42 +79,84 @@ SIMD_INLINE struct pixel_box pixels_within(const struct raster_pass *pass, struc
         (int)floorf(MAX(MIN(extent.bottom, all->bottom), all->top - 1) - offset[1])};
 }
 
-// The columns of a vector of rows between which the triangle may have samples.
-SIMD_INLINE void find_columns(const struct span_setup *setup, vfloat dv, float shift,
-                              struct pixel_box box, vint columns[2])
+// The rows between which the triangle may have samples, in a vector of columns of spans.
+SIMD_INLINE void find_rows(const struct span_setup *setup, vfloat du, float shift,
+                           struct pixel_box box, vint rows[2])
 {
-    vfloat first = vsplat((float)box.left), last = vsplat((float)box.right);
+    vfloat first = vsplat((float)box.top), last = vsplat((float)box.bottom);
     for (int i = 0; i < 3; i++) {
         const float *edge = setup->edges[i];
-        vfloat crossing = vmad(vmad(dv, edge[1], vsplat(edge[2] + 2)), -1 / edge[0], vsplat(shift));
-        if (signbit(edge[0])) {
-            last = vmin(crossing + 0.75f, last);
-        } else {
-            first = vmax(crossing - 0.75f, first);
-        }
+        float most = edge[2] + 2 + MAX(edge[0], 0) * (SIMD_LANES - 1);
+        vfloat crossing = vmad(vmad(du, edge[0], vsplat(most)), -1 / edge[1], vsplat(shift));
+        vint lower = visplat(signbit(edge[1]) ? -1 : 0);
+        last = vselect(lower, vmin(crossing - 0.49f, last), last);
+        first = vselect(lower, first, vmax(crossing + 0.49f, first));
     }
-    columns[0] = vround(vmin(first, vsplat((float)box.right + SIMD_LANES)));
-    columns[1] = vround(vmax(last, vsplat(-1)));
+    rows[0] = vround(vmin(first, vsplat((float)box.bottom + 1)));
+    rows[1] = vround(vmax(last, vsplat(-1)));
 }
 
-static void draw_on_grid(struct raster_pass *pass, const struct span_setup *given, int plane)
+// The usual case of draw_span, down a column. It leaves what is not plain to that.
+SIMD_INLINE void draw_column(struct raster_pass *pass, const struct span_setup *setup, int at,
+                             int rows, vfloat u, vfloat v)
 {
-    const struct span_setup copy = *given, *setup = &copy; // Which no store can alias.
+    const vfloat du = u - setup->origin[0];
+    vfloat starts[4];
+    for (int i = 0; i < 4; i++) {
+        const float *function = i < 3 ? setup->edges[i] : setup->nearness;
+        starts[i] = vmad(du, function[0], vsplat(function[2]));
+    }
+    float *depths = pass->nearness;
+    uint32_t *primitives = pass->primitives;
+    const int stride = pass->stride;
+    uint64_t rest = 0;
+    for (int row = 0, place = at; row < rows; row++, place += stride) {
+        vfloat dv = (v + (float)row) - setup->origin[1];
+        vfloat inside = vmin(
+            vmad(dv, setup->edges[0][1], starts[0]),
+            vmin(vmad(dv, setup->edges[1][1], starts[1]), vmad(dv, setup->edges[2][1], starts[2])));
+        vfloat nearness = vmad(dv, setup->nearness[1], starts[3]), held = vload(depths + place);
+        // In units of the errors: how far the sample is from being outside or behind.
+        vfloat margin = vmin(inside, (nearness - held) * setup->per_slack);
+        vint won = margin > 1;
+        if (__builtin_expect(vbits(vabs(margin) <= 1), 0)) {
+            rest |= 1ull << row;
+            continue;
+        }
+        vstore(depths + place, vselect(won, nearness, held));
+        vistore(primitives + place,
+                viselect(won, visplat((int32_t)setup->primitive), viload(primitives + place)));
+    }
+    for (; rest; rest &= rest - 1) {
+        int row = __builtin_ctzll(rest);
+        draw_spans_with_care(pass, setup, at + row * stride, 1, u, v + (float)row);
+    }
+}
+
+static void draw_on_grid(struct raster_pass *pass, const struct span_setup *restrict setup,
+                         int plane)
+{
     const float *offset = pass->offsets[plane];
     const struct pixel_box box = pixels_within(pass, setup->extent, offset);
     const vfloat lanes = vto_float(vlanes() - pass->middle) + offset[0];
-    const bool narrow = box.right / SIMD_LANES - box.left / SIMD_LANES < 2;
-    vint columns[2] = {visplat(box.left), visplat(box.right)};
-    for (int top = box.top; top <= box.bottom && box.left <= box.right; top += SIMD_LANES) {
-        if (!narrow) {
-            find_columns(setup, vto_float(vlanes() + top) + offset[1] - setup->origin[1],
-                         setup->origin[0] + (float)pass->middle - offset[0], box, columns);
-        }
-        for (int i = 0, rows = MIN(box.bottom - top + 1, SIMD_LANES); i < rows; i++) {
-            int start = plane * (int)pass->band->plane_size + (top + i) * pass->stride;
-            vfloat v = vsplat((float)(top + i) + offset[1]);
-            for (int x = columns[0][i] & -SIMD_LANES; x <= columns[1][i]; x += SIMD_LANES) {
-                draw_span(pass, setup, false, start + x, 0, lanes + (float)x, v);
+    vint rows[2];
+    for (int left = box.left & -SIMD_LANES; left <= box.right; left += SIMD_LANES * SIMD_LANES) {
+        vint columns = vlanes() * SIMD_LANES + left;
+        find_rows(setup, vto_float(columns - pass->middle) + offset[0] - setup->origin[0],
+                  setup->origin[1] - offset[1], box, rows);
+        EACH_LANE(i, vbits((columns <= box.right) & (rows[0] <= rows[1])))
+        {
+            int x = left + (int)i * SIMD_LANES;
+            for (int top = rows[0][i]; top <= rows[1][i]; top += 64) {
+                int at = plane * (int)pass->band->plane_size + top * pass->stride + x;
+                int count = MIN(rows[1][i] - top + 1, 64);
+                if (setup->per_slack > 0) {
+                    draw_column(pass, setup, at, count, lanes + (float)x,
+                                vsplat((float)top + offset[1]));
+                } else {
+                    draw_spans_with_care(pass, setup, at, count, lanes + (float)x,
+                                         vsplat((float)top + offset[1]));
+                }
             }
         }
     }
@@ -284,6 +336,8 @@ void spans_draw_large(struct raster_pass *pass, uint32_t primitive)
         return;
     }
     vec3_store(setup.nearness, local);
+    const double width = setup.extent.right - setup.extent.left,
+                 height = setup.extent.bottom - setup.extent.top;
     setup.relative =
         pass->caution *
         (float)(2 * RASTER_PRECISION +
@@ -291,6 +345,17 @@ void spans_draw_large(struct raster_pass *pass, uint32_t primitive)
     setup.absolute =
         (float)(error + (pass->orthographic ? projection->coincide * (1 + edge_on) : 0));
     setup.least = projection->cut_out ? INFINITY : (float)(error / RASTER_PRECISION);
+    // Over the part of the triangle that is within the extent.
+    double least = local.z + fmin(local.x, 0) * width + fmin(local.y, 0) * height - error;
+    double most = local.z + fmax(local.x, 0) * width + fmax(local.y, 0) * height + error;
+    double deepest = MAX(depths[0], MAX(depths[1], depths[2])),
+           closest = MIN(depths[0], MIN(depths[1], depths[2]));
+    least = MAX(least, pass->orthographic ? -deepest : 1 / deepest);
+    most = MIN(most, pass->orthographic ? -closest : closest > 0 ? 1 / closest : INFINITY);
+    double slack = 1.01 * (setup.relative * MAX(most, -least) + setup.absolute);
+    bool plain = !setup.bounded && !pass->blended && most + 2 * slack < pass->near &&
+                 MAX(least, -most) > 1.1 * setup.least + slack;
+    setup.per_slack = plain ? (float)(1 / (slack + 1e-30)) : 0;
     spans_draw(pass, &setup);
 }
 

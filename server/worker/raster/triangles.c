@@ -215,6 +215,8 @@ static void draw_small(struct raster_pass *pass, const struct projected *in,
         setup.relative = 0;
         setup.absolute = setups->slack[lane];
         setup.least = setups->sure[lane] ? 0 : INFINITY;
+        setup.per_slack =
+            setups->sure[lane] && !pass->blended ? 0.99f / (setup.absolute + 1e-30f) : 0;
         setup.bounded = false;
         setup.primitive = (uint32_t)setups->primitives[lane];
         setup.extent = (struct rectangle){in->sides[0][lane], in->sides[1][lane],
