@@ -1,8 +1,8 @@
 // Checks a mesh that came from outside, completes it and stores it.
-#include <meshoptimizer.h>
 #include <string.h>
 
 #include "common/model/builder_state.h"
+#include "common/model/kd_order.h"
 #include "common/model/normals.h"
 #include "common/model/weld.h"
 #include "proto/limits.h"
@@ -198,17 +198,13 @@ static void find_bounds(const float *positions, size_t count, struct model_mesh 
     }
 }
 
-// Neighbours in the list that are neighbours in space share the driver's work on their vertices.
+// A small mesh keeps its order, in which a GPU blends it.
 static uint32_t *sort_by_place(const struct builder_mesh *mesh)
 {
     enum { FEWEST_TRIANGLES = 1024 };
-    size_t count = 3 * mesh->triangle_count;
-    uint32_t *triangles = memory_copy(mesh->triangles, count * sizeof *triangles);
-    if (mesh->triangle_count >= FEWEST_TRIANGLES) {
-        meshopt_spatialSortTriangles(triangles, mesh->triangles, count, mesh->positions,
-                                     mesh->vertex_count, sizeof(float[3]));
-    }
-    return triangles;
+    return mesh->triangle_count < FEWEST_TRIANGLES
+               ? memory_copy(mesh->triangles, mesh->triangle_count * sizeof(uint32_t[3]))
+               : kd_order(mesh->triangles, mesh->triangle_count, mesh->positions);
 }
 
 static void warn_if_coarse(struct builder *builder, const struct model_mesh *mesh)

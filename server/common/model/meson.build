@@ -2,4 +2,4 @@
 needs = [core_base, meshoptimizer]
 sources = files(
   'builder.c', 'builder_graft.c', 'builder_mesh.c', 'builder_twins.c', 'bundle.c',
-  'layout.c', 'load.c', 'model_check.c', 'normals.c', 'shapes.c', 'twins.c', 'weld.c')
+  'kd_order.c', 'layout.c', 'load.c', 'model_check.c', 'normals.c', 'shapes.c', 'twins.c', 'weld.c')

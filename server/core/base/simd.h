@@ -25,6 +25,11 @@ typedef uint32_t vuint __attribute__((vector_size(4 * SIMD_LANES), aligned(4)));
 // it across a branch through memory.
 typedef double vdouble __attribute__((vector_size(8 * SIMD_LANES), aligned(8)));
 
+#if SIMD_LANES > 1
+// Half the lanes, in one register.
+typedef double vhalf __attribute__((vector_size(4 * SIMD_LANES), aligned(8)));
+#endif
+
 // SIMD_PICK(for AVX-512, for AVX2, for SSE2, for any processor)
 #if SIMD_LANES == 16 && defined(__AVX512DQ__)
 #define SIMD_PICK(avx512, avx2, sse2, any) avx512
@@ -86,8 +91,6 @@ SIMD_INLINE void vistore(void *out, vint values)
 {
     *(vint *)out = values;
 }
-
-#define vdstore(out, values) (*(vdouble *)(out) = (values))
 
 // 0, 1, 2 and so on.
 SIMD_INLINE vint vlanes(void)
@@ -173,6 +176,33 @@ SIMD_INLINE vfloat vmad(vfloat a, float b, vfloat c)
 #define vto_float(value) __builtin_convertvector(value, vfloat)
 #define vto_double(value) __builtin_convertvector(value, vdouble)
 
+#if SIMD_LANES > 1
+// The lower or the upper half of the lanes.
+SIMD_INLINE vhalf vwiden(vfloat values, int upper)
+{
+    return SIMD_PICK(
+        _mm512_cvtps_pd(upper ? _mm512_extractf32x8_ps(values, 1) : _mm512_castps512_ps256(values)),
+        _mm256_cvtps_pd(upper ? _mm256_extractf128_ps(values, 1) : _mm256_castps256_ps128(values)),
+        _mm_cvtps_pd(upper ? _mm_movehl_ps(values, values) : (__m128)values), ({
+            vhalf half = {0};
+            for (int i = 0; i < SIMD_LANES / 2; i++) {
+                half[i] = values[upper * SIMD_LANES / 2 + i];
+            }
+            half;
+        }));
+}
+
+SIMD_INLINE vfloat vnarrow(vhalf lower, vhalf upper)
+{
+    return SIMD_PICK(
+        _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(lower)), _mm512_cvtpd_ps(upper),
+                           1),
+        _mm256_set_m128(_mm256_cvtpd_ps(upper), _mm256_cvtpd_ps(lower)),
+        _mm_movelh_ps(_mm_cvtpd_ps(lower), _mm_cvtpd_ps(upper)),
+        SIMD_MAP(vfloat, (float)(i < SIMD_LANES / 2 ? lower : upper)[i % (SIMD_LANES / 2)]));
+}
+#endif
+
 // To the nearest, or the even one of two. Processors differ on what does not fit.
 SIMD_INLINE vint vround(vfloat value)
 {
@@ -220,6 +250,15 @@ SIMD_INLINE float vleast(vfloat values)
         least = values[i] < least ? values[i] : least;
     }
     return least;
+}
+
+SIMD_INLINE int32_t vigreatest(vint values)
+{
+    int32_t greatest = values[0];
+    for (int i = 1; i < SIMD_LANES; i++) {
+        greatest = values[i] > greatest ? values[i] : greatest;
+    }
+    return greatest;
 }
 
 SIMD_INLINE float vgreatest(vfloat values)

@@ -61,8 +61,7 @@ static void smooth(const struct strip *strip, const uint32_t *row, const int32_t
                        light_at(row, strip->stride, columns, x, y));
     }
     vint colors = pack_bytes(scale3(fxaa_blend(sums[0], sums[1], edge.z), 1.0f / 255));
-    EACH_LANE(lane, vbits((edge.z > 0) & (vlanes() < count)))
-    {
+    EACH_LANE (lane, vbits((edge.z > 0) & (vlanes() < count))) {
         strip->colors[chosen[lane]] = (uint32_t)colors[lane];
     }
 }
@@ -90,9 +89,7 @@ static void smooth_row(const struct strip *strip, int y)
     for (int first = 0; first < count; first += SIMD_LANES) {
         smooth(strip, row, strip->columns + first, count - first);
     }
-    for (int x = 0; x < width; x += SIMD_LANES) {
-        deliver(picture, x, y, viload(strip->colors + x));
-    }
+    deliver(picture, y, strip->colors);
 }
 
 static void smooth_strip(void *context, int number, int member)

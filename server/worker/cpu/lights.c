@@ -245,12 +245,10 @@ static unsigned find_light(const struct picture *picture, int number,
     if (kind.maps > 0) {
         struct shadow_lookup lookups[BATCH];
         unsigned covered = 0;
-        EACH_LANE(i, reached)
-        {
+        EACH_LANE (i, reached) {
             covered |= (unsigned)find_in_map(picture, number, &batch->packets[i], &lookups[i]) << i;
         }
-        EACH_LANE(i, covered)
-        {
+        EACH_LANE (i, covered) {
             const struct shadow_maps *maps = &picture->cpu->shadows;
             const struct shadow_lookup *lookup = &lookups[i];
             real lit = light->color[3] == 1
@@ -290,8 +288,7 @@ SIMD_INLINE void illuminate(const struct picture *picture, const struct shader *
     }
     for (int number = 0; number < picture->lighting.count; number++) {
         const float *color = picture->lighting.uniforms.lights[number].color;
-        EACH_LANE(i, find_light(picture, number, batch, surfaces))
-        {
+        EACH_LANE (i, find_light(picture, number, batch, surfaces)) {
             struct packet *packet = &batch->packets[i];
             const struct reflectance *surface = &surfaces[i];
             real3 reflected = gloss == MATT ? packet->base
@@ -321,8 +318,7 @@ void lights_shade(const struct picture *picture, const struct shader *shader,
     if (material->lit && !material->emits && !portal && !picture->quality->fog.on && !shares) {
         return;
     }
-    EACH_PACKET(packet, batch)
-    {
+    EACH_PACKET (packet, batch) {
         if (!material->lit) {
             packet->color = scale3(packet->base, exposure);
         }

@@ -53,30 +53,34 @@ SIMD_INLINE vint for_display(const struct picture *picture, real3 color)
     return pack_bytes((real3){srgb_encode(color.x), srgb_encode(color.y), srgb_encode(color.z)});
 }
 
-SIMD_INLINE void deliver(const struct picture *picture, int x, int row, vint colors)
+// A row of colours, in whole vectors, which it may change.
+static inline void deliver(const struct picture *picture, int row, uint32_t *colors)
 {
-    int count = picture->camera->width - x;
-    size_t pixel = (size_t)row * (size_t)picture->camera->width + (size_t)x;
-    if (picture->blind_spots) {
-        colors &= has_ray(pixel_directions(&picture->rays, vlanes() + x, visplat(row)));
+    const int width = picture->camera->width;
+    const size_t first = (size_t)row * (size_t)width;
+    for (int x = 0; picture->blind_spots && x < width; x += SIMD_LANES) {
+        real3 ray = pixel_directions(&picture->rays, vlanes() + x, visplat(row));
+        vistore(colors + x, viload(colors + x) & has_ray(ray));
     }
-    if (picture->rgb) {
-        vstore_triples(picture->rgb + 3 * pixel, colors, count);
+    uint8_t *rgb = picture->rgb;
+    for (int x = 0; rgb && x < width; x += SIMD_LANES) {
+        vstore_triples(rgb + 3 * (first + (size_t)x), viload(colors + x), width - x);
     }
     for (int i = 0; i < 2; i++) {
         if (picture->rgba[i]) {
-            vstore_some(picture->rgba[i] + pixel, colors, count);
+            memcpy(picture->rgba[i] + first, colors, (size_t)width * sizeof *colors);
         }
     }
 }
 
 // To the targets, or to FXAA.
-SIMD_INLINE void put_finished(const struct picture *picture, int x, int row, vint colors)
+static inline void put_finished(const struct picture *picture, int row, uint32_t *colors)
 {
     if (picture->unsmoothed) {
-        vistore(picture->unsmoothed + (size_t)row * picture->unsmoothed_stride + x, colors);
+        memcpy(picture->unsmoothed + (size_t)row * picture->unsmoothed_stride, colors,
+               (size_t)picture->camera->width * sizeof *colors);
     } else {
-        deliver(picture, x, row, colors);
+        deliver(picture, row, colors);
     }
 }
 

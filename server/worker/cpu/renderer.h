@@ -78,8 +78,8 @@ void float_image_shape(struct float_image *image, int width, int height, int cha
 void shadow_maps_draw(struct cpu_renderer *cpu, struct frame *frame,
                       const struct shadow_plan *plan);
 
-// Shades a band, and blends its fragments over it if the view has blended items.
-typedef void band_shader(const struct picture *picture, const struct raster_band *band,
+// Shades a band, and blends its fragments over it. That uses up the band's primitives.
+typedef void band_shader(const struct picture *picture, struct raster_band *band,
                          struct scratch *scratch);
 KERNEL(band_shader, tiles_shade);
 

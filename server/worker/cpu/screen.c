@@ -266,14 +266,16 @@ static void make_bloom(const struct picture *picture, const struct float_image *
 static void finish_row(const struct screen_step *step, int row)
 {
     const struct picture *picture = step->picture;
+    uint32_t *colors = (uint32_t *)image_at(step->to, CHANNEL_RED, 0, row); // Its light is spent.
     for (int x = 0; x < step->to->width; x += SIMD_LANES) {
         real3 color = image_load3(step->to, CHANNEL_RED, x, row);
         if (step->from) {
             color = mad3(resample(step->from, step->to, x, row, (float[]){0, 0}),
                          vsplat((float)picture->quality->bloom.strength), color);
         }
-        put_finished(picture, x, row, for_display(picture, color));
+        vistore(colors + x, for_display(picture, color));
     }
+    put_finished(picture, row, colors);
 }
 
 static void keep_row_as_light(const struct screen_step *step, int row)

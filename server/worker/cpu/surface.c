@@ -56,8 +56,7 @@ const struct shader *surface_shader(const struct picture *picture, struct shader
     uniforms_for_normals(item, shader->normals);
     shader->uv_sets = 0;
     const struct mapping *before = NULL;
-    EACH_LANE(slot, material->maps)
-    {
+    EACH_LANE (slot, material->maps) {
         struct mapping *mapping = &shader->maps[slot];
         set_mapping(picture, material, slot, mapping);
         mapping->as_before = before && have_same_taps(mapping, before);
@@ -103,8 +102,7 @@ SIMD_INLINE void fetch_corners(const struct shader *shader, struct triangle_setu
         out->edges[k] = transposed(positions);
         out->normals[k] = transposed(normals);
     }
-    EACH_LANE(set, shader->uv_sets)
-    {
+    EACH_LANE (set, shader->uv_sets) {
         for (int k = 0; k < 3; k++) {
             if (shape->uv[set]) {
                 vgather2(shape->uv[set], 2 * viload(out->vertices[k]), out->uv[set][k]);
@@ -175,8 +173,7 @@ SIMD_INLINE void set_up_gradients(const struct shader *shader, struct triangle_s
     if (out->all_flat) {
         normals[0] = unit_normal(shader, normals[0], out->side);
     }
-    EACH_LANE(set, shader->uv_sets)
-    {
+    EACH_LANE (set, shader->uv_sets) {
         vfloat(*uv)[2] = out->uv[set];
         for (int i = 0; i < 2; i++) {
             uv[1][i] -= uv[0][i];
@@ -199,8 +196,7 @@ SIMD_INLINE void set_up(const struct picture *picture, const struct raster_band 
     int count = 0;
     unsigned latest = cache->latest;
     vint before = cache->setups[latest].primitives;
-    EACH_PACKET(packet, batch)
-    {
+    EACH_PACKET (packet, batch) {
         bool differs = vbits(packet->primitives != before);
         latest += differs;
         latest = latest == COUNT_OF(cache->setups) ? 0 : latest;
@@ -370,8 +366,7 @@ SIMD_INLINE void apply_maps(const struct shader *shader, struct batch_of_packets
 {
     const struct material *material = &shader->item->material;
     const int count = batch->count;
-    EACH_LANE(slot, material->maps)
-    {
+    EACH_LANE (slot, material->maps) {
         const struct mapping *mapping = &shader->maps[slot];
         const struct sampler *sampler = &mapping->sampler;
         for (int i = 0; i < count && !mapping->as_before; i++) {
@@ -426,8 +421,7 @@ void surface_describe(const struct picture *picture, const struct raster_band *b
         packets[i].flat = setups->flat;
         set_factors(material, b, &packets[i]);
     }
-    EACH_LANE(set, shader->uv_sets)
-    {
+    EACH_LANE (set, shader->uv_sets) {
         for (int i = 0; i < count; i++) {
             interpolate_uv(picture, &packets[i], (int)set, &texturing[i]);
         }

@@ -10,14 +10,14 @@ struct sample_light {
 
 // At most one triangle for each pixel of a row.
 struct layer {
-    vint pending, primitives, items;
+    vint primitives; // -1 for none, and once it is shaded.
     vint covered[RASTER_SAMPLES];
     real nearness, offset[2];
 };
 
 struct screen_tile {
     const struct picture *picture;
-    const struct raster_band *band;
+    struct raster_band *band; // Finished colours take the place of its first primitives.
     struct shader_cache *cache;
     uint32_t *flat_colors; // For each primitive, its finished colour or 0; NULL if none is kept.
     bool even_background, shares;
@@ -58,47 +58,53 @@ SIMD_INLINE void lay(struct sample_light *light, const struct packet *packet, vi
     }
 }
 
-// Takes one item's fragments out of the rows that have a bit, and returns those that have more.
-SIMD_INLINE unsigned gather_item(struct screen_tile *tile, unsigned rows, int32_t item)
+// Takes the last item's fragments out of the rows that have a bit, and returns those that have
+// more. `latest` is the greatest primitive in each lane, before and after.
+SIMD_INLINE unsigned gather_item(struct screen_tile *tile, unsigned rows, int32_t first,
+                                 vint *latest)
 {
     struct batch_of_packets *batch = &tile->batch;
-    batch->x = tile->x;
-    batch->count = 0;
-    EACH_LANE(row, rows)
-    {
+    struct packet *packet = batch->packets;
+    const int top = tile->band->top + tile->top;
+    vint greatest = visplat(-1);
+    EACH_LANE (row, rows) {
         struct layer *layer = &tile->layers[row];
-        vint used = layer->pending & (layer->items == item);
-        if (vbits(used)) {
-            int lane = __builtin_ctz(vbits(used));
-            struct packet *packet = &batch->packets[batch->count++];
-            packet->row = tile->band->top + tile->top + (int)row;
-            packet->place = (int)row;
-            packet->used = used;
-            packet->primitives =
-                viselect(used, layer->primitives, visplat(layer->primitives[lane]));
-            packet->nearness = vselect(used, layer->nearness, vsplat(layer->nearness[lane]));
-            packet->offset[0] = layer->offset[0];
-            packet->offset[1] = layer->offset[1];
-            layer->pending &= ~used;
-            rows &= ~((unsigned)!vbits(layer->pending) << row);
-        }
+        vint primitives = layer->primitives, used = primitives >= first;
+        unsigned bits = vbits(used);
+        packet->row = top + (int)row;
+        packet->place = (int)row;
+        packet->used = used;
+        packet->primitives =
+            viselect(used, primitives,
+                     visplat(layer->primitives[__builtin_ctz(bits | 1u << (SIMD_LANES - 1))]));
+        packet->nearness = layer->nearness;
+        packet->offset[0] = layer->offset[0];
+        packet->offset[1] = layer->offset[1];
+        packet += bits != 0;
+        layer->primitives = primitives |= used;
+        greatest = vimax(greatest, primitives);
+        rows &= ~((unsigned)(vbits(primitives) == SIMD_ALL) << row);
     }
+    batch->x = tile->x;
+    batch->count = (int)(packet - batch->packets);
+    *latest = greatest;
     return rows;
 }
 
-SIMD_INLINE void shade_layer(struct screen_tile *tile, unsigned rows, int samples, bool blended)
+SIMD_INLINE void shade_layer(struct screen_tile *tile, unsigned rows, vint latest, int samples,
+                             bool blended)
 {
     const struct picture *picture = tile->picture;
     struct batch_of_packets *batch = &tile->batch;
     while (rows) {
-        const struct layer *first = &tile->layers[__builtin_ctz(rows)];
-        int32_t item = first->items[__builtin_ctz(vbits(first->pending))];
+        const int32_t primitive = vigreatest(latest);
+        const uint32_t item = tile->band->items.items[primitive];
         bool flat = tile->even_background;
-        rows = gather_item(tile, rows, item);
+        rows = gather_item(tile, rows, (int32_t)tile->band->firsts.items[primitive], &latest);
         if (item == 0) {
             lights_background(picture, batch);
         } else {
-            const struct shader *shader = surface_shader(picture, tile->cache, (uint32_t)item);
+            const struct shader *shader = surface_shader(picture, tile->cache, item);
             surface_describe(picture, tile->band, shader, tile->cache, batch);
             lights_shade(picture, shader, batch);
             flat = shader->flat;
@@ -120,19 +126,16 @@ SIMD_INLINE void shade_layer(struct screen_tile *tile, unsigned rows, int sample
 
 // Makes a layer of the first waiting sample of each pixel, and of those that have its triangle. It
 // is shaded at their centroid. False if none waits.
-SIMD_INLINE bool take_layer(const struct screen_tile *tile, int samples, const vint *primitives,
-                            const real *nearness, vint *waiting, struct layer *layer)
+SIMD_INLINE bool take_layer(int samples, const vint *primitives, const real *nearness,
+                            vint *waiting, struct layer *layer)
 {
-    layer->pending = waiting[samples - 1];
-    layer->primitives = primitives[samples - 1];
+    layer->primitives = primitives[samples - 1] | ~waiting[samples - 1];
     for (int sample = samples - 2; sample >= 0; sample--) {
-        layer->pending |= waiting[sample];
         layer->primitives = viselect(waiting[sample], primitives[sample], layer->primitives);
     }
-    if (!vbits(layer->pending)) {
+    if (vbits(layer->primitives) == SIMD_ALL) {
         return false;
     }
-    layer->items = look_up(tile->band->items.items, layer->primitives);
     if (samples == 1) {
         layer->nearness = nearness[0];
         layer->offset[0] = layer->offset[1] = vsplat(0);
@@ -166,14 +169,15 @@ SIMD_INLINE void shade_waiting(struct screen_tile *tile, unsigned rows, int samp
                                struct waiting *waiting, bool blended)
 {
     while (rows) {
-        EACH_LANE(row, rows)
-        {
-            if (!take_layer(tile, samples, waiting->primitives[row], waiting->nearness[row],
+        vint latest = visplat(-1);
+        EACH_LANE (row, rows) {
+            if (!take_layer(samples, waiting->primitives[row], waiting->nearness[row],
                             waiting->samples[row], &tile->layers[row])) {
                 rows &= ~(1u << row);
             }
+            latest = vimax(latest, tile->layers[row].primitives);
         }
-        shade_layer(tile, rows, samples, blended);
+        shade_layer(tile, rows, latest, samples, blended);
         rows = samples == 1 ? 0 : rows;
     }
 }
@@ -183,8 +187,7 @@ SIMD_INLINE void blend_fragments(struct screen_tile *tile, int samples, struct w
 {
     const struct raster_band *band = tile->band;
     for (unsigned rows = (1u << tile->rows) - 1, depth = 0; rows; depth++) {
-        EACH_LANE(row, rows)
-        {
+        EACH_LANE (row, rows) {
             vint any = {0};
             for (int sample = 0; sample < samples; sample++) {
                 const uint32_t *starts = band->starts.items + place_of(tile, (int)row, sample);
@@ -242,24 +245,33 @@ SIMD_INLINE void put_light(const struct screen_tile *tile, int row,
     }
 }
 
+// The finished colours of pixels that lie wholly on a flat triangle which has been shaded; or 0.
+SIMD_INLINE vint find_known(const struct screen_tile *tile, int row, int samples)
+{
+    const uint32_t *all = tile->band->primitives.items;
+    if (!tile->flat_colors) {
+        return visplat(0);
+    }
+    vint primitives = viload(all + place_of(tile, row, 0));
+    vint known = look_up(tile->flat_colors, primitives);
+    for (int sample = 1; sample < samples; sample++) {
+        known &= viload(all + place_of(tile, row, sample)) == primitives;
+    }
+    return known;
+}
+
 SIMD_INLINE void shade_tile(struct screen_tile *tile, int samples)
 {
-    const struct raster_band *band = tile->band;
-    const int first_row = band->top + tile->top;
+    struct raster_band *band = tile->band;
     const vint within = vlanes() + tile->x < band->width;
     struct waiting waiting;
-    vint known[BATCH]; // Finished colours, or 0.
+    vint known[BATCH];
     unsigned rows = 0;
     for (int row = 0; row < tile->rows; row++) {
-        vint primitives = viload(band->primitives.items + place_of(tile, row, 0)), whole = within;
-        for (int sample = 1; sample < samples; sample++) {
-            whole &= viload(band->primitives.items + place_of(tile, row, sample)) == primitives;
-        }
-        known[row] =
-            tile->flat_colors ? look_up(tile->flat_colors, primitives) & whole : visplat(0);
+        known[row] = find_known(tile, row, samples);
         vint unknown = within & (known[row] == 0);
         if (!vbits(unknown)) {
-            put_finished(tile->picture, tile->x, first_row + row, known[row]);
+            vistore(band->primitives.items + place_of(tile, row, 0), known[row]);
             continue;
         }
         rows |= 1u << row;
@@ -276,8 +288,7 @@ SIMD_INLINE void shade_tile(struct screen_tile *tile, int samples)
     if (band->fragments.count > 0) {
         blend_fragments(tile, samples, &waiting);
     }
-    EACH_LANE(row, rows)
-    {
+    EACH_LANE (row, rows) {
         struct sample_light light = resolve(tile, (int)row, samples);
         if (tile->picture->channels > 0) {
             put_light(tile, (int)row, &light);
@@ -285,19 +296,18 @@ SIMD_INLINE void shade_tile(struct screen_tile *tile, int samples)
         }
         vint colors =
             viselect(known[row] == 0, for_display(tile->picture, light.color), known[row]);
-        put_finished(tile->picture, tile->x, first_row + (int)row, colors);
+        vistore(band->primitives.items + place_of(tile, (int)row, 0), colors);
         vint flat = tile->flat_colors ? tile->flat[row] : visplat(0);
         for (int sample = 1; sample < samples; sample++) {
             flat &= waiting.primitives[row][sample] == waiting.primitives[row][0];
         }
-        EACH_LANE(lane, vbits(flat))
-        {
+        EACH_LANE (lane, vbits(flat)) {
             tile->flat_colors[waiting.primitives[row][0][lane]] = (uint32_t)colors[lane];
         }
     }
 }
 
-void FOR_THIS_CPU(tiles_shade)(const struct picture *picture, const struct raster_band *band,
+void FOR_THIS_CPU(tiles_shade)(const struct picture *picture, struct raster_band *band,
                                struct scratch *scratch)
 {
     if (!scratch->shaders) {
@@ -315,14 +325,18 @@ void FOR_THIS_CPU(tiles_shade)(const struct picture *picture, const struct raste
         tile.flat_colors =
             memset(scratch->flat_colors.items, 0, band->items.count * sizeof(uint32_t));
     }
-    for (tile.top = 0; tile.top < band->rows; tile.top += BATCH) {
-        tile.rows = MIN(band->rows - tile.top, BATCH);
-        for (tile.x = 0; tile.x < band->width; tile.x += SIMD_LANES) {
+    // Down the columns, since the tile below is the likeliest to have the same triangles.
+    for (tile.x = 0; tile.x < band->width; tile.x += SIMD_LANES) {
+        for (tile.top = 0; tile.top < band->rows; tile.top += BATCH) {
+            tile.rows = MIN(band->rows - tile.top, BATCH);
             if (picture->quality->antialias == ANTIALIAS_MSAA) {
                 shade_tile(&tile, RASTER_SAMPLES);
             } else {
                 shade_tile(&tile, 1);
             }
         }
+    }
+    for (int row = 0; row < band->rows && picture->channels == 0; row++) {
+        put_finished(picture, band->top + row, band->primitives.items + (size_t)row * band->stride);
     }
 }

@@ -83,44 +83,80 @@ static void carry(const struct rays *rays, const struct draw_item *item, struct 
     carrier->normals = (struct affine){{{x.x, x.y, x.z}, {y.x, y.y, y.z}, {z.x, z.y, z.z}}};
 }
 
-SIMD_INLINE vdouble product(struct vec3 a, const vdouble b[3])
+SIMD_INLINE vhalf product(struct vec3 a, const vhalf b[3])
 {
     return a.x * b[0] + a.y * b[1] + a.z * b[2];
 }
 
-static void measure(const struct camera *camera, const struct carrier *carrier, vint triangles,
-                    const uint32_t *primitives, int count, struct plane *planes)
+// A vector of one item's triangles.
+struct measuring {
+    vfloat corners[3][4];
+    const uint32_t *primitives;
+    int count;
+} __attribute__((aligned(64)));
+
+SIMD_INLINE void fetch(const struct draw_item *item, const uint32_t *triangles,
+                       struct measuring *out)
+{
+    const struct mesh_shape *shape = &item->mesh->shape;
+    const uint32_t *corners[SIMD_LANES];
+#pragma GCC unroll 16
+    for (int i = 0; i < SIMD_LANES; i++) {
+        corners[i] =
+            shape->triangles + 3 * (size_t)triangles[out->primitives[i < out->count ? i : 0]];
+    }
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        const float *places[SIMD_LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < SIMD_LANES; i++) {
+            places[i] = shape->positions + 3 * (size_t)corners[i][k];
+        }
+        vtranspose(places, out->corners[k]);
+    }
+}
+
+SIMD_INLINE void measure_half(const struct carrier *carrier, const struct measuring *in, int upper,
+                              bool orthographic, vhalf slopes[3], vhalf depths[3])
 {
     const struct draw_item *item = carrier->item;
-    const struct mesh_shape *shape = &item->mesh->shape;
-    vfloat indices[4], depths[3];
-    vdouble p[3][3], normal[3], slopes[3];
-    vgather4((const float *)shape->triangles, 3 * triangles, indices);
+    vhalf p[3][3], normal[3];
+#pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
-        vfloat own[4];
-        vgather4(shape->positions, 3 * (vint)indices[k], own);
         for (int i = 0; i < 3; i++) {
-            p[k][i] = vto_double(own[i]);
+            p[k][i] = vwiden(in->corners[k][i], upper);
         }
         if (item->record->stretch != 0) {
-            p[k][2] += vto_double(vturn(vsplat(item->record->stretch), own[2]));
+            p[k][2] += vwiden(vturn(vsplat(item->record->stretch), in->corners[k][2]), upper);
         }
-        depths[k] =
-            vto_float(product(affine_row(&item->to_camera, 2), p[k]) + item->to_camera.m[2][3]);
+        depths[k] = product(affine_row(&item->to_camera, 2), p[k]) + item->to_camera.m[2][3];
     }
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
         int a = (i + 1) % 3, b = (i + 2) % 3;
         normal[i] =
             (p[1][a] - p[0][a]) * (p[2][b] - p[0][b]) - (p[1][b] - p[0][b]) * (p[2][a] - p[0][a]);
     }
-    vdouble distance =
+    vhalf distance =
         carrier->volume * (normal[0] * p[0][0] + normal[1] * p[0][1] + normal[2] * p[0][2]) +
         product(carrier->eye, normal);
-    const bool orthographic = camera_is_orthographic(camera);
-    vdouble scale = orthographic ? -1 / product(carrier->forward, normal) : 1 / distance;
+    vhalf scale = orthographic ? -1 / product(carrier->forward, normal) : 1 / distance;
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
         slopes[i] = product(affine_row(&carrier->normals, i), normal);
         slopes[i] = (orthographic && i == 2 ? slopes[i] - distance : slopes[i]) * scale;
+    }
+}
+
+SIMD_INLINE void measure(const struct camera *camera, const struct carrier *carrier,
+                         const struct measuring *in, struct plane *planes)
+{
+    vhalf slopes[2][3], halves[2][3];
+    measure_half(carrier, in, 0, camera_is_orthographic(camera), slopes[0], halves[0]);
+    measure_half(carrier, in, 1, camera_is_orthographic(camera), slopes[1], halves[1]);
+    vfloat depths[3];
+    for (int k = 0; k < 3; k++) {
+        depths[k] = vnarrow(halves[0][k], halves[1][k]);
     }
     // A driver may give a triangle a pixel centre that is just outside it.
     const float near = (float)camera->near, far = (float)camera->far;
@@ -130,9 +166,31 @@ static void measure(const struct camera *camera, const struct carrier *carrier, 
         nearest = vsplat(near);
         furthest = vsplat(far);
     }
-    for (int i = 0; i < count; i++) {
-        planes[primitives[i]] =
-            (struct plane){{slopes[0][i], slopes[1][i], slopes[2][i]}, nearest[i], furthest[i]};
+    for (int i = 0; i < in->count; i++) {
+        const vhalf *half = slopes[i / (SIMD_LANES / 2)];
+        const int lane = i % (SIMD_LANES / 2);
+        planes[in->primitives[i]] =
+            (struct plane){{half[0][lane], half[1][lane], half[2][lane]}, nearest[i], furthest[i]};
+    }
+}
+
+// For `count` primitives of one item.
+static void measure_all(const struct rays *rays, const struct visibility_band *band,
+                        const struct draw_item *item, const uint32_t *primitives, size_t count,
+                        struct plane *planes)
+{
+    struct carrier carrier;
+    struct measuring batch[8];
+    carry(rays, item, &carrier);
+    for (size_t first = 0, filled; first < count;) {
+        for (filled = 0; filled < COUNT_OF(batch) && first < count; filled++, first += SIMD_LANES) {
+            batch[filled].primitives = primitives + first;
+            batch[filled].count = (int)MIN(count - first, SIMD_LANES);
+            fetch(item, band->primitive_triangles, &batch[filled]);
+        }
+        for (size_t i = 0; i < filled; i++) {
+            measure(rays->camera, &carrier, &batch[i], planes);
+        }
     }
 }
 
@@ -141,13 +199,12 @@ static void fill_tables(const struct rays *rays, const struct visibility_band *b
 {
     uint32_t *seen = memory_resize(NULL, band->primitive_count + 2 * SIMD_LANES, sizeof *seen);
     size_t count = list_seen(band, rays->camera->width, seen);
-    struct carrier carrier = {0};
     for (size_t first = 0, run; first < count; first += run) {
-        vint primitives = viselect(vlanes() < (int)MIN(count - first, SIMD_LANES),
-                                   viload(seen + first), visplat(0));
-        vint items = vgather(band->primitive_items, primitives);
-        const struct draw_item *item = band->items[items[0] - 1];
-        run = (size_t)__builtin_ctz(vbits(items != items[0]) | 1u << SIMD_LANES);
+        const uint32_t number = band->primitive_items[seen[first]];
+        const struct draw_item *item = band->items[number - 1];
+        for (run = 1; first + run < count && band->primitive_items[seen[first + run]] == number;) {
+            run++;
+        }
         uint32_t *const columns[] = {tables->ids, tables->colors, tables->instances};
         const uint32_t values[] = {item->record->id, __builtin_bswap32(item->annotation << 8),
                                    item->number};
@@ -157,12 +214,7 @@ static void fill_tables(const struct rays *rays, const struct visibility_band *b
             }
         }
         if (tables->planes) {
-            if (carrier.item != item) {
-                carry(rays, item, &carrier);
-            }
-            measure(rays->camera, &carrier,
-                    vgather(band->primitive_triangles, primitives) & (vlanes() < (int)run),
-                    seen + first, (int)run, tables->planes);
+            measure_all(rays, band, item, seen + first, run, tables->planes);
         }
     }
     free(seen);
@@ -201,13 +253,14 @@ SIMD_INLINE void find_products(const struct rays *rays, const struct plane *plan
             continue;
         }
         const double *slopes = planes[primitives[x]].slopes;
-        if (curved) {
-            real3 ray = pixel_directions(rays, vlanes() + x, visplat(row->number));
-            vdstore(out, slopes[0] * vto_double(ray.x) + slopes[1] * vto_double(ray.y) +
-                             slopes[2] * vto_double(ray.z));
-        } else {
-            vdstore(out,
-                    slopes[0] * vto_double(vlanes() + x) + (slopes[1] * row->number + slopes[2]));
+        real3 ray = curved ? pixel_directions(rays, vlanes() + x, visplat(row->number))
+                           : real3(vto_float(vlanes() + x), 0.0f, 0.0f);
+#pragma GCC unroll 2
+        for (int half = 0; half < 2; half++) {
+            ((vhalf *)out)[half] =
+                curved ? slopes[0] * vwiden(ray.x, half) + slopes[1] * vwiden(ray.y, half) +
+                             slopes[2] * vwiden(ray.z, half)
+                       : slopes[0] * vwiden(ray.x, half) + (slopes[1] * row->number + slopes[2]);
         }
     }
 }
@@ -218,7 +271,7 @@ SIMD_INLINE void resolve_depth(const struct label_images *images, const struct p
     const bool orthographic = camera_is_orthographic(images->rays.camera);
     const bool wide = lens_is_wide(images->rays.camera);
     for (int x = 0; x < row->width; x += SIMD_LANES) {
-        const vdouble *product = (const vdouble *)(row->products + x);
+        const vhalf *product = (const vhalf *)(row->products + x);
         const vint primitives = viload(row->primitives + x);
         vfloat bounds[2] = {vsplat(planes[primitives[0]].nearest),
                             vsplat(planes[primitives[0]].furthest)};
@@ -226,7 +279,8 @@ SIMD_INLINE void resolve_depth(const struct label_images *images, const struct p
             vgather2(&planes->nearest, primitives * (int)(sizeof *planes / sizeof(float)), bounds);
         }
         // The NaN of a triangle with no area becomes the furthest.
-        vfloat range = orthographic ? vto_float(*product) : vto_float(1 / *product);
+        vfloat range = orthographic ? vnarrow(product[0], product[1])
+                                    : vnarrow(1 / product[0], 1 / product[1]);
         vfloat depth = vmax(vmin(vabs(range), bounds[1]), bounds[0]);
         vint clamped = depth != range;
         for (int i = 0; images->ranges && i < MIN(row->width - x, SIMD_LANES); i++) {
@@ -237,7 +291,8 @@ SIMD_INLINE void resolve_depth(const struct label_images *images, const struct p
             vfloat forward = pixel_directions(&images->rays, vlanes() + x, visplat(row->number)).z;
             forward = vselect(vabs(forward) < LEAST_COSINE, vsplat(LEAST_COSINE), forward);
             depth =
-                vselect(clamped, depth * forward + 0, vto_float(vto_double(forward) / *product));
+                vselect(clamped, depth * forward + 0,
+                        vnarrow(vwiden(forward, 0) / product[0], vwiden(forward, 1) / product[1]));
         }
         if (images->depth) {
             vstore_some(images->depth + row->first + x, (vint)depth, row->width - x);

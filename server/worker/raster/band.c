@@ -98,6 +98,7 @@ static void enter_item(struct raster_pass *pass, size_t place)
     struct projection *projection = &pass->projection;
     projection->item = item;
     projection->number = (uint32_t)place + 1;
+    projection->first_primitive = (uint32_t)pass->band->items.count;
     projection->positions = mesh->shape.positions;
     projection->triangles = mesh->shape.triangles;
     projection->stretch = item->record->stretch;
@@ -179,8 +180,7 @@ static void draw_items(struct raster_pass *pass)
         for (int i = 0; i < 4 && !view->params.exhaustive; i++) {
             inside &= along_row(planes[i], sphere) >= -sphere[3];
         }
-        EACH_LANE(lane, vbits(inside))
-        {
+        EACH_LANE (lane, vbits(inside)) {
             draw_item(pass, first + lane);
         }
     }
@@ -212,8 +212,7 @@ void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view 
     if (pass.curved) {
         lens_grid_place(&pass);
     }
-    EACH_LANE(face, pass.grid.present)
-    {
+    EACH_LANE (face, pass.grid.present) {
         enter_face(&pass, (int)face);
         draw_items(&pass);
     }

@@ -186,18 +186,16 @@ SIMD_INLINE bool is_hidden(const struct raster_pass *pass, const struct projecte
 static void draw_leaves(struct raster_pass *pass, const struct clusters *tree, size_t number)
 {
     struct projected_boxes boxes;
-    size_t count = pass->projection.item->mesh->shape.triangle_count;
-    EACH_LANE(lane, project_boxes(pass, tree, &tree->nodes[number], &boxes))
-    {
-        uint32_t first = (uint32_t)(number * SIMD_LANES + lane) * SIMD_LANES;
-        if (pass->curved && is_hidden(pass, &boxes, lane)) {
-            continue;
-        }
-        if (first + SIMD_LANES <= count) {
-            triangles_cull(pass, first);
-        } else {
-            triangles_queue(pass, first, (uint32_t)count);
-        }
+    const uint32_t count = (uint32_t)pass->projection.item->mesh->shape.triangle_count;
+    const uint32_t first = (uint32_t)number * SIMD_LANES * SIMD_LANES;
+    unsigned kept = project_boxes(pass, tree, &tree->nodes[number], &boxes);
+    EACH_LANE (lane, pass->curved ? kept : 0) {
+        kept ^= (unsigned)is_hidden(pass, &boxes, lane) << lane;
+    }
+    const uint32_t whole = MIN((count - first) / SIMD_LANES, SIMD_LANES);
+    triangles_cull(pass, first, kept & ((1u << whole) - 1));
+    if (kept >> whole) {
+        triangles_queue(pass, first + whole * SIMD_LANES, count);
     }
 }
 
@@ -214,8 +212,7 @@ static void draw_node(struct raster_pass *pass, const struct clusters *tree, int
     // The nearest go first. A box's rank is the number of those before it.
     uint8_t order[SIMD_LANES];
     vint keys = ((vint)vmax(boxes.nearest, vsplat(0)) & -SIMD_LANES) | vlanes();
-    EACH_LANE(lane, kept)
-    {
+    EACH_LANE (lane, kept) {
         order[__builtin_popcount(vbits(keys < keys[lane]) & kept)] = (uint8_t)lane;
     }
     for (int i = 0, count = __builtin_popcount(kept); i < count; i++) {

@@ -83,8 +83,7 @@ static void settle(struct raster_pass *pass, int first, int count)
     vfloat slack =
         2 * RASTER_PRECISION * vabs(nearness) +
         (float)(2 * COPLANAR_SEARCH_M) * (pass->orthographic ? vsplat(1) : nearness * nearness);
-    EACH_LANE(lane, vbits(met))
-    {
+    EACH_LANE (lane, vbits(met)) {
         pass_test(pass, samples[lane], primitives[lane], nearness[lane], slack[lane]);
     }
 }

@@ -10,7 +10,7 @@
 #define ROUNDING (5 * 0x1p-24f) // Of a float sum of four products, to the sum of their sizes.
 #define SMALL_SIDE 64           // Larger triangles are set up in double precision.
 
-enum { QUEUED_TRIANGLES = 32, QUEUED_DOUBTS = 64, TILE_COLUMNS = 16, TILE_ROWS = 4 };
+enum { QUEUED_TRIANGLES = 64, QUEUED_DOUBTS = 64, TILE_COLUMNS = 16, TILE_ROWS = 4 };
 
 struct rectangle {
     float left, top, right, bottom;
@@ -42,7 +42,7 @@ struct lens_grid {
 // The item in hand, on the face in hand.
 struct projection {
     const struct draw_item *item;
-    uint32_t number;
+    uint32_t number, first_primitive;
     const float *positions;
     const uint32_t *triangles;
     float origin[3], stretch;
@@ -125,8 +125,8 @@ struct span_setup {
 // Queues the triangles of the clusters that may be seen.
 void clusters_draw(struct raster_pass *pass);
 
-// Queues those of a vector's worth, from `first` on, that may hold a sample.
-void triangles_cull(struct raster_pass *pass, uint32_t first);
+// Queues those that may hold a sample, of the vectors from `first` on that have a bit.
+void triangles_cull(struct raster_pass *pass, uint32_t first, unsigned vectors);
 void triangles_queue(struct raster_pass *pass, uint32_t first, uint32_t end);
 void triangles_flush(struct raster_pass *pass);
 

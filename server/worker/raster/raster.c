@@ -102,9 +102,10 @@ void raster_draw(struct raster_band *band, const struct raster_view *view, int t
     band->plane_size = band->stride * (size_t)band->rows;
     ARRAY_REPLACE(band->nearness, band->plane_size * (size_t)view->planes);
     ARRAY_REPLACE(band->primitives, band->nearness.count);
-    band->items.count = band->triangles.count = band->upsets.count = 0;
+    band->items.count = band->triangles.count = band->firsts.count = band->upsets.count = 0;
     ARRAY_PUSH(band->items, 0);
     ARRAY_PUSH(band->triangles, 0);
+    ARRAY_PUSH(band->firsts, 0);
     FASTEST(band_draw)(band, view, false);
 }
 
@@ -136,10 +137,10 @@ struct visibility_band raster_visibility(const struct raster_band *band,
 
 void raster_band_finish(struct raster_band *band)
 {
-    void *arrays[] = {band->nearness.items,  band->primitives.items, band->items.items,
-                      band->triangles.items, band->fragments.items,  band->starts.items,
-                      band->unsorted.items,  band->upsets.items,     band->lens_planes.items,
-                      band->lens_cells.items};
+    void *arrays[] = {band->nearness.items,   band->primitives.items, band->items.items,
+                      band->triangles.items,  band->fragments.items,  band->starts.items,
+                      band->unsorted.items,   band->upsets.items,     band->lens_planes.items,
+                      band->lens_cells.items, band->firsts.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         free(arrays[i]);
     }

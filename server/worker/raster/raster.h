@@ -65,9 +65,10 @@ struct raster_band {
     // 1 / range, or minus the range through an orthographic lens; that of `far` where nothing is
     // seen. It is good to RASTER_PRECISION.
     ARRAY(float) nearness;
-    ARRAY(uint32_t) primitives; // Places in the next two; 0 where nothing is seen.
+    ARRAY(uint32_t) primitives; // Places in the next three; 0 where nothing is seen.
     ARRAY(uint32_t) items;      // Places in the view's, from 1.
     ARRAY(uint32_t) triangles;
+    ARRAY(uint32_t) firsts; // From this primitive on, up to its own, all are of one item.
 
     // Of raster_blend: by sample, and from far to near. Those of sample n begin at starts[n].
     ARRAY(struct raster_fragment) fragments;

@@ -11,8 +11,7 @@ static __attribute__((noinline)) void settle_rest(struct raster_pass *pass, uint
                                                   int at, unsigned doubtful, unsigned close,
                                                   const vfloat values[4])
 {
-    EACH_LANE(lane, close)
-    {
+    EACH_LANE (lane, close) {
         pass_test(pass, (uint32_t)at + lane, primitive, values[2][lane], values[3][lane]);
     }
     if (doubtful) {
@@ -144,8 +143,7 @@ static void draw_on_grid(struct raster_pass *pass, const struct span_setup *rest
         vint columns = vlanes() * SIMD_LANES + left;
         find_rows(setup, vto_float(columns - pass->middle) + offset[0] - setup->origin[0],
                   setup->origin[1] - offset[1], box, rows);
-        EACH_LANE(i, vbits((columns <= box.right) & (rows[0] <= rows[1])))
-        {
+        EACH_LANE (i, vbits((columns <= box.right) & (rows[0] <= rows[1]))) {
             int x = left + (int)i * SIMD_LANES;
             for (int top = rows[0][i]; top <= rows[1][i]; top += 64) {
                 int at = plane * (int)pass->band->plane_size + top * pass->stride + x;
@@ -194,8 +192,7 @@ static void draw_by_tiles(struct raster_pass *pass, const struct span_setup *set
             met &= function_at(edge, sides[edge[0] > 0 ? 2 : 0] - setup->origin[0],
                                sides[edge[1] > 0 ? 3 : 1] - setup->origin[1]) > -2;
         }
-        EACH_LANE(lane, vbits(met))
-        {
+        EACH_LANE (lane, vbits(met)) {
             int left = (first + (int)lane) % grid->tiles_across * TILE_COLUMNS;
             int top = (first + (int)lane) / grid->tiles_across * TILE_ROWS;
             draw_by_table(pass, setup,

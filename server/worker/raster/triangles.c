@@ -6,18 +6,17 @@ enum { TINY_SAMPLES = 12 }; // In a triangle's rectangle.
 
 struct projected {
     vfloat u[3], v[3], z[3], inverse[3];
+    vfloat into[3];          // The view's bounds, for an item that crosses them.
     vfloat sides[4];         // Of the rectangle that holds it, with its error.
     vfloat error;            // Of u and v.
     vfloat area, area_error; // Twice the area, and twice the error of any edge function.
     vint large;              // Single precision does not serve: it is large, or clipped.
-};
+} __attribute__((aligned(4 * SIMD_LANES)));
 
-// Returns those that may hold a sample.
-SIMD_INLINE vint project(const struct raster_pass *pass, const uint32_t *const corners[SIMD_LANES],
-                         struct projected *out)
+SIMD_INLINE void project_corners(const struct raster_pass *pass,
+                                 const uint32_t *const corners[SIMD_LANES], struct projected *out)
 {
     const struct projection *projection = &pass->projection;
-    vfloat into[3];
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
         const float *places[SIMD_LANES];
@@ -38,9 +37,17 @@ SIMD_INLINE vint project(const struct raster_pass *pass, const uint32_t *const c
         vfloat scale = pass->orthographic ? vsplat(1) : out->inverse[k];
         out->u[k] = along_row(projection->rows[0], own) * scale;
         out->v[k] = along_row(projection->rows[1], own) * scale;
-        into[k] = projection->bounded ? along_row(projection->rows[3], own) : vsplat(0);
+        if (projection->bounded) {
+            out->into[k] = along_row(projection->rows[3], own);
+        }
     }
-    const vfloat *u = out->u, *v = out->v, *z = out->z;
+}
+
+// Returns those that may hold a sample.
+SIMD_INLINE vint classify(const struct raster_pass *pass, struct projected *out)
+{
+    const struct projection *projection = &pass->projection;
+    const vfloat *u = out->u, *v = out->v, *z = out->z, *into = out->into;
     const float near = (float)pass->camera->near;
     out->error =
         vertex_error(projection, 0, vmax(out->inverse[0], vmax(out->inverse[1], out->inverse[2])));
@@ -84,7 +91,7 @@ struct setups {
     vfloat nearness[3], slack;
     vint sure; // Single precision can settle some of its samples.
     vint primitives;
-};
+} __attribute__((aligned(4 * SIMD_LANES)));
 
 SIMD_INLINE void set_up(const struct raster_pass *pass, const struct projected *in,
                         struct setups *out)
@@ -200,8 +207,7 @@ SIMD_INLINE void draw_tiny(struct raster_pass *pass, int plane, const struct pro
 static void draw_small(struct raster_pass *pass, const struct projected *in,
                        const struct setups *setups, unsigned bits)
 {
-    EACH_LANE(lane, bits)
-    {
+    EACH_LANE (lane, bits) {
         const vfloat(*edges)[2] = setups->edges;
         struct span_setup setup;
         setup.origin[0] = in->u[0][lane];
@@ -225,70 +231,93 @@ static void draw_small(struct raster_pass *pass, const struct projected *in,
     }
 }
 
-// `triangles` has a whole vector's worth, of which the first `count` are to be drawn.
-static void draw(struct raster_pass *pass, const uint32_t *triangles, int count)
+// Makes primitives of the first `count` triangles in the queue, and returns the first.
+static uint32_t add_primitives(struct raster_pass *pass, int count)
 {
-    const uint32_t *corners[SIMD_LANES];
-    for (int i = 0; i < SIMD_LANES; i++) {
-        corners[i] = pass->projection.triangles + 3 * (size_t)triangles[i];
-    }
-    struct projected projected;
-    vint kept = project(pass, corners, &projected) & (vlanes() < count);
     struct raster_band *band = pass->band;
-    if (!vbits(kept) || (pass->blended && fragments_overflow(band))) {
+    size_t first = band->items.count, end = first + (size_t)count;
+    if (end + SIMD_LANES > band->items.capacity) {
+        ARRAY_RESERVE(band->items, end + SIMD_LANES);
+        ARRAY_RESERVE(band->triangles, band->items.capacity);
+        ARRAY_RESERVE(band->firsts, band->items.capacity);
+    }
+    for (int i = 0; i < count; i += SIMD_LANES) {
+        vistore(band->items.items + first + i, visplat((int32_t)pass->projection.number));
+        vistore(band->triangles.items + first + i, viload(pass->queue + i));
+        vistore(band->firsts.items + first + i, visplat((int32_t)pass->projection.first_primitive));
+    }
+    band->items.count = band->triangles.count = band->firsts.count = end;
+    return (uint32_t)first;
+}
+
+// Draws the first `count` in the queue, which has sound triangles up to a whole vector. The stages
+// are short, so that the processor works on several vectors at once.
+static void draw(struct raster_pass *pass, int count)
+{
+    enum { MOST = QUEUED_TRIANGLES / SIMD_LANES };
+    const int vectors = (count + SIMD_LANES - 1) / SIMD_LANES;
+    struct projected projected[MOST];
+    struct setups setups[MOST];
+    vint kept[MOST], any = {0};
+    for (int k = 0; k < vectors; k++) {
+        const uint32_t *corners[SIMD_LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < SIMD_LANES; i++) {
+            corners[i] = pass->projection.triangles + 3 * (size_t)pass->queue[k * SIMD_LANES + i];
+        }
+        project_corners(pass, corners, &projected[k]);
+    }
+    for (int k = 0; k < vectors; k++) {
+        any |= kept[k] = classify(pass, &projected[k]) & (vlanes() < count - k * SIMD_LANES);
+    }
+    if (!vbits(any) || (pass->blended && fragments_overflow(pass->band))) {
         return;
     }
-    size_t first = band->items.count;
-    if (first + SIMD_LANES > MIN(band->items.capacity, band->triangles.capacity)) {
-        ARRAY_RESERVE(band->items, first + 2 * SIMD_LANES);
-        ARRAY_RESERVE(band->triangles, first + 2 * SIMD_LANES);
+    const uint32_t first = add_primitives(pass, count);
+    for (int k = 0; k < vectors; k++) {
+        set_up(pass, &projected[k], &setups[k]);
+        setups[k].primitives = vlanes() + (int32_t)first + k * SIMD_LANES;
     }
-    vistore(band->items.items + first, visplat((int32_t)pass->projection.number));
-    vistore(band->triangles.items + first, viload(triangles));
-    band->items.count = band->triangles.count = first + (size_t)count;
-
-    vint small = kept & ~projected.large;
-    if (vbits(small)) {
-        struct setups setups;
-        set_up(pass, &projected, &setups);
-        setups.primitives = vlanes() + (int32_t)first;
-        const vfloat *sides = projected.sides;
+    for (int k = 0; k < vectors; k++) {
+        const vfloat *sides = projected[k].sides;
         vfloat samples = (vfloor(sides[2] - sides[0]) + 1) * (vfloor(sides[3] - sides[1]) + 1);
+        vint small = kept[k] & ~projected[k].large;
         vint tiny = pass->curved ? visplat(0) : small & (samples <= TINY_SAMPLES);
         for (int plane = 0; vbits(tiny) && plane < pass->planes; plane++) {
-            draw_tiny(pass, plane, &projected, &setups, tiny);
+            draw_tiny(pass, plane, &projected[k], &setups[k], tiny);
         }
-        draw_small(pass, &projected, &setups, vbits(small & ~tiny));
-    }
-    EACH_LANE(lane, vbits(kept & projected.large))
-    {
-        spans_draw_large(pass, (uint32_t)first + lane);
+        draw_small(pass, &projected[k], &setups[k], vbits(small & ~tiny));
+        EACH_LANE (lane, vbits(kept[k] & projected[k].large)) {
+            spans_draw_large(pass, first + (uint32_t)k * SIMD_LANES + lane);
+        }
     }
 }
 
-static void draw_whole_vectors(struct raster_pass *pass)
+SIMD_INLINE void draw_if_full(struct raster_pass *pass)
 {
-    int done = 0;
-    for (; done + SIMD_LANES <= pass->queued; done += SIMD_LANES) {
-        draw(pass, pass->queue + done, SIMD_LANES);
-    }
-    vistore(pass->queue, viload(pass->queue + done));
-    pass->queued -= done;
-}
-
-void triangles_cull(struct raster_pass *pass, uint32_t first)
-{
-    const uint32_t *corners[SIMD_LANES];
-#pragma GCC unroll 16
-    for (int i = 0; i < SIMD_LANES; i++) {
-        corners[i] = pass->projection.triangles + 3 * (size_t)first + 3 * i;
-    }
-    struct projected projected;
-    unsigned kept = vbits(project(pass, corners, &projected));
-    vcompress(pass->queue + pass->queued, vlanes() + (int32_t)first, kept);
-    pass->queued += __builtin_popcount(kept);
     if (pass->queued >= QUEUED_TRIANGLES) {
-        draw_whole_vectors(pass);
+        draw(pass, QUEUED_TRIANGLES);
+        vistore(pass->queue, viload(pass->queue + QUEUED_TRIANGLES));
+        pass->queued -= QUEUED_TRIANGLES;
+    }
+}
+
+void triangles_cull(struct raster_pass *pass, uint32_t first, unsigned vectors)
+{
+    struct projected projected[SIMD_LANES];
+    EACH_LANE (k, vectors) {
+        const uint32_t *corners[SIMD_LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < SIMD_LANES; i++) {
+            corners[i] = pass->projection.triangles + 3 * (size_t)(first + k * SIMD_LANES) + 3 * i;
+        }
+        project_corners(pass, corners, &projected[k]);
+    }
+    EACH_LANE (k, vectors) {
+        unsigned kept = vbits(classify(pass, &projected[k]));
+        vcompress(pass->queue + pass->queued, vlanes() + (int32_t)(first + k * SIMD_LANES), kept);
+        pass->queued += __builtin_popcount(kept);
+        draw_if_full(pass);
     }
 }
 
@@ -297,16 +326,15 @@ void triangles_queue(struct raster_pass *pass, uint32_t first, uint32_t end)
     for (; first < end; first += SIMD_LANES) {
         vistore(pass->queue + pass->queued, vlanes() + (int32_t)first);
         pass->queued += (int)MIN(end - first, SIMD_LANES);
-        draw_whole_vectors(pass);
+        draw_if_full(pass);
     }
 }
 
 void triangles_flush(struct raster_pass *pass)
 {
-    draw_whole_vectors(pass);
     if (pass->queued > 0) {
         vistore(pass->queue + pass->queued, visplat((int32_t)pass->queue[0]));
-        draw(pass, pass->queue, pass->queued);
+        draw(pass, pass->queued);
         pass->queued = 0;
     }
 }
