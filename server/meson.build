@@ -20,7 +20,7 @@ wire = declare_dependency(
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {'avx2': ['-mavx2', '-mfma', '-DWITH_AVX2'],
-                       'avx512': ['-mavx512dq', '-mavx512vl', '-mfma', '-DWITH_AVX512']}
+                       'avx512': ['-mavx512bw', '-mavx512dq', '-mavx512vl', '-mfma', '-DWITH_AVX512']}
 endif
 
 # Each folder is a library, named as its path is: core_base. Its meson.build gives its `sources`, the

@@ -271,7 +271,7 @@ SIMD_INLINE vint vbyte(vint values, int number)
 {
     vint picks = (vlanes() & 3) * 4 + (number - 0x7f7f8000); // The top bit of a byte gives 0.
     (void)picks;
-    return SIMD_PICK_AVX(values >> 8 * number & 255,
+    return SIMD_PICK_AVX((vint)_mm512_shuffle_epi8((__m512i)values, (__m512i)picks),
                          (vint)_mm256_shuffle_epi8((__m256i)values, (__m256i)picks),
                          values >> 8 * number & 255);
 }
@@ -411,16 +411,62 @@ SIMD_INLINE void vgather4(const float *values, vint places, vfloat out[4])
     vtranspose(starts, out);
 }
 
+#if SIMD_LANES > 1
+// The same for doubles, from half as many places.
+SIMD_INLINE void vtranspose_doubles(const double *const places[SIMD_LANES / 2], vhalf out[4])
+{
+#if SIMD_PICK_AVX(1, 1, 0)
+#pragma GCC unroll 2
+    for (int k = 0; k < 4; k += 2) {
+        vhalf rows[2];
+        for (int i = 0; i < 2; i++) {
+            __m256d low = _mm256_loadu2_m128d(places[i + 2] + k, places[i] + k);
+            rows[i] = SIMD_PICK_AVX(
+                _mm512_insertf64x4(_mm512_castpd256_pd512(low),
+                                   _mm256_loadu2_m128d(places[i + 6] + k, places[i + 4] + k), 1),
+                low, );
+        }
+        out[k] = SIMD_PICK_AVX(_mm512_unpacklo_pd, _mm256_unpacklo_pd, )(rows[0], rows[1]);
+        out[k + 1] = SIMD_PICK_AVX(_mm512_unpackhi_pd, _mm256_unpackhi_pd, )(rows[0], rows[1]);
+    }
+#else
+    for (int k = 0; k < 4; k++) {
+        out[k] = (vhalf){places[0][k], places[1][k]};
+    }
+#endif
+}
+
+// The even or the odd lanes of one vector and then of another.
+SIMD_INLINE vint vdeal(vint first, vint second, int odd)
+{
+    return SIMD_PICK(
+        (vint)_mm512_permutex2var_epi32((__m512i)first, (__m512i)(2 * vlanes() + odd), (__m512i)second),
+        (vint)_mm256_permute4x64_pd((__m256d)(odd ? _mm256_shuffle_ps((__m256)first, (__m256)second, 0xdd)
+                                                  : _mm256_shuffle_ps((__m256)first, (__m256)second, 0x88)), 0xd8),
+        (vint)(odd ? _mm_shuffle_ps((__m128)first, (__m128)second, 0xdd) : _mm_shuffle_ps((__m128)first, (__m128)second, 0x88)),
+        SIMD_MAP(vint, (i < SIMD_LANES / 2 ? first : second)[(2 * i + odd) % SIMD_LANES]));
+}
+#endif
+
 // Writes the three low bytes of each of the first `count` lanes.
 SIMD_INLINE void vstore_triples(uint8_t *out, vint values, int count)
 {
 #if SIMD_PICK_AVX(1, 1, 0)
     if (count >= SIMD_LANES) {
         const __m128i order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
-        for (int i = 0; i < SIMD_LANES / 4; i++) {
-            __m128i four = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)&values + i), order);
-            memcpy(out + 12 * i, &four, i + 1 < SIMD_LANES / 4 ? 16 : 12);
-        }
+#if SIMD_PICK_AVX(1, 0, 0)
+        __m512i packed = _mm512_permutexvar_epi32(
+            _mm512_cvtepu8_epi32(order),
+            _mm512_shuffle_epi8((__m512i)values, _mm512_broadcast_i32x4(order)));
+        _mm256_storeu_si256((void *)out, _mm512_castsi512_si256(packed));
+        _mm_storeu_si128((void *)(out + 32), _mm512_extracti32x4_epi32(packed, 2));
+#else
+        __m256i packed = _mm256_permutevar8x32_epi32(
+            _mm256_shuffle_epi8((__m256i)values, _mm256_broadcastsi128_si256(order)),
+            _mm256_cvtepu8_epi32(order));
+        _mm_storeu_si128((void *)out, _mm256_castsi256_si128(packed));
+        _mm_storel_epi64((void *)(out + 16), _mm256_extracti128_si256(packed, 1));
+#endif
         return;
     }
 #endif

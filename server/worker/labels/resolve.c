@@ -8,6 +8,7 @@
 #define LEAST_COSINE 1e-7f
 
 enum { INDEXED_ROWS = 32, WIDEST_VECTOR = 16 };
+enum { FEW_PRIMITIVES = 32 }; // With more pixels for each, measuring all is quicker than looking.
 
 // 1 / range is the product of `slopes` with (column, row, 1), or with a curved lens's direction.
 // Through an orthographic lens that product is the range itself.
@@ -27,9 +28,15 @@ SIMD_INLINE bool is_even(vint values)
     return vbits(values != values[0]) == 0;
 }
 
-// Returns how many primitives are seen, in order. It leaves a vector of room after them.
+// Lists the primitives that may be seen, in order, and returns how many they are.
 static size_t list_seen(const struct visibility_band *band, int width, uint32_t *seen)
 {
+    if (band->primitive_count * FEW_PRIMITIVES < (size_t)band->rows * (size_t)width) {
+        for (uint32_t i = 1; i < band->primitive_count; i++) {
+            seen[i - 1] = i;
+        }
+        return band->primitive_count - 1;
+    }
     memset(seen, 0, (band->primitive_count + SIMD_LANES) * sizeof *seen);
     for (size_t row = 0; row < (size_t)band->rows; row++) {
         const uint32_t *primitives = band->samples + row * band->stride;
@@ -220,109 +227,107 @@ static void fill_tables(const struct rays *rays, const struct visibility_band *b
     free(seen);
 }
 
-SIMD_INLINE vint look_up(const uint32_t *table, const uint32_t *primitives)
+SIMD_INLINE vint look_up(const uint32_t *table, const uint32_t *primitives, bool even)
 {
-    return is_even(viload(primitives)) ? visplat((int32_t)table[primitives[0]])
-                                       : SIMD_MAP(vint, (int32_t)table[primitives[i]]);
+    return even ? visplat((int32_t)table[primitives[0]])
+                : SIMD_MAP(vint, (int32_t)table[primitives[i]]);
 }
 
-// One row of the images.
-struct row {
+// A vector of pixels in one row.
+struct span {
     const uint32_t *primitives;
-    int number, width;
-    size_t first;     // Its first pixel.
-    double *products; // Of each pixel's ray with its plane's slopes.
+    int x, row, count;
+    size_t pixel;
+    double *ranges; // Its place in the band's; or NULL.
 };
 
-SIMD_INLINE void find_products(const struct rays *rays, const struct plane *planes,
-                               const struct row *row, bool curved)
-{
-    const uint32_t *primitives = row->primitives;
-    for (int x = 0; x < row->width; x += SIMD_LANES) {
-        double *out = row->products + x;
-        if (!is_even(viload(primitives + x))) {
-#pragma GCC unroll 16
-            for (int i = 0; i < SIMD_LANES; i++) {
-                const double *slopes = planes[primitives[x + i]].slopes;
-                const float *ray =
-                    curved ? rays->directions[row->first + (size_t)MIN(x + i, row->width - 1)]
-                           : NULL;
-                out[i] = curved ? slopes[0] * ray[0] + slopes[1] * ray[1] + slopes[2] * ray[2]
-                                : slopes[0] * (x + i) + (slopes[1] * row->number + slopes[2]);
-            }
-            continue;
-        }
-        const double *slopes = planes[primitives[x]].slopes;
-        real3 ray = curved ? pixel_directions(rays, vlanes() + x, visplat(row->number))
-                           : real3(vto_float(vlanes() + x), 0.0f, 0.0f);
-#pragma GCC unroll 2
-        for (int half = 0; half < 2; half++) {
-            ((vhalf *)out)[half] =
-                curved ? slopes[0] * vwiden(ray.x, half) + slopes[1] * vwiden(ray.y, half) +
-                             slopes[2] * vwiden(ray.z, half)
-                       : slopes[0] * vwiden(ray.x, half) + (slopes[1] * row->number + slopes[2]);
-        }
-    }
-}
+enum ray_kind { PERSPECTIVE, ORTHOGRAPHIC, CURVED };
 
 SIMD_INLINE void resolve_depth(const struct label_images *images, const struct plane *planes,
-                               const struct row *row)
+                               const struct span *span, bool even, enum ray_kind lens)
 {
-    const bool orthographic = camera_is_orthographic(images->rays.camera);
-    const bool wide = lens_is_wide(images->rays.camera);
-    for (int x = 0; x < row->width; x += SIMD_LANES) {
-        const vhalf *product = (const vhalf *)(row->products + x);
-        const vint primitives = viload(row->primitives + x);
-        vfloat bounds[2] = {vsplat(planes[primitives[0]].nearest),
-                            vsplat(planes[primitives[0]].furthest)};
-        if (!is_even(primitives)) {
-            vgather2(&planes->nearest, primitives * (int)(sizeof *planes / sizeof(float)), bounds);
+    const real3 ray = lens == CURVED
+                          ? pixel_directions(&images->rays, vlanes() + span->x, visplat(span->row))
+                          : real3(vto_float(vlanes() + span->x), 0.0f, 0.0f);
+    vhalf ranges[2], words[2][4];
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; half++) {
+        const double *places[SIMD_LANES / 2];
+#pragma GCC unroll 8
+        for (int i = 0; i < SIMD_LANES / 2; i++) {
+            places[i] = planes[span->primitives[even ? 0 : half * SIMD_LANES / 2 + i]].slopes;
         }
-        // The NaN of a triangle with no area becomes the furthest.
-        vfloat range = orthographic ? vnarrow(product[0], product[1])
-                                    : vnarrow(1 / product[0], 1 / product[1]);
-        vfloat depth = vmax(vmin(vabs(range), bounds[1]), bounds[0]);
-        vint clamped = depth != range;
-        for (int i = 0; images->ranges && i < MIN(row->width - x, SIMD_LANES); i++) {
-            double exact = orthographic ? row->products[x + i] : 1 / row->products[x + i];
-            images->ranges[row->first + (size_t)(x + i)] = clamped[i] ? depth[i] : exact;
+        vhalf *slopes = words[half];
+        if (even) {
+            for (int k = 0; k < 3; k++) {
+                slopes[k] = places[0][k] - (vhalf){0};
+            }
+        } else {
+            vtranspose_doubles(places, slopes);
         }
-        if (wide) {
-            vfloat forward = pixel_directions(&images->rays, vlanes() + x, visplat(row->number)).z;
-            forward = vselect(vabs(forward) < LEAST_COSINE, vsplat(LEAST_COSINE), forward);
-            depth =
-                vselect(clamped, depth * forward + 0,
-                        vnarrow(vwiden(forward, 0) / product[0], vwiden(forward, 1) / product[1]));
+        vhalf product = slopes[0] * vwiden(ray.x, half);
+        product = lens == CURVED ? product + slopes[1] * vwiden(ray.y, half) + slopes[2] * vwiden(ray.z, half)
+                                 : product + (slopes[1] * span->row + slopes[2]);
+        ranges[half] = lens == ORTHOGRAPHIC ? product : 1 / product;
+    }
+    const struct plane *first = &planes[span->primitives[0]];
+    vfloat nearest = even ? vsplat(first->nearest) : (vfloat)vdeal((vint)words[0][3], (vint)words[1][3], 0);
+    vfloat furthest = even ? vsplat(first->furthest) : (vfloat)vdeal((vint)words[0][3], (vint)words[1][3], 1);
+    // The NaN of a triangle with no area becomes the furthest.
+    vfloat range = vnarrow(ranges[0], ranges[1]), depth = vmax(vmin(vabs(range), furthest), nearest);
+    vint clamped = depth != range;
+    if (span->ranges) {
+        ((vhalf *)span->ranges)[0] = ranges[0];
+        ((vhalf *)span->ranges)[1] = ranges[1];
+        EACH_LANE (lane, vbits(clamped & (viload(span->primitives) != 0))) {
+            span->ranges[lane] = depth[lane];
         }
-        if (images->depth) {
-            vstore_some(images->depth + row->first + x, (vint)depth, row->width - x);
-        }
+    }
+    if (lens == CURVED && lens_is_wide(images->rays.camera)) {
+        vfloat forward = vselect(vabs(ray.z) < LEAST_COSINE, vsplat(LEAST_COSINE), ray.z);
+        depth = vselect(clamped, depth * forward + 0,
+                        vnarrow(vwiden(forward, 0) * ranges[0], vwiden(forward, 1) * ranges[1]));
+    }
+    if (images->depth) {
+        vstore_some(images->depth + span->pixel, (vint)depth, span->count);
     }
 }
 
-SIMD_INLINE void resolve_row(const struct label_images *images, const struct visibility_band *band,
-                             const struct tables *tables, const struct row *row)
+SIMD_INLINE void resolve_span(const struct label_images *images, const struct tables *tables,
+                              const struct span *span, bool even, enum ray_kind lens)
 {
-    const uint32_t *primitives = row->primitives;
-    for (int x = 0; tables->ids && x < row->width; x += SIMD_LANES) {
-        vstore_some(images->instance + row->first + x, look_up(tables->ids, primitives + x),
-                    row->width - x);
+    if (tables->ids) {
+        vstore_some(images->instance + span->pixel, look_up(tables->ids, span->primitives, even), span->count);
     }
-    for (int x = 0; tables->colors && x < row->width; x += SIMD_LANES) {
-        vstore_triples(images->instance_color + 3 * (row->first + (size_t)x),
-                       look_up(tables->colors, primitives + x), row->width - x);
-    }
-    for (size_t x = 0; tables->instances && x < (size_t)row->width; x++) {
-        images->samples[row->first + x] = (struct visibility_sample){
-            tables->instances[primitives[x]], band->primitive_triangles[primitives[x]]};
+    if (tables->colors) {
+        vstore_triples(images->instance_color + 3 * span->pixel, look_up(tables->colors, span->primitives, even), span->count);
     }
     if (tables->planes) {
-        if (images->rays.directions) {
-            find_products(&images->rays, tables->planes, row, true);
-        } else {
-            find_products(&images->rays, tables->planes, row, false);
+        resolve_depth(images, tables->planes, span, even, lens);
+    }
+}
+
+SIMD_INLINE void resolve_rows(const struct label_images *images, const struct visibility_band *band,
+                              const struct tables *tables, double *ranges, enum ray_kind lens)
+{
+    const int width = images->rays.camera->width;
+    for (int i = 0; i < band->rows; i++) {
+        const uint32_t *primitives = band->samples + (size_t)i * band->stride;
+        const int row = band->first_row + i;
+        const size_t first = (size_t)row * (size_t)width;
+        for (int x = 0; x < width; x += SIMD_LANES) {
+            const struct span span = {primitives + x, x, row, width - x, first + (size_t)x,
+                                      ranges ? ranges + (size_t)i * band->stride + x : NULL};
+            if (is_even(viload(span.primitives))) {
+                resolve_span(images, tables, &span, true, lens);
+            } else {
+                resolve_span(images, tables, &span, false, lens);
+            }
         }
-        resolve_depth(images, tables->planes, row);
+        for (size_t x = 0; tables->instances && x < (size_t)width; x++) {
+            images->samples[first + x] = (struct visibility_sample){
+                tables->instances[primitives[x]], band->primitive_triangles[primitives[x]]};
+        }
     }
 }
 
@@ -336,23 +341,24 @@ static void resolve_indexed(const struct label_images *given, const struct visib
 {
     const struct label_images copy = *given, *images = &copy; // Which no store can alias.
     const size_t count = band->primitive_count;
-    const int width = images->rays.camera->width;
     const struct tables tables = {
-        .planes = make_table(images->depth || images->ranges, count, sizeof(struct plane)),
+        .planes = make_table(images->depth || images->derive, count, sizeof(struct plane)),
         .ids = make_table(images->instance, count, sizeof(uint32_t)),
         .colors = make_table(images->instance_color, count, sizeof(uint32_t)),
         .instances = make_table(images->samples, count, sizeof(uint32_t))};
     fill_tables(&given->rays, band, &tables);
-    double *products = memory_aligned(band->stride * sizeof *products);
-    for (int i = 0; i < band->rows; i++) {
-        const struct row row = {.primitives = band->samples + (size_t)i * band->stride,
-                                .number = band->first_row + i,
-                                .width = width,
-                                .first = (size_t)(band->first_row + i) * (size_t)width,
-                                .products = products};
-        resolve_row(images, band, &tables, &row);
+    double *ranges = make_table(images->derive, band->stride * (size_t)band->rows, sizeof *ranges);
+    if (images->rays.directions) {
+        resolve_rows(images, band, &tables, ranges, CURVED);
+    } else if (camera_is_orthographic(images->rays.camera)) {
+        resolve_rows(images, band, &tables, ranges, ORTHOGRAPHIC);
+    } else {
+        resolve_rows(images, band, &tables, ranges, PERSPECTIVE);
     }
-    free(products);
+    if (images->derive) {
+        images->derive(given, band, ranges);
+    }
+    free(ranges);
     free(tables.planes);
     free(tables.ids);
     free(tables.colors);

@@ -4,28 +4,7 @@
 #include "worker/plan/draw_list.h"
 #include "worker/raster/pixel_rays.h"
 
-// Half of a vector's lanes. GCC makes better code for two of these than for one vdouble.
-typedef double vhalf __attribute__((vector_size(4 * SIMD_LANES), aligned(8)));
-
 #define EACH_HALF(half) _Pragma("GCC unroll 2") for (int(half) = 0; (half) < 2; (half)++)
-
-SIMD_INLINE vhalf vwiden(vfloat values, int half)
-{
-    return SIMD_PICK(
-        _mm512_cvtps_pd(half ? _mm512_extractf32x8_ps(values, 1) : _mm512_castps512_ps256(values)),
-        _mm256_cvtps_pd(half ? _mm256_extractf128_ps(values, 1) : _mm256_castps256_ps128(values)),
-        _mm_cvtps_pd(half ? (vfloat)_mm_movehl_ps(values, values) : values),
-        ((vhalf){values[2 * half], values[2 * half + 1]}));
-}
-
-SIMD_INLINE vfloat vnarrow(vhalf low, vhalf high)
-{
-    return SIMD_PICK(
-        _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1),
-        _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low)),
-        _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high)),
-        ((vfloat){(float)low[0], (float)low[1], (float)high[0], (float)high[1]}));
-}
 
 // A vfloat of `value`, in which `h` is the half.
 #define NARROWED(value)                \
