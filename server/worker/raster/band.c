@@ -209,6 +209,9 @@ void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view 
     if (!blended) {
         clear(&pass);
     }
+    if (!blended && view->params.stencil) {
+        view->params.stencil->apply(view->params.stencil, band);
+    }
     if (pass.curved) {
         lens_grid_place(&pass);
     }

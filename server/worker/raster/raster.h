@@ -15,13 +15,21 @@ enum { RASTER_SAMPLES = 4, RASTER_PLANES = RASTER_SAMPLES + 1 };
 static const float raster_offsets[RASTER_PLANES][2] = {
     {-0.125f, -0.375f}, {0.375f, -0.125f}, {-0.375f, 0.125f}, {0.125f, 0.375f}, {0, 0}};
 
+struct raster_band;
+
+// Sets the nearness of the samples that are not wanted to infinity, once a band has been cleared.
+struct raster_stencil {
+    void (*apply)(const struct raster_stencil *stencil, struct raster_band *band);
+};
+
 struct raster_params {
     struct rays rays;
-    struct pixel_box window;          // Through a linear lens it may reach beyond the image.
-    const struct view_bounds *bounds; // That the items were listed with; or NULL.
-    bool multisampled, centres;       // The samples that it has: at least one of these.
-    bool shadow;                      // Only nearness counts, and alpha is cut as for shadows.
-    bool exhaustive;                  // Every triangle is tried.
+    struct pixel_box window;              // Through a linear lens it may reach beyond the image.
+    const struct view_bounds *bounds;     // That the items were listed with; or NULL.
+    const struct raster_stencil *stencil; // Or NULL.
+    bool multisampled, centres;           // The samples that it has: at least one of these.
+    bool shadow;                          // Only nearness counts, and alpha is cut as for shadows.
+    bool exhaustive;                      // Every triangle is tried.
 };
 
 // Zero is empty.
