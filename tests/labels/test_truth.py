@@ -126,6 +126,21 @@ def test_what_is_outside_equals_a_wider_capture_of_the_object_alone(client, worl
     assert not things
 
 
+def test_the_canvas_counts_specks_far_from_the_rest(world):
+    places = np.random.default_rng(0).integers((-200, -150), (400, 300), (60, 2))
+    places = np.unique([(100, 75), *places], axis=0)
+    corners = places[:, None] + np.array([(-0.3, -0.3), (0.3, -0.3), (0, 0.3)])
+    vertices = np.column_stack([corners.reshape(-1, 2), np.ones(corners.size // 2)])
+    faces = np.arange(len(vertices)).reshape(-1, 3)
+    world.spawn("specks", mesh={"vertices": vertices, "faces": faces})
+    specks = world.capture(Camera(200, 150, K=np.eye(3)), [], object_info="amodal").objects[
+        "specks"
+    ]
+    assert specks.canvas_pixels == len(places)
+    assert specks.canvas_box == (*places.min(axis=0), *(np.ptp(places, axis=0) + 1))
+    assert specks.truncation == pytest.approx(1 - specks.pixels / len(places))
+
+
 def test_truncation_reaches_beyond_the_canvas(world):
     world.spawn("strip", shape="plane", size=(2.56 * 10, 0.4), position=(0, 0, 2))
     world.spawn("floor", shape="plane", size=(50, 50), position=(0, 1, 0), rpy_deg=(90, 0, 0))

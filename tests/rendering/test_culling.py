@@ -66,6 +66,27 @@ def test_every_lens(servers, tmp_path, feature, lens):
         assert_culling_changes_nothing(servers, scene, views, QUALITIES[quality])
 
 
+@each_lens("plain", "barrel", "orthographic", "panorama")
+@pytest.mark.parametrize("feature", ["meshes", "cut_outs", "outdoors", "surfaces"])
+def test_flow_reflections_and_amodal_truth(servers, tmp_path, feature, lens):
+    here, there = cameras(np.random.default_rng(3), lens, 2)
+    passes = ["flow", "flow_visible", "seen_instance", "seen_depth", "bounces", "distance", "part"]
+    passes += ["rgb_noisy", "depth_noisy"]
+    frames = []
+    for server in servers:
+        world = server.world()
+        world.load(scene_with(feature, tmp_path))
+        options = {"flow_camera": there, "object_info": "amodal", "noise": {"seed": 1}}
+        frames.append(world.capture(here, passes, **options))
+    pixels = [[frame[name].tobytes() for name in passes] for frame in frames]
+    truths = [
+        [(o.amodal_rle, o.canvas_pixels, repr(o.truncation)) for o in frame.objects.values()]
+        for frame in frames
+    ]
+    assert pixels[0] == pixels[1] == pixels[2] and truths[0] == truths[1] == truths[2]
+    assert frames[0]["flow_visible"].any() and truths[0]
+
+
 def test_a_crowd_of_fine_meshes_that_cut_through_one_another(servers):
     random = np.random.default_rng(6)
     ball = lumpy_ball(random, 12)

@@ -14,17 +14,30 @@ static float wild(uint64_t *seed)
     return random_below(seed, 2) ? value : -value;
 }
 
+struct tally {
+    struct bvh_walk walk;
+    bool met[MOST_BOXES];
+};
+
+static void visit(struct bvh_walk *walk, const uint32_t *leaf, uint32_t count, unsigned lanes)
+{
+    bool *met = ((struct tally *)walk)->met;
+    size_t first = (size_t)(leaf - walk->bvh->order.items);
+    assert_true(lanes != 0 && first + count <= walk->bvh->order.count && !met[first]);
+    met[first] = true;
+}
+
 static void walk_once(const struct bvh *bvh, uint64_t *seed)
 {
-    struct ray ray = {.origin = {wild(seed), wild(seed), wild(seed)},
-                      .direction = {wild(seed), wild(seed), wild(seed)}};
-    struct bvh_walk walk;
-    bool met[MOST_BOXES] = {0};
-    bvh_begin(&walk, bvh, &ray, 0);
-    for (uint32_t first; bvh_next(&walk, 0, 1e38, &first);) {
-        assert_true(first < bvh->order.count && !met[first]);
-        met[first] = true;
+    struct tally tally = {.walk = {.from_point = random_below(seed, 2), .visit = visit}};
+    vfloat origin[3], along[3];
+    for (int axis = 0; axis < 3; axis++) {
+        origin[axis] = SIMD_MAP(vfloat, wild(seed));
+        along[axis] = SIMD_MAP(vfloat, wild(seed));
+        tally.walk.guide[axis] = wild(seed);
     }
+    bvh_aim(&tally.walk, origin, along, vsplat(0), vsplat(1e38f));
+    bvh_walk_tree(&tally.walk, bvh, SIMD_ALL);
 }
 
 TEST(rays_and_boxes_beyond_single_precision)

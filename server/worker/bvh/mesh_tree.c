@@ -16,7 +16,6 @@ void mesh_tree_build(struct mesh_tree *tree, const float *positions, const uint3
                   c = points[corners[2]][axis];
             boxes[i].low[axis] = MIN(a, MIN(b, c));
             boxes[i].high[axis] = MAX(a, MAX(b, c));
-            tree->reach = MAX(tree->reach, MAX(-boxes[i].low[axis], boxes[i].high[axis]));
         }
     }
     bvh_build(&tree->bvh, boxes, count, LEAF_TRIANGLES);

@@ -7,7 +7,6 @@ struct mesh_tree {
     struct bvh bvh;
     const float *positions;
     const uint32_t *triangles;
-    float reach; // No vertex has a larger coordinate.
 };
 
 static inline const float *mesh_tree_corner(const struct mesh_tree *tree, size_t triangle,

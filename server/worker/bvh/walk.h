@@ -1,166 +1,107 @@
-// Follows a ray through the trees, four boxes or triangles at a time.
+// Follows a vector of rays through a tree.
 #pragma once
-#include "common/camera/lens.h"
 #include "core/base/simd.h"
-#include "worker/bvh/mesh_tree.h"
+#include "worker/bvh/bvh.h"
 
-_Static_assert(SIMD_LANES == 4, "a node has four lanes");
-
+// Its single-precision tests err towards visiting.
 struct bvh_walk {
+    vfloat origins[2][3], inverse[3]; // For the low and the high side of a box.
+    vfloat from, to;
     const struct bvh *bvh;
-    float origins[2][3], inverse[3]; // For the near and the far side of a box.
-    int near_side[3];
-    float stretch;
-    int pending;
-    uint32_t leaf_count; // Of the things in the leaf that was found last.
-    struct bvh_entry stack[BVH_STACK];
+    float stretch; // What the tree holds moves this far from z = 0, as a capsule's vertices do.
+    // Boxes are visited in order of distance from this point, or else along this direction.
+    bool from_point;
+    float guide[3];
+    void (*visit)(struct bvh_walk *walk, const uint32_t *leaf, uint32_t count, unsigned lanes);
 };
 
-static inline vfloat bvh_stretched(vfloat z, float stretch)
+// A visit may bring the rays' ends nearer.
+SIMD_INLINE void bvh_limit(struct bvh_walk *walk, vfloat to)
 {
-    return z + vselect(z < 0, vsplat(-stretch), vsplat(stretch));
+    walk->to = to + 1e-6f * vabs(to);
 }
 
-// What the tree holds moves `stretch` away from z = 0, as a capsule's vertices do.
-static inline void bvh_begin(struct bvh_walk *walk, const struct bvh *bvh, const struct ray *ray,
-                             float stretch)
+SIMD_INLINE void bvh_aim(struct bvh_walk *walk, const vfloat origin[3], const vfloat along[3],
+                         vfloat from, vfloat to)
 {
-    const float origin[] = {(float)ray->origin.x, (float)ray->origin.y, (float)ray->origin.z};
-    const float along[] = {(float)ray->direction.x, (float)ray->direction.y,
-                           (float)ray->direction.z};
-    float slack = 1e-6f * (fabsf(origin[0]) + fabsf(origin[1]) + fabsf(origin[2]));
+    const vfloat slack = 1e-6f * (vabs(origin[0]) + vabs(origin[1]) + vabs(origin[2]));
     for (int axis = 0; axis < 3; axis++) {
-        walk->inverse[axis] = copysignf(1 / MAX(fabsf(along[axis]), 1e-25f), along[axis]);
-        walk->near_side[axis] = walk->inverse[axis] < 0;
-        walk->origins[0][axis] = origin[axis] + copysignf(slack, along[axis]);
-        walk->origins[1][axis] = origin[axis] - copysignf(slack, along[axis]);
+        walk->inverse[axis] = vturn(1 / vmax(vabs(along[axis]), vsplat(1e-25f)), along[axis]);
+        walk->origins[0][axis] = origin[axis] + slack;
+        walk->origins[1][axis] = origin[axis] - slack;
     }
-    walk->bvh = bvh;
-    walk->stretch = stretch;
-    walk->stack[0] = (struct bvh_entry){0, 0, -INFINITY};
-    walk->pending = bvh->nodes.count > 0;
+    walk->from = from - 1e-6f * vabs(from);
+    bvh_limit(walk, to);
 }
 
-// Pushes the children that the ray meets between two ranges, the nearest last.
-static inline void bvh_open(struct bvh_walk *walk, const struct bvh_node *node, float from,
-                            float to)
+// Returns the rays that meet a child's box, and the ranges at which they enter it.
+SIMD_INLINE unsigned bvh_meet_box(const struct bvh_walk *walk, const struct bvh_node *node,
+                                  int child, vfloat *entry)
 {
-    vfloat enter = vsplat(from), leave = vsplat(to);
+    vfloat enter = walk->from, leave = walk->to;
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        vfloat near = vload(node->bounds[walk->near_side[axis]][axis]);
-        vfloat far = vload(node->bounds[!walk->near_side[axis]][axis]);
+        float low = node->bounds[0][axis][child], high = node->bounds[1][axis][child];
         if (axis == 2 && walk->stretch != 0) {
-            near = bvh_stretched(near, walk->stretch);
-            far = bvh_stretched(far, walk->stretch);
+            low += low <= 0 ? -walk->stretch : walk->stretch;
+            high += high < 0 ? -walk->stretch : walk->stretch;
         }
-        near = (near - walk->origins[0][axis]) * walk->inverse[axis];
-        far = (far - walk->origins[1][axis]) * walk->inverse[axis];
-        enter = vmax(near, enter);
-        leave = vmin(far, leave);
+        vfloat first = (low - walk->origins[0][axis]) * walk->inverse[axis];
+        vfloat second = (high - walk->origins[1][axis]) * walk->inverse[axis];
+        enter = vmax(vmin(first, second), enter);
+        leave = vmin(vmax(first, second), leave);
     }
-
-    // A ray from beyond single precision meets even an empty lane, which would lead back to the
-    // root.
-    vint first, count;
-    memcpy(&first, node->first, sizeof first);
-    memcpy(&count, node->count, sizeof count);
-    int base = walk->pending, top = base;
-    for (unsigned met = vbits((enter <= leave) & ((first | count) != 0)); met; met &= met - 1) {
-        int lane = __builtin_ctz(met);
-        bvh_push(walk->stack, base, top++,
-                 (struct bvh_entry){node->first[lane], node->count[lane], enter[lane]});
-    }
-    walk->pending = top;
+    *entry = enter;
+    return vbits(enter <= leave);
 }
 
-// The `first` of the next leaf between two ranges, of which the second may shrink from call to
-// call.
-static inline bool bvh_next(struct bvh_walk *walk, double from, double to, uint32_t *first)
+SIMD_INLINE float bvh_rank(const struct bvh_walk *walk, const struct bvh_node *node, int child)
 {
-    float low = (float)(from - 1e-6 * fabs(from)), high = (float)(to + 1e-6 * fabs(to));
-    while (walk->pending > 0) {
-        struct bvh_entry entry = walk->stack[--walk->pending];
-        if (entry.range > high) {
-            continue;
-        }
-        if (entry.count > 0) {
-            *first = entry.first;
-            walk->leaf_count = entry.count;
-            return true;
-        }
-        bvh_open(walk, &walk->bvh->nodes.items[entry.first], low, high);
+    float rank = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        float middle = 0.5f * (node->bounds[0][axis][child] + node->bounds[1][axis][child]);
+        float apart = middle - walk->guide[axis];
+        rank += walk->from_point ? apart * apart : middle * walk->guide[axis];
     }
-    return false;
+    return rank;
 }
 
-// Shears space so that a ray is the line (0, 0, z).
-struct mesh_sieve {
-    int axes[3];
-    float origin[3], slopes[2], stretch, error;
-};
-
-static inline struct mesh_sieve mesh_sieve_for(const struct mesh_tree *tree,
-                                               const struct bvh_walk *walk, const struct ray *ray)
+// NOLINTNEXTLINE(misc-no-recursion): once for each level.
+static inline void bvh_walk_node(struct bvh_walk *walk, uint32_t number, unsigned lanes)
 {
-    const float origin[] = {(float)ray->origin.x, (float)ray->origin.y, (float)ray->origin.z};
-    const float along[] = {(float)ray->direction.x, (float)ray->direction.y,
-                           (float)ray->direction.z};
-    int z = fabsf(along[0]) > MAX(fabsf(along[1]), fabsf(along[2])) ? 0
-            : fabsf(along[1]) > fabsf(along[2])                     ? 1
-                                                                    : 2;
-    int x = z == 0 ? 1 : 0, y = z == 2 ? 1 : 2;
-    float size =
-        tree->reach + fabsf(walk->stretch) + fabsf(origin[0]) + fabsf(origin[1]) + fabsf(origin[2]);
-    return (struct mesh_sieve){.axes = {x, y, z},
-                               .origin = {origin[x], origin[y], origin[z]},
-                               .slopes = {along[x] * walk->inverse[z], along[y] * walk->inverse[z]},
-                               .stretch = walk->stretch,
-                               .error = 2e-6f * size};
-}
-
-// A bit for each of the first four triangles that is not surely missed.
-static inline unsigned mesh_sieve_four(const struct mesh_sieve *sieve, const struct mesh_tree *tree,
-                                       const uint32_t *triangles, uint32_t count)
-{
-    const uint32_t last = MIN(count, 4u) - 1;
-    const uint32_t lanes[] = {triangles[0], triangles[MIN(last, 1u)], triangles[MIN(last, 2u)],
-                              triangles[last]};
-    vfloat x[3], y[3], spread = {0};
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; i++) {
-        const float *a = mesh_tree_corner(tree, lanes[0], i),
-                    *b = mesh_tree_corner(tree, lanes[1], i),
-                    *c = mesh_tree_corner(tree, lanes[2], i),
-                    *d = mesh_tree_corner(tree, lanes[3], i);
-        vfloat own[3];
-#pragma GCC unroll 3
-        for (int k = 0; k < 3; k++) {
-            int axis = sieve->axes[k];
-            own[k] = (vfloat){a[axis], b[axis], c[axis], d[axis]};
-            if (sieve->stretch != 0 && sieve->axes[k] == 2) {
-                own[k] = bvh_stretched(own[k], sieve->stretch);
-            }
-            own[k] -= sieve->origin[k];
+    const struct bvh_node *node = &walk->bvh->nodes.items[number];
+    vfloat entries[4];
+    unsigned met[4];
+    struct bvh_entry order[4]; // Each `first` is a child.
+    int count = 0;
+#pragma GCC unroll 4
+    for (int child = 0; child < 4; child++) {
+        // A ray from beyond single precision meets even an empty box, which would lead to the root.
+        bool present = node->first[child] | node->count[child];
+        met[child] = present ? lanes & bvh_meet_box(walk, node, child, &entries[child]) : 0;
+        if (met[child]) {
+            bvh_push(
+                order, 0, count++,
+                (struct bvh_entry){.first = (uint32_t)child, .range = bvh_rank(walk, node, child)});
         }
-        x[i] = own[0] - own[2] * sieve->slopes[0];
-        y[i] = own[1] - own[2] * sieve->slopes[1];
-        spread += vabs(x[i]) + vabs(y[i]);
     }
-    vfloat a = x[0] * y[1] - y[0] * x[1], b = x[1] * y[2] - y[1] * x[2],
-           c = x[2] * y[0] - y[2] * x[0];
-    vfloat doubt = (spread + sieve->error) * sieve->error;
-    return ((2u << last) - 1) &
-           ~vbits((vmin(a, vmin(b, c)) < -doubt) & (vmax(a, vmax(b, c)) > doubt));
+    while (count-- > 0) {
+        uint32_t child = order[count].first;
+        unsigned left = met[child] & vbits(entries[child] <= walk->to);
+        if (left && node->count[child] > 0) {
+            walk->visit(walk, &walk->bvh->order.items[node->first[child]], node->count[child],
+                        left);
+        } else if (left) {
+            bvh_walk_node(walk, node->first[child], left);
+        }
+    }
 }
 
-// The same for all of a leaf's.
-static inline unsigned mesh_sieve_leaf(const struct mesh_sieve *sieve, const struct mesh_tree *tree,
-                                       const uint32_t *triangles, uint32_t count)
+// Visits each leaf that may be met by a ray with a bit in `lanes`.
+static inline void bvh_walk_tree(struct bvh_walk *walk, const struct bvh *bvh, unsigned lanes)
 {
-    unsigned left = 0;
-    for (uint32_t first = 0; first < count; first += 4) {
-        left |= mesh_sieve_four(sieve, tree, triangles + first, count - first) << first;
+    walk->bvh = bvh;
+    if (bvh->nodes.count > 0) {
+        bvh_walk_node(walk, 0, lanes);
     }
-    return left;
 }

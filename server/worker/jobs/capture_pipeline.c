@@ -19,7 +19,7 @@ unsigned capture_pipeline_passes(const struct job *job)
     if ((passes & PASSES_SEEN) || (job->has_portals && job->format.object_info != OBJECTS_NONE)) {
         passes |= PASSES_SEEN | 1u << PASS_INSTANCE | 1u << PASS_DEPTH;
     }
-    return passes | (job->format.object_info == OBJECTS_AMODAL ? ranges : 0);
+    return passes | (job->format.object_info == OBJECTS_AMODAL ? 1u << PASS_DEPTH : 0);
 }
 
 static void add_noise(const struct job *job, void *const images[PASS_COUNT], const float *facing)
@@ -105,7 +105,7 @@ static struct seen_images look_through(struct capture_pipeline *pipeline, const 
         .bounces = memset(images[PASS_BOUNCES], 0, pixels),
         .labels = job->format.object_info != OBJECTS_NONE ? memory_zeroed(pixels, sizeof(uint32_t))
                                                           : NULL};
-    seen_follow(visibility, job, &(struct past_tracers){past_tracer, pipeline}, &seen);
+    FASTEST(seen_follow)(visibility, job, &(struct past_tracers){past_tracer, pipeline}, &seen);
     ARRAY_EACH (pipeline->past_tracers, tracer) {
         tracer_finish(*tracer);
         free(*tracer);
@@ -123,8 +123,10 @@ static bool describe_scene(struct capture_pipeline *pipeline, const struct job *
     struct object_query query = {
         .visibility = visibility,
         .job = job,
-        .ids = images[PASS_INSTANCE],
-        .ranges = images[range_pass(&job->camera)],
+        .rasteriser = &pipeline->rasteriser,
+        .shown = {job->camera.width, images[PASS_INSTANCE], images[PASS_DEPTH]},
+        .rounded = lens_is_plain(&job->camera) &&
+                   (!pipeline->params.backend->any_lens || job->format.simplify_px > 0),
         .depths = images[depth],
         .depth_unit = job->format.encodings[depth] == ENCODING_PNG ? job->format.depth_unit : 0,
         .seen = look_through(pipeline, job, visibility, images)};
@@ -211,7 +213,8 @@ static bool derive(struct capture_pipeline *pipeline, const struct job *job,
     if (passes & PASSES_FLOW) {
         const struct frame *other = frame_of(pipeline, job->flow_snapshot, &job->flow_camera);
         tracer_set(&pipeline->flow_tracer, other, &job->flow_camera, PURPOSE_LABELS);
-        flow_fill(visibility, &pipeline->flow_tracer, images[PASS_FLOW], images[PASS_FLOW_VISIBLE]);
+        FASTEST(flow_fill)
+        (visibility, &pipeline->flow_tracer, images[PASS_FLOW], images[PASS_FLOW_VISIBLE]);
     }
     return describe_scene(pipeline, job, visibility, images, &results->truth, err);
 }

@@ -16,7 +16,7 @@ struct pipeline_params {
 struct capture_pipeline {
     struct pipeline_params params;
     struct ray_cache rays;
-    struct rasteriser rasteriser; // For the labels that the back end does not draw.
+    struct rasteriser rasteriser; // For silhouettes, and labels that the back end does not draw.
     struct tracer tracer, flow_tracer;
     ARRAY(struct tracer *) past_tracers; // Of the job in hand, as are the next.
     region_list regions;                 // Where its rays can go.

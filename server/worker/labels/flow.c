@@ -1,175 +1,305 @@
 #include "worker/labels/flow.h"
 
-#include "worker/frame/outdoors.h"
+#include "core/base/team.h"
+#include "worker/labels/block.h"
+#include "worker/labels/counterpart.h"
 #include "worker/plan/coplanar.h"
+#include "worker/trace/packet.h"
 
 // A point is seen if its own object is met no more than this many pixels' width before it.
 #define OWN_SURFACE_PIXELS 0.5
 #define ROUNDING_PIXELS (1.0 / 256)
 
-// An item's mesh in the other state.
-struct counterpart {
-    const struct draw_item *of;
-    struct draw_item
-        item; // With what item_corners needs, `mirrored`, and if it is shown its material.
-    bool shown;
-    // Only changes are looked into, so the driver's rounding cannot hide a point of a still
-    // picture.
-    bool has_other_holes, loses_back;
-    const struct terrain_row *terrain; // For a tile, whose points follow its heights.
+enum { KEPT_COUNTERPARTS = 32 };
+
+struct flowing {
+    const struct visibility_buffer *visibility;
+    struct tracer *other;
+    float *flow;
+    uint8_t *visible;
+    struct surface_lens lens;
+    bool linear, wraps; // The other lens is; and both are whole panoramas.
 };
 
-static void take_look(struct counterpart *counterpart, const struct instance *there,
-                      struct mesh *mesh)
-{
-    const struct draw_item *item = counterpart->of;
-    const struct material *own = &item->material, *material = &counterpart->item.material;
-    struct instance look = *there;
-    look.mesh = mesh;
-    counterpart->item.material = material_of(&look);
-    counterpart->shown = !look.reflection_only && draw_list_has_labels(&look, material);
-    counterpart->loses_back = !item->one_sided && draw_list_is_one_sided(&look);
-    counterpart->has_other_holes =
-        material->kind != own->kind || material->texture != own->texture ||
-        material->color[3] != own->color[3] || material->repeat[0] != own->repeat[0] ||
-        material->repeat[1] != own->repeat[1];
-}
+// How a vector of one item's triangles move.
+struct movement {
+    vint instances, triangles; // The first is 0 in lanes that mean nothing.
+    struct {
+        double3 corner, gradients[2];
+        double3 shifts[3];  // Of that corner, and of the edges from it.
+        double3 normals[2]; // Here and there.
+    } halves[2];
+};
 
-// Within one load a record keeps its slot, and no id is used twice.
-static void find_counterpart(const struct draw_item *item, const struct tracer *other,
-                             struct counterpart *found)
+struct strip {
+    const struct flowing *flowing;
+    struct movement movement; // That of the last block.
+    struct counterpart counterparts[KEPT_COUNTERPARTS];
+};
+
+// A block's points in the other state.
+struct arrivals {
+    double3 points[2];
+    unsigned drawn; // Those whose same side is drawn there.
+    uint32_t ids[SIMD_LANES];
+};
+
+// A terrain's `triangles` are all the same.
+static void measure_movement(struct movement *movement, struct counterpart *counterpart,
+                             const struct frame *frame, vint triangles)
 {
-    const struct snapshot_table *records = &other->frame->snapshot->records;
-    const struct record *own = item->record;
-    uint32_t slot = item->instance->slot;
-    const struct record *record =
-        slot < records->count ? snapshot_row(other->frame->arena, records, slot, sizeof *record)
-                              : NULL;
-    struct affine to_world = item->instance->to_world, unturn = camera_unturn(other->camera);
-    const struct snapshot *snapshot = other->frame->snapshot;
-    const struct instance *instance = item->instance;
-    struct affine scattered = affine_identity;
-    *found = (struct counterpart){.of = item, .item = *item};
-    bool kept = record && record->id == instance->owner && record->model == own->model &&
-                (!instance->scatter ||
-                 outdoors_instance(other->frame,
-                                   snapshot_find_scatter(other->frame->arena, snapshot, record->id),
-                                   own->id, &scattered));
-    uint32_t first = kept ? other->frame->first_of_slot.items[slot] : FRAME_ABSENT;
-    if (kept && instance->terrain) {
-        found->terrain = snapshot_find_terrain(other->frame->arena, snapshot, record->id);
-    } else if (first != FRAME_ABSENT) {
-        const struct instance *there = &other->frame->instances.items[first + item->part];
-        to_world = affine_multiply(&scattered, &there->to_world);
-        found->item.record = record;
-        found->item.mesh = there->mesh;
-        take_look(found, there, there->mesh);
-    } else if (kept) { // It is hidden, but still has a place.
-        struct affine to_file = affine_inverse(&own->transform),
-                      local = affine_multiply(&to_file, &to_world);
-        local = affine_multiply(&record->transform, &local);
-        to_world = affine_multiply(&scattered, &local);
-        found->item.record = record;
+    struct surface_mesh here, there;
+    struct vec3 ground[3] = {0};
+    const bool same = counterpart->item.mesh == counterpart->of->mesh;
+    surface_gather(counterpart->of->mesh, triangles, &here);
+    if (counterpart->terrain) {
+        counterpart_on_ground(counterpart, frame, (uint32_t)triangles[0], ground);
+    } else if (!same) {
+        surface_gather(counterpart->item.mesh, triangles, &there);
     }
-    found->item.to_camera = camera_relative(other->camera, &unturn, to_world);
-    found->item.mirrored = affine_determinant(&found->item.to_camera) < 0;
-}
-
-// Paint may have given a terrain's triangle another layer. `corners` are in squares of the grid.
-static void find_layer(struct counterpart *counterpart, const struct frame *frame,
-                       const struct ground *ground, const struct vec3 corners[3])
-{
-    const struct grid *grid = &ground->grid;
-    struct vec3 middle = mixture(corners, (double[]){1.0 / 3, 1.0 / 3, 1.0 / 3});
-    struct ground_point point = {0};
-    ground_at(ground, grid->corner.x + middle.x * grid->step[0],
-              grid->corner.y + middle.y * grid->step[1], &point);
-    uint32_t first = frame->first_of_slot.items[counterpart->terrain->layer_slots[point.layer]];
-    if (first != FRAME_ABSENT) {
-        take_look(counterpart, &frame->instances.items[first], counterpart->item.mesh);
+    EACH_HALF(h)
+    {
+        struct surface_triangles from = surface_place(counterpart->of, here.corners, h), to;
+        if (counterpart->terrain) {
+            to.corner = dsplat(ground[0]);
+            to.edges[0] = dsplat(vec3_sub(ground[1], ground[0]));
+            to.edges[1] = dsplat(vec3_sub(ground[2], ground[0]));
+            to.normal = dcross(to.edges[0], to.edges[1]);
+        } else {
+            to = surface_place(&counterpart->item, same ? here.corners : there.corners, h);
+        }
+        surface_gradients(&from, movement->halves[h].gradients);
+        movement->halves[h].corner = from.corner;
+        movement->halves[h].shifts[0] = dsub(to.corner, from.corner);
+        movement->halves[h].shifts[1] = dsub(to.edges[0], from.edges[0]);
+        movement->halves[h].shifts[2] = dsub(to.edges[1], from.edges[1]);
+        movement->halves[h].normals[0] = from.normal;
+        movement->halves[h].normals[1] = to.normal;
     }
 }
 
-static void find_corners(struct counterpart *counterpart, const struct frame *frame,
-                         uint32_t triangle, struct vec3 corners[3])
+// Leaves out points that a hole has opened under, and specks that have become others.
+static unsigned keep_lasting(const struct counterpart *counterpart, const struct block *block,
+                             vhalf weights[2][2], unsigned lanes)
 {
-    if (!counterpart->terrain) {
-        item_corners(&counterpart->item, triangle, corners);
-        return;
-    }
-    struct ground ground = terrain_row_ground(frame->arena, counterpart->terrain);
-    mesh_corners(counterpart->item.mesh, triangle, 0, corners);
-    find_layer(counterpart, frame, &ground, corners);
-    for (int k = 0; k < 3; k++) {
-        int i = (int)corners[k].x, j = (int)corners[k].y;
-        int x = MIN(i / TILE_SQUARES, ground.window.high[0]),
-            y = MIN(j / TILE_SQUARES, ground.window.high[1]);
-        corners[k].z =
-            ground_tile(&ground, x, y)->heights[j - y * TILE_SQUARES + 1][i - x * TILE_SQUARES + 1];
-        corners[k] = affine_point(&counterpart->item.to_camera, corners[k]);
-    }
-}
-
-static bool is_drawn(const struct counterpart *counterpart, uint32_t triangle,
-                     const double barycentrics[3])
-{
-    return counterpart->shown &&
-           (!counterpart->has_other_holes ||
-            material_is_solid(&counterpart->item.material, counterpart->item.mesh, triangle,
-                              barycentrics));
-}
-
-static bool is_seen(struct tracer *other, const struct surface_point *surface,
-                    const struct counterpart *counterpart, const struct vec3 corners[3],
-                    struct vec3 point)
-{
-    const struct camera *camera = other->camera;
-    struct ray ray;
-    struct hit hit;
-    double range = lens_ray_through(camera, point, &ray);
-    struct vec3 normal =
-        vec3_cross(vec3_sub(corners[1], corners[0]), vec3_sub(corners[2], corners[0]));
-    bool was_front =
-        (vec3_dot(surface->normal, surface->ray.direction) < 0) != surface->item->mirrored;
-    bool is_front = (vec3_dot(normal, ray.direction) < 0) != counterpart->item.mirrored;
-    if (was_front != is_front || (!is_front && counterpart->loses_back) ||
-        !(range >= camera->near && range <= camera->far)) {
-        return false;
-    }
-    double beyond = range * (1 + 1e-9) + 2 * COPLANAR_COINCIDE_M,
-           pixel = lens_footprint(camera, range);
-    if (!tracer_cast(other, &ray, camera->near, beyond, &hit) ||
-        (hit.item->record->id == surface->item->record->id &&
-         range - hit.range <= OWN_SURFACE_PIXELS * pixel)) {
-        return true;
-    }
-    // Within the driver's rounding of a nearer outline, the rasteriser may see what the ray did
-    // not.
-    double well_before = range - 4 * pixel;
-    for (int i = 0; i < 4 && hit.range < well_before && lens_is_plain(camera); i++) {
-        struct ray aside = ray;
-        aside.direction.x += (i & 1 ? ROUNDING_PIXELS : -ROUNDING_PIXELS) / camera->fx;
-        aside.direction.y += (i & 2 ? ROUNDING_PIXELS : -ROUNDING_PIXELS) / camera->fy;
-        if (!tracer_cast(other, &aside, camera->near, (hit.range + range) / 2, &(struct hit){0})) {
-            return true;
+    EACH_LANE (lane, lanes) {
+        const uint32_t triangle = (uint32_t)block->triangles[lane];
+        const double b = LANE_OF(weights[0], lane), c = LANE_OF(weights[1], lane);
+        if (counterpart_has_wrapped(counterpart, triangle) ||
+            (counterpart->has_other_holes &&
+             !material_is_solid(&counterpart->item.material, counterpart->item.mesh, triangle,
+                                (double[]){1 - b - c, b, c}))) {
+            lanes &= ~(1u << lane);
         }
     }
-    return false;
+    return lanes;
 }
 
-// A speck that leaves its box comes in again on the far side, as another.
-static bool has_wrapped(const struct draw_item *item, const struct draw_item *other,
-                        uint32_t triangle)
+// Moves the points of the item in lane `first`, and returns their lanes.
+SIMD_INLINE unsigned move_item(struct strip *strip, const struct block *block,
+                               const struct surface_points *at, int first, struct arrivals *out)
 {
-    const struct emitter *emitter = &item->record->emitter;
-    size_t corner = 3 * (size_t)item->mesh->shape.triangles[3 * (size_t)triangle];
-    bool wrapped = false;
-    for (size_t axis = 0; axis < 3 && emitter->count > 0; axis++) {
-        float moved = other->mesh->shape.positions[corner + axis] -
-                      item->mesh->shape.positions[corner + axis];
-        wrapped |= fabsf(moved) > emitter->size[axis] / 2;
+    const struct flowing *flowing = strip->flowing;
+    const uint32_t instance = (uint32_t)block->instances[first];
+    const struct draw_item *item = visibility_item(flowing->visibility, instance);
+    struct counterpart *counterpart = &strip->counterparts[instance % KEPT_COUNTERPARTS];
+    struct movement *movement = &strip->movement;
+    if (counterpart->of != item) {
+        counterpart_find(item, flowing->other, counterpart);
     }
-    return wrapped;
+    vint own = block->instances == (int32_t)instance, triangles = block->triangles & own;
+    if (counterpart->terrain) {
+        triangles = visplat(block->triangles[first]);
+        own &= block->triangles == triangles;
+    }
+    if (vbits(own &
+              ((movement->instances != block->instances) | (movement->triangles != triangles)))) {
+        movement->instances = block->instances & own;
+        movement->triangles = triangles;
+        measure_movement(movement, counterpart, flowing->other->frame, triangles);
+    }
+    const unsigned lanes = vbits(own);
+    const bool parallel = camera_is_orthographic(flowing->other->camera);
+    unsigned was_front = item->mirrored ? SIMD_ALL : 0,
+             is_front = counterpart->item.mirrored ? SIMD_ALL : 0;
+    vhalf weights[2][2];
+    EACH_HALF(h)
+    {
+        const double3 *shifts = movement->halves[h].shifts, *normals = movement->halves[h].normals;
+        double3 apart = dsub(at->point[h], movement->halves[h].corner), shift = shifts[0];
+        for (int k = 0; k < 2; k++) {
+            weights[k][h] = ddot(movement->halves[h].gradients[k], apart);
+            shift = dadd(shift, dscale(shifts[k + 1], weights[k][h]));
+        }
+        const double3 point = dadd(at->point[h], shift);
+        out->points[h] = dselect(hmask(lanes, h), point, out->points[h]);
+        was_front ^= hbits(ddot(normals[0], at->direction[h]) < 0, h);
+        is_front ^= hbits((parallel ? normals[1].z : ddot(normals[1], point)) < 0, h);
+    }
+    if (flowing->visible && counterpart->shown) {
+        unsigned drawn =
+            lanes & ~(was_front ^ is_front) & (counterpart->loses_back ? is_front : SIMD_ALL);
+        out->drawn |= counterpart->has_other_holes || item->record->emitter.count > 0
+                          ? keep_lasting(counterpart, block, weights, drawn)
+                          : drawn;
+        vistore(out->ids, viselect(own, visplat((int32_t)item->record->id), viload(out->ids)));
+    }
+    return lanes;
+}
+
+// A point that has no image gets NaN.
+SIMD_INLINE void project(const struct flowing *flowing, const double3 points[2], unsigned lanes,
+                         vhalf columns[2], vhalf rows[2])
+{
+    const struct camera *camera = flowing->other->camera;
+    EACH_HALF(h)
+    {
+        const vhalf z = camera_is_orthographic(camera) ? hsplat(1) : points[h].z, inverse = 1 / z;
+        const vhalf x = points[h].x * inverse, y = points[h].y * inverse;
+        const vhalf u = camera->cx + camera->fx * x + camera->skew * y,
+                    v = camera->cy + camera->fy * y;
+        const vhalf_mask known = (z > 0) & (u + v < INFINITY) & (u + v > -INFINITY);
+        columns[h] = hselect(known, u, hsplat(NAN));
+        rows[h] = hselect(known, v, hsplat(NAN));
+    }
+    EACH_LANE (lane, flowing->linear ? 0 : lanes) {
+        double pixel[2];
+        bool known = lens_project(camera, dlane(points, lane), pixel);
+        LANE_OF(columns, lane) = known ? pixel[0] : NAN;
+        LANE_OF(rows, lane) = known ? pixel[1] : NAN;
+    }
+}
+
+// Whether the ray would still meet the triangle if it were moved by the driver's rounding.
+static bool is_well_within(const struct camera *camera, const struct draw_item *item,
+                           uint32_t triangle, struct vec3 direction)
+{
+    struct vec3 p[3];
+    bool within = !material_has_holes(&item->material);
+    item_corners(item, triangle, p);
+    for (int k = 0; k < 3; k++) {
+        struct vec3 edge = vec3_cross(p[k], p[(k + 1) % 3]);
+        within &= fabs(vec3_dot(edge, direction)) * camera->fx * camera->fy >
+                  ROUNDING_PIXELS * (fabs(edge.x) * camera->fy + fabs(edge.y) * camera->fx);
+    }
+    return within;
+}
+
+// Within rounding of a nearer outline, a rasteriser may see what a ray did not. Returns those of
+// `lanes` that pass such an outline.
+static unsigned slip_past(struct tracer *other, const struct packet *packet,
+                          const struct packet_hits *hits, unsigned lanes)
+{
+    const struct camera *camera = other->camera;
+    EACH_LANE (lane, lanes) {
+        if (is_well_within(camera, hits->items[lane], hits->triangles[lane],
+                           dlane(packet->direction, lane))) {
+            lanes &= ~(1u << lane);
+        }
+    }
+    unsigned stopped = lanes;
+    for (int i = 0; i < 4 && stopped; i++) {
+        struct packet aside = *packet;
+        EACH_HALF(h)
+        {
+            aside.direction[h].x += (i & 1 ? ROUNDING_PIXELS : -ROUNDING_PIXELS) / camera->fx;
+            aside.direction[h].y += (i & 2 ? ROUNDING_PIXELS : -ROUNDING_PIXELS) / camera->fy;
+            aside.to[h] = (hits->ranges[h] + packet->to[h]) / 2;
+        }
+        stopped = packet_cast(other, NULL, &aside, stopped, &(struct packet_hits){0});
+    }
+    return lanes & ~stopped;
+}
+
+// Those of `lanes` whose points nothing covers.
+SIMD_INLINE unsigned keep_uncovered(struct tracer *other, const struct arrivals *arrivals,
+                                    unsigned lanes)
+{
+    const struct camera *camera = other->camera;
+    const bool parallel = camera_is_orthographic(camera);
+    const vhalf zero = {0};
+    struct packet packet;
+    vhalf ranges[2], pixels[2];
+    EACH_HALF(h)
+    {
+        const double3 point = arrivals->points[h];
+        ranges[h] = lens_is_wide(camera) ? dlength(point) : point.z;
+        pixels[h] = (parallel ? zero + 1 : ranges[h]) * (1 / camera->fx);
+        packet.origin[h] =
+            parallel ? (double3){point.x, point.y, zero} : (double3){zero, zero, zero};
+        packet.direction[h] =
+            parallel ? (double3){zero, zero, zero + 1} : dscale(point, 1 / ranges[h]);
+        packet.from[h] = hsplat(camera->near);
+        packet.to[h] = ranges[h] * (1 + 1e-9) + 2 * COPLANAR_COINCIDE_M;
+    }
+    lanes &= BITS_WHERE((ranges[h] >= camera->near) & (ranges[h] <= camera->far));
+    struct packet_hits hits = {0};
+    unsigned covered = packet_cast(other, NULL, &packet, lanes, &hits);
+    EACH_LANE (lane,
+               covered & BITS_WHERE(ranges[h] - hits.ranges[h] <= OWN_SURFACE_PIXELS * pixels[h])) {
+        covered &= ~((unsigned)(hits.items[lane]->record->id == arrivals->ids[lane]) << lane);
+    }
+    unsigned well_before = covered & BITS_WHERE(hits.ranges[h] < ranges[h] - 4 * pixels[h]);
+    if (well_before && lens_is_plain(camera)) {
+        covered &= ~slip_past(other, &packet, &hits, well_before);
+    }
+    return lanes & ~covered;
+}
+
+static void flow_block(struct strip *strip, int left, int top)
+{
+    const struct flowing *flowing = strip->flowing;
+    const struct camera *camera = flowing->other->camera;
+    const struct block block = block_at(flowing->visibility, left, top);
+    const vint shows = block.instances != 0;
+    vint flow[2] = {0};
+    unsigned seen = 0;
+    if (vbits(shows)) {
+        vhalf ranges[2], columns[2], rows[2];
+        struct surface_points at;
+        block_ranges(flowing->visibility, &block, ranges);
+        surface_points_at(&flowing->lens, block.columns, block.rows, ranges, &at);
+        struct arrivals arrivals = {.points = {at.point[0], at.point[1]}};
+        for (unsigned lanes = vbits(shows); lanes;) {
+            lanes &= ~move_item(strip, &block, &at, __builtin_ctz(lanes), &arrivals);
+        }
+        project(flowing, arrivals.points, vbits(shows), columns, rows);
+        seen =
+            arrivals.drawn & BITS_WHERE((columns[h] >= -0.5) & (columns[h] < camera->width - 0.5) &
+                                        (rows[h] >= -0.5) & (rows[h] < camera->height - 0.5));
+        seen = seen ? keep_uncovered(flowing->other, &arrivals, seen) : 0;
+        EACH_HALF(h)
+        {
+            columns[h] -= vwiden(vto_float(block.columns), h);
+            rows[h] -= vwiden(vto_float(block.rows), h);
+        }
+        EACH_LANE (lane, flowing->wraps ? vbits(shows) : 0) {
+            LANE_OF(columns, lane) = remainder(LANE_OF(columns, lane), camera->width);
+        }
+        flow[0] = shows & (vint)vnarrow(columns[0], columns[1]);
+        flow[1] = shows & (vint)vnarrow(rows[0], rows[1]);
+    }
+    SIMD_SPILL(pixels, block.pixels);
+    for (int i = 0; flowing->flow && i < SIMD_LANES; i++) {
+        memcpy(flowing->flow + 2 * (size_t)pixels[i], (int32_t[]){flow[0][i], flow[1][i]},
+               2 * sizeof(float));
+    }
+    for (int i = 0; flowing->visible && i < SIMD_LANES; i++) {
+        flowing->visible[pixels[i]] = seen >> i & 1;
+    }
+}
+
+static void flow_strip(void *context, int number, int member)
+{
+    (void)member;
+    struct strip strip = {.flowing = context};
+    const struct camera *camera = strip.flowing->visibility->camera;
+    for (int top = number * STRIP_ROWS; top < MIN((number + 1) * STRIP_ROWS, camera->height);
+         top += BLOCK_ROWS) {
+        for (int left = 0; left < camera->width; left += BLOCK_COLUMNS) {
+            flow_block(&strip, left, top);
+        }
+    }
 }
 
 static bool is_panorama(const struct camera *camera)
@@ -178,49 +308,17 @@ static bool is_panorama(const struct camera *camera)
            fabs(2 * M_PI * camera->fx - camera->width) < 1e-3;
 }
 
-void flow_fill(const struct visibility_buffer *visibility, struct tracer *other, float *flow,
-               uint8_t *visible)
+void FOR_THIS_CPU(flow_fill)(const struct visibility_buffer *visibility, struct tracer *other,
+                             float *flow, uint8_t *visible)
 {
     const struct camera *camera = visibility->camera;
-    bool wraps =
-        is_panorama(camera) && is_panorama(other->camera) && camera->width == other->camera->width;
-    struct surface_point surface = {0};
-    struct counterpart counterpart = {0};
-    struct vec3 corners[3] = {0};
-    size_t pixel = 0;
-    for (int row = 0; row < camera->height; row++) {
-        for (int column = 0; column < camera->width; column++, pixel++) {
-            struct visibility_sample last = surface.sample;
-            double there[2] = {column, row}, barycentrics[3];
-            bool seen = false;
-            if (visibility_point(visibility, column, row, &surface)) {
-                if (!counterpart.of || counterpart.of != surface.item) {
-                    find_counterpart(surface.item, other, &counterpart);
-                }
-                if (last.instance != surface.sample.instance ||
-                    last.triangle != surface.sample.triangle) {
-                    find_corners(&counterpart, other->frame, surface.sample.triangle, corners);
-                }
-                // The point is off the triangle's plane only where its range was clamped.
-                surface_barycentrics(&surface, barycentrics);
-                struct vec3 aside = vec3_sub(surface.point, mixture(surface.corners, barycentrics));
-                struct vec3 point = vec3_add(mixture(corners, barycentrics), aside);
-                if (!lens_project(other->camera, point, there)) {
-                    there[0] = there[1] = NAN;
-                }
-                seen = visible && is_drawn(&counterpart, surface.sample.triangle, barycentrics) &&
-                       !has_wrapped(surface.item, &counterpart.item, surface.sample.triangle) &&
-                       lens_holds_pixel(other->camera, there) &&
-                       is_seen(other, &surface, &counterpart, corners, point);
-            }
-            if (flow) {
-                double across = there[0] - column;
-                flow[2 * pixel] = (float)(wraps ? remainder(across, camera->width) : across);
-                flow[2 * pixel + 1] = (float)(there[1] - row);
-            }
-            if (visible) {
-                visible[pixel] = seen;
-            }
-        }
-    }
+    struct flowing flowing = {.visibility = visibility,
+                              .other = other,
+                              .flow = flow,
+                              .visible = visible,
+                              .lens = surface_lens_of(&visibility->rays),
+                              .linear = lens_is_linear(other->camera),
+                              .wraps = is_panorama(camera) && is_panorama(other->camera) &&
+                                       camera->width == other->camera->width};
+    team_run(block_strips(camera), flow_strip, &flowing);
 }

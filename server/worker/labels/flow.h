@@ -3,5 +3,6 @@
 #include "worker/labels/visibility.h"
 
 // `other` is set to that state and camera. Either image may be NULL.
-void flow_fill(const struct visibility_buffer *visibility, struct tracer *other, float *flow,
-               uint8_t *visible);
+typedef void flow_filler(const struct visibility_buffer *visibility, struct tracer *other,
+                         float *flow, uint8_t *visible);
+KERNEL(flow_filler, flow_fill);

@@ -67,7 +67,7 @@ static struct box instance_bounds(const struct instance *instance, const struct 
     return bounds;
 }
 
-static struct box own_bounds(const struct tracer *tracer, const struct draw_item *const *items,
+static struct box own_bounds(const struct tracer *tracer, struct draw_item *const *items,
                              size_t count)
 {
     struct affine from_world = affine_inverse(&items[0]->record->pose);
@@ -97,7 +97,7 @@ static enum keypoint_visibility visibility_of(struct tracer *tracer, struct vec3
         return OUTSIDE;
     }
     double before = range * (1 - 1e-9) - 2 * COPLANAR_COINCIDE_M;
-    return !tracer_cast(tracer, &ray, camera->near, before, &hit) ||
+    return !FASTEST(tracer_cast)(tracer, &ray, camera->near, before, &hit) ||
                    (hit.item->record->id == id &&
                     range - hit.range <= OWN_SURFACE_PIXELS * lens_footprint(camera, range))
                ? SEEN
@@ -105,7 +105,7 @@ static enum keypoint_visibility visibility_of(struct tracer *tracer, struct vec3
 }
 
 void landmarks_describe(struct json_writer *json, struct tracer *tracer,
-                        const struct draw_item *const *items, size_t count,
+                        struct draw_item *const *items, size_t count,
                         const keypoint_list *keypoints, size_t *next)
 {
     const struct camera *camera = tracer->camera;

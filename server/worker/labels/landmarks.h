@@ -11,5 +11,5 @@ keypoint_list landmarks_gather(const struct snapshot *snapshot, const uint8_t *a
 // Writes the keys for the object that the items make up. `next` walks through the list, so objects
 // must come in order of id.
 void landmarks_describe(struct json_writer *json, struct tracer *tracer,
-                        const struct draw_item *const *items, size_t count,
+                        struct draw_item *const *items, size_t count,
                         const keypoint_list *keypoints, size_t *next);

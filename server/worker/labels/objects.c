@@ -2,26 +2,21 @@
 
 #include "common/portal/screen_area.h"
 #include "worker/labels/landmarks.h"
-#include "worker/labels/silhouette.h"
 
 struct subject {
     uint32_t id;
     size_t first_item, item_count, first_run, run_count;
 };
 
-struct owned_run {
-    uint32_t subject;
-    struct mask_run run;
-};
-
-typedef ARRAY(struct owned_run) owned_runs;
+typedef ARRAY(struct mask_run) mask_runs;
 
 struct survey {
     const struct object_query *query;
     struct object_truth *truth;
-    ARRAY(const struct draw_item *) items; // By object, its body first.
+    ARRAY(struct draw_item *) items; // By object, its body first.
     ARRAY(struct subject) subjects;
     mask_runs visible, amodal; // The first by subject; the second of the latest alone.
+    uint16_t *depth_counts;    // For each row and column: the pixels above it that have a depth.
     keypoint_list keypoints;
     size_t next_keypoint;
     mask_bytes text;
@@ -59,30 +54,55 @@ static void find_subjects(struct survey *survey)
     }
 }
 
+// A counting sort, which keeps the order within each column.
+static void sort_by_column(owned_runs *runs)
+{
+    size_t left = UINT16_MAX, right = 0;
+    ARRAY_EACH (*runs, owned) {
+        left = MIN(left, (size_t)owned->run.column);
+        right = MAX(right, (size_t)owned->run.column);
+    }
+    if (left >= right) {
+        return;
+    }
+    size_t *starts = memory_zeroed(right - left + 2, sizeof *starts);
+    ARRAY_EACH (*runs, owned) {
+        starts[owned->run.column - left + 1]++;
+    }
+    for (size_t i = 0; i < right - left; i++) {
+        starts[i + 1] += starts[i];
+    }
+    owned_runs sorted = {0};
+    ARRAY_RESIZE(sorted, runs->count);
+    ARRAY_EACH (*runs, owned) {
+        sorted.items[starts[owned->run.column - left]++] = *owned;
+    }
+    free(starts);
+    free(runs->items);
+    *runs = sorted;
+}
+
 // One sweep of the picture finds the runs of all objects.
 static void find_visible(struct survey *survey)
 {
-    const struct camera *camera = survey->query->visibility->camera;
-    const size_t width = (size_t)camera->width, height = (size_t)camera->height;
+    const struct shown *shown = &survey->query->shown;
+    const struct pixel_box image = raster_whole_image(survey->query->visibility->camera);
     struct subject *subjects = survey->subjects.items;
     owned_runs runs = {0};
-    for (size_t column = 0; subjects && column < width; column++) {
-        const uint32_t *ids = survey->query->ids + column;
-        for (size_t top = 0, row = 0; top < height; top = row) {
-            uint32_t id = ids[top * width];
-            while (row < height && ids[row * width] == id) {
-                row++;
-            }
-            struct subject *subject =
-                bsearch(&id, subjects, survey->subjects.count, sizeof *subjects, compare_to_id);
-            if (subject) {
-                subject->run_count++;
-                ARRAY_PUSH(runs, (struct owned_run){
-                                     (uint32_t)(subject - subjects),
-                                     {(uint16_t)column, (uint16_t)top, (uint16_t)(row - top)}});
-            }
+    if (subjects) {
+        FASTEST(coverage_find_runs)(shown->ids, (size_t)shown->width, image, false, &runs);
+    }
+    sort_by_column(&runs);
+    size_t listed = 0;
+    ARRAY_EACH (runs, owned) {
+        struct subject *subject = bsearch(&owned->owner, subjects, survey->subjects.count,
+                                          sizeof *subjects, compare_to_id);
+        if (subject) {
+            subject->run_count++;
+            runs.items[listed++] = (struct owned_run){(uint32_t)(subject - subjects), owned->run};
         }
     }
+    runs.count = listed;
     size_t total = 0;
     ARRAY_EACH (survey->subjects, subject) {
         subject->first_run = total;
@@ -91,10 +111,38 @@ static void find_visible(struct survey *survey)
     }
     ARRAY_RESERVE(survey->visible, total + 1);
     ARRAY_EACH (runs, owned) {
-        struct subject *subject = &subjects[owned->subject];
+        struct subject *subject = &subjects[owned->owner];
         survey->visible.items[subject->first_run + subject->run_count++] = owned->run;
     }
     free(runs.items);
+}
+
+static bool precedes(const struct mask_run *a, const struct mask_run *b)
+{
+    return a->column != b->column ? a->column < b->column : a->top < b->top;
+}
+
+// The visible runs, merged with the hidden ones.
+static void find_amodal(struct survey *survey, const struct silhouette *silhouette,
+                        const struct mask *visible)
+{
+    owned_runs hidden = {0};
+    silhouette_find_hidden(silhouette, &survey->query->shown, survey->query->rounded, &hidden);
+    sort_by_column(&hidden);
+    survey->amodal.count = 0;
+    for (size_t i = 0, k = 0; i < visible->count || k < hidden.count;) {
+        bool seen = k == hidden.count ||
+                    (i < visible->count && precedes(&visible->runs[i], &hidden.items[k].run));
+        struct mask_run run = seen ? visible->runs[i++] : hidden.items[k++].run;
+        struct mask_run *last =
+            survey->amodal.count > 0 ? &survey->amodal.items[survey->amodal.count - 1] : NULL;
+        if (last && last->column == run.column && last->top + last->length == run.top) {
+            last->length += run.length;
+        } else {
+            ARRAY_PUSH(survey->amodal, run);
+        }
+    }
+    free(hidden.items);
 }
 
 static void put_box(struct json_writer *json, const char *key, const int box[4])
@@ -144,11 +192,10 @@ static bool describe_visible(struct survey *survey, const struct mask *mask, str
     return describe_mask(survey, mask, (const char *[]){"pixels", "box", "rle", "png"}, err);
 }
 
-// Here a run's `subject` is the id of what is seen.
 static int compare_runs(const void *left, const void *right)
 {
     const struct owned_run *a = left, *b = right;
-    return a->subject != b->subject         ? ORDER_OF(a->subject, b->subject)
+    return a->owner != b->owner             ? ORDER_OF(a->owner, b->owner)
            : a->run.column != b->run.column ? ORDER_OF(a->run.column, b->run.column)
                                             : ORDER_OF(a->run.top, b->run.top);
 }
@@ -192,9 +239,9 @@ static bool describe_glass(struct survey *survey, const struct portal_row *row,
     for (size_t i = 0; ok && i < runs.count; i++) {
         const struct owned_run *owned = &runs.items[i];
         ARRAY_PUSH(own, owned->run);
-        if (i + 1 == runs.count || owned[1].subject != owned->subject) {
+        if (i + 1 == runs.count || owned[1].owner != owned->owner) {
             json_open_object(json, NULL);
-            json_put_number(json, "id", owned->subject);
+            json_put_number(json, "id", owned->owner);
             json_put_number(json, "label",
                             query->seen.labels[(size_t)owned->run.top * (size_t)glass->width +
                                                owned->run.column]);
@@ -214,25 +261,41 @@ static bool describe_glass(struct survey *survey, const struct portal_row *row,
     return ok;
 }
 
-static double count_depths(const struct object_query *query, const struct mask *mask)
+// NULL if every pixel that shows something has a depth.
+static uint16_t *count_depths_down(const struct object_query *query)
 {
+    const struct camera *camera = query->visibility->camera;
+    const size_t width = (size_t)camera->width, pixels = width * (size_t)camera->height;
+    const float *depths = query->depths;
+    const double unit = query->depth_unit;
+    if (depths == query->shown.depths && unit == 0) {
+        return NULL;
+    }
+    uint16_t *counts = memory_zeroed(pixels + width, sizeof *counts);
+    for (size_t i = 0; i < pixels; i++) {
+        bool has = unit > 0 ? pass_length_steps(depths[i], unit) > 0 : depths[i] != 0;
+        counts[i + width] = counts[i] + has;
+    }
+    return counts;
+}
+
+static double count_depths(const uint16_t *counts, const struct mask *mask)
+{
+    const size_t width = (size_t)mask->width;
     size_t count = 0;
     for (const struct mask_run *run = mask->runs; run < mask->runs + mask->count; run++) {
-        for (size_t row = run->top; row < (size_t)run->top + run->length; row++) {
-            float depth = query->depths[row * (size_t)mask->width + run->column];
-            count += query->depth_unit > 0 ? pass_length_steps(depth, query->depth_unit) > 0
-                                           : depth != 0;
-        }
+        size_t top = run->top * width + run->column;
+        count += counts ? (size_t)(counts[top + run->length * width] - counts[top]) : run->length;
     }
     return (double)count;
 }
 
-static void describe_overflow(struct json_writer *json, struct silhouette *silhouette,
+static void describe_overflow(struct json_writer *json, const struct silhouette *silhouette,
                               const struct mask *amodal)
 {
     // Only those of a terrain's tiles that are in view are at hand.
     bool whole = !silhouette->items[0]->instance->terrain;
-    if (!whole || !lens_is_linear(silhouette->visibility->camera)) {
+    if (!whole || !lens_is_linear(silhouette->rays->camera)) {
         json_put_number(json, "truncation", whole ? silhouette_truncation(silhouette) : NAN);
         json_put_null(json, "canvas_pixels");
         json_put_null(json, "canvas_box");
@@ -243,9 +306,9 @@ static void describe_overflow(struct json_writer *json, struct silhouette *silho
     int box[4];
     mask_box(amodal, box);
     struct pixel_box all = {box[0], box[1], box[0] + box[2] - 1, box[1] + box[3] - 1};
-    all = overflow.canvas_pixels > 0 ? pixel_box_union(all, overflow.canvas) : all;
+    all = overflow.canvas.pixels > 0 ? pixel_box_union(all, overflow.canvas.box) : all;
     json_put_number(json, "truncation", overflow.pixels / (overflow.pixels + inside));
-    json_put_number(json, "canvas_pixels", inside + (double)overflow.canvas_pixels);
+    json_put_number(json, "canvas_pixels", inside + (double)overflow.canvas.pixels);
     put_box(json, "canvas_box",
             (int[]){all.left, all.top, all.right - all.left + 1, all.bottom - all.top + 1});
 }
@@ -255,18 +318,19 @@ static bool describe_subject(struct survey *survey, const struct subject *subjec
 {
     const struct object_query *query = survey->query;
     const struct camera *camera = query->visibility->camera;
-    const struct draw_item *const *items = &survey->items.items[subject->first_item];
+    struct draw_item *const *items = &survey->items.items[subject->first_item];
     struct json_writer *json = &survey->truth->json;
     bool wants_amodal = query->job->format.object_info == OBJECTS_AMODAL;
-    struct silhouette silhouette = {0};
-    if (wants_amodal) {
-        silhouette = silhouette_of(query->visibility, items, subject->item_count);
-        silhouette_mask(&silhouette, query->ids, query->ranges, &survey->amodal);
-    }
     struct mask visible = {.width = camera->width,
                            .height = camera->height,
                            .runs = survey->visible.items + subject->first_run,
                            .count = subject->run_count};
+    struct silhouette silhouette = {0};
+    if (wants_amodal) {
+        silhouette =
+            silhouette_of(query->rasteriser, &query->visibility->rays, items, subject->item_count);
+        find_amodal(survey, &silhouette, &visible);
+    }
     struct mask amodal = {.width = camera->width,
                           .height = camera->height,
                           .runs = survey->amodal.items,
@@ -288,7 +352,7 @@ static bool describe_subject(struct survey *survey, const struct subject *subjec
             (const char *[]){"amodal_pixels", "amodal_box", "amodal_rle", "amodal_png"}, err);
         json_put_number(json, "visible_fraction",
                         (double)mask_pixels(&visible) / (double)mask_pixels(&amodal));
-        json_put_number(json, "depth_pixels", count_depths(query, &amodal));
+        json_put_number(json, "depth_pixels", count_depths(survey->depth_counts, &amodal));
         describe_overflow(json, &silhouette, &amodal);
     }
     json_close_object(json);
@@ -305,6 +369,9 @@ bool objects_describe(const struct object_query *query, struct object_truth *tru
                                                  query->visibility->tracer->frame->arena)};
     find_subjects(&survey);
     find_visible(&survey);
+    if (query->job->format.object_info == OBJECTS_AMODAL) {
+        survey.depth_counts = count_depths_down(query);
+    }
     bool ok = true;
     json_open_list(&truth->json, NULL);
     for (size_t i = 0; ok && i < survey.subjects.count; i++) {
@@ -318,7 +385,7 @@ bool objects_describe(const struct object_query *query, struct object_truth *tru
     json_close_list(&truth->json);
     void *arrays[] = {survey.items.items,  survey.subjects.items,  survey.visible.items,
                       survey.amodal.items, survey.keypoints.items, survey.text.items,
-                      survey.ring.items};
+                      survey.ring.items,   survey.depth_counts};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         free(arrays[i]);
     }

@@ -1,167 +1,105 @@
 // The part of a silhouette that is outside the image.
 #include "worker/labels/silhouette.h"
 
-enum { MOST_CELLS = 1 << 14, FAR_SAMPLES = 32, CONE_SAMPLES = 4096 };
+enum { FAR_SIDE = 256, CONE_SIDE = 72 }; // Of the grids of samples from which estimates are made.
 
-// A cell whose corners agree is taken to be even, until a neighbour's pixels say otherwise.
-enum cell { CELL_EMPTY, CELL_FULL, CELL_MIXED, CELL_IN_IMAGE };
+#define CONE_TWIST 0.4 // Radians, so that the image's edges do not run along the cone's grid.
 
-struct tally {
-    struct silhouette *silhouette;
-    struct pixel_box box;
-    int step, columns, rows;
-    uint8_t *cells;
-    ARRAY(int) pending; // Mixed cells that are still to be counted.
-    struct overflow overflow;
+struct counting {
+    int left;
+    struct coverage sums[TEAM_MOST];
 };
 
-static bool covers(struct silhouette *silhouette, int column, int row)
+static void count_band(void *context, struct raster_band *band, int member)
 {
-    struct ray ray;
-    return visibility_probe(silhouette->visibility, column, row, &ray) &&
-           silhouette_cast(silhouette, &ray, 0, true) > 0;
+    struct counting *counting = context;
+    coverage_add(&counting->sums[member], FASTEST(coverage_count)(band, counting->left));
 }
 
-static struct pixel_box cell_box(const struct tally *tally, int cell)
+static struct coverage count_pixels(const struct silhouette *silhouette,
+                                    const struct camera *camera, struct area area)
 {
-    int left = tally->box.left + cell % tally->columns * tally->step;
-    int top = tally->box.top + cell / tally->columns * tally->step;
-    return (struct pixel_box){left, top, MIN(left + tally->step - 1, tally->box.right),
-                              MIN(top + tally->step - 1, tally->box.bottom)};
+    struct counting counting = {.left = (int)area.left};
+    struct pixel_box window = {(int)area.left, (int)area.top, (int)area.right, (int)area.bottom};
+    silhouette_aim(silhouette, (struct raster_params){.rays.camera = camera, .window = window});
+    rasteriser_run(silhouette->rasteriser, count_band, &counting);
+    for (int i = 1; i < TEAM_MOST; i++) {
+        coverage_add(&counting.sums[0], counting.sums[i]);
+    }
+    return counting.sums[0];
 }
 
-static void count(struct overflow *overflow, struct pixel_box box)
+// Through a camera whose coarser pixels just fill the area.
+static double estimate_pixels(const struct silhouette *silhouette, struct area area)
 {
-    overflow->canvas = overflow->canvas_pixels == 0 ? box : pixel_box_union(overflow->canvas, box);
-    overflow->canvas_pixels +=
-        (uint64_t)(box.right - box.left + 1) * (uint64_t)(box.bottom - box.top + 1);
-}
-
-static void doubt(struct tally *tally, int column, int row, bool covered)
-{
-    int cell = row * tally->columns + column;
-    if (column >= 0 && column < tally->columns && row >= 0 && row < tally->rows &&
-        tally->cells[cell] == (covered ? CELL_EMPTY : CELL_FULL)) {
-        tally->cells[cell] = CELL_MIXED;
-        ARRAY_PUSH(tally->pending, cell);
-    }
-}
-
-static void count_mixed(struct tally *tally, int cell)
-{
-    struct pixel_box box = cell_box(tally, cell);
-    int column = cell % tally->columns, row = cell / tally->columns;
-    for (int y = box.top; y <= box.bottom; y++) {
-        for (int x = box.left; x <= box.right; x++) {
-            if (lens_holds_pixel(tally->silhouette->visibility->camera, (double[]){x, y})) {
-                continue;
-            }
-            bool covered = covers(tally->silhouette, x, y);
-            if (covered) {
-                count(&tally->overflow, (struct pixel_box){x, y, x, y});
-            }
-            doubt(tally, column + (x == box.right) - (x == box.left), row, covered);
-            doubt(tally, column, row + (y == box.bottom) - (y == box.top), covered);
-        }
-    }
-}
-
-static enum cell judge_cell(const struct tally *tally, int cell, int8_t *corners)
-{
-    const struct camera *camera = tally->silhouette->visibility->camera;
-    struct pixel_box box = cell_box(tally, cell);
-    if (box.left >= 0 && box.top >= 0 && box.right < camera->width && box.bottom < camera->height) {
-        return CELL_IN_IMAGE;
-    }
-    if (tally->step == 1 || (box.right >= -1 && box.bottom >= -1 && box.left <= camera->width &&
-                             box.top <= camera->height)) {
-        return CELL_MIXED;
-    }
-    int covered = 0;
-    for (int i = 0; i < 4; i++) {
-        int column = cell % tally->columns + i % 2, row = cell / tally->columns + i / 2;
-        int8_t *corner = &corners[row * (tally->columns + 1) + column]; // 0 until it is cast.
-        if (*corner == 0) {
-            *corner = covers(tally->silhouette, tally->box.left + column * tally->step,
-                             tally->box.top + row * tally->step)
-                          ? 1
-                          : -1;
-        }
-        covered += *corner > 0;
-    }
-    return covered == 0 ? CELL_EMPTY : covered == 4 ? CELL_FULL : CELL_MIXED;
-}
-
-static struct overflow count_canvas(struct silhouette *silhouette, struct pixel_box box)
-{
-    int width = box.right - box.left + 1, height = box.bottom - box.top + 1;
-    int step = (int)ceil(sqrt((double)width * height / MOST_CELLS));
-    struct tally tally = {.silhouette = silhouette,
-                          .box = box,
-                          .step = step,
-                          .columns = (width + step - 1) / step,
-                          .rows = (height + step - 1) / step,
-                          .cells = NULL};
-    int cells = tally.columns * tally.rows;
-    int8_t *corners = memory_zeroed((size_t)tally.columns + 1, (size_t)tally.rows + 1);
-    tally.cells = memory_zeroed((size_t)cells, 1);
-    for (int cell = 0; cell < cells; cell++) {
-        tally.cells[cell] = (uint8_t)judge_cell(&tally, cell, corners);
-        if (tally.cells[cell] == CELL_MIXED) {
-            ARRAY_PUSH(tally.pending, cell);
-        }
-    }
-    while (tally.pending.count > 0) {
-        count_mixed(&tally, tally.pending.items[--tally.pending.count]);
-    }
-    for (int cell = 0; cell < cells; cell++) {
-        if (tally.cells[cell] == CELL_FULL) {
-            count(&tally.overflow, cell_box(&tally, cell));
-        }
-    }
-    free(corners);
-    free(tally.cells);
-    free(tally.pending.items);
-    return tally.overflow;
-}
-
-static double estimate_pixels(struct silhouette *silhouette, struct area area)
-{
+    struct camera coarse = *silhouette->rays->camera;
     double width = area.right - area.left + 1, height = area.bottom - area.top + 1;
-    int covered = 0;
-    for (int i = 0; width > 0 && height > 0 && i < FAR_SAMPLES * FAR_SAMPLES; i++) {
-        double across = (i + 0.5) / (FAR_SAMPLES * FAR_SAMPLES),
-               down = fmod((i + 0.5) * 0.6180339887, 1);
-        struct ray ray =
-            lens_linear_ray(silhouette->visibility->camera, area.left - 0.5 + across * width,
-                            area.top - 0.5 + down * height);
-        covered += silhouette_cast(silhouette, &ray, 0, true) > 0;
-    }
-    return covered * width * height / (FAR_SAMPLES * FAR_SAMPLES);
+    double columns = MIN(width, FAR_SIDE), rows = MIN(height, FAR_SIDE);
+    double across = columns / width, down = rows / height;
+    coarse.fx *= across;
+    coarse.skew *= across;
+    coarse.fy *= down;
+    coarse.cx = (coarse.cx - area.left + 0.5) * across - 0.5;
+    coarse.cy = (coarse.cy - area.top + 0.5) * down - 0.5;
+    struct area grid = {0, 0, columns - 1, rows - 1};
+    return (double)count_pixels(silhouette, &coarse, grid).pixels / (across * down);
 }
 
-struct overflow silhouette_overflow(struct silhouette *silhouette)
+static struct area intersection(struct area a, struct area b)
 {
-    const struct camera *camera = silhouette->visibility->camera;
-    const struct area all = silhouette->area;
-    if (all.left >= 0 && all.top >= 0 && all.right < camera->width && all.bottom < camera->height) {
-        return (struct overflow){0};
+    return (struct area){MAX(a.left, b.left), MAX(a.top, b.top), MIN(a.right, b.right),
+                         MIN(a.bottom, b.bottom)};
+}
+
+// Fills `parts` with what is left of an area once a hole is cut out, and returns how many.
+static int cut_out(struct area area, struct area hole, struct area parts[4])
+{
+    const struct area around[] = {{-INFINITY, -INFINITY, INFINITY, hole.top - 1},
+                                  {-INFINITY, hole.bottom + 1, INFINITY, INFINITY},
+                                  {-INFINITY, hole.top, hole.left - 1, hole.bottom},
+                                  {hole.right + 1, hole.top, INFINITY, hole.bottom}};
+    int count = 0;
+    for (size_t i = 0; i < COUNT_OF(around); i++) {
+        struct area part = parts[count] = intersection(area, around[i]);
+        count += part.left <= part.right && part.top <= part.bottom;
     }
-    const struct area near = {MAX(all.left, -camera->width), MAX(all.top, -camera->height),
-                              MIN(all.right, 2 * camera->width - 1),
-                              MIN(all.bottom, 2 * camera->height - 1)};
-    struct overflow overflow =
-        count_canvas(silhouette, (struct pixel_box){(int)near.left, (int)near.top, (int)near.right,
-                                                    (int)near.bottom});
-    const struct area beyond[] = {{all.left, all.top, all.right, near.top - 1},
-                                  {all.left, near.bottom + 1, all.right, all.bottom},
-                                  {all.left, near.top, near.left - 1, near.bottom},
-                                  {near.right + 1, near.top, all.right, near.bottom}};
-    overflow.pixels = (double)overflow.canvas_pixels;
-    for (size_t i = 0; i < COUNT_OF(beyond); i++) {
-        overflow.pixels += estimate_pixels(silhouette, beyond[i]);
+    return count;
+}
+
+struct overflow silhouette_overflow(const struct silhouette *silhouette)
+{
+    const struct camera *camera = silhouette->rays->camera;
+    const double width = camera->width, height = camera->height;
+    const struct area image = {0, 0, width - 1, height - 1},
+                      canvas = {-width, -height, 2 * width - 1, 2 * height - 1};
+    struct overflow overflow = {0};
+    struct area parts[4];
+    for (int i = cut_out(intersection(silhouette->area, canvas), image, parts); i-- > 0;) {
+        coverage_add(&overflow.canvas, count_pixels(silhouette, camera, parts[i]));
+    }
+    overflow.pixels = (double)overflow.canvas.pixels;
+    for (int i = cut_out(silhouette->area, canvas, parts); i-- > 0;) {
+        overflow.pixels += estimate_pixels(silhouette, parts[i]);
     }
     return overflow;
+}
+
+// Lambert's azimuthal equal-area projection, of the cone that reaches `half` from the z of `axes`.
+static void fill_cone(const struct affine *axes, double half, float (*directions)[3])
+{
+    const double step = 4 * sin(half / 2) / CONE_SIDE, middle = (CONE_SIDE - 1) / 2.0;
+    const double along = step * cos(CONE_TWIST), aside = step * sin(CONE_TWIST);
+    for (int row = 0; row < CONE_SIDE; row++) {
+        for (int column = 0; column < CONE_SIDE; column++, directions++) {
+            double u = column - middle, v = row - middle;
+            if (4 * (u * u + v * v) < CONE_SIDE * CONE_SIDE) {
+                double x = u * along - v * aside, y = u * aside + v * along;
+                double chord = x * x + y * y, shrink = sqrt(1 - chord / 4);
+                vec3_store(*directions, affine_direction(axes, (struct vec3){x * shrink, y * shrink,
+                                                                             1 - chord / 2}));
+            }
+        }
+    }
 }
 
 static bool is_in_image(const struct camera *camera, struct vec3 point)
@@ -170,32 +108,38 @@ static bool is_in_image(const struct camera *camera, struct vec3 point)
     return lens_project(camera, point, pixel) && lens_holds_pixel(camera, pixel);
 }
 
-// The rays follow a sunflower's spiral over the cone that holds the object.
-double silhouette_truncation(struct silhouette *silhouette)
+double silhouette_truncation(const struct silhouette *silhouette)
 {
-    const struct camera *camera = silhouette->visibility->camera;
+    const struct camera *camera = silhouette->rays->camera;
     const struct area area = silhouette->area;
-    double distance = vec3_length(silhouette->centre);
-    double half = silhouette->radius < distance ? asin(silhouette->radius / distance) : M_PI;
+    const struct vec3 centre = box_centre(silhouette->bounds);
+    double distance = vec3_length(centre), radius = vec3_length(box_half(silhouette->bounds));
+    double half = radius < distance ? asin(radius / distance) : M_PI;
     struct affine axes = affine_looking_along(
-        half < M_PI ? vec3_unit(silhouette->centre) : (struct vec3){0, 0, 1}, (struct vec3){0});
+        half < M_PI ? vec3_unit(centre) : (struct vec3){0, 0, 1}, (struct vec3){0});
     if (area.left >= 0 && area.top >= 0 && area.right < camera->width &&
         area.bottom < camera->height &&
-        acos(MAX(MIN(axes.m[2][2], 1), -1)) + half < silhouette->visibility->rays.widest) {
+        acos(MAX(MIN(axes.m[2][2], 1), -1)) + half < silhouette->rays->widest) {
         return 0;
     }
+    struct camera cone = *camera;
+    cone.width = cone.height = CONE_SIDE;
+    cone.fx = cone.fy = MIN(CONE_SIDE / (2 * half), 1e4);
+    float(*directions)[3] = memory_zeroed(CONE_SIDE * CONE_SIDE + 1, sizeof *directions);
+    fill_cone(&axes, half, directions);
+    struct rays rays = {.camera = &cone, .directions = (const float(*)[3])directions};
+    silhouette_aim(silhouette,
+                   (struct raster_params){.rays = rays, .window = raster_whole_image(&cone)});
+    struct raster_band *band = &silhouette->rasteriser->bands[0];
+    raster_draw(band, &silhouette->rasteriser->view, 0, CONE_SIDE);
     double inside = 0, outside = 0;
-    for (int i = 0; i < CONE_SAMPLES; i++) {
-        double drop = 2 * sin(half / 2) * sin(half / 2) * (i + 0.5) / CONE_SAMPLES;
-        double aside = sqrt(drop * (2 - drop)), turn = 2.399963229728653 * i;
-        struct ray ray = {.direction =
-                              affine_direction(&axes, (struct vec3){aside * cos(turn),
-                                                                    aside * sin(turn), 1 - drop})};
-        if (silhouette_cast(silhouette, &ray, 0, true) > 0) {
-            double z = MAX(ray.direction.z, 0.01),
-                   weight = lens_is_wide(camera) ? 1 : 1 / (z * z * z);
-            *(is_in_image(camera, ray.direction) ? &inside : &outside) += weight;
+    for (size_t i = 0; i < (size_t)CONE_SIDE * CONE_SIDE; i++) {
+        if (band->primitives.items[i / CONE_SIDE * band->stride + i % CONE_SIDE] != 0) {
+            struct vec3 direction = vec3_from_floats(directions[i]);
+            double z = MAX(direction.z, 0.01), weight = lens_is_wide(camera) ? 1 : 1 / (z * z * z);
+            *(is_in_image(camera, direction) ? &inside : &outside) += weight;
         }
     }
+    free(directions);
     return outside / (outside + MAX(inside, 1));
 }

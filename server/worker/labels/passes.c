@@ -25,6 +25,7 @@ struct facets {
 struct deriving {
     struct derived_images images;
     struct camera camera;
+    struct surface_lens lens;
     const struct visibility_band *band;
     struct facets facets; // Of the last span.
     struct carrier carriers[KEPT_CARRIERS];
@@ -90,7 +91,7 @@ static void measure_facets(const struct camera *camera, const struct carrier *ca
         struct surface_triangles triangles = surface_place(carrier->item, mesh.corners, h);
         surface_gradients(&triangles, facets->gradients[h]);
         facets->corner[h] = triangles.corner;
-        flat[h] = dscale(triangles.normal, carrier->per_area - (vhalf){0});
+        flat[h] = dscale(triangles.normal, hsplat(carrier->per_area));
         away[h] = camera_is_orthographic(camera) ? flat[h].z : ddot(flat[h], triangles.corner);
     }
     facets->flat = reversed_where(vnarrow(away[0], away[1]) > 0, dnarrowed(flat[0], flat[1]));
@@ -154,17 +155,38 @@ SIMD_INLINE struct span_values measure_span(struct deriving *deriving, const uin
     return values;
 }
 
+// Writes the first `count` pixels of an image of three channels.
+SIMD_INLINE void store_vectors(float *out, real3 vectors, int count)
+{
+    const vfloat values[] = {vectors.x, vectors.y, vectors.z};
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        vint places = vlanes() + k * SIMD_LANES, pixels = places / 3, mixed = {0};
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; c++) {
+            vint own = (vint)values[c];
+            mixed |= (places % 3 == c) &
+                     SIMD_PICK_AVX((vint)_mm512_permutexvar_epi32((__m512i)pixels, (__m512i)own),
+                                   (vint)_mm256_permutevar8x32_epi32((__m256i)own, (__m256i)pixels),
+                                   SIMD_MAP(vint, own[pixels[i]]));
+        }
+        if (3 * count > k * SIMD_LANES) {
+            vstore_some(out + k * SIMD_LANES, mixed, 3 * count - k * SIMD_LANES);
+        }
+    }
+}
+
 SIMD_INLINE void derive_span(struct deriving *deriving, const uint32_t *primitives,
-                             const vhalf range[2], const struct surface_row *row, int x)
+                             const vhalf range[2], int x, int row)
 {
     const struct derived_images *images = &deriving->images;
     const struct camera *camera = &deriving->camera;
     void *const *passes = images->passes;
-    const size_t pixel = (size_t)row->row * (size_t)camera->width + (size_t)x;
+    const size_t pixel = (size_t)row * (size_t)camera->width + (size_t)x;
     const int count = MIN(camera->width - x, SIMD_LANES);
     const vint seen = viload(primitives) != 0;
     struct surface_points at;
-    surface_points_at(row, x, range, &at);
+    surface_points_at(&deriving->lens, vlanes() + x, visplat(row), range, &at);
     const real3 direction = dnarrowed(at.direction[0], at.direction[1]);
     struct span_values values = measure_span(deriving, primitives, at.point, direction);
     values.normal = scale3(values.normal,
@@ -184,12 +206,10 @@ SIMD_INLINE void derive_span(struct deriving *deriving, const uint32_t *primitiv
         vstore_some((uint32_t *)passes[PASS_PART] + pixel, values.part, count);
     }
     if (passes[PASS_OBJECT_COORDS]) {
-        store_channels((float *)passes[PASS_OBJECT_COORDS] + 3 * pixel,
-                       (vfloat[]){values.coords.x, values.coords.y, values.coords.z}, 3, count);
+        store_vectors((float *)passes[PASS_OBJECT_COORDS] + 3 * pixel, values.coords, count);
     }
     if (passes[PASS_NORMAL]) {
-        store_channels((float *)passes[PASS_NORMAL] + 3 * pixel,
-                       (vfloat[]){values.normal.x, values.normal.y, values.normal.z}, 3, count);
+        store_vectors((float *)passes[PASS_NORMAL] + 3 * pixel, values.normal, count);
     }
     if (images->facing) {
         vstore_some(images->facing + pixel,
@@ -204,6 +224,7 @@ void FOR_THIS_CPU(passes_derive)(const struct label_images *labels,
                                 .camera = *labels->rays.camera,
                                 .band = band};
     deriving.images.labels.rays.camera = &deriving.camera;
+    deriving.lens = surface_lens_of(&deriving.images.labels.rays);
     const size_t width = (size_t)deriving.camera.width;
     bool any = deriving.images.facing;
     for (int pass = 0; pass < PASS_COUNT; pass++) {
@@ -211,14 +232,13 @@ void FOR_THIS_CPU(passes_derive)(const struct label_images *labels,
     }
     for (int i = 0; i < band->rows; i++) {
         const size_t at = (size_t)i * band->stride;
-        const struct surface_row row =
-            surface_row_of(&deriving.images.labels.rays, band->first_row + i);
+        const int row = band->first_row + i;
         for (size_t x = 0; any && x < width; x += SIMD_LANES) {
-            derive_span(&deriving, band->samples + at + x, (const vhalf *)(ranges + at + x), &row,
-                        (int)x);
+            derive_span(&deriving, band->samples + at + x, (const vhalf *)(ranges + at + x), (int)x,
+                        row);
         }
         if (deriving.images.ranges) {
-            memcpy(deriving.images.ranges + (size_t)row.row * width, ranges + at,
+            memcpy(deriving.images.ranges + (size_t)row * width, ranges + at,
                    width * sizeof *ranges);
         }
     }

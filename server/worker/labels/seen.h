@@ -17,5 +17,6 @@ struct past_tracers {
     void *context;
 };
 
-void seen_follow(const struct visibility_buffer *visibility, const struct job *job,
-                 const struct past_tracers *past, const struct seen_images *images);
+typedef void seen_follower(const struct visibility_buffer *visibility, const struct job *job,
+                           const struct past_tracers *past, const struct seen_images *images);
+KERNEL(seen_follower, seen_follow);

@@ -2,7 +2,7 @@
 
 #include "worker/plan/coplanar.h"
 
-enum { CONE_SIDES = 16, FEW_ITEMS = 16 };
+enum { CONE_SIDES = 16 };
 #define WIDEST_CONE 0.5 // Radians. A wider one is given the whole image.
 #define MARGIN_PIXELS 2.0
 
@@ -48,14 +48,15 @@ static void include_box(const struct camera *camera, const struct draw_item *ite
 // The image of a polygon around the cone that holds the object, drawn in to the widest ray.
 static struct area cone_area(const struct silhouette *silhouette)
 {
-    const struct camera *camera = silhouette->visibility->camera;
-    double widest = silhouette->visibility->rays.widest, distance = vec3_length(silhouette->centre);
-    if (!(silhouette->radius < distance)) {
+    const struct camera *camera = silhouette->rays->camera;
+    const struct vec3 centre = box_centre(silhouette->bounds);
+    const double widest = silhouette->rays->widest, distance = vec3_length(centre),
+                 radius = vec3_length(box_half(silhouette->bounds));
+    if (!(radius < distance)) {
         return everywhere;
     }
-    struct affine axes = affine_looking_along(vec3_unit(silhouette->centre), (struct vec3){0});
-    double half = 1.05 * asin(silhouette->radius / distance),
-           aside = acos(MAX(MIN(axes.m[2][2], 1), -1));
+    struct affine axes = affine_looking_along(vec3_unit(centre), (struct vec3){0});
+    double half = 1.05 * asin(radius / distance), aside = acos(MAX(MIN(axes.m[2][2], 1), -1));
     bool panoramic = camera->lens.kind == LENS_EQUIRECTANGULAR;
     if (aside - half > widest) {
         return nowhere;
@@ -87,110 +88,128 @@ static struct area cone_area(const struct silhouette *silhouette)
                          area.bottom + margin};
 }
 
-struct silhouette silhouette_of(const struct visibility_buffer *visibility,
-                                const struct draw_item *const *items, size_t count)
+struct silhouette silhouette_of(struct rasteriser *rasteriser, const struct rays *rays,
+                                struct draw_item *const *items, size_t count)
 {
-    const struct camera *camera = visibility->camera;
-    struct silhouette silhouette = {
-        .visibility = visibility, .items = items, .count = count, .area = nowhere};
-    struct box bounds = box_empty;
+    struct silhouette silhouette = {rasteriser, rays, items, count, box_empty, nowhere};
     for (size_t i = 0; i < count; i++) {
-        bounds = box_union(bounds, item_bounds(items[i]));
-        if (!visibility->rays.directions) {
-            include_box(camera, items[i], &silhouette.area);
+        silhouette.bounds = box_union(silhouette.bounds, item_bounds(items[i]));
+        if (!rays->directions) {
+            include_box(rays->camera, items[i], &silhouette.area);
         }
     }
-    silhouette.centre = box_centre(bounds);
-    silhouette.radius = vec3_length(box_half(bounds));
-    silhouette.furthest =
-        lens_is_wide(camera) ? vec3_length(silhouette.centre) + silhouette.radius : bounds.high.z;
-    struct area area = visibility->rays.directions ? cone_area(&silhouette) : silhouette.area;
+    struct area area = rays->directions ? cone_area(&silhouette) : silhouette.area;
     // The driver's rounding can add a pixel whose centre is just outside.
     silhouette.area = (struct area){ceil(area.left - 0.125), ceil(area.top - 0.125),
                                     floor(area.right + 0.125), floor(area.bottom + 0.125)};
     return silhouette;
 }
 
-static bool passes_by(const struct ray *ray, struct vec3 centre, double radius)
+void silhouette_aim(const struct silhouette *silhouette, struct raster_params params)
 {
-    struct vec3 across = vec3_cross(vec3_sub(centre, ray->origin), ray->direction);
-    return vec3_dot(across, across) >
-           1.001 * radius * radius * vec3_dot(ray->direction, ray->direction);
+    struct rasteriser *rasteriser = silhouette->rasteriser;
+    params.centres = true;
+    params.exhaustive = rasteriser->exhaustive;
+    raster_view_begin(&rasteriser->view, &params);
+    for (size_t i = 0; i < silhouette->count; i++) {
+        raster_view_add(&rasteriser->view, silhouette->items[i]);
+    }
+    raster_view_end(&rasteriser->view);
 }
 
-double silhouette_cast(struct silhouette *silhouette, const struct ray *ray, double from, bool any)
-{
-    const struct visibility_buffer *visibility = silhouette->visibility;
-    if (silhouette->count > FEW_ITEMS) {
-        return tracer_cast_object(visibility->tracer, silhouette->items[0]->record->id, ray,
-                                  MAX(from, visibility->camera->near), visibility->camera->far, any,
-                                  &silhouette->latest)
-                   ? silhouette->latest.range
-                   : 0;
-    }
-    double range = 0;
-    for (size_t i = 0; i < silhouette->count && !(any && range > 0); i++) {
-        const struct draw_item *item = silhouette->items[i];
-        if (!passes_by(ray, item->centre, item->radius) &&
-            tracer_cast_item(visibility->tracer, item, ray, MAX(from, visibility->camera->near),
-                             range > 0 ? range : visibility->camera->far, any,
-                             &silhouette->latest)) {
-            range = silhouette->latest.range;
-        }
-    }
-    return range;
-}
+struct hiding {
+    const struct silhouette *silhouette;
+    const struct shown *shown;
+    bool rounded;
+    owned_runs *runs; // For each band.
+};
 
-// Along a visible outline a ray can meet the object where the driver's rounding did not. That is no
-// occlusion, and is told from one by the object's being in front of what is seen.
-static bool is_covered_at(struct silhouette *silhouette, const uint32_t *ids, const float *ranges,
-                          int column, int row)
+// Along a visible outline the object can cover a pixel that the driver's rounding did not give it.
+// That is no occlusion, and is told from one by the object's being in front of what is seen.
+static bool is_behind(const struct hiding *hiding, const struct raster_band *band, size_t sample,
+                      int column, int row)
 {
-    const struct camera *camera = silhouette->visibility->camera;
-    size_t width = (size_t)camera->width, pixel = (size_t)row * width + (size_t)column;
-    uint32_t id = silhouette->items[0]->record->id;
-    double seen = ranges[pixel], well_before = seen * (1 - 1e-3) - 1e-5;
-    struct ray ray;
-    if (ids[pixel] == 0 || well_before > silhouette->furthest ||
-        !visibility_probe(silhouette->visibility, column, row, &ray)) {
-        return false;
+    const struct camera *camera = hiding->silhouette->rays->camera;
+    const size_t width = (size_t)camera->width, pixel = (size_t)row * width + (size_t)column;
+    const uint32_t *ids = hiding->shown->ids, primitive = band->primitives.items[sample];
+    const double seen = hiding->shown->depths[pixel];
+    if (band->nearness.items[sample] * seen < 1 - 2 * RASTER_PRECISION) {
+        return true;
     }
+    const struct draw_item *item =
+        hiding->silhouette->rasteriser->view.items.items[band->items.items[primitive] - 1];
+    struct vec3 p[3];
+    item_corners(item, band->triangles.items[primitive], p);
+    struct vec3 normal = vec3_cross(vec3_sub(p[1], p[0]), vec3_sub(p[2], p[0]));
+    double range =
+        vec3_dot(normal, p[0]) / vec3_dot(normal, lens_linear_ray(camera, column, row).direction);
+    uint32_t id = item->record->id;
     bool on_outline = (column > 0 && ids[pixel - 1] == id) ||
                       (column + 1 < camera->width && ids[pixel + 1] == id) ||
                       (row > 0 && ids[pixel - width] == id) ||
                       (row + 1 < camera->height && ids[pixel + width] == id);
     // A later object wins from just behind, as anything does over the ground.
-    double tie =
-        ids[pixel] > id || silhouette->items[0]->instance->terrain ? 4 * COPLANAR_COINCIDE_M : 0;
-    return on_outline && lens_is_plain(camera)
-               ? silhouette_cast(silhouette, &ray, 0, false) >= seen * (1 - 3e-7) - tie
-               : silhouette_cast(silhouette, &ray, well_before, true) > 0;
+    double tie = ids[pixel] > id || item->instance->terrain ? 4 * COPLANAR_COINCIDE_M : 0;
+    return range >= (on_outline ? seen * (1 - 3e-7) - tie : seen * (1 - 1e-3) - 1e-5);
 }
 
-void silhouette_mask(struct silhouette *silhouette, const uint32_t *ids, const float *ranges,
-                     mask_runs *runs)
+static void take_hidden(void *context, struct raster_band *band, int member)
 {
-    const struct camera *camera = silhouette->visibility->camera;
+    (void)member;
+    const struct hiding *hiding = context;
+    const struct raster_view *view = &hiding->silhouette->rasteriser->view;
+    const struct pixel_box *window = &view->params.window;
+    for (int i = 0; hiding->rounded && i < band->rows; i++) {
+        for (int x = 0; x < band->width; x++) {
+            size_t sample = (size_t)i * band->stride + (size_t)x;
+            if (band->primitives.items[sample] != 0 &&
+                !is_behind(hiding, band, sample, window->left + x, band->top + i)) {
+                band->primitives.items[sample] = 0;
+            }
+        }
+    }
+    struct pixel_box box = {window->left, band->top, window->right, band->top + band->rows - 1};
+    owned_runs *runs = &hiding->runs[(band->top - window->top) / view->band_rows];
+    FASTEST(coverage_find_runs)(band->primitives.items, band->stride, box, true, runs);
+}
+
+void silhouette_find_hidden(const struct silhouette *silhouette, const struct shown *shown,
+                            bool rounded, owned_runs *runs)
+{
+    const struct camera *camera = silhouette->rays->camera;
     const struct area area = {MAX(silhouette->area.left, 0), MAX(silhouette->area.top, 0),
                               MIN(silhouette->area.right, camera->width - 1),
                               MIN(silhouette->area.bottom, camera->height - 1)};
-    uint32_t id = silhouette->items[0]->record->id;
-    runs->count = 0;
     if (!(area.left <= area.right && area.top <= area.bottom)) {
         return;
     }
-    for (int column = (int)area.left, end = (int)area.bottom + 1; column <= (int)area.right;
-         column++) {
-        for (int row = (int)area.top, top = row; row <= end; row++) {
-            if (row < end && (ids[(size_t)row * (size_t)camera->width + (size_t)column] == id ||
-                              is_covered_at(silhouette, ids, ranges, column, row))) {
-                continue;
-            }
-            if (row > top) {
-                ARRAY_PUSH(*runs, (struct mask_run){(uint16_t)column, (uint16_t)top,
-                                                    (uint16_t)(row - top)});
-            }
-            top = row + 1;
-        }
+    // What hides it is no further from the camera's own plane than it is, but for a tie.
+    double reach = fmax(silhouette->bounds.high.z, -silhouette->bounds.low.z) +
+                   1e-5 * vec3_length(box_centre(silhouette->bounds)) +
+                   1e-5 * vec3_length(box_half(silhouette->bounds)) + COPLANAR_SEARCH_M;
+    struct occluders occluders = {
+        .stencil.apply = FASTEST(coverage_stencil),
+        .shown = *shown,
+        .id = silhouette->items[0]->record->id,
+        .reach = (float)reach,
+        .box = {(int)area.left, (int)area.top, (int)area.right, (int)area.bottom}};
+    struct coverage found = FASTEST(coverage_find_occluders)(&occluders);
+    if (found.pixels == 0) {
+        return;
     }
+    occluders.box = found.box;
+    silhouette_aim(silhouette, (struct raster_params){.rays = *silhouette->rays,
+                                                      .window = found.box,
+                                                      .stencil = &occluders.stencil});
+    const int bands = silhouette->rasteriser->view.bands;
+    struct hiding hiding = {silhouette, shown, rounded,
+                            memory_zeroed((size_t)bands, sizeof *hiding.runs)};
+    rasteriser_run(silhouette->rasteriser, take_hidden, &hiding);
+    for (int i = 0; i < bands; i++) {
+        ARRAY_EACH (hiding.runs[i], run) {
+            ARRAY_PUSH(*runs, *run);
+        }
+        free(hiding.runs[i].items);
+    }
+    free(hiding.runs);
 }

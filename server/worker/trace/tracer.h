@@ -1,26 +1,34 @@
 // Casts rays at a frame in double precision, by the rules that the rasteriser follows for sides,
 // cut-outs and coplanar faces. Everything is in one camera's coordinates.
 #pragma once
+#include <stdatomic.h>
+
+#include "core/base/dispatch.h"
 #include "worker/bvh/bvh.h"
 #include "worker/plan/draw_list.h"
 
 struct hit {
     const struct draw_item *item;
-    uint32_t triangle;
     double range;
 };
 
 #define TRACER_ABSENT UINT32_MAX
 
-// Zero is empty.
+// What rays need of an item. It is made when the first one comes near.
+struct traced_item {
+    atomic_bool ready;
+    struct affine to_mesh;
+};
+
+// Zero is empty. Threads may cast rays at once.
 struct tracer {
     const struct frame *frame;
     const struct camera *camera;
-    struct draw_list list;          // All that has labels, in view or not.
-    ARRAY(uint32_t) item_of;        // For each of the frame's instances, or TRACER_ABSENT.
-    ARRAY(struct affine) to_meshes; // For each item.
-    struct bvh bvh;                 // Built by the first cast.
-    bool built;
+    struct draw_list list;   // All that has labels, in view or not.
+    ARRAY(uint32_t) item_of; // For each of the frame's instances, or TRACER_ABSENT.
+    atomic_bool indexed;     // The next two are made by the first cast.
+    struct bvh bvh;
+    struct traced_item *traced; // For each item.
 };
 
 // `purpose` is for labels or for proxies. The frame and the camera must stay as they are.
@@ -31,8 +39,8 @@ void tracer_finish(struct tracer *tracer);
 static inline size_t tracer_bytes(const struct tracer *tracer)
 {
     return ARRAY_BYTES(tracer->list.items) + ARRAY_BYTES(tracer->item_of) +
-           ARRAY_BYTES(tracer->to_meshes) + ARRAY_BYTES(tracer->bvh.nodes) +
-           ARRAY_BYTES(tracer->bvh.order);
+           (tracer->traced ? tracer->list.items.count * sizeof *tracer->traced : 0) +
+           ARRAY_BYTES(tracer->bvh.nodes) + ARRAY_BYTES(tracer->bvh.order);
 }
 
 // NULL if the instance has no labels.
@@ -54,22 +62,13 @@ static inline uint32_t tracer_label(const struct tracer *tracer, const struct dr
     return record->label;
 }
 
-// What the ray meets between two ranges, of all that is in the view `through` a portal.
-bool tracer_cast_through(struct tracer *tracer, const struct portal_row *through,
-                         const struct ray *ray, double from, double to, struct hit *hit);
+// The tree over the items' bounds.
+const struct bvh *tracer_index(struct tracer *tracer);
 
-// The same in the camera's own view.
-static inline bool tracer_cast(struct tracer *tracer, const struct ray *ray, double from, double to,
-                               struct hit *hit)
-{
-    return tracer_cast_through(tracer, NULL, ray, from, to, hit);
-}
+// From the camera's frame to that of the mesh of an indexed item, whose tree is then built too.
+const struct affine *tracer_prepare(struct tracer *tracer, size_t place);
 
-// The same for one item alone. With `any`, the hit need not be the nearest, and the triangle that
-// `hit` holds already is tried first.
-bool tracer_cast_item(const struct tracer *tracer, const struct draw_item *item,
-                      const struct ray *ray, double from, double to, bool any, struct hit *hit);
-
-// The same for the items of one object, if they are too many to try in turn.
-bool tracer_cast_object(struct tracer *tracer, uint32_t id, const struct ray *ray, double from,
-                        double to, bool any, struct hit *hit);
+// What one ray meets between two ranges, in the camera's own view. See packet.h for many.
+typedef bool ray_caster(struct tracer *tracer, const struct ray *ray, double from, double to,
+                        struct hit *hit);
+KERNEL(ray_caster, tracer_cast);
