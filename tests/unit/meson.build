@@ -9,6 +9,7 @@ unit_tests = {
   'frame': worker_labels,  # And so no GL.
   'groom': daemon_groom,
   'journal': daemon_journal,
+  'json_write': core_json,
   'listener': daemon_journal,
   'mask': [worker_encode, dependency('libpng')],
   'model_layout': common_model,

@@ -79,19 +79,43 @@ void json_put_bool(struct json_writer *writer, const char *key, bool value)
     put(writer, key, value ? "true" : "false");
 }
 
+// The text that "%.17g" gives, many times faster, for a size of 0 or from 1e-4 to under 2^53. It is
+// written backwards from `end`, and its start is returned.
+static char *format_plainly(double value, char *end)
+{
+    uint64_t digits = (uint64_t)fabs(value);
+    int decimals = 0;
+    if ((double)digits != fabs(value)) {
+        int exponent;
+        __uint128_t scaled = (uint64_t)(frexp(fabs(value), &exponent) * 0x1p53);
+        const int shift = 53 - exponent;
+        for (const __uint128_t enough = (__uint128_t)10000000000000000 << shift; scaled < enough;
+             decimals++) {
+            scaled *= 10;
+        }
+        const __uint128_t half = (__uint128_t)1 << (shift - 1);
+        digits = (uint64_t)((scaled + half - 1 + (scaled >> shift & 1)) >> shift); // Ties to even.
+        for (; decimals > 0 && digits % 10 == 0; decimals--) {
+            digits /= 10;
+        }
+    }
+    do {
+        *--end = (char)('0' + digits % 10);
+        if (--decimals == 0) {
+            *--end = '.';
+        }
+    } while ((digits /= 10) > 0 || decimals >= 0);
+    if (value < 0) {
+        *--end = '-';
+    }
+    return end;
+}
+
 void json_put_number(struct json_writer *writer, const char *key, double value)
 {
     char text[32] = "null", *start = text;
-    if (value == floor(value) && fabs(value) < 0x1p53) {
-        // Most numbers are whole, and snprintf is slow to start.
-        start = text + sizeof text - 1;
-        uint64_t rest = (uint64_t)fabs(value);
-        do {
-            *--start = (char)('0' + rest % 10);
-        } while ((rest /= 10) > 0);
-        if (value < 0) {
-            *--start = '-';
-        }
+    if (value == 0 || (fabs(value) >= 1e-4 && fabs(value) < 0x1p53)) {
+        start = format_plainly(value, text + sizeof text - 1);
     } else if (isfinite(value)) {
         snprintf(text, sizeof text, "%.17g", value);
     }
