@@ -27,14 +27,14 @@ TEST(no_noise_is_a_copy)
     for (size_t i = 0; i < sizeof rgb; i++) {
         rgb[i] = (uint8_t)i;
     }
-    noise_add_to_picture(&silent, &picture, seen);
+    FASTEST(noise_add_to_picture)(&silent, &picture, seen);
     assert_memory_equal(seen, rgb, sizeof rgb);
     uint64_t seed = 1;
     for (int i = 0; i < PIXELS; i++) {
         range[i] = i % 7 ? (float)exp(20 * random_unit(&seed) - 10) : 0;
         facing[i] = (float)(random_unit(&seed) - 0.1);
     }
-    noise_add_to_depth(&silent, &portal, measured);
+    FASTEST(noise_add_to_depth)(&silent, &portal, measured);
     assert_memory_equal(measured, range, sizeof range);
 }
 
@@ -43,7 +43,7 @@ TEST(picture_noise_is_gaussian_in_linear_light)
     struct noise noise = {.shot = 0.05, .read = 0.01};
     for (int grey = 70; grey <= 210; grey += 70) {
         memset(rgb, grey, sizeof rgb);
-        noise_add_to_picture(&noise, &picture, seen);
+        FASTEST(noise_add_to_picture)(&noise, &picture, seen);
         double light = srgb_to_linear(grey / 255.0), deviation = sqrt(0.0025 * light + 0.0001);
         double mean = 0, variance = 0, fourth = 0, with_channel = 0, with_pixel = 0, last[3] = {0};
         for (size_t i = 0; i < sizeof seen; i++) {
@@ -68,7 +68,7 @@ TEST(the_vignette_grows_with_the_square_of_the_radius)
     memset(rgb, 255, sizeof rgb);
     for (int quarters = 1; quarters <= 4; quarters += 3) {
         struct noise noise = {.vignetting = quarters / 4.0};
-        noise_add_to_picture(&noise, &picture, seen);
+        FASTEST(noise_add_to_picture)(&noise, &picture, seen);
         for (int i = 0; i < PIXELS; i++) {
             div_t at = div(i, WIDTH);
             double radius = hypot(at.rem - 100, at.quot - 50) / hypot(199, 149);
@@ -80,7 +80,7 @@ TEST(the_vignette_grows_with_the_square_of_the_radius)
 
 static double share_alike(struct noise noise)
 {
-    noise_add_to_picture(&noise, &picture, other);
+    FASTEST(noise_add_to_picture)(&noise, &picture, other);
     double alike = 0;
     for (size_t i = 0; i < sizeof seen; i++) {
         alike += seen[i] == other[i];
@@ -92,22 +92,22 @@ TEST(noise_depends_on_the_seed_the_draw_and_the_place)
 {
     memset(rgb, 128, sizeof rgb);
     struct noise noise = {.seed = 1, .draw = 2, .read = 0.05};
-    noise_add_to_picture(&noise, &picture, seen);
+    FASTEST(noise_add_to_picture)(&noise, &picture, seen);
     assert_true(share_alike(noise) == 1);
     assert_true(share_alike((struct noise){.seed = 2, .draw = 1, .read = 0.05}) < 0.05);
     assert_true(share_alike((struct noise){.seed = 1, .draw = 3, .read = 0.05}) < 0.05);
     assert_true(share_alike((struct noise){.seed = 1 + (1ull << 40), .draw = 2, .read = 0.05}) <
                 0.05);
     memset(rgb, 0, sizeof rgb / 2);
-    noise_add_to_picture(&noise, &picture, other);
+    FASTEST(noise_add_to_picture)(&noise, &picture, other);
     assert_memory_equal(seen + sizeof rgb / 2, other + sizeof rgb / 2, sizeof rgb / 2);
 }
 
 static float measure(const struct noise *noise, float distance, float depth)
 {
     float result;
-    noise_add_to_depth(noise, &(struct noise_depth){1, 1, 500, &distance, &depth, &(float){1}},
-                       &result);
+    FASTEST(noise_add_to_depth)
+    (noise, &(struct noise_depth){1, 1, 500, &distance, &depth, &(float){1}}, &result);
     return result;
 }
 
@@ -146,7 +146,7 @@ TEST(grazing_surfaces_drop_out_over_five_degrees)
             range[i] = 2;
             facing[i] = (float)cos(angles[k] * M_PI / 180);
         }
-        noise_add_to_depth(defaults(), &portal, measured);
+        FASTEST(noise_add_to_depth)(defaults(), &portal, measured);
         assert_float_equal(share_dropped(0, 1, PIXELS), shares[k], (k / 2 == 1 ? 0.01 : 0));
     }
 }
@@ -159,7 +159,7 @@ TEST(both_sides_of_an_edge_drop_out)
             range[i] = bands[MIN((upright ? i % WIDTH : i / WIDTH) / 10, 3)];
             facing[i] = 1;
         }
-        noise_add_to_depth(defaults(), &portal, measured);
+        FASTEST(noise_add_to_depth)(defaults(), &portal, measured);
         for (int line = 0; line < 30; line++) {
             bool edge = line == 19 || line == 20 || line == 29;
             double share = upright ? share_dropped(line, WIDTH, HEIGHT)

@@ -10,10 +10,12 @@ static inline uint64_t random_mix(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
+#define RANDOM_STEP 0x9e3779b97f4a7c15u // Each number moves a stream on by this.
+
 // The next number of a stream, in [0, 1).
 static inline double random_next(uint64_t *stream)
 {
-    return (double)(int64_t)(random_mix(*stream += 0x9e3779b97f4a7c15u) >> 11) * 0x1p-53;
+    return (double)(int64_t)(random_mix(*stream += RANDOM_STEP) >> 11) * 0x1p-53;
 }
 
 static inline uint64_t random_stream(uint32_t seed, uint32_t item)

@@ -31,7 +31,7 @@ static void add_noise(const struct job *job, void *const images[PASS_COUNT], con
                                       .cx = camera->cx,
                                       .cy = camera->cy,
                                       .rgb = images[PASS_RGB]};
-        noise_add_to_picture(&job->format.noise, &clean, images[PASS_RGB_NOISY]);
+        FASTEST(noise_add_to_picture)(&job->format.noise, &clean, images[PASS_RGB_NOISY]);
     }
     if (images[PASS_DEPTH_NOISY]) {
         struct noise_depth clean = {.width = camera->width,
@@ -40,7 +40,7 @@ static void add_noise(const struct job *job, void *const images[PASS_COUNT], con
                                     .range = images[range_pass(camera)],
                                     .depth = images[PASS_DEPTH],
                                     .facing = facing};
-        noise_add_to_depth(&job->format.noise, &clean, images[PASS_DEPTH_NOISY]);
+        FASTEST(noise_add_to_depth)(&job->format.noise, &clean, images[PASS_DEPTH_NOISY]);
     }
 }
 

@@ -5,6 +5,8 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "core/base/srgb.h"
+#include "core/base/team.h"
+#include "worker/trace/doubles.h"
 
 enum { GAUSSIAN_BITS = 12, GAUSSIAN_SIZE = 1 << GAUSSIAN_BITS };
 
@@ -15,7 +17,8 @@ enum {
     LEVEL_WHITE = 127 << (23 - LEVEL_SHIFT),
 };
 
-enum { BATCH = 128 }; // Pixels that go through each step together, so that the steps vectorise.
+enum { STRIP_ROWS = 16 }; // A team's step.
+enum { BATCH = 128 };     // Pixels that go through each step together, so that the steps vectorise.
 
 #define GRAZING_RAMP_DEG 5.0
 
@@ -66,34 +69,50 @@ static void need_tables(void)
     pthread_once(&once, fill_tables);
 }
 
-static uint64_t next_bits(uint64_t *stream)
+// The 53 bits of number `place` of a stream, from 0.
+static inline uint64_t bits_at(uint64_t stream, uint64_t place)
 {
-    return (uint64_t)(int64_t)(random_next(stream) * 0x1p53);
+    return random_mix(stream + (place + 1) * RANDOM_STEP) >> 11;
 }
 
 // Every pixel takes one number of this stream, whatever it shows.
 static uint64_t open_stream(const struct noise *noise, enum sensor sensor)
 {
-    uint64_t stream = noise->seed;
-    stream = next_bits(&stream) ^ noise->draw;
-    stream = next_bits(&stream) ^ sensor;
-    return next_bits(&stream);
+    return bits_at(bits_at(bits_at(noise->seed, 0) ^ noise->draw, 0) ^ sensor, 0);
 }
 
-// Up to BATCH pixels. `gains` is the share of each one's light that arrives.
-static void expose(const struct noise *noise, const uint8_t *rgb, const float *gains, int count,
-                   uint64_t *stream, uint8_t *noisy)
+struct exposure {
+    const struct noise *noise;
+    const struct noise_picture *clean;
+    uint8_t *noisy;
+    uint64_t stream;
+    double loss; // Of light, for each pixel squared from the vignette's middle.
+};
+
+// Up to BATCH pixels of a row.
+static void expose(const struct exposure *exposure, int x, int y, int count)
 {
-    float light[3 * BATCH], deviates[3 * BATCH];
+    const struct noise_picture *clean = exposure->clean;
+    const size_t first = (size_t)y * (size_t)clean->width + (size_t)x;
+    const uint8_t *rgb = clean->rgb + 3 * first;
+    uint8_t *noisy = exposure->noisy + 3 * first;
+    uint64_t bits[BATCH];
+    float gains[BATCH], light[3 * BATCH], deviates[3 * BATCH];
     int32_t levels[3 * BATCH];
+    for (int i = 0; i < count; i++) {
+        double dx = x + i - clean->cx, dy = y - clean->cy;
+        gains[i] = fabsf((float)(1 - exposure->loss * (dx * dx + dy * dy))); // Rounding can pass 0.
+        bits[i] = bits_at(exposure->stream, first + (size_t)i);
+    }
     int values = 0;
     for (int pixel = 0; pixel < count; pixel++) {
-        uint64_t bits = next_bits(stream);
-        for (int channel = 0; channel < 3; channel++, values++, bits >>= GAUSSIAN_BITS) {
+        for (int channel = 0; channel < 3; channel++, values++) {
             light[values] = tables.light[rgb[values]] * gains[pixel];
-            deviates[values] = tables.gaussian[bits % GAUSSIAN_SIZE];
+            deviates[values] =
+                tables.gaussian[(bits[pixel] >> channel * GAUSSIAN_BITS) % GAUSSIAN_SIZE];
         }
     }
+    const struct noise *noise = exposure->noise;
     float shot = (float)(noise->shot * noise->shot), read = (float)(noise->read * noise->read);
     for (int i = 0; i < values; i++) {
         union float_bits seen = {light[i] + sqrtf(shot * light[i] + read) * deviates[i]};
@@ -104,89 +123,151 @@ static void expose(const struct noise *noise, const uint8_t *rgb, const float *g
     }
 }
 
-void noise_add_to_picture(const struct noise *noise, const struct noise_picture *clean,
-                          uint8_t *noisy)
+static void expose_strip(void *context, int number, int member)
+{
+    (void)member;
+    const struct exposure *exposure = context;
+    const int width = exposure->clean->width, height = exposure->clean->height;
+    for (int y = number * STRIP_ROWS; y < MIN((number + 1) * STRIP_ROWS, height); y++) {
+        for (int x = 0; x < width; x += BATCH) {
+            expose(exposure, x, y, MIN(BATCH, width - x));
+        }
+    }
+}
+
+void FOR_THIS_CPU(noise_add_to_picture)(const struct noise *noise,
+                                        const struct noise_picture *clean, uint8_t *noisy)
 {
     need_tables();
     double far_x = fmax(clean->cx, clean->width - 1 - clean->cx);
     double far_y = fmax(clean->cy, clean->height - 1 - clean->cy);
     double furthest = far_x * far_x + far_y * far_y;
-    double loss = furthest > 0 ? noise->vignetting / furthest : 0;
-    uint64_t stream = open_stream(noise, SENSOR_PICTURE);
-    for (int y = 0; y < clean->height; y++) {
-        double dy = y - clean->cy;
-        for (int x = 0; x < clean->width; x += BATCH) {
-            int count = MIN(BATCH, clean->width - x);
-            float gains[BATCH];
-            for (int i = 0; i < count; i++) {
-                double dx = x + i - clean->cx;
-                gains[i] = fabsf((float)(1 - loss * (dx * dx + dy * dy))); // Rounding can pass 0.
-            }
-            size_t at = 3 * ((size_t)y * (size_t)clean->width + (size_t)x);
-            expose(noise, clean->rgb + at, gains, count, &stream, noisy + at);
+    team_run((clean->height + STRIP_ROWS - 1) / STRIP_ROWS, expose_strip,
+             &(struct exposure){noise, clean, noisy, open_stream(noise, SENSOR_PICTURE),
+                                furthest > 0 ? noise->vignetting / furthest : 0});
+}
+
+struct reading {
+    struct noise noise;
+    struct noise_depth clean;
+    float *noisy;
+    uint64_t dropouts, errors; // Streams.
+    double one_step;           // The range whose disparity is one step.
+    double ramp_start, safe_facing;
+};
+
+// What is beyond the image repeats its edge.
+SIMD_INLINE vfloat span_at(const struct noise_depth *clean, const float *image, int x, int y)
+{
+    const float *row = image + (size_t)MIN(MAX(y, 0), clean->height - 1) * (size_t)clean->width;
+    return x >= 0 && x + SIMD_LANES <= clean->width
+               ? vload(row + x)
+               : (vfloat)vgather(row, viclamp(vlanes() + x, 0, clean->width - 1));
+}
+
+SIMD_INLINE unsigned find_edges(const struct reading *reading, vfloat range, int x, int y)
+{
+    static const int sides[4][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}};
+    vfloat step = {0};
+    vint open = {0};
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        vfloat other =
+            span_at(&reading->clean, reading->clean.range, x + sides[i][0], y + sides[i][1]);
+        open |= other == 0;
+        step = vmax(vabs(other - range), step);
+    }
+    return vbits(open) | BITS_WHERE(vwiden(step, h) > reading->noise.edge_step * vwiden(range, h));
+}
+
+SIMD_INLINE vint is_in_range(const struct noise *noise, vfloat range)
+{
+    return (range > 0) & (range >= (float)noise->min_depth) & (range <= (float)noise->max_depth);
+}
+
+// 0 if the disparity rounds to nothing.
+SIMD_INLINE vhalf quantise(vhalf range, double one_step)
+{
+    const vhalf steps = one_step / range, above = steps + 0.5, near = above + 0x1p52 - 0x1p52;
+    const vhalf whole = hselect(near > above, near - 1, near);
+    // Steps may be off, or too fine to matter.
+    return hselect(steps < 0x1p52, hselect(steps < 0.5, hsplat(0), one_step / whole), range);
+}
+
+// The share of readings that a surface gives at a slant.
+static double share_returned(const struct reading *reading, float facing)
+{
+    double angle = acosf(MAX(facing, 0)) * (180 / M_PI), grazing = reading->noise.grazing_deg;
+    return angle < grazing ? (grazing - angle) / (grazing - reading->ramp_start) : 0;
+}
+
+SIMD_INLINE vint read_span(const struct reading *reading, int x, int y)
+{
+    const struct noise *noise = &reading->noise;
+    const struct noise_depth *clean = &reading->clean;
+    const vfloat range = span_at(clean, clean->range, x, y);
+    const vint valid = is_in_range(noise, range);
+    if (!vbits(valid)) {
+        return valid;
+    }
+    const size_t first = (size_t)y * (size_t)clean->width + (size_t)x;
+    double luck[SIMD_LANES];
+    for (size_t i = 0; i < SIMD_LANES; i++) {
+        luck[i] = (double)(int64_t)bits_at(reading->dropouts, first + i) * 0x1p-53;
+    }
+    vfloat deviates = {0};
+    if (noise->range_noise > 0) {
+        vint places =
+            SIMD_MAP(vint, (int32_t)(bits_at(reading->errors, first + (size_t)i) % GAUSSIAN_SIZE));
+        deviates = (vfloat)vgather(tables.gaussian, places);
+    }
+    const unsigned edges = find_edges(reading, range, x, y);
+    const vfloat facing = span_at(clean, clean->facing, x, y);
+    vhalf kept[2];
+    EACH_HALF(h)
+    {
+        kept[h] = hselect(hmask(edges, h), hsplat(1 - noise->edge_dropout), hsplat(1));
+    }
+    EACH_LANE (lane, vbits(valid) & BITS_WHERE(vwiden(facing, h) < reading->safe_facing)) {
+        LANE_OF(kept, lane) *= share_returned(reading, facing[lane]);
+    }
+    const vfloat measured = NARROWED(
+        quantise(vwiden(range, h) + noise->range_noise * vwiden(deviates, h), reading->one_step));
+    const vfloat depth = span_at(clean, clean->depth, x, y);
+    return valid & is_in_range(noise, measured) &
+           (vint)NARROWED(hselect(((const vhalf *)luck)[h] < kept[h],
+                                  vwiden(measured, h) * (vwiden(depth, h) / vwiden(range, h)),
+                                  hsplat(0)));
+}
+
+static void read_strip(void *context, int number, int member)
+{
+    (void)member;
+    const struct reading reading = *(const struct reading *)context; // Which no store can alias.
+    const int width = reading.clean.width, height = reading.clean.height;
+    for (int y = number * STRIP_ROWS; y < MIN((number + 1) * STRIP_ROWS, height); y++) {
+        for (int x = 0; x < width; x += SIMD_LANES) {
+            vstore_some(reading.noisy + (size_t)y * (size_t)width + x, read_span(&reading, x, y),
+                        width - x);
         }
     }
 }
 
-static bool is_step(float range, float neighbour, double share)
+void FOR_THIS_CPU(noise_add_to_depth)(const struct noise *noise, const struct noise_depth *clean,
+                                      float *noisy)
 {
-    return neighbour == 0 || fabsf(neighbour - range) > share * range;
-}
-
-static bool is_on_edge(const struct noise_depth *clean, int x, int y, double share)
-{
-    const float *at = clean->range + (size_t)y * (size_t)clean->width + x;
-    return (x > 0 && is_step(*at, at[-1], share)) ||
-           (x + 1 < clean->width && is_step(*at, at[1], share)) ||
-           (y > 0 && is_step(*at, at[-clean->width], share)) ||
-           (y + 1 < clean->height && is_step(*at, at[clean->width], share));
-}
-
-static bool is_in_range(const struct noise *noise, double range)
-{
-    return range > 0 && range >= (float)noise->min_depth && range <= (float)noise->max_depth;
-}
-
-// `one_step` is the range whose disparity is one step. 0 if the disparity rounds to nothing.
-static double quantise(double range, double one_step)
-{
-    double steps = one_step / range;
-    if (!(steps < 0x1p52)) {
-        return range; // Steps are off, or too fine to matter.
-    }
-    return steps < 0.5 ? 0 : one_step / (double)(int64_t)(steps + 0.5);
-}
-
-void noise_add_to_depth(const struct noise *noise, const struct noise_depth *clean, float *noisy)
-{
-    double one_step = noise->disparity_step > 0
-                          ? clean->focal * noise->baseline / noise->disparity_step
-                          : INFINITY;
-    double ramp_start = fmax(noise->grazing_deg - GRAZING_RAMP_DEG, 0);
-    double safe_facing = noise->grazing_deg < 90 ? cos(ramp_start * M_PI / 180) : -INFINITY;
-    uint64_t stream = open_stream(noise, SENSOR_DEPTH), errors = open_stream(noise, SENSOR_RANGE);
     need_tables();
-    size_t i = 0;
-    for (int y = 0; y < clean->height; y++) {
-        for (int x = 0; x < clean->width; x++, i++) {
-            double luck = random_next(&stream), range = clean->range[i];
-            double deviate =
-                noise->range_noise > 0 ? tables.gaussian[next_bits(&errors) % GAUSSIAN_SIZE] : 0;
-            noisy[i] = 0;
-            if (!is_in_range(noise, range)) {
-                continue;
-            }
-            double kept = is_on_edge(clean, x, y, noise->edge_step) ? 1 - noise->edge_dropout : 1;
-            if (clean->facing[i] < safe_facing) {
-                double angle = acosf(MAX(clean->facing[i], 0)) * (180 / M_PI);
-                kept *= angle < noise->grazing_deg
-                            ? (noise->grazing_deg - angle) / (noise->grazing_deg - ramp_start)
-                            : 0;
-            }
-            float measured = (float)quantise(range + noise->range_noise * deviate, one_step);
-            if (luck < kept && is_in_range(noise, measured)) {
-                noisy[i] = (float)(measured * (clean->depth[i] / range));
-            }
-        }
-    }
+    const double ramp_start = fmax(noise->grazing_deg - GRAZING_RAMP_DEG, 0);
+    struct reading reading = {
+        .noise = *noise,
+        .clean = *clean,
+        .noisy = noisy,
+        .dropouts = open_stream(noise, SENSOR_DEPTH),
+        .errors = open_stream(noise, SENSOR_RANGE),
+        .one_step = noise->disparity_step > 0
+                        ? clean->focal * noise->baseline / noise->disparity_step
+                        : INFINITY,
+        .ramp_start = ramp_start,
+        .safe_facing = noise->grazing_deg < 90 ? cos(ramp_start * M_PI / 180) : -INFINITY};
+    team_run((clean->height + STRIP_ROWS - 1) / STRIP_ROWS, read_strip, &reading);
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "common/scene/noise.h"
+#include "core/base/dispatch.h"
 
 struct noise_picture {
     int width, height;
@@ -13,8 +14,9 @@ struct noise_picture {
 };
 
 // With all three of its values at 0 this is a copy.
-void noise_add_to_picture(const struct noise *noise, const struct noise_picture *clean,
-                          uint8_t *noisy);
+typedef void picture_sensor(const struct noise *noise, const struct noise_picture *clean,
+                            uint8_t *noisy);
+KERNEL(picture_sensor, noise_add_to_picture);
 
 // Each array has one value for each pixel.
 struct noise_depth {
@@ -25,4 +27,5 @@ struct noise_depth {
     const float *facing; // The cosine between the surface's normal and the way back to the camera.
 };
 
-void noise_add_to_depth(const struct noise *noise, const struct noise_depth *clean, float *noisy);
+typedef void depth_sensor(const struct noise *noise, const struct noise_depth *clean, float *noisy);
+KERNEL(depth_sensor, noise_add_to_depth);
