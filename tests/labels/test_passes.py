@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from lenscast import Camera, lidar
+from lenscast import Camera, launch, lidar
 from oracle.lenses import LENSES, camera_with, cluttered, each_lens, moved, rays, to_camera
 from oracle.raycast import random_rotation, rigid
 from support import (
@@ -21,6 +21,7 @@ from support import (
     rectangle,
     write_halves,
 )
+from support.medley import scene_with
 from support.raw_client import RawClient, places
 from support.stage import ABOVE, Card, X, Y, y_up
 
@@ -281,3 +282,21 @@ def test_a_cloud_has_the_points_at_right_angles_to_the_axis(world, camera):
         np.testing.assert_allclose(np.abs(points).max(axis=1), 2, rtol=1e-5)
     with raises("invalid_argument", "distance"):
         world.capture(camera, encoding="png", depth_unit=0.001).point_cloud()
+
+
+@pytest.mark.threads
+@pytest.mark.own_devices
+def test_labels_are_the_same_when_threads_share_a_capture(tmp_path):
+    passes = ["normal", "flow", "flow_visible", "seen_instance", "seen_depth", "depth_noisy"]
+    here, there = (Camera(800, 600, eye=(x, -2.5, 1.5), target=(0, 0, 0.4)) for x in (1, 0))
+    results = []
+    for workers in (1, 2):
+        with launch(device="cpu", workers=workers, timeout=120) as server:
+            world = server.world()
+            world.load(scene_with("surfaces", tmp_path))
+            options = {"flow_camera": there, "object_info": "amodal", "noise": {"seed": 1}}
+            frame = world.capture(here, passes, **options)
+            assert frame["flow_visible"].any() and len(frame.objects) > 2
+            truths = [(o.amodal_rle, o.canvas_pixels) for o in frame.objects.values()]
+            results.append([truths, *(frame[name].tobytes() for name in passes)])
+    assert results[0] == results[1]

@@ -104,7 +104,7 @@ SIMD_INLINE unsigned move_item(struct strip *strip, const struct block *block,
     const struct draw_item *item = visibility_item(flowing->visibility, instance);
     struct counterpart *counterpart = &strip->counterparts[instance % KEPT_COUNTERPARTS];
     struct movement *movement = &strip->movement;
-    if (counterpart->of != item) {
+    if (!counterpart->of || counterpart->of != item) {
         counterpart_find(item, flowing->other, counterpart);
     }
     vint own = block->instances == (int32_t)instance, triangles = block->triangles & own;

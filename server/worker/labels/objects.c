@@ -88,10 +88,11 @@ static void find_visible(struct survey *survey)
     const struct shown *shown = &survey->query->shown;
     const struct pixel_box image = raster_whole_image(survey->query->visibility->camera);
     struct subject *subjects = survey->subjects.items;
-    owned_runs runs = {0};
-    if (subjects) {
-        FASTEST(coverage_find_runs)(shown->ids, (size_t)shown->width, image, false, &runs);
+    if (!subjects) {
+        return;
     }
+    owned_runs runs = {0};
+    FASTEST(coverage_find_runs)(shown->ids, (size_t)shown->width, image, false, &runs);
     sort_by_column(&runs);
     size_t listed = 0;
     ARRAY_EACH (runs, owned) {
