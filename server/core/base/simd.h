@@ -299,7 +299,7 @@ SIMD_INLINE void vcompress(void *out, vint values, unsigned bits)
 #if SIMD_PICK_AVX(1, 0, 0)
     vistore(out, (vint)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)values));
 #elif SIMD_PICK_AVX(0, 1, 0)
-#define LANE(m, i) ((m) >> (i)&1u) * (i) << 4 * __builtin_popcount((m) & ((1u << (i)) - 1))
+#define LANE(m, i) (((m) >> (i)&1u) * (i) << 4 * __builtin_popcount((m) & ((1u << (i)) - 1)))
 #define ORDER(m) \
     (LANE(m, 1) | LANE(m, 2) | LANE(m, 3) | LANE(m, 4) | LANE(m, 5) | LANE(m, 6) | LANE(m, 7))
 #define FOUR(m) ORDER(m), ORDER((m) + 1), ORDER((m) + 2), ORDER((m) + 3)
@@ -440,10 +440,14 @@ SIMD_INLINE void vtranspose_doubles(const double *const places[SIMD_LANES / 2], 
 SIMD_INLINE vint vdeal(vint first, vint second, int odd)
 {
     return SIMD_PICK(
-        (vint)_mm512_permutex2var_epi32((__m512i)first, (__m512i)(2 * vlanes() + odd), (__m512i)second),
-        (vint)_mm256_permute4x64_pd((__m256d)(odd ? _mm256_shuffle_ps((__m256)first, (__m256)second, 0xdd)
-                                                  : _mm256_shuffle_ps((__m256)first, (__m256)second, 0x88)), 0xd8),
-        (vint)(odd ? _mm_shuffle_ps((__m128)first, (__m128)second, 0xdd) : _mm_shuffle_ps((__m128)first, (__m128)second, 0x88)),
+        (vint)_mm512_permutex2var_epi32((__m512i)first, (__m512i)(2 * vlanes() + odd),
+                                        (__m512i)second),
+        (vint)_mm256_permute4x64_pd(
+            (__m256d)(odd ? _mm256_shuffle_ps((__m256)first, (__m256)second, 0xdd)
+                          : _mm256_shuffle_ps((__m256)first, (__m256)second, 0x88)),
+            0xd8),
+        (vint)(odd ? _mm_shuffle_ps((__m128)first, (__m128)second, 0xdd)
+                   : _mm_shuffle_ps((__m128)first, (__m128)second, 0x88)),
         SIMD_MAP(vint, (i < SIMD_LANES / 2 ? first : second)[(2 * i + odd) % SIMD_LANES]));
 }
 #endif

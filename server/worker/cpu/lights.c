@@ -347,7 +347,7 @@ void lights_background(const struct picture *picture, struct batch_of_packets *b
     const float exposure = frame->ambient[3], *mapping = background->mapping;
     struct sampler sampler;
     float footprint = 0;
-    if (background->image) {
+    if (background->kind != BACKGROUND_COLOR && background->kind != BACKGROUND_SKY) {
         sampler = sampler_of((const void *)(picture->frame->arena + background->image),
                              &background->sampling);
         sampler_use_mipmaps(&sampler, picture->quality->antialias != ANTIALIAS_NONE);

@@ -131,14 +131,14 @@ static void gather(const struct tree *tree, size_t depth, size_t column, size_t 
 
 static void aim_tile(struct tile *tile, size_t side, size_t face, size_t left, size_t top)
 {
-    struct vec3 middle =
-        vec3_unit(cube_point(side / TILE_SIDE, face, left / TILE_SIDE, top / TILE_SIDE));
+    size_t column = left / TILE_SIDE, row = top / TILE_SIDE;
+    struct vec3 middle = vec3_unit(cube_point(side / TILE_SIDE, face, column, row));
     tile->middle[0] = (float)middle.x;
     tile->middle[1] = (float)middle.y;
     tile->middle[2] = (float)middle.z;
     for (size_t i = 0; i < TILE_TEXELS; i++) {
-        struct vec3 direction =
-            vec3_unit(cube_point(side, face, left + i % TILE_SIDE, top + i / TILE_SIDE));
+        size_t x = left + i % TILE_SIDE, y = top + i / TILE_SIDE;
+        struct vec3 direction = vec3_unit(cube_point(side, face, x, y));
         tile->x[i] = (float)direction.x;
         tile->y[i] = (float)direction.y;
         tile->z[i] = (float)direction.z;

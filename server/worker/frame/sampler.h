@@ -122,6 +122,7 @@ SIMD_INLINE void sampler_find(const struct sampler *sampler, const vfloat uv[2],
 // Reads the taps' texels, unless they are half floats.
 SIMD_INLINE void sampler_fetch(const struct sampler *sampler, struct sampler_taps *taps)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.Undefined*): a map shares taps only with an earlier one.
     for (int k = 0; k < taps->count && !sampler->half_float; k++) {
         struct sampler_level *level = &taps->levels[k];
         if (taps->side_by_side[k]) {

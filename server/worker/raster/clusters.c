@@ -210,7 +210,7 @@ static void draw_node(struct raster_pass *pass, const struct clusters *tree, int
     struct projected_boxes boxes;
     unsigned kept = project_boxes(pass, tree, &tree->nodes[tree->starts[level] + number], &boxes);
     // The nearest go first. A box's rank is the number of those before it.
-    uint8_t order[SIMD_LANES];
+    uint8_t order[SIMD_LANES] = {0};
     vint keys = ((vint)vmax(boxes.nearest, vsplat(0)) & -SIMD_LANES) | vlanes();
     EACH_LANE (lane, kept) {
         order[__builtin_popcount(vbits(keys < keys[lane]) & kept)] = (uint8_t)lane;

@@ -97,8 +97,7 @@ static int measure_tiles(struct raster_pass *pass)
         int top = tile / grid->tiles_across * TILE_ROWS, before = pixels;
         for (int row = top; row < MIN(top + TILE_ROWS, pass->band->rows); row++) {
             for (int x = 0; x < TILE_COLUMNS; x += SIMD_LANES) {
-                size_t at =
-                    (size_t)(row * pass->stride + tile % grid->tiles_across * TILE_COLUMNS + x);
+                int at = row * pass->stride + tile % grid->tiles_across * TILE_COLUMNS + x;
                 vint own = viload(grid->faces + at) == pass->face.number;
                 pixels += __builtin_popcount(vbits(own));
                 for (int plane = 0; vbits(own) && plane < pass->planes;
