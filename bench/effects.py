@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
+from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import lenscast
-from measures import orbit, rate
-from rounds import peer_rate
+from costs import print_costs, print_row
+from measures import burst_rate, orbit
+from rounds import WARM_UP_S, Options, Timer, open_peer, take_turns
 from workloads import WORKLOADS, Workload
 
 Keys = dict[str, Any]
@@ -53,6 +55,7 @@ CASES = {
     "environment": Case(lights=(SUN, ENVIRONMENT)),
     **{f"preset {name}": Case(name) for name in ("fast", "high", "best")},
 }
+GOALS = {"preset fast": 3, "preset high": 5}
 CONTENDERS = {
     f"{kind}{', an object moving' if moving else ''}": Case(
         {**SHADOWS, "antialias": kind}, (SUN, ENVIRONMENT), moving=moving
@@ -62,53 +65,47 @@ CONTENDERS = {
 }
 
 
-def measure(work: Workload, case: Case, seconds: float) -> float:
+def timer(work: Workload, case: Case, client: lenscast.Client) -> Timer:
     scene = {**work.scene, "lights": case.lights}
     for entry in scene["objects"]:
         entry.update(case.material or {})
     mover = scene["objects"][-1]
-    with lenscast.launch() as client:
-        world = client.world()
-        world.load(scene)
+    world = client.world()
+    world.load(scene)
 
-        def cameras() -> Iterator[lenscast.Camera]:
-            for frame, camera in enumerate(orbit(work.width, work.height)):
-                if case.moving:
-                    position = np.add(mover["position"], (0.001 * (frame % 20), 0, 0))
-                    world.update({mover["name"]: {"position": position}})
-                yield camera
+    def cameras() -> Iterator[lenscast.Camera]:
+        for frame, camera in enumerate(orbit(work.width, work.height)):
+            if case.moving:
+                position = np.add(mover["position"], (0.001 * (frame % 20), 0, 0))
+                world.update({mover["name"]: {"position": position}})
+            yield camera
 
-        with closing(world.capture_many(cameras(), quality=case.quality)) as frames:
-            return rate(frames, seconds)
+    return partial(burst_rate, partial(world.capture_many, quality=case.quality), cameras())
 
 
-def print_row(name: str, *cells: str) -> None:
-    print(f"{name:28}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
-
-
-def costs(work: Workload, seconds: float) -> None:
-    print_row("", "frames/s", "ms a frame", "ms added")
-    rates = {}
-    for name, case in CASES.items():
-        rates[name] = measure(work, case, seconds)
-        ms, plain_ms = 1000 / rates[name], 1000 / rates["plain"]
-        print_row(name, f"{rates[name]:.1f}", f"{ms:.1f}", f"{ms - plain_ms:+.1f}")
-
-
-def contest(workload: str, seconds: float, peers_python: Path | None) -> None:
+def contest(workload: str, options: Options) -> None:
     print("\nWith shadows and environment light; MuJoCo with shadows and 4x multisampling")
     print_row("", "frames/s", "x mujoco")
-    peer: float | str = "-"
-    if peers_python:
-        peer = peer_rate(peers_python, "mujoco-effects", workload, seconds)
-    print_row("mujoco", peer if isinstance(peer, str) else f"{peer:.1f}")
-    for name, case in CONTENDERS.items():
-        own = measure(WORKLOADS[workload], case, seconds)
-        print_row(name, f"{own:.1f}", "-" if isinstance(peer, str) else f"{own / peer:.2f}")
+    with ExitStack() as stack:
+        client = stack.enter_context(lenscast.launch())
+        own = {name: timer(WORKLOADS[workload], case, client) for name, case in CONTENDERS.items()}
+        for warm_up in own.values():
+            warm_up(WARM_UP_S)
+        peer = None
+        if options.peers_python:
+            peer = open_peer(stack, options, "mujoco-effects", workload)
+        rounds = take_turns({**(peer.timers if peer else {}), **own}, options)
+    figure = peer.figure(rounds) if peer else "-"
+    print_row("mujoco", figure if isinstance(figure, str) else f"{figure:.1f}")
+    for name in own:
+        lead = peer and peer.lead(rounds[name], rounds)
+        print_row(name, f"{statistics.median(rounds[name]):.1f}", f"{lead:.2f}" if lead else "-")
 
 
-def run(seconds: float, peers_python: Path | None) -> None:
+def run(options: Options) -> None:
     workload = "blocks" if WORKLOADS["tabletop"].missing_model else "tabletop"
     print(f"RGB, depth and mask of {workload}, with one thing added at a time")
-    costs(WORKLOADS[workload], seconds)
-    contest(workload, seconds, peers_python)
+    cases = {name: partial(timer, WORKLOADS[workload], case) for name, case in CASES.items()}
+    print_costs(cases, GOALS, options)
+    if not options.only:
+        contest(workload, options)

@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 import lenscast
-from effects import print_row
+from costs import print_row
 from measures import orbit
 from rounds import peer_rate
 from workloads import ASSETS, WORKLOADS
@@ -87,7 +87,7 @@ def beside_mujoco(seconds: float, peers_python: Path | None, count: int) -> None
     models = ("--models", SCANS) if SCANS.is_dir() else ()
     workload = "tabletop" if models else "blocks"
     print(f"COCO, BOP and YOLO of {'the YCB scans' if models else 'the shipped models'} at 640x480")
-    generate(1, *models)  # Fills the caches of models and shaders.
+    generate(1, *models)  # Fills the cache of models.
     peer = peer_rate(peers_python, "mujoco", workload, seconds) if peers_python else "-"
     print(
         f"MuJoCo's bare frames of {workload}: {peer if isinstance(peer, str) else round(peer, 1)}"

@@ -13,7 +13,7 @@ from itertools import islice
 import numpy as np
 
 import lenscast
-from effects import print_row
+from costs import print_row
 from measures import allow_many_files, burst_rate, data_mb, orbit
 from rounds import Options
 from workloads import WORKLOADS, Scene

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
+import cores
 import effects
 import generate
 import growth
@@ -15,19 +17,24 @@ import lenscast
 import mirrors
 import network
 import outdoors
+import overhead
 import robots
 import sharing
 import soak
 import speed
 import truth
+import views
 from rounds import PEERS, Options
 from workloads import WORKLOADS
 
 RENDERERS = ("lenscast", *PEERS)
 SUITES: dict[str, Callable[[Options, argparse.Namespace], None]] = {
     "speed": lambda o, words: speed.run(o, words.workloads),
-    "effects": lambda o, _: effects.run(o.seconds, o.peers_python),
-    "truth": lambda o, _: truth.run(o.seconds),
+    "views": lambda o, _: views.run(o),
+    "cores": lambda o, _: cores.run(o),
+    "overhead": lambda o, _: overhead.run(o),
+    "effects": lambda o, _: effects.run(o),
+    "truth": lambda o, _: truth.run(o),
     "mirrors": lambda o, _: mirrors.run(o.seconds),
     "outdoors": lambda o, _: outdoors.run(o.seconds),
     "generate": lambda o, words: generate.run(o.seconds, o.peers_python, words.count or 1000),
@@ -37,13 +44,20 @@ SUITES: dict[str, Callable[[Options, argparse.Namespace], None]] = {
     "soak": lambda _, words: soak.run(words.count or 2000),
     "sharing": lambda o, _: sharing.run(o.seconds),
 }
-SECONDS = {"speed": 1.5, "robots": 1.5, "growth": 0.5, "sharing": 10}
+SECONDS = {
+    **dict.fromkeys(("speed", "robots", "cores"), 1.5),
+    **dict.fromkeys(("views", "effects", "truth"), 1),
+    **dict.fromkeys(("growth", "overhead"), 0.5),
+    "sharing": 10,
+}
 # The suites that an option is for.
 READERS = {
     "workloads": ("speed",),
     "renderers": ("speed",),
-    "rounds": ("speed", "robots", "growth"),
-    "pictures": ("speed", "robots"),
+    "rounds": ("speed", "robots", "growth", "views", "cores", "overhead", "effects", "truth"),
+    "only": ("views", "overhead", "effects", "truth"),
+    "baseline": ("effects", "truth"),
+    "pictures": ("speed", "robots", "views"),
     "save": ("speed", "growth"),
     "count": ("generate", "soak"),
 }
@@ -61,13 +75,27 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def built_server(checkout: str) -> Path:
+    folder = Path(checkout, "build/release/server").resolve()
+    if not (folder / "lenscast-server").is_file():
+        raise argparse.ArgumentTypeError(f"there is no server in {folder}; do ./run setup there")
+    return folder
+
+
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, default="speed")
     parser.add_argument(
         "--seconds",
         type=float,
-        help="for each figure; 3, or 10 for sharing. With rounds, for each; 1.5, or 0.5 for growth",
+        help="for each figure; 3, or 10 for sharing. With rounds, for each; 0.5 to 1.5",
     )
     parser.add_argument("--no-peers", action="store_true", help="measure Lenscast alone")
     parser.add_argument("--peers-python", type=Path, help=argparse.SUPPRESS)
@@ -79,6 +107,8 @@ def parse() -> argparse.Namespace:
     add("workloads", partial(some_of, WORKLOADS), "A,B", f"only these of {', '.join(WORKLOADS)}")
     add("renderers", partial(some_of, RENDERERS), "A,B", f"only these of {', '.join(RENDERERS)}")
     add("rounds", positive, "N", "turns that each contender gets; 5")
+    add("only", pattern, "REGEX", "only the rows whose titles match")
+    add("baseline", built_server, "DIR", "compare CPU time with that of this built checkout")
     add("pictures", Path, "DIR", "save each renderer's first frame there")
     add("save", Path, "FILE", "write the figures, for ./run bench plot FILE...")
     add("count", positive, "N", "images in the larger set, 1000; rounds, 2000")
@@ -87,7 +117,7 @@ def parse() -> argparse.Namespace:
         parser.error("the length of soak is set by --count")
     for name, suites in READERS.items():
         if getattr(words, name) is not None and words.suite not in suites:
-            parser.error(f"--{name} is for {' and '.join(suites)}, not {words.suite}")
+            parser.error(f"--{name} is for {', '.join(suites)}, not {words.suite}")
     return words
 
 
@@ -100,13 +130,15 @@ def main() -> None:
         words.renderers or RENDERERS,
         words.pictures,
         words.save,
+        words.baseline,
+        words.only or "",
     )
     for folder in (options.pictures, options.save and options.save.parent):
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
     with lenscast.launch() as client:
-        cores = len(os.sched_getaffinity(0))
-        print(f"{cores} cores, {client.workers} workers on {client.device['name']}\n", flush=True)
+        count = len(os.sched_getaffinity(0))
+        print(f"{count} cores, {client.workers} workers on {client.device['name']}\n", flush=True)
     SUITES[words.suite](options, words)
 
 

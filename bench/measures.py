@@ -42,7 +42,7 @@ def burst_rate(
 
 
 def rate(frames: Iterator[lenscast.Frame], seconds: float) -> float:
-    """Frames a second, after every worker has compiled its shaders and loaded the models."""
+    """Frames a second, after every worker has prepared the models."""
     for _ in itertools.islice(frames, 2 * len(os.sched_getaffinity(0)) + 4):
         pass
     start = time.perf_counter()
@@ -101,5 +101,6 @@ def allow_many_files() -> None:
 
 
 def cpu_seconds(client: lenscast.Client) -> float:
+    """Of the server and its workers, with all their threads."""
     fields = (stat.rpartition(")")[2].split() for stat in _read_processes(_pids(client), "stat"))
     return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")

@@ -10,7 +10,8 @@ from itertools import count
 from typing import NamedTuple
 
 import lenscast
-from effects import Keys, print_row
+from costs import print_row
+from effects import Keys
 from measures import rate
 from truth import PLAIN
 from workloads import FOV_X_DEG, TARGET, WORKLOADS, Workload

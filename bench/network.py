@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 import lenscast
-from effects import Keys, print_row
+from costs import print_row
+from effects import Keys
 from measures import orbit, rate
 from namespaces import ISOLATED, far_server, received_bytes, refusal
 from workloads import WORKLOADS, Workload

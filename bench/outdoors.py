@@ -11,7 +11,8 @@ from itertools import count, islice
 from typing import NamedTuple
 
 import lenscast
-from effects import Keys, print_row
+from costs import print_row
+from effects import Keys
 from measures import cpu_seconds, rate
 
 # Both have the same spacing of heights and of plants, and around the middle the same hills.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import select
 import statistics
 import subprocess
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = ("mujoco", "pybullet", "pyrender")
-WARM_UP_S = 1.5  # Enough viewpoints to meet every material, whose shader is compiled on sight.
+WARM_UP_S = 1.5  # Enough viewpoints to meet every material, for which a peer compiles a shader.
 PEER_LIMIT_S = 120  # To load, or for one frame.
 PEER_LIMIT_MB = 4096  # For each process. All of a peer's may also have only half of the machine's.
 SLOW_FRAME_S = 10  # A peer that needs this long is timed over its first frame alone.
@@ -33,9 +34,14 @@ class Options:
     renderers: tuple[str, ...] = ("lenscast", *PEERS)
     pictures: Path | None = None
     save: Path | None = None
+    baseline: Path | None = None  # The folder of another build's server.
+    only: str = ""  # A regular expression.
 
     def wants(self, renderer: str) -> bool:
         return renderer in self.renderers and (renderer == "lenscast" or bool(self.peers_python))
+
+    def has_row(self, title: str) -> bool:
+        return bool(re.search(self.only, title))
 
     def picture(self, workload: str, renderer: str) -> Path | None:
         return self.pictures and self.pictures / f"{workload}-{renderer}.png"

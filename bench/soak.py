@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import lenscast
-from effects import print_row
+from costs import print_row
 from measures import DATA, process_mb
 from visits import KINDS, LAB_SCENE, PLAYERS, UNREALCV_SCENE, Visit
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import statistics
 import tempfile
 import time
@@ -15,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import lenscast
-from measures import burst_rate, median_latency_ms, memory_mb, orbit, pipelined_rate
+from measures import burst_rate, median_latency_ms, memory_mb, orbit
 from rounds import PEERS, WARM_UP_S, Options, Timer, open_peer, take_turns
 from workloads import WORKLOADS, Workload, save_picture
 
-GOALS = {"tabletop": 3.5, "tiles": 12, "blocks": 1.5}  # Times MuJoCo's best.
+GOALS = {"room": 2, "blocks": 2.5, "tabletop": 8, "tiles": 22}  # Times MuJoCo's best.
+AIM = 3  # On every scene.
 RATES = ("pipelined", "one by one", "floor", *PEERS)
 COLUMNS = (*RATES, "x mujoco", "goal", "first s", "PSS MB", "RSS MB")
 SIMPLIFIED = "simplify_px=1"  # Its labels are not exact.
@@ -39,8 +39,14 @@ def timer(world: lenscast.World, work: Workload, pipelined: bool = True, **keys:
     return partial(burst_rate, capture, cameras)
 
 
+def save_first_frame(world: lenscast.World, work: Workload, picture: Path | None) -> None:
+    if picture:
+        frame = world.capture(next(orbit(work.width, work.height, work.orbit)))
+        save_picture(picture, frame["rgb"], frame["depth"], frame["instance"])
+
+
 def first_frame_s(work: Workload) -> float:
-    """From `launch()` to the arrays, once the caches of models and shaders are warm."""
+    """From `launch()` to the arrays, once the cache of models is warm."""
     scene, camera = work.scene, next(orbit(work.width, work.height, work.orbit))
     start = time.perf_counter()
     with lenscast.launch(scene=scene) as client:
@@ -56,9 +62,7 @@ def own_timers(stack: ExitStack, name: str, options: Options, row: Row) -> dict[
     timers = {"pipelined": timer(world, work)}
     timers["pipelined"](WARM_UP_S)
     row.update({f"{kind.upper()} MB": round(memory_mb(client, kind)) for kind in ("Pss", "Rss")})
-    if picture := options.picture(name, "lenscast"):
-        frame = world.capture(next(orbit(work.width, work.height, work.orbit)))
-        save_picture(picture, frame["rgb"], frame["depth"], frame["instance"])
+    save_first_frame(world, work, options.picture(name, "lenscast"))
     remote = stack.enter_context(lenscast.connect(*client.address, shared_memory=False))
     timers["socket only"] = timer(remote.world("default"), work)
     timers["one by one"] = timer(world, work, pipelined=False)
@@ -99,7 +103,8 @@ def compare(name: str, options: Options) -> Row:
 
 def table(names: Sequence[str], options: Options) -> None:
     print(f"Frames a second of RGB, depth and mask; medians of {options.rounds} rounds")
-    print("floor: an empty world, pipelined. first s: from launch() to a frame, with warm caches")
+    print("floor: an empty world, pipelined. first s: from launch() to a frame, with a warm cache")
+    print(f"Beyond the goals, the aim is {AIM} times MuJoCo on every scene")
     print_row("workload", *COLUMNS)
     rows = {}
     for name in names:
@@ -114,27 +119,6 @@ def table(names: Sequence[str], options: Options) -> None:
         for note in row["notes"]:
             print(f"  {note}")
         options.record("speed", rows)
-
-
-def blocks_rate(workers: int, cores: set[int], seconds: float) -> float:
-    """With the client, the server and its workers all kept to `cores`."""
-    work, everywhere = WORKLOADS["blocks"], os.sched_getaffinity(0)
-    os.sched_setaffinity(0, cores)
-    try:
-        with lenscast.launch(workers=workers, scene=work.scene) as client:
-            return pipelined_rate(client.world("default"), work.width, work.height, seconds)
-    finally:
-        os.sched_setaffinity(0, everywhere)
-
-
-def scaling(seconds: float) -> None:
-    cores = os.sched_getaffinity(0)
-    set_ups = ((2, cores), (1, cores), (1, {min(cores)}))
-    rounds = [[blocks_rate(*set_up, seconds) for set_up in set_ups] for _ in range(3)]
-    two, one, confined = map(statistics.median, zip(*rounds))
-    print(f"blocks with 2 workers: {two:.1f} frames a second")
-    print(f"  with 1: {one:.1f}, so {two / one:.2f}x (goal 1.7x)")
-    print(f"  with 1, and everything on one core: {confined:.1f}, so {two / confined:.2f}x")
 
 
 def latency() -> None:
@@ -186,7 +170,6 @@ def run(options: Options, workloads: Sequence[str] = ()) -> None:
     if workloads or not options.wants("lenscast"):
         return
     print()
-    scaling(options.seconds)
     latency()
     if not WORKLOADS["tabletop"].missing_model:
         model_cache()

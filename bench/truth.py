@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 import lenscast
-from effects import Keys, print_row
-from measures import rate
+from costs import print_costs
+from effects import Keys
+from measures import burst_rate
+from rounds import Options, Timer
 from workloads import FOV_X_DEG, TARGET, WORKLOADS, Workload, eye
 
 PLAIN = ("rgb", "depth", "instance")
@@ -35,6 +37,7 @@ ADDED_PASSES = (
     ("semantic", "part"),
     ("normal",),
     ("object_coords",),
+    ("normal", "object_coords"),
     ("flow",),
     ("flow", "flow_visible"),
     ("rgb_noisy",),
@@ -55,32 +58,34 @@ CASES = {
 }
 
 
-def measure(world: lenscast.World, work: Workload, case: Case, seconds: float) -> float:
+GOALS = {
+    "object_info amodal": 2,
+    "+ normal, object_coords": 2.5,
+    "distorted pinhole": 8,
+    "fisheye, 190 degrees": 6,
+}
+
+
+def timer(work: Workload, case: Case, client: lenscast.Client) -> Timer:
+    world = client.world()
+    world.load(work.scene)
     keys: Keys = {"width": work.width, "height": work.height, "fov_x_deg": FOV_X_DEG}
     keys.update(case.camera or {}, target=TARGET)
     options = dict(case.options or {})
     if "flow" in case.passes:
         options["flow_camera"] = lenscast.Camera(eye=eye(0), **keys)
 
-    def frames() -> Iterator[lenscast.Frame]:
-        cameras = (lenscast.Camera(eye=eye(frame), **keys) for frame in count())
-        with closing(world.capture_many(cameras, case.passes, **options)) as captured:
-            for frame in captured:
-                if "object_info" in options:
-                    assert frame.objects  # Parsing them is part of the cost.
-                yield frame
+    def frames(cameras: Iterator[lenscast.Camera]) -> Iterator[lenscast.Frame]:
+        for frame in world.capture_many(cameras, case.passes, **options):
+            if "object_info" in options:
+                assert frame.objects  # Parsing them is part of the cost.
+            yield frame
 
-    return rate(frames(), seconds)
+    return partial(burst_rate, frames, (lenscast.Camera(eye=eye(n), **keys) for n in count()))
 
 
-def run(seconds: float) -> None:
+def run(options: Options) -> None:
     name = "blocks" if WORKLOADS["tabletop"].missing_model else "tabletop"
     print(f"RGB, depth and mask of {name}, with one thing changed at a time")
-    print_row("", "frames/s", "ms a frame", "x plain")
-    with lenscast.launch() as client:
-        world = client.world()
-        world.load(WORKLOADS[name].scene)
-        rates = {}
-        for title, case in CASES.items():
-            own = rates[title] = measure(world, WORKLOADS[name], case, seconds)
-            print_row(title, f"{own:.1f}", f"{1000 / own:.1f}", f"{rates['plain'] / own:.2f}")
+    cases = {title: partial(timer, WORKLOADS[name], case) for title, case in CASES.items()}
+    print_costs(cases, GOALS, options)
