@@ -17,6 +17,7 @@ unit_tests = {
   'palette': common_scene,
   'particles': common_animation,
   'pose': common_animation,
+  'team': core_base,
   'tiers': daemon_schedule,
   'wire': [wire, core_base],
 }

@@ -3,6 +3,7 @@
 // worker sends a greeting, then for each render order a report and the object truth that it
 // announces. Between jobs it may send a report that is `unasked`.
 #pragma once
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -18,6 +19,12 @@
 #include "core/base/error.h"
 
 enum { WORKER_SOCKET_FD = 3, WORKER_WORLDS_FD, WORKER_FRAMES_FD };
+
+// The frame arena's first word, which no block covers: the cores that each busy worker may borrow.
+static inline atomic_int *spare_cores_in(uint8_t *frames)
+{
+    return (atomic_int *)frames;
+}
 
 enum encoding { ENCODING_RAW, ENCODING_PNG, ENCODING_JPEG, ENCODING_ZSTD };
 #define ENCODING_NAMES "raw png jpeg zstd"

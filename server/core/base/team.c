@@ -17,8 +17,8 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t begun, left;
     struct loop *loop; // That threads may join; or NULL.
-    uint64_t serial;
-    int started, wanted, inside, most;
+    int started, most;
+    atomic_int inside;
     const atomic_int *spare;
 } team = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .begun = PTHREAD_COND_INITIALIZER,
@@ -27,30 +27,37 @@ static struct {
 static _Thread_local int own_member;
 static _Thread_local bool in_step;
 
-static void take_steps(struct loop *loop)
+// Helpers are members 1 to this. It changes as other workers get jobs and finish them.
+static int helpers_wanted(const struct loop *loop)
 {
-    in_step = true;
-    for (int step;
-         (own_member == 0 || own_member <= *team.spare) && (step = loop->next++) < loop->count;) {
+    int spare = *team.spare;
+    return loop->next < loop->count ? MIN(MIN(spare, team.most), loop->count - 1) : 0;
+}
+
+static void take_step(struct loop *loop)
+{
+    int step = loop->next++;
+    if (step < loop->count) {
         loop->step(loop->context, step, own_member);
     }
-    in_step = false;
 }
 
 static void *help(void *member)
 {
     own_member = (int)(intptr_t)member;
+    in_step = true;
     pthread_mutex_lock(&team.lock);
-    for (uint64_t served = 0;;) {
+    for (;;) {
         struct loop *loop = team.loop;
-        if (!loop || served == team.serial || own_member > team.wanted) {
+        if (!loop || own_member > helpers_wanted(loop)) {
             pthread_cond_wait(&team.begun, &team.lock);
             continue;
         }
-        served = team.serial;
         team.inside++;
         pthread_mutex_unlock(&team.lock);
-        take_steps(loop);
+        while (own_member <= helpers_wanted(loop)) {
+            take_step(loop);
+        }
         pthread_mutex_lock(&team.lock);
         team.inside--;
         pthread_cond_signal(&team.left);
@@ -67,27 +74,35 @@ static bool start_thread(void)
            pthread_detach(thread) == 0;
 }
 
+static void invite(struct loop *loop, int wanted)
+{
+    while (team.started < wanted && start_thread()) {
+        team.started++;
+    }
+    pthread_mutex_lock(&team.lock);
+    team.loop = loop;
+    pthread_mutex_unlock(&team.lock);
+    pthread_cond_broadcast(&team.begun);
+}
+
 void team_run(int count, team_step *step, void *context)
 {
-    int spare = in_step || team.most == 0 ? 0 : *team.spare;
-    int wanted = MIN(MIN(spare, team.most), count - 1);
-    if (wanted <= 0) {
+    if (in_step || team.most == 0) {
         for (int i = 0; i < count; i++) {
             step(context, i, own_member);
         }
         return;
     }
     struct loop loop = {.step = step, .context = context, .count = count};
-    pthread_mutex_lock(&team.lock);
-    while (team.started < wanted && start_thread()) {
-        team.started++;
+    in_step = true;
+    while (loop.next < count) {
+        int wanted = helpers_wanted(&loop);
+        if (wanted > team.inside) {
+            invite(&loop, wanted);
+        }
+        take_step(&loop);
     }
-    team.loop = &loop;
-    team.wanted = wanted;
-    team.serial++;
-    pthread_mutex_unlock(&team.lock);
-    pthread_cond_broadcast(&team.begun);
-    take_steps(&loop);
+    in_step = false;
     pthread_mutex_lock(&team.lock);
     team.loop = NULL;
     while (team.inside > 0) {

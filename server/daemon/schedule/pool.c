@@ -33,7 +33,7 @@ static void adopt_device(struct pool *pool, const struct device_info *device)
     pool->device = *device;
     if (pool->general == 0) {
         int affordable = (int)MIN(MAX(machine_memory() / WORKER_BYTES, 1), POOL_MAX_GENERAL);
-        int most = MAX(MIN(machine_cores(), affordable), device->count);
+        int most = MAX(MIN(pool->cores, affordable), device->count);
         pool->general = device->as_gpu ? device->count : most;
         pool->most_helpers = MIN(HELPERS_EACH * pool->general, most - pool->general);
     }
@@ -199,6 +199,7 @@ void pool_start(struct pool *pool, const struct pool_params *params)
 {
     *pool = (struct pool){.process = params->process,
                           .general = params->general,
+                          .cores = machine_cores(),
                           .events = params->events,
                           .context = params->context};
     size_t room = 2 * POOL_MAX_GENERAL + 1;
@@ -251,6 +252,16 @@ void pool_want_helper(struct pool *pool)
     }
 }
 
+void pool_lend_cores(const struct pool *pool)
+{
+    int busy = 0;
+    for (int i = 0; i < pool->count; i++) {
+        busy += pool->workers[i].state == WORKER_BUSY;
+    }
+    int idle = MAX(MIN(pool->general, pool->cores) - busy, 0);
+    *pool->process.spare_cores = idle / MAX(busy, 1);
+}
+
 void pool_assign(struct worker *worker, struct task *task, const struct job *job)
 {
     if (worker->task) {
@@ -258,6 +269,7 @@ void pool_assign(struct worker *worker, struct task *task, const struct job *job
     } else {
         worker->task = task;
         enter(worker, WORKER_BUSY);
+        pool_lend_cores(worker->pool);
     }
     process_send(worker->process, &(struct order){.kind = ORDER_RENDER, .job = *job});
 }

@@ -39,7 +39,7 @@ struct pool_params {
 
 struct pool {
     struct process_params process;
-    int general;
+    int general, cores;
     const struct pool_events *events;
     void *context;
 
@@ -65,6 +65,10 @@ void pool_want_helper(struct pool *pool);
 
 // To a worker that is idle, or that has no follower.
 void pool_assign(struct worker *worker, struct task *task, const struct job *job);
+
+// Tells the busy workers how many cores the idle ones leave to each. Call it once no more can be
+// assigned, so that a worker's pause between two jobs does not count.
+void pool_lend_cores(const struct pool *pool);
 
 // Ends a worker. Its tasks are reported lost, and another worker takes its place.
 void pool_replace(struct worker *worker);

@@ -19,6 +19,7 @@ struct process_params {
     enum culling culling;
     bool background; // It gives way to the server, to clients and to the lanes.
     int worlds_fd, frames_fd;
+    atomic_int *spare_cores; // In the frame arena.
     const struct process_events *events;
     void *context;
 };

@@ -256,6 +256,7 @@ void scheduler_dispatch(struct scheduler *scheduler)
     if (scheduler->pool.failed_starts > 0 && pool_is_broken(&scheduler->pool)) {
         fail_all(scheduler);
     }
+    pool_lend_cores(&scheduler->pool);
     scheduler->dispatching = false;
     // Time alone can open the lane to a short task, as the running ones outlast their estimates.
     if (!uv_is_active((uv_handle_t *)&scheduler->review) &&

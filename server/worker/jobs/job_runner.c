@@ -5,9 +5,12 @@
 #include <sys/socket.h>
 
 #include "core/base/clock.h"
+#include "core/base/team.h"
 #include "worker/encode/encode.h"
 
 #define COUNT_AFTER_S 1e-6 // Of work for each mesh, so that counting adds a few hundredths to it.
+
+enum { LEAST_SPLIT_PIXELS = 1 << 17 }; // Less is drawn about as soon as a thread wakes.
 
 static void send_all(struct job_runner *runner, const void *message, size_t size)
 {
@@ -70,7 +73,8 @@ void job_runner_start(struct job_runner *runner, const struct pipeline_params *p
 // On the CPU a session pays for the time that it used, not for the time that others took.
 static double paid_time(const struct job_runner *runner)
 {
-    return clock_read(backend_of(runner)->info->as_gpu ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+    return clock_read(backend_of(runner)->info->as_gpu ? CLOCK_MONOTONIC
+                                                       : CLOCK_PROCESS_CPUTIME_ID);
 }
 
 // Rays need the whole frame, which the next job would take away.
@@ -102,6 +106,8 @@ static void draw(struct job_runner *runner, struct work *work)
                 memory_resize(NULL, pixels, pass_pixel_bytes(pass));
         }
     }
+    team_allow(pixels >= LEAST_SPLIT_PIXELS ? TEAM_MOST : 0,
+               spare_cores_in(runner->pipeline.params.frames));
     struct backend_counts before = counts_of(runner);
     work->deferred = defers(runner, job);
     backend->begin_job(backend, work->deferred);
@@ -113,28 +119,54 @@ static void draw(struct job_runner *runner, struct work *work)
     report->cold = after.setups != before.setups;
 }
 
+struct encoding_run {
+    struct work *work;
+    int passes[PASS_COUNT];
+    struct error errors[PASS_COUNT];
+};
+
+static void encode_pass(void *context, int step, int member)
+{
+    (void)member;
+    struct encoding_run *run = context;
+    struct work *work = run->work;
+    const struct job *job = &work->job;
+    int pass = run->passes[step];
+    struct raw_image image = {.pass = pass,
+                              .pixels = work->scratch[pass],
+                              .width = job->camera.width,
+                              .height = job->camera.height};
+    struct output output = {.data = work->base + job->outputs[pass],
+                            .capacity = output_capacity(&job->format, pass, &job->camera)};
+    run->errors[step].code = ERROR_NONE;
+    encode_image(&image, &job->format, &output, &run->errors[step]);
+    work->report.passes[pass] = (struct written_pass){.size = output.size,
+                                                      .encoding = output.encoding,
+                                                      .depth_unit = output.depth_unit,
+                                                      .longest = output.longest};
+}
+
 static void encode(struct work *work)
 {
-    const struct job *job = &work->job;
-    const struct camera *camera = &job->camera;
     struct report *report = &work->report;
-    bool ok = report->error.code == ERROR_NONE;
-    for (int pass = 0; pass < PASS_COUNT; pass++) {
-        if (ok && work->scratch[pass] && pass_is_in(job->format.passes, pass)) {
-            struct raw_image image = {.pass = pass,
-                                      .pixels = work->scratch[pass],
-                                      .width = camera->width,
-                                      .height = camera->height};
-            struct output output = {.data = work->base + job->outputs[pass],
-                                    .capacity = output_capacity(&job->format, pass, camera)};
-            ok = encode_image(&image, &job->format, &output, &report->error);
-            report->passes[pass] = (struct written_pass){.size = output.size,
-                                                         .encoding = output.encoding,
-                                                         .depth_unit = output.depth_unit,
-                                                         .longest = output.longest};
+    struct encoding_run run;
+    run.work = work;
+    int count = 0;
+    for (int pass = 0; pass < PASS_COUNT && report->error.code == ERROR_NONE; pass++) {
+        if (work->scratch[pass] && pass_is_in(work->job.format.passes, pass)) {
+            run.passes[count++] = pass;
         }
+    }
+    team_run(count, encode_pass, &run);
+    for (int step = count; step-- > 0;) {
+        if (run.errors[step].code != ERROR_NONE) {
+            report->error = run.errors[step];
+        }
+    }
+    for (int pass = 0; pass < PASS_COUNT; pass++) {
         free(work->scratch[pass]);
     }
+    bool ok = report->error.code == ERROR_NONE;
     report->objects_size = ok ? work->results.truth.json.text.count : 0;
     report->files_size = ok ? work->results.truth.files.count : 0;
 }
