@@ -48,7 +48,10 @@ static bool take_pass(const struct lenscast_client *client, const cJSON *frame,
 {
     const cJSON *described = member(member(frame, "passes"), pass->name);
     const char *encoding = text_member(described, "encoding");
-    struct lenscast_bytes sent = lenscast_attachment(client, whole_member(described, "attachment"));
+    struct lenscast_bytes sent =
+        member(described, "offset")
+            ? shared_memory_pass(&client->wire->shared, described)
+            : lenscast_attachment(client, whole_member(described, "attachment"));
     if (!described || !sent.data) {
         return fail(err, LENSCAST_BAD_FRAME, "the reply has no pass '%s'", pass->name);
     }
@@ -106,20 +109,40 @@ static bool take_frames(const struct lenscast_client *client, const cJSON *resul
     return true;
 }
 
+// Once for each connection. After a refusal the socket serves.
+static void share_memory(struct lenscast_client *client, struct lenscast_error *fault)
+{
+    struct wire *wire = client->wire;
+    if (!wire->shared.asked) {
+        struct lenscast_error err;
+        const cJSON *offer = wire_call(wire, &(struct wire_request){.method = "memory.share"},
+                                       wire_now() + client->options.timeout_s, &err);
+        shared_memory_map(&wire->shared, offer);
+        if (!offer && err.code == LENSCAST_TIMEOUT) {
+            *fault = err;
+        }
+    }
+}
+
 static const char *capture(const struct lenscast_world *world, struct wire_request *request,
                            struct lenscast_frame *frames, size_t count, const char *options,
                            struct lenscast_error *err)
 {
+    if (count > 0) {
+        share_memory(world->client, &request->params.fault);
+    }
     client_address(world, &request->params);
     if (count > 0) {
         add_cameras(&request->params, frames, count);
         add_passes(&request->params, frames, count);
     }
     draft_add(&request->params, "options", "%m", options);
+    request->shares = count > 0;
     const cJSON *result = client_call(world->client, request, err);
     // Checking first leaves all arrays as they were if one does not fit.
     bool ok = result && take_frames(world->client, result, frames, count, false, err) &&
               take_frames(world->client, result, frames, count, true, err);
+    shared_memory_release(&world->client->wire->shared, whole_member(result, "loan"));
     return ok ? client_result_text(world->client) : NULL;
 }
 

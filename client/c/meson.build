@@ -6,7 +6,9 @@ private = [
   'frame_reader_finish', 'frame_reader_skip', 'frame_reader_take', 'frame_write_prefix',
   'path_absolute', 'path_is_file', 'path_is_folder', 'path_join', 'path_name',
   'path_starts_with_any', 'path_up', 'path_walk', 'path_within', 'robot_find_file',
-  'robot_is_installed', 'robot_territory_init', 'role_suits', 'territory_holds', 'territory_init',
+  'robot_is_installed', 'robot_territory_init', 'role_suits', 'shared_memory_accept',
+  'shared_memory_map', 'shared_memory_pass', 'shared_memory_release', 'shared_memory_unmap',
+  'territory_holds', 'territory_init',
   'territory_is_package', 'territory_resolve', 'territory_up', 'trust_check', 'uploads_destroy',
   'uploads_repeat', 'wire_call', 'wire_close', 'wire_frame_finish', 'wire_now', 'wire_open']
 arguments = ['-D_GNU_SOURCE']
@@ -18,7 +20,7 @@ installed = get_option('library')
 liblenscast = both_libraries(
   'lenscast',
   'bundle.c', 'capture.c', 'client.c', 'draft.c', 'failure.c', 'paths.c', 'robot_files.c',
-  'territory.c', 'trust.c', 'upload.c', 'wire.c', '../../proto/frame.c',
+  'shared_memory.c', 'territory.c', 'trust.c', 'upload.c', 'wire.c', '../../proto/frame.c',
   c_args: arguments, include_directories: '../..', gnu_symbol_visibility: 'hidden',
   dependencies: [dependency('libcjson'), dependency('libsodium'), dependency('libzstd')],
   version: meson.project_version(), soversion: 0, install: installed)

@@ -122,6 +122,7 @@ void wire_close(struct wire *wire)
         lose(wire, LENSCAST_CONNECTION_LOST, "it was closed");
         forget_reply(wire);
         frame_reader_finish(&wire->reader);
+        shared_memory_unmap(&wire->shared);
         free(wire);
     }
 }
@@ -132,13 +133,20 @@ static bool receive(struct wire *wire)
     enum frame_status status = FRAME_PARTIAL;
     while (status != FRAME_COMPLETE) {
         if (wire->unread.size == 0 && status == FRAME_PARTIAL) {
-            ssize_t size = recv(wire->socket, wire->inbox, sizeof wire->inbox, 0);
+            // A large body is read straight into its place.
+            struct frame_reader *reader = &wire->reader;
+            size_t missing = reader->frame.body ? reader->frame.size - reader->filled : 0;
+            bool direct = missing > sizeof wire->inbox;
+            ssize_t size = direct
+                               ? recv(wire->socket, reader->frame.body + reader->filled, missing, 0)
+                               : recv(wire->socket, wire->inbox, sizeof wire->inbox, 0);
             if (size <= 0) {
                 return (size == 0 || (errno != EAGAIN && errno != EINTR)) &&
                        lose(wire, LENSCAST_CONNECTION_LOST,
                             size ? strerror(errno) : "it closed the connection");
             }
-            wire->unread = (struct frame_span){wire->inbox, (size_t)size};
+            reader->filled += direct ? (size_t)size : 0;
+            wire->unread = (struct frame_span){wire->inbox, direct ? 0 : (size_t)size};
         }
         status = frame_reader_feed(&wire->reader, &wire->unread);
         if (status == FRAME_FOREIGN) {
@@ -249,6 +257,7 @@ const cJSON *wire_call(struct wire *wire, const struct wire_request *request, do
                        struct lenscast_error *err)
 {
     uint64_t id = ++wire->last_id;
+    shared_memory_accept(&wire->shared, request->shares);
     if (!draft_is_sound(&request->params, err) || !send_request(wire, id, request, deadline, err)) {
         return NULL;
     }

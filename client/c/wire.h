@@ -2,6 +2,7 @@
 #pragma once
 #include "draft.h"
 #include "proto/frame.h"
+#include "shared_memory.h"
 
 enum { WIRE_PEER_BYTES = 280 };
 
@@ -11,6 +12,7 @@ struct wire_request {
     struct draft params;
     const struct lenscast_bytes *attachments;
     size_t attachment_count;
+    bool shares; // Its passes may come through shared memory.
 };
 
 struct wire {
@@ -23,6 +25,7 @@ struct wire {
     cJSON *header;
     uint8_t inbox[1 << 16];
     struct frame_span unread; // Of `inbox`.
+    struct shared_memory shared;
 };
 
 double wire_now(void);

@@ -81,13 +81,22 @@ static void models(void)
     for (int packed = 0; packed < 2; packed++) {
         memset(rgb, 7, sizeof rgb);
         memset(depth, 7, sizeof depth);
-        CHECK(
-            lenscast_capture(&world, pair, 2, packed ? "{\"compression\":\"zstd\"}" : "{}", &err));
+        const char *result =
+            lenscast_capture(&world, pair, 2, packed ? "{\"compression\":\"zstd\"}" : "{}", &err);
+        CHECK(result && (strstr(result, "\"loan\"") == NULL) == packed);
         CHECK(shows_square(1, 27, 19, 2));
         CHECK(!memcmp(rgb[24][29], "\xff\0\0", 3) && !memcmp(rgb[24][34], "\0\0\xff", 3));
     }
     CHECK(pair[1].width == WIDTH && pair[1].height == HEIGHT && pair[1].revision > 0);
     CHECK(pair[1].K[0] == 50 && pair[1].K[5] == 23.5 && pair[1].pose[15] == 1);
+    // What is asked for as JSON still takes the socket, and this takes many reads.
+    CHECK(lenscast_world_request(&world, "capture",
+                                 "{\"cameras\":[{\"width\":640,\"height\":480,\"fov_x_deg\":2}],"
+                                 "\"passes\":[\"instance\"]}",
+                                 &err));
+    struct lenscast_bytes ids = lenscast_attachment(client, 0);
+    CHECK(ids.size == sizeof(uint32_t[480][640]) && !memcmp(ids.data, "\1\0\0\0", 4));
+    CHECK(!memcmp(ids.data, (const char *)ids.data + 4, ids.size - 4));
     puts(lenscast_world_request(&world, "world.objects", NULL, &err));
 }
 

@@ -3,6 +3,7 @@
 import asyncio
 import mmap
 import os
+import random
 import socket
 import threading
 from contextlib import contextmanager, suppress
@@ -42,9 +43,9 @@ def assert_wall_at(depth, z):
 @pytest.fixture
 def borrowed(monkeypatch):
     """The shapes of the arrays that have come through shared memory."""
-    shapes, copy = [], SharedBuffers.copy
+    shapes, take = [], SharedBuffers.take
     monkeypatch.setattr(
-        SharedBuffers, "copy", lambda *a: (shapes.append(a[1]["shape"]), copy(*a))[1]
+        SharedBuffers, "take", lambda *a: (shapes.extend(p["shape"] for p in a[1]), take(*a))[1]
     )
     return shapes
 
@@ -143,6 +144,83 @@ def test_arrays_outlast_reuse_a_fork_and_the_server(launch, borrowed):
     assert_wall_at(first, 4)
     for step, depth in enumerate(depths):
         assert_wall_at(depth, 3 + step / 10)
+
+
+def large_depth(world, wall):
+    """The wall alone, in 768 KiB."""
+    world.update({"wall": {"position": (0, 0, wall)}, "square": {"visible": False}})
+    return world.capture(lenscast.Camera(512, 384), "depth")["depth"]
+
+
+def mappings():
+    with open("/proc/self/maps") as maps:
+        return maps.read().count("memfd:lenscast-")
+
+
+@pytest.mark.parametrize(("megabytes", "most_kept"), [(10, 3), (256, 15)])
+def test_large_arrays_are_not_copied_and_last_as_long_as_any_view(launch, megabytes, most_kept):
+    client, pick = launch(session_reply_mb=megabytes), random.Random(0)
+    world = client.world()
+    world.load(SQUARE_AND_WALL)
+    held = {wall / 8: large_depth(world, wall / 8) for wall in range(20, 40)}
+    assert sum(not depth.flags.owndata for depth in held.values()) == most_kept
+    for step in range(60):
+        del held[pick.choice(list(held))]
+        wall = 5 + step / 8
+        held[wall] = pick.choice([np.asarray, np.ravel, memoryview])(large_depth(world, wall)[9:])
+        if step % 3 == 0:
+            held[-wall] = held.pop(wall)
+            np.asarray(held[-wall])[...] = -wall
+    assert all(np.allclose(depth, wall) for wall, depth in held.items())
+    held.clear()
+    assert not large_depth(world, 3).flags.owndata
+
+
+def test_a_kept_array_is_each_side_s_own_after_a_fork(world):
+    world.load(SQUARE_AND_WALL)
+    dropped, changed, kept = (large_depth(world, wall) for wall in (3, 4, 5))
+    assert not kept.flags.owndata
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            os.read(reader, 1)
+            same = np.allclose(dropped, 3) and np.allclose(changed, 4) and np.allclose(kept, 5)
+            kept[:] = 0
+            del kept
+            os._exit(not same or mappings() > 0)
+        finally:
+            os._exit(2)
+    del dropped
+    changed[:] = 0
+    large_depth(world, 6)
+    os.write(writer, b".")
+    assert os.waitpid(child, 0)[1] == 0
+    os.close(reader), os.close(writer)
+    later = [large_depth(world, 7) for _ in range(3)]
+    assert np.allclose(kept, 5) and np.allclose(later, 7) and not later[0].flags.owndata
+
+
+def test_a_kept_array_outlasts_the_server_and_holds_no_descriptor(launch):
+    client = launch()
+    world = client.world()
+    world.load(SQUARE_AND_WALL)
+    depth = large_depth(world, 3)
+    client.close()
+    assert np.allclose(depth, 3) and not depth.flags.owndata
+    assert not any("memfd:lenscast-" in os.path.realpath(fd) for fd in os.scandir("/proc/self/fd"))
+    before = mappings()
+    del depth
+    assert mappings() == before - 1
+
+
+def test_nothing_more_is_kept_once_half_of_all_shared_memory_is_lent(launch):
+    owner = launch(reply_mb=8)
+    with lenscast.connect(*owner.address) as other:
+        worlds = [owner.world(), other.world()]
+        for world in worlds:
+            world.load(SQUARE_AND_WALL)
+        depths = [large_depth(world, 3) for world in worlds * 2]
+    assert [depth.flags.owndata for depth in depths] == [False, False, True, True]
 
 
 def test_a_client_that_keeps_its_loans_gets_the_socket_and_harms_nobody(launch):

@@ -220,6 +220,9 @@ void capture_describe(struct capture *capture, struct name_table_mark *name_tabl
         json_put_number(&message->json, "loan",
                         (double)shared_buffers_lend(capture->session->shared_buffers,
                                                     capture->block, capture->bytes));
+        if (shared_buffers_are_plentiful(capture->session->service)) {
+            json_put_bool(&message->json, "may_keep", true);
+        }
     }
     capture_drop_revisions(capture);
     capture->holders++;

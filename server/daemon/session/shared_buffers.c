@@ -8,12 +8,25 @@
 
 enum { MOST_SHARING_SESSIONS = 128 }; // Each takes a descriptor, and a mapping in every worker.
 
+enum { KEPT_WORDS = 15 };
+
+// The start of the memory, which no block covers. The client writes it, and false words spoil only
+// its own pictures.
+struct client_words {
+    _Atomic uint64_t unread;           // The lowest loan that it has yet to read; 0 for no sharing.
+    _Atomic uint64_t kept[KEPT_WORDS]; // Lower ones that it is still using.
+};
+
+struct loan {
+    uint64_t number, offset, size;
+};
+
 struct shared_buffers {
     struct service *service;
     uint64_t session;
     struct arena arena;
-    ARRAY(struct arena_extent) lent; // Oldest first.
-    uint64_t oldest;                 // The number of the first of them.
+    ARRAY(struct loan) lent; // Oldest first.
+    uint64_t loans;          // So far.
 };
 
 bool shared_buffers_are_possible(const struct service *service)
@@ -31,7 +44,7 @@ struct shared_buffers *shared_buffers_create(struct service *service, uint64_t s
     snprintf(name, sizeof name, "lenscast-%s",
              sodium_bin2hex(key, sizeof key, noise, sizeof noise));
     size_t size = MIN((size_t)service->options->session_reply_mb << 19, service->lent.limit);
-    struct shared_buffers buffers = {.service = service, .session = session, .oldest = 1};
+    struct shared_buffers buffers = {.service = service, .session = session};
     if (!arena_init(&buffers.arena, name, size, err)) {
         error_set(err, ERROR_LIMIT_EXCEEDED, "the system has no shared memory to spare");
         return NULL;
@@ -49,23 +62,29 @@ void shared_buffers_give(struct shared_buffers *buffers, uint64_t block, size_t 
     ledger_refund(&buffers->service->lent, bytes);
 }
 
-// The first word, which no block covers, is the client's: the lowest loan that it has yet to read,
-// or 0 until it has mapped the memory. A false one spoils only its own pictures.
+static bool is_kept(const struct client_words *words, uint64_t loan)
+{
+    bool kept = false;
+    for (int i = 0; i < KEPT_WORDS; i++) {
+        kept |= words->kept[i] == loan;
+    }
+    return kept;
+}
+
+// Returns whether the client wants more.
 static bool take_back(struct shared_buffers *buffers)
 {
-    uint64_t unread = atomic_load((_Atomic uint64_t *)buffers->arena.base);
-    size_t count =
-        unread > buffers->oldest ? MIN(unread - buffers->oldest, buffers->lent.count) : 0;
-    if (count > 0) {
-        for (size_t i = 0; i < count; i++) {
-            shared_buffers_give(buffers, buffers->lent.items[i].offset,
-                                buffers->lent.items[i].size);
+    const struct client_words *words = arena_at(&buffers->arena, 0);
+    uint64_t unread = words->unread;
+    size_t count = 0;
+    ARRAY_EACH (buffers->lent, loan) {
+        if (loan->number >= unread || is_kept(words, loan->number)) {
+            buffers->lent.items[count++] = *loan;
+        } else {
+            shared_buffers_give(buffers, loan->offset, loan->size);
         }
-        buffers->oldest += count;
-        buffers->lent.count -= count;
-        memmove(buffers->lent.items, buffers->lent.items + count,
-                buffers->lent.count * sizeof *buffers->lent.items);
     }
+    buffers->lent.count = count;
     return unread > 0;
 }
 
@@ -85,8 +104,13 @@ uint64_t shared_buffers_take(struct shared_buffers *buffers, size_t bytes,
 
 uint64_t shared_buffers_lend(struct shared_buffers *buffers, uint64_t block, size_t bytes)
 {
-    ARRAY_PUSH(buffers->lent, (struct arena_extent){block, bytes});
-    return buffers->oldest + buffers->lent.count - 1;
+    ARRAY_PUSH(buffers->lent, (struct loan){++buffers->loans, block, bytes});
+    return buffers->loans;
+}
+
+bool shared_buffers_are_plentiful(const struct service *service)
+{
+    return service->lent.used <= service->lent.limit / 2;
 }
 
 void shared_buffers_tend(struct shared_buffers *buffers)

@@ -1,5 +1,5 @@
 // Memory that a session shares with a client on this machine. Workers draw into it, and a block is
-// on loan from its reply until the client has read it. Whatever finds no room takes the socket.
+// on loan from its reply until the client is done with it. Whatever finds no room takes the socket.
 //
 // No descriptor is handed over: the client opens ours through /proc, which only those may do who
 // can already inspect this process.
@@ -11,6 +11,9 @@ struct shared_buffers;
 
 // False if workers could not reach such memory, or there is too much of it already.
 bool shared_buffers_are_possible(const struct service *service);
+
+// Whether clients may keep their loans, which could otherwise leave no room for the others'.
+bool shared_buffers_are_plentiful(const struct service *service);
 
 // Writes what the client needs in order to map it. NULL on failure.
 struct shared_buffers *shared_buffers_create(struct service *service, uint64_t session,

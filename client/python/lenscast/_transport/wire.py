@@ -33,7 +33,7 @@ _decode = json.JSONDecoder().decode
 
 # Once a large block has been freed, glibc reuses the memory of smaller ones. Until then it hands
 # each frame's arrays back to the system, and faulting them in again doubles the client's cost.
-np.empty(16 << 20, np.uint8)
+np.empty(31 << 20, np.uint8)  # It heeds none above 32 MiB.
 
 
 class Message(NamedTuple):
@@ -121,11 +121,12 @@ def _allocate(frames: Sequence[Json], sizes: Sequence[int]) -> list[NDArray[Any]
 
 
 def _borrow(result: Json, shared: SharedBuffers, attachments: list[NDArray[Any]]) -> None:
-    """Copy the passes that are in shared memory, as if they had been further attachments."""
-    for frame in result.get("frames", (result,)):
-        for described in frame["passes"].values():
-            described["attachment"] = len(attachments)
-            attachments.append(shared.copy(described))
+    """Take the passes that are in shared memory, as if they had been further attachments."""
+    frames = result.get("frames", (result,))
+    passes = [described for frame in frames for described in frame["passes"].values()]
+    for index, described in enumerate(passes, len(attachments)):
+        described["attachment"] = index
+    attachments += shared.take(passes, result["loan"] if result.get("may_keep") else 0)
 
 
 class FrameParser:
