@@ -88,7 +88,7 @@ struct quality quality_combine(const struct quality_change *world,
 
 double quality_cost(const struct quality *quality)
 {
-    double cost = 1 + 3 * (quality->antialias == ANTIALIAS_MSAA) +
-                  2 * (quality->occlusion.on || quality->indirect.on) + quality->bloom.on;
+    double cost = 1 + 1.5 * (quality->antialias == ANTIALIAS_MSAA) + quality->occlusion.on +
+                  2 * quality->indirect.on + quality->bloom.on;
     return cost * (quality->blur.on ? quality->blur.samples : 1);
 }

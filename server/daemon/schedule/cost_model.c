@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define FIRST_GUESS_S 0.001
-#define FIRST_GUESS_PIXEL_S 50e-9
+#define FIRST_GUESS_PIXEL_S 20e-9
 
 static int class_of(double pixels)
 {

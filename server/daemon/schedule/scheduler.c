@@ -22,8 +22,8 @@ static double pixels_of(const struct task *task)
 {
     const struct job *job = &task->job;
     double effects = job->format.passes & PASSES_PICTURE ? quality_cost(&job->quality) : 1;
-    double lens = lens_is_plain(&job->camera) ? 1 : 4;
-    double truth = output_needs_truth(&job->format, &job->camera) ? 1 : 0;
+    double lens = lens_is_plain(&job->camera) ? 1 : 2;
+    double truth = output_is_derived(&job->format) ? 1 : 0;
     double views = job->reflection.on ? 2 : 1;
     for (size_t i = 0; job->has_portals && i < LIMIT_SURFACES; i++) {
         views += job->portal_tiers[i] != TIER_OFF ? 0.5 : 0;
