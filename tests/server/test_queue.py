@@ -18,6 +18,7 @@ from support import (
     TINY,
     WALL,
     assert_same_pixels,
+    bulky_mesh,
     eventually,
     frozen_workers,
     raises,
@@ -199,14 +200,14 @@ def test_a_client_that_stops_reading_holds_bounded_memory_and_nobody_up(launch):
 
 
 def test_render_time_is_shared_by_weight(launch):
-    client = launch()
+    client = launch(device="cpu", culling="off")
 
     def render_seconds():
         return [session_stats(client, session)["render_s"] for session in sessions]
 
-    # Rays cost far more than their reply, so that a client on a busy machine keeps its queue full.
-    camera = Camera(640, 480, lens="fisheye", fov_x_deg=60)
-    with greedy_clients(client.address, camera, (1, 3), SQUARE_AND_WALL) as sessions:
+    # It costs far more than its reply, so that a client on a busy machine keeps its queue full.
+    scene = {"objects": [{"name": "heap", "mesh": bulky_mesh(0, 20_000), "position": (0, 0, 2)}]}
+    with greedy_clients(client.address, Camera(16, 16), (1, 3), scene) as sessions:
         eventually(lambda: all(render_seconds()))
         before, captures = render_seconds(), client.stats()["captures"]
         eventually(lambda: client.stats()["captures"] > captures + 150, seconds=200)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lenscast
-from support import ALL_PASSES, QUAD, ROOT, assert_same_pixels, raises, run_command, write_halves
+from support import ALL_PASSES, QUAD, ROOT, raises, run_command, write_halves
 from support.model_files import rigged_gltf
 from support.raw_client import RawClient
 
@@ -265,7 +265,13 @@ def test_a_file_of_format_1_still_loads(world, other, tmp_path):
     assert list(other.objects()) == list(world.objects())
     assert other.annotation_colors() == world.annotation_colors()
     exact = ("instance", "instance_color", "semantic", "part", "seen_instance")
-    assert_same_pixels(world.capture(VIEW, exact), other.capture("main", exact))
+    made, loaded = world.capture(VIEW, exact), other.capture("main", exact)
+    # The file holds the hair that grew then, and the same seed now grows it in other places.
+    pill = world.objects()["pill"].id
+    hairy = [(f["instance"] == pill) | (f["seen_instance"] == pill) for f in (made, loaded)]
+    assert hairy[1].sum() == pytest.approx(hairy[0].sum(), rel=0.2)
+    for name in exact:
+        assert np.array_equal(*(f[name][~(hairy[0] | hairy[1])] for f in (made, loaded))), name
 
 
 def members_of(path):
