@@ -50,6 +50,19 @@ def test_the_bytes_are_those_of_one_thread(servers, feature, tmp_path):
         assert_same_pixels(alone, helped)
 
 
+def test_so_are_those_of_the_derived_passes(servers, tmp_path):
+    passes = ["flow", "flow_visible", "rgb_noisy", "depth_noisy", "seen_instance", "object_coords"]
+    there = lenscast.Camera(448, 320, eye=(0, -2.5, 1), target=(0, 0, 0.4))
+    frames = []
+    for server in servers:
+        world = server.world()
+        world.load(scene_with("surfaces", tmp_path))
+        frames.append(world.capture(PINHOLE, passes, flow_camera=there, object_info="amodal"))
+    assert frames[0]["flow_visible"].any()
+    for name in passes:
+        assert frames[0][name].tobytes() == frames[1][name].tobytes()
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("workers", [1, 2])
 def test_only_a_large_capture_beside_an_idle_worker_is_split(launch, workers):
