@@ -116,6 +116,16 @@ TEST(the_lane_opens_when_a_job_outlasts_its_estimate)
     assert_ptr_equal(fair_queue_next_short(&sim.queue, &running, 1, 0.02), waiting);
 }
 
+TEST(jobs_that_are_only_slowed_do_not_open_the_lane_to_their_like)
+{
+    struct simulation sim = {0};
+    struct fair_ticket *running = &join(&sim, 0, 1, 0.025)->ticket;
+    fair_queue_start(&sim.queue, running, 0);
+    struct fair_ticket *waiting = &join(&sim, 1, 1, 0.025)->ticket;
+    assert_null(fair_queue_next_short(&sim.queue, &running, 1, 0.2));
+    assert_ptr_equal(fair_queue_next_short(&sim.queue, &running, 1, 1), waiting);
+}
+
 TEST(a_flow_passes_its_own_work_only_with_something_smaller)
 {
     struct simulation sim = {0};
@@ -170,6 +180,7 @@ int main(void)
         cmocka_unit_test(neither_arriving_late_nor_being_blocked_earns_credit),
         cmocka_unit_test(the_lane_takes_short_work_from_behind_long_work),
         cmocka_unit_test(the_lane_opens_when_a_job_outlasts_its_estimate),
+        cmocka_unit_test(jobs_that_are_only_slowed_do_not_open_the_lane_to_their_like),
         cmocka_unit_test(a_flow_passes_its_own_work_only_with_something_smaller),
         cmocka_unit_test(the_lane_gives_no_more_than_a_fair_share),
         cmocka_unit_test(live_tickets_pass_exact_ones_and_keep_their_own_order),

@@ -7,6 +7,10 @@
 // A client that waits for each reply is idle between captures, and must not lose its place.
 #define CREDIT_S 0.05
 #define SHORT_RATIO 3
+// Estimates are of CPU time, and the lane slows the other workers. If that made their jobs seem
+// long, it would fill with more of the same. So the clock is trusted only for a moment.
+#define TRUSTED_S 0.015
+#define MOST_SLOWING 10
 
 enum { LOOK_AHEAD = 512 }; // Tickets of one flow that are looked through for one that can start.
 
@@ -98,7 +102,8 @@ struct fair_ticket *fair_queue_next_short(const struct fair_queue *queue,
     for (size_t i = 0; i < count; i++) {
         const struct fair_ticket *ticket = running[i];
         double elapsed = now - ticket->started_at;
-        longest = fmin(longest, fmax(ticket->estimate, elapsed) / SHORT_RATIO);
+        double worked = fmax(fmin(elapsed, TRUSTED_S), elapsed / MOST_SLOWING);
+        longest = fmin(longest, fmax(ticket->estimate, worked) / SHORT_RATIO);
         // What its flow has had, with the time by which this ticket has outrun its estimate.
         double overrun = fmax(elapsed - ticket->estimate, 0);
         latest = fmax(latest, ticket->flow->served + overrun / ticket->flow->weight);
