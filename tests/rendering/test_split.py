@@ -32,6 +32,7 @@ def threads(client):
     return [task for pid in worker_pids(client) for task in Path(f"/proc/{pid}/task").iterdir()]
 
 
+@pytest.mark.threads
 @each_feature
 def test_the_bytes_are_those_of_one_thread(servers, feature, tmp_path):
     scene, frames = scene_with(feature, tmp_path), []
