@@ -266,15 +266,19 @@ SIMD_INLINE void resolve_depth(const struct label_images *images, const struct p
             vtranspose_doubles(places, slopes);
         }
         vhalf product = slopes[0] * vwiden(ray.x, half);
-        product = lens == CURVED ? product + slopes[1] * vwiden(ray.y, half) + slopes[2] * vwiden(ray.z, half)
-                                 : product + (slopes[1] * span->row + slopes[2]);
+        product = lens == CURVED
+                      ? product + slopes[1] * vwiden(ray.y, half) + slopes[2] * vwiden(ray.z, half)
+                      : product + (slopes[1] * span->row + slopes[2]);
         ranges[half] = lens == ORTHOGRAPHIC ? product : 1 / product;
     }
     const struct plane *first = &planes[span->primitives[0]];
-    vfloat nearest = even ? vsplat(first->nearest) : (vfloat)vdeal((vint)words[0][3], (vint)words[1][3], 0);
-    vfloat furthest = even ? vsplat(first->furthest) : (vfloat)vdeal((vint)words[0][3], (vint)words[1][3], 1);
+    vfloat nearest =
+        even ? vsplat(first->nearest) : (vfloat)vdeal((vint)words[0][3], (vint)words[1][3], 0);
+    vfloat furthest =
+        even ? vsplat(first->furthest) : (vfloat)vdeal((vint)words[0][3], (vint)words[1][3], 1);
     // The NaN of a triangle with no area becomes the furthest.
-    vfloat range = vnarrow(ranges[0], ranges[1]), depth = vmax(vmin(vabs(range), furthest), nearest);
+    vfloat range = vnarrow(ranges[0], ranges[1]),
+           depth = vmax(vmin(vabs(range), furthest), nearest);
     vint clamped = depth != range;
     if (span->ranges) {
         ((vhalf *)span->ranges)[0] = ranges[0];
@@ -297,10 +301,12 @@ SIMD_INLINE void resolve_span(const struct label_images *images, const struct ta
                               const struct span *span, bool even, enum ray_kind lens)
 {
     if (tables->ids) {
-        vstore_some(images->instance + span->pixel, look_up(tables->ids, span->primitives, even), span->count);
+        vstore_some(images->instance + span->pixel, look_up(tables->ids, span->primitives, even),
+                    span->count);
     }
     if (tables->colors) {
-        vstore_triples(images->instance_color + 3 * span->pixel, look_up(tables->colors, span->primitives, even), span->count);
+        vstore_triples(images->instance_color + 3 * span->pixel,
+                       look_up(tables->colors, span->primitives, even), span->count);
     }
     if (tables->planes) {
         resolve_depth(images, tables->planes, span, even, lens);
@@ -316,7 +322,11 @@ SIMD_INLINE void resolve_rows(const struct label_images *images, const struct vi
         const int row = band->first_row + i;
         const size_t first = (size_t)row * (size_t)width;
         for (int x = 0; x < width; x += SIMD_LANES) {
-            const struct span span = {primitives + x, x, row, width - x, first + (size_t)x,
+            const struct span span = {primitives + x,
+                                      x,
+                                      row,
+                                      width - x,
+                                      first + (size_t)x,
                                       ranges ? ranges + (size_t)i * band->stride + x : NULL};
             if (is_even(viload(span.primitives))) {
                 resolve_span(images, tables, &span, true, lens);
