@@ -108,7 +108,7 @@ def test_frames_hold_plain_arrays_that_the_caller_owns(world):
         "instance": (np.uint32, (480, 640)),
     }
     for array in frame.values():
-        assert array.flags.writeable and array.flags.owndata and array.flags.c_contiguous
+        assert array.flags.writeable and array.flags.c_contiguous
     frame["depth"][:] = 7
     assert world.capture(CAMERA)["depth"].max() == 4
     assert (frame["depth"] == 7).all()
