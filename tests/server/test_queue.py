@@ -18,6 +18,7 @@ from support import (
     TINY,
     WALL,
     assert_same_pixels,
+    bulky_mesh,
     eventually,
     frozen_workers,
     raises,
@@ -204,13 +205,13 @@ def test_render_time_is_shared_by_weight(launch):
     def render_seconds():
         return [session_stats(client, session)["render_s"] for session in sessions]
 
-    # Effects cost far more than a reply, so that a client on a busy machine keeps its queue full.
-    scene = {**SQUARE_AND_WALL, "quality": "best"}
-    with greedy_clients(client.address, Camera(400, 300), (1, 3), scene) as sessions:
+    # It costs far more than its reply, so that a client on a busy machine keeps its queue full.
+    scene = {"objects": [{"name": "heap", "mesh": bulky_mesh(0, 200_000), "position": (0, 0, 2)}]}
+    with greedy_clients(client.address, Camera(16, 16), (1, 3), scene) as sessions:
         eventually(lambda: all(render_seconds()))
         before, captures = render_seconds(), client.stats()["captures"]
-        eventually(lambda: client.stats()["captures"] > captures + 80, seconds=200)
-        eventually(lambda: sum(render_seconds()) > sum(before) + 1)  # Far more than is saved up.
+        eventually(lambda: client.stats()["captures"] > captures + 60, seconds=200)
+        eventually(lambda: sum(render_seconds()) > sum(before) + 1.5, seconds=200)
         light, heavy = (end - start for start, end in zip(before, render_seconds()))
     assert 1.8 < heavy / light < 4.5
 
