@@ -124,6 +124,20 @@ SIMD_INLINE unsigned vbits(vint mask)
                                }));
 }
 
+// Leaves the other lanes' values as they are.
+SIMD_INLINE void vstore_where(void *out, vint mask, vint values)
+{
+    SIMD_PICK_AVX(_mm512_mask_storeu_epi32(out, (__mmask16)vbits(mask), (__m512i)values),
+                  vistore(out, viselect(mask, values, viload(out))),
+                  vistore(out, viselect(mask, values, viload(out))));
+}
+
+// A bit for each lane where `a` is at most `b`. GCC would take the comparison through a vector.
+SIMD_INLINE unsigned vbits_at_most(vfloat a, vfloat b)
+{
+    return SIMD_PICK_AVX(_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ), vbits(a <= b), vbits(a <= b));
+}
+
 // Where either is NaN, these two give `b`.
 SIMD_INLINE vfloat vmin(vfloat a, vfloat b)
 {
@@ -339,41 +353,43 @@ SIMD_INLINE vint vgather(const void *values, vint places)
                     }));
 }
 
-#if SIMD_PICK_AVX(1, 1, 0)
-// From four places, of which the first and the third go to the lower half.
-SIMD_INLINE __m256 simd_load_pairs(const float *values, const uint32_t *at, int apart)
+// The pairs at each place in `count` arrays, of at most two.
+SIMD_INLINE void vgather_pairs(const void *const *arrays, int count, const uint32_t at[SIMD_LANES],
+                               vfloat *out)
 {
-    __m256i pairs[4];
-    for (int i = 0; i < 4; i++) {
-        int64_t pair;
-        memcpy(&pair, values + at[i % 2 + i / 2 * apart], sizeof pair);
-        pairs[i] = _mm256_set1_epi64x(pair);
+#if SIMD_PICK_AVX(1, 1, 0)
+    vint rows[2][2] = {0};
+#pragma GCC unroll 16
+    for (int i = 0; i < SIMD_LANES; i++) {
+        const int row = i / 2 % 2, slot = i / 4 * 2 + i % 2; // As the shuffles below take them.
+#pragma GCC unroll 2
+        for (int k = 0; k < count; k++) {
+            int64_t pair;
+            memcpy(&pair, (const float *)arrays[k] + at[i], sizeof pair);
+            vint *held = &rows[k][row];
+            *held = SIMD_PICK_AVX(
+                (vint)(slot ? _mm512_mask_broadcastq_epi64((__m512i)*held, (__mmask8)(1 << slot), _mm_cvtsi64_si128(pair))
+                            : _mm512_set1_epi64(pair)),
+                (vint)(slot == 0 ? _mm256_set1_epi64x(pair) : slot == 1 ? _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0x0c) : slot == 2 ? _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0x30) : _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0xc0)), );
+        }
     }
-    return (__m256)_mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0x0c),
-                                      _mm256_blend_epi32(pairs[2], pairs[3], 0xc0), 0xf0);
-}
+#pragma GCC unroll 2
+    for (int k = 0; k < count; k++) {
+        vfloat first = (vfloat)rows[k][0], second = (vfloat)rows[k][1];
+        out[2 * k] = SIMD_PICK_AVX(_mm512_shuffle_ps, _mm256_shuffle_ps, )(first, second, 0x88);
+        out[2 * k + 1] = SIMD_PICK_AVX(_mm512_shuffle_ps, _mm256_shuffle_ps, )(first, second, 0xdd);
+    }
+#else
+    for (int k = 0; k < 2 * count; k++) {
+        out[k] = (vfloat)vgather((const float *)arrays[k / 2] + k % 2, viload(at));
+    }
 #endif
+}
 
 SIMD_INLINE void vgather2(const void *values, vint places, vfloat out[2])
 {
     SIMD_SPILL(at, places);
-#if SIMD_PICK_AVX(1, 0, 0)
-    vfloat rows[2];
-    for (int i = 0; i < 2; i++) {
-        rows[i] = _mm512_insertf32x8(_mm512_castps256_ps512(simd_load_pairs(values, at + 2 * i, 4)),
-                                     simd_load_pairs(values, at + 8 + 2 * i, 4), 1);
-    }
-    out[0] = _mm512_shuffle_ps(rows[0], rows[1], 0x88);
-    out[1] = _mm512_shuffle_ps(rows[0], rows[1], 0xdd);
-#elif SIMD_PICK_AVX(0, 1, 0)
-    vfloat first = simd_load_pairs(values, at, 4), second = simd_load_pairs(values, at + 2, 4);
-    out[0] = _mm256_shuffle_ps(first, second, 0x88);
-    out[1] = _mm256_shuffle_ps(first, second, 0xdd);
-#else
-    for (int k = 0; k < 2; k++) {
-        out[k] = (vfloat)vgather((const float *)values + k, viload(at));
-    }
-#endif
+    vgather_pairs(&values, 1, at, out);
 }
 
 SIMD_INLINE void vtranspose(const float *const places[SIMD_LANES], vfloat out[4])

@@ -21,7 +21,9 @@ struct sampler_taps {
         vint places[4];
         vfloat weights[4], texels[4];
     } levels[2];
-    bool side_by_side[2]; // No lane's texels wrap around, or repeat, along a row.
+    // From the upper texels to the lower. It is -1 if the lanes differ in that, and 0 if any lane's
+    // texels wrap around or repeat.
+    int pitch[2];
     int count;
 } __attribute__((aligned(4 * SIMD_LANES)));
 
@@ -95,7 +97,8 @@ SIMD_INLINE void sampler_find_level(const struct sampler *sampler, const vfloat 
         out->weights[2 * i + 1] = shares[i] * x.weight;
         out->weights[2 * i] = shares[i] - out->weights[2 * i + 1];
     }
-    taps->side_by_side[taps->count++] = vbits(x.second == x.first + 1) == SIMD_ALL;
+    vint square = (x.second == x.first + 1) & (y.second == y.first + 1);
+    taps->pitch[taps->count++] = vbits(square) != SIMD_ALL ? 0 : vbits(width != width[0]) ? -1 : width[0];
 }
 
 // `uv` has been through the texture's transform. `footprint` is the squared length of a pixel's
@@ -125,9 +128,12 @@ SIMD_INLINE void sampler_fetch(const struct sampler *sampler, struct sampler_tap
     // NOLINTNEXTLINE(clang-analyzer-core.Undefined*): a map shares taps only with an earlier one.
     for (int k = 0; k < taps->count && !sampler->half_float; k++) {
         struct sampler_level *level = &taps->levels[k];
-        if (taps->side_by_side[k]) {
-            vgather2(sampler->texels, level->places[0], level->texels);
-            vgather2(sampler->texels, level->places[2], level->texels + 2);
+        const void *rows[] = {sampler->texels, sampler->texels + MAX(taps->pitch[k], 0)};
+        if (taps->pitch[k] > 0) {
+            vgather_pairs(rows, 2, (const uint32_t *)&level->places[0], level->texels);
+        } else if (taps->pitch[k] < 0) {
+            vgather_pairs(rows, 1, (const uint32_t *)&level->places[0], level->texels);
+            vgather_pairs(rows, 1, (const uint32_t *)&level->places[2], level->texels + 2);
         } else {
             for (int i = 0; i < 4; i++) {
                 level->texels[i] = (vfloat)vgather(sampler->texels, level->places[i]);

@@ -118,13 +118,12 @@ SIMD_INLINE void draw_column(struct raster_pass *pass, const struct span_setup *
         // In units of the errors: how far the sample is from being outside or behind.
         vfloat margin = vmin(inside, (nearness - held) * setup->per_slack);
         vint won = margin > 1;
-        if (__builtin_expect(vbits(vabs(margin) <= 1), 0)) {
+        if (__builtin_expect(vbits_at_most(vabs(margin), vsplat(1)), 0)) {
             rest |= 1ull << row;
             continue;
         }
-        vstore(depths + place, vselect(won, nearness, held));
-        vistore(primitives + place,
-                viselect(won, visplat((int32_t)setup->primitive), viload(primitives + place)));
+        vstore_where(depths + place, won, (vint)nearness);
+        vstore_where(primitives + place, won, visplat((int32_t)setup->primitive));
     }
     for (; rest; rest &= rest - 1) {
         int row = __builtin_ctzll(rest);
