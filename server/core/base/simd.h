@@ -124,18 +124,18 @@ SIMD_INLINE unsigned vbits(vint mask)
                                }));
 }
 
-// Leaves the other lanes' values as they are.
-SIMD_INLINE void vstore_where(void *out, vint mask, vint values)
+// A bit for each lane where `a` is less than `b`. GCC would take a comparison through a vector.
+SIMD_INLINE unsigned vbits_less(vfloat a, vfloat b)
 {
-    SIMD_PICK_AVX(_mm512_mask_storeu_epi32(out, (__mmask16)vbits(mask), (__m512i)values),
-                  vistore(out, viselect(mask, values, viload(out))),
-                  vistore(out, viselect(mask, values, viload(out))));
+    return SIMD_PICK_AVX(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), vbits(a < b), vbits(a < b));
 }
 
-// A bit for each lane where `a` is at most `b`. GCC would take the comparison through a vector.
-SIMD_INLINE unsigned vbits_at_most(vfloat a, vfloat b)
+// Writes just those lanes.
+SIMD_INLINE void vstore_where_less(void *out, vint values, vfloat a, vfloat b)
 {
-    return SIMD_PICK_AVX(_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ), vbits(a <= b), vbits(a <= b));
+    SIMD_PICK_AVX(_mm512_mask_storeu_epi32(out, (__mmask16)vbits_less(a, b), (__m512i)values),
+                  vistore(out, viselect(a < b, values, viload(out))),
+                  vistore(out, viselect(a < b, values, viload(out))));
 }
 
 // Where either is NaN, these two give `b`.

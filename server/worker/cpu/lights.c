@@ -301,6 +301,15 @@ SIMD_INLINE void illuminate(const struct picture *picture, const struct shader *
     }
 }
 
+SIMD_INLINE bool has_metal(const struct batch_of_packets *batch)
+{
+    real most = {0};
+    for (int i = 0; i < batch->count; i++) {
+        most = vmax(batch->packets[i].metalness, most);
+    }
+    return vbits(most > 0);
+}
+
 void lights_shade(const struct picture *picture, const struct shader *shader,
                   struct batch_of_packets *batch)
 {
@@ -308,7 +317,7 @@ void lights_shade(const struct picture *picture, const struct shader *shader,
     const struct portal_texture *shown = shader->item->portal_texture;
     const float exposure = picture->lighting.uniforms.ambient[3];
     const bool portal = shown && shown->row, shares = picture->channels > CHANNEL_AMBIENT;
-    if (material->glossy && material->metalness > 0) {
+    if (material->glossy && material->metalness > 0 && has_metal(batch)) {
         illuminate(picture, shader, METALLIC, batch);
     } else if (material->glossy) {
         illuminate(picture, shader, DIELECTRIC, batch);

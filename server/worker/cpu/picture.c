@@ -83,7 +83,6 @@ static void shade_band(void *context, struct raster_band *band, int member)
     const struct shading *shading = context;
     struct cpu_renderer *cpu = shading->picture->cpu;
     const struct raster_view *view = &cpu->rasteriser.view;
-    band->fragments.count = 0;
     if (view->solid_count < view->items.count && !raster_blend(band, view)) {
         const int rows[] = {band->top, band->top + band->rows / 2, band->top + band->rows};
         for (int i = 0; i < 2; i++) {
@@ -93,8 +92,7 @@ static void shade_band(void *context, struct raster_band *band, int member)
         return;
     }
     if (shading->sink) {
-        struct visibility_band seen = raster_visibility(band, view);
-        shading->sink->take(shading->sink, &seen);
+        raster_label(band, view, shading->sink);
     }
     FASTEST(tiles_shade)(shading->picture, band, &cpu->scratch[member]);
 }
@@ -124,7 +122,7 @@ static bool draw_color(struct cpu_renderer *cpu, const struct view *view)
                                          .multisampled = multisampled,
                                          .bounds = view->bounds},
                     labels || !multisampled);
-    labels &= draw_list_serves_labels(&rasteriser->list);
+    labels &= !rasteriser->list.any_unlabelled;
     picture.rays = rasteriser->view.params.rays;
     rasteriser_run(rasteriser, shade_band,
                    &(struct shading){&picture, labels ? view->visibility : NULL});

@@ -107,7 +107,7 @@ static void enter_item(struct raster_pass *pass, size_t place)
     projection->facing = !item->one_sided ? 0 : item->mirrored ? -1 : 1;
     projection->bounded = item->ranged && params->bounds && params->bounds->bounded;
     projection->cut_out =
-        item->material.cutout || (!item->blended && material_has_holes(&item->material));
+        item->material.cutout || (!pass->blended && material_has_holes(&item->material));
 
     struct vec3 origin = vec3_from_floats(item->origin),
                 apart = vec3_sub(vec3_from_floats(mesh->centre), origin);
@@ -165,13 +165,13 @@ static void find_frustum(const struct raster_pass *pass, float planes[4][4])
     }
 }
 
-static void draw_items(struct raster_pass *pass)
+static void draw_items(struct raster_pass *pass, enum band_pass kind)
 {
     const struct raster_view *view = pass->view;
     float planes[4][4];
     find_frustum(pass, planes);
-    size_t end = pass->blended ? view->items.count : view->solid_count;
-    for (size_t first = pass->blended ? view->solid_count : 0; first < end; first += SIMD_LANES) {
+    size_t end = kind == BAND_SOLIDS ? view->solid_count : view->items.count;
+    for (size_t first = kind == BAND_SOLIDS ? 0 : view->solid_count; first < end; first += SIMD_LANES) {
         vfloat sphere[4];
         for (size_t k = 0; k < 4; k++) {
             sphere[k] = vload(view->spheres.items + k * view->sphere_stride + first);
@@ -181,12 +181,15 @@ static void draw_items(struct raster_pass *pass)
             inside &= along_row(planes[i], sphere) >= -sphere[3];
         }
         EACH_LANE (lane, vbits(inside)) {
-            draw_item(pass, first + lane);
+            const struct draw_item *item = view->items.items[first + lane];
+            if (kind != BAND_BLENDED_LABELS || draw_list_has_labels(item->instance, &item->material)) {
+                draw_item(pass, first + lane);
+            }
         }
     }
 }
 
-void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view *view, bool blended)
+void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view *view, enum band_pass kind)
 {
     const struct camera *camera = view->params.rays.camera;
     bool orthographic = camera_is_orthographic(camera);
@@ -200,16 +203,16 @@ void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view 
                                .offsets = raster_offsets + view->first_offset,
                                .curved = view->params.rays.directions,
                                .orthographic = orthographic,
-                               .blended = blended,
+                               .blended = kind == BAND_FRAGMENTS,
                                .near = (float)(orthographic ? -camera->near : 1 / camera->near),
                                .far = (float)(orthographic ? -camera->far : 1 / camera->far),
                                .caution = !view->params.shadow,
                                .middle = band->width / 2,
                                .grid.present = 1};
-    if (!blended) {
+    if (kind == BAND_SOLIDS) {
         clear(&pass);
     }
-    if (!blended && view->params.stencil) {
+    if (kind == BAND_SOLIDS && view->params.stencil) {
         view->params.stencil->apply(view->params.stencil, band);
     }
     if (pass.curved) {
@@ -217,6 +220,6 @@ void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view 
     }
     EACH_LANE (face, pass.grid.present) {
         enter_face(&pass, (int)face);
-        draw_items(&pass);
+        draw_items(&pass, kind);
     }
 }

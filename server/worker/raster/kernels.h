@@ -7,8 +7,11 @@ enum { RASTER_WIDEST = 16, MOST_FRAGMENTS = 1 << 20 }; // Lanes; and in a band o
 typedef void cluster_builder(struct mesh *mesh);
 KERNEL(cluster_builder, clusters_build);
 
-// The band has its size and its arrays. A solid pass clears them.
-typedef void band_drawer(struct raster_band *band, const struct raster_view *view, bool blended);
+// The passes over a band. The first clears it, and the others take the blended items.
+enum band_pass { BAND_SOLIDS, BAND_FRAGMENTS, BAND_BLENDED_LABELS };
+
+// The band has its size and its arrays.
+typedef void band_drawer(struct raster_band *band, const struct raster_view *view, enum band_pass kind);
 KERNEL(band_drawer, band_draw);
 
 static inline bool fragments_overflow(const struct raster_band *band)

@@ -8,7 +8,7 @@
 #include "worker/raster/kernels.h"
 
 #define ROUNDING (5 * 0x1p-24f) // Of a float sum of four products, to the sum of their sizes.
-#define SMALL_SIDE 64           // Larger triangles are set up in double precision.
+#define SMALL_SIDE 256          // Larger triangles are set up in double precision.
 
 enum { QUEUED_TRIANGLES = 64, QUEUED_DOUBTS = 64, TILE_COLUMNS = 16, TILE_ROWS = 4 };
 

@@ -41,7 +41,8 @@ static int compare_ranks(const void *left, const void *right)
                                       : ORDER_OF(a->item, b->item);
 }
 
-// What is drawn first hides the rest, which is then culled.
+// What is drawn first hides the rest, which is then culled. Labels take the items in the same order
+// whether or not they are drawn along with colour.
 static void sort_items(struct raster_view *view)
 {
     size_t count = view->items.count;
@@ -50,7 +51,7 @@ static void sort_items(struct raster_view *view)
     for (size_t i = 0; i < count; i++) {
         struct draw_item *item = view->items.items[i];
         double distance = orthographic ? item->centre.z : vec3_length(item->centre);
-        ranks[i] = (struct ranked){item->blended ? INFINITY : distance + item->radius, item};
+        ranks[i] = (struct ranked){item->material.blended ? INFINITY : distance + item->radius, item};
     }
     memory_sort(ranks, count, sizeof *ranks, compare_ranks);
     for (size_t i = 0; i < count; i++) {
@@ -102,22 +103,40 @@ void raster_draw(struct raster_band *band, const struct raster_view *view, int t
     band->plane_size = band->stride * (size_t)band->rows;
     ARRAY_REPLACE(band->nearness, band->plane_size * (size_t)view->planes);
     ARRAY_REPLACE(band->primitives, band->nearness.count);
+    band->fragments.count = 0;
     band->items.count = band->triangles.count = band->firsts.count = band->upsets.count = 0;
     ARRAY_PUSH(band->items, 0);
     ARRAY_PUSH(band->triangles, 0);
     ARRAY_PUSH(band->firsts, 0);
-    FASTEST(band_draw)(band, view, false);
+    FASTEST(band_draw)(band, view, BAND_SOLIDS);
 }
 
 bool raster_blend(struct raster_band *band, const struct raster_view *view)
 {
     band->unsorted.count = 0;
-    FASTEST(band_draw)(band, view, true);
+    FASTEST(band_draw)(band, view, BAND_FRAGMENTS);
     if (fragments_overflow(band)) {
         return false;
     }
     fragments_sort(band, view);
     return true;
+}
+
+void raster_label(struct raster_band *band, const struct raster_view *view, const struct visibility_sink *sink)
+{
+    const size_t samples = band->fragments.count > 0 ? band->nearness.count : 0, bytes = 4 * samples;
+    if (samples > 0) {
+        ARRAY_REPLACE(band->solids, 2 * samples);
+        memcpy(band->solids.items, band->primitives.items, bytes);
+        memcpy(band->solids.items + samples, band->nearness.items, bytes);
+        FASTEST(band_draw)(band, view, BAND_BLENDED_LABELS);
+    }
+    struct visibility_band seen = raster_visibility(band, view);
+    sink->take(sink, &seen);
+    if (samples > 0) {
+        memcpy(band->primitives.items, band->solids.items, bytes);
+        memcpy(band->nearness.items, band->solids.items + samples, bytes);
+    }
 }
 
 struct visibility_band raster_visibility(const struct raster_band *band,
@@ -140,7 +159,7 @@ void raster_band_finish(struct raster_band *band)
     void *arrays[] = {band->nearness.items,   band->primitives.items, band->items.items,
                       band->triangles.items,  band->fragments.items,  band->starts.items,
                       band->unsorted.items,   band->upsets.items,     band->lens_planes.items,
-                      band->lens_cells.items, band->firsts.items};
+                      band->lens_cells.items, band->firsts.items, band->solids.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         free(arrays[i]);
     }

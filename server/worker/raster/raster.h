@@ -83,6 +83,7 @@ struct raster_band {
     ARRAY(uint32_t) starts;
 
     ARRAY(struct raster_fragment) unsorted;
+    ARRAY(uint32_t) solids; // Their primitives and nearness, while labels take their place.
     ARRAY(struct raster_upset) upsets;
     ARRAY(float) lens_planes;
     ARRAY(uint64_t) lens_cells;
@@ -104,7 +105,11 @@ void raster_draw(struct raster_band *band, const struct raster_view *view, int t
 // the band must be drawn as two.
 bool raster_blend(struct raster_band *band, const struct raster_view *view);
 
-// The plane of centres. A sink needs a window as wide as the image.
+// Hands the band to a sink, with those blended items that labels stop at. The window must be as wide
+// as the image.
+void raster_label(struct raster_band *band, const struct raster_view *view, const struct visibility_sink *sink);
+
+// The plane of centres.
 struct visibility_band raster_visibility(const struct raster_band *band,
                                          const struct raster_view *view);
 

@@ -50,8 +50,7 @@ static void hand_to_sink(void *context, struct raster_band *band, int member)
 {
     (void)member;
     const struct labelling *labelling = context;
-    struct visibility_band seen = raster_visibility(band, labelling->view);
-    labelling->sink->take(labelling->sink, &seen);
+    raster_label(band, labelling->view, labelling->sink);
 }
 
 void rasteriser_label(struct rasteriser *rasteriser, struct evaluator *evaluator,

@@ -100,30 +100,31 @@ SIMD_INLINE void draw_column(struct raster_pass *pass, const struct span_setup *
                              int rows, vfloat u, vfloat v)
 {
     const vfloat du = u - setup->origin[0];
-    vfloat starts[4];
+    vfloat starts[4], slopes[4];
     for (int i = 0; i < 4; i++) {
         const float *function = i < 3 ? setup->edges[i] : setup->nearness;
         starts[i] = vmad(du, function[0], vsplat(function[2]));
+        slopes[i] = vsplat(function[1]);
     }
-    float *depths = pass->nearness;
-    uint32_t *primitives = pass->primitives;
+    float *depths = pass->nearness + at;
+    uint32_t *primitives = pass->primitives + at;
     const int stride = pass->stride;
+    const float origin = setup->origin[1], per_slack = setup->per_slack;
+    const vint primitive = visplat((int32_t)setup->primitive);
     uint64_t rest = 0;
-    for (int row = 0, place = at; row < rows; row++, place += stride) {
-        vfloat dv = (v + (float)row) - setup->origin[1];
-        vfloat inside = vmin(
-            vmad(dv, setup->edges[0][1], starts[0]),
-            vmin(vmad(dv, setup->edges[1][1], starts[1]), vmad(dv, setup->edges[2][1], starts[2])));
-        vfloat nearness = vmad(dv, setup->nearness[1], starts[3]), held = vload(depths + place);
+    vfloat down = v;
+    for (int row = 0; row < rows; row++, depths += stride, primitives += stride, down += 1) {
+        vfloat dv = down - origin, nearness = vfma(dv, slopes[3], starts[3]);
+        vfloat inside = vmin(vfma(dv, slopes[0], starts[0]),
+                             vmin(vfma(dv, slopes[1], starts[1]), vfma(dv, slopes[2], starts[2])));
         // In units of the errors: how far the sample is from being outside or behind.
-        vfloat margin = vmin(inside, (nearness - held) * setup->per_slack);
-        vint won = margin > 1;
-        if (__builtin_expect(vbits_at_most(vabs(margin), vsplat(1)), 0)) {
+        vfloat margin = vmin(inside, (nearness - vload(depths)) * per_slack);
+        if (__builtin_expect(vbits_less(vabs(margin), vsplat(1 + 0x1p-23f)), 0)) {
             rest |= 1ull << row;
             continue;
         }
-        vstore_where(depths + place, won, (vint)nearness);
-        vstore_where(primitives + place, won, visplat((int32_t)setup->primitive));
+        vstore_where_less(depths, (vint)nearness, vsplat(1), margin);
+        vstore_where_less(primitives, primitive, vsplat(1), margin);
     }
     for (; rest; rest &= rest - 1) {
         int row = __builtin_ctzll(rest);

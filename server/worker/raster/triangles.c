@@ -2,7 +2,7 @@
 #include "worker/plan/coplanar.h"
 #include "worker/raster/pass.h"
 
-enum { TINY_SAMPLES = 12 }; // In a triangle's rectangle.
+enum { TINY_SAMPLES = 12, DOUBTFUL_SAMPLES = 64 }; // In a triangle's rectangle.
 
 struct projected {
     vfloat u[3], v[3], z[3], inverse[3];
@@ -89,7 +89,7 @@ SIMD_INLINE vint classify(const struct raster_pass *pass, struct projected *out)
 struct setups {
     vfloat edges[3][2], first_edge;
     vfloat nearness[3], slack;
-    vint sure; // Single precision can settle some of its samples.
+    vint precise, sure; // Single precision can settle some of its samples; and it has no holes.
     vint primitives;
 } __attribute__((aligned(4 * SIMD_LANES)));
 
@@ -134,6 +134,7 @@ SIMD_INLINE void set_up(const struct raster_pass *pass, const struct projected *
     out->nearness[0] = (vfloat)((vint)a & out->sure);
     out->nearness[1] = (vfloat)((vint)b & out->sure);
     out->nearness[2] = q[0];
+    out->precise = out->sure;
     out->sure &= visplat(projection->cut_out - 1);
 }
 
@@ -281,6 +282,7 @@ static void draw(struct raster_pass *pass, int count)
     for (int k = 0; k < vectors; k++) {
         const vfloat *sides = projected[k].sides;
         vfloat samples = (vfloor(sides[2] - sides[0]) + 1) * (vfloor(sides[3] - sides[1]) + 1);
+        projected[k].large |= ~setups[k].precise & (samples > DOUBTFUL_SAMPLES);
         vint small = kept[k] & ~projected[k].large;
         vint tiny = pass->curved ? visplat(0) : small & (samples <= TINY_SAMPLES);
         for (int plane = 0; vbits(tiny) && plane < pass->planes; plane++) {
