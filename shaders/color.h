@@ -39,14 +39,14 @@ FN real srgb_encode(real light)
 {
     real value = saturate(light), root = sqrt(value);
     return select(value < 0.0031308f, 12.92f * value,
-                  0.83374404f * root + 0.29811469f * sqrt(root) - 0.05531279f * value -
-                      0.07690481f);
+                  mad(sqrt(root), 0.29811469f, mad(root, 0.83374404f, mad(value, -0.05531279f, -0.07690481f))));
 }
 
-// Within 0.08 of a step.
-FN real srgb_decode(real value)
+// Within 0.08 of a step. `unit` is 1 over the value of white.
+FN real srgb_decode(real value, float unit)
 {
-    real curve =
-        mad(mad(mad(-0.11538461f, value, 0.52385154f), value, 0.56195094f), value, 0.02808351f);
-    return select(value < 0.04045f, value * (1.0f / 12.92f), mad(curve, value, 0.00106341f));
+    float square = unit * unit;
+    real curve = mad(value, -0.11538461f * square * square, 0.52385154f * square * unit);
+    curve = mad(mad(curve, value, 0.56195094f * square), value, 0.02808351f * unit);
+    return select(value < 0.04045f / unit, value * (unit / 12.92f), mad(curve, value, 0.00106341f));
 }

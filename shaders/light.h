@@ -18,15 +18,15 @@ FN real3 spiral_point(real number, float last)
 // Trowbridge-Reitz, times pi. Walter and others, "Microfacet Models for Refraction", 2007.
 FN real d_ggx(real n_dot_h, real alpha2)
 {
-    real squared = n_dot_h * n_dot_h, lobe = (1.0f - squared) + squared * alpha2;
+    real squared = n_dot_h * n_dot_h, lobe = mad(squared, alpha2, 1.0f - squared);
     return alpha2 / (lobe * lobe);
 }
 
 // Height-correlated. Heitz, "Understanding the Masking-Shadowing Function", 2014.
 FN real v_smith_ggx(real n_dot_l, real n_dot_v, real alpha2)
 {
-    return 0.5f / (n_dot_l * sqrt(n_dot_v * n_dot_v * (1.0f - alpha2) + alpha2) +
-                   n_dot_v * sqrt(n_dot_l * n_dot_l * (1.0f - alpha2) + alpha2));
+    return 0.5f / mad(n_dot_l, sqrt(mad(n_dot_v * n_dot_v, 1.0f - alpha2, alpha2)),
+                      n_dot_v * sqrt(mad(n_dot_l * n_dot_l, 1.0f - alpha2, alpha2)));
 }
 
 // Schlick, "An Inexpensive BRDF Model for Physically-based Rendering", 1994.
@@ -44,7 +44,7 @@ FN real3 brdf(real3 diffuse, real3 f0, real roughness, real3 normal, real3 view,
     real v_dot_h = 0.5f * sqrt(dot3(between, between));
     real n_dot_h = saturate(0.5f * dot3(normal, between) / v_dot_h);
     real n_dot_l = max(dot3(normal, light), 0.0f), n_dot_v = max(dot3(normal, view), 1e-4f);
-    return add3(scale3(diffuse, 1.0f - f_schlick(splat3(0.04f), v_dot_h).x),
+    return mad3(diffuse, 1.0f - f_schlick(splat3(0.04f), v_dot_h).x,
                 scale3(f_schlick(f0, v_dot_h),
                        d_ggx(n_dot_h, alpha2) * v_smith_ggx(n_dot_l, n_dot_v, alpha2)));
 }
@@ -67,24 +67,21 @@ FN real3 environment_brdf(real3 diffuse, real3 f0, real roughness, real n_dot_v,
         decay *= decay;
     }
     real grazing = mad(min(gloss * gloss, decay), gloss, mad(roughness, -0.0275f, 0.0425f));
-    real scale = 1.04f - 0.572f * roughness - 1.04f * grazing;
-    real bias = 0.022f * roughness - 0.04f + 1.04f * grazing, lost = 1.0f - scale - bias;
-    real3 one = splat3(1.0f), once = max3(add3(scale3(f0, scale), splat3(bias)), splat3(0.0f));
-    real3 average = scale3(mix3(f0, one, real(1.0f / 21.0f)), lost);
-    real3 again = div3(mul3(once, average), sub3(one, average));
-    return add3(mul3(once, radiance),
-                mul3(add3(again, mul3(diffuse, sub3(sub3(one, once), again))), irradiance));
+    real scale = mad(grazing, -1.04f, mad(roughness, -0.572f, 1.04f));
+    real bias = mad(grazing, 1.04f, mad(roughness, 0.022f, -0.04f)), lost = 0.55f * roughness;
+    real3 one = splat3(1.0f), once = max3(mad3(f0, scale, splat3(bias)), splat3(0.0f));
+    real3 all = div3(once, mad3(mix3(f0, one, real(1.0f / 21.0f)), -lost, one));
+    return fma3(once, sub3(radiance, irradiance), mul3(fma3(diffuse, sub3(one, all), all), irradiance));
 }
 
 // Over pi, from the terms of struct environment_map. Ramamoorthi and Hanrahan, "An Efficient
 // Representation for Irradiance Environment Maps", 2001.
 FN real3 sh_irradiance(real3 terms[9], real3 n)
 {
-    real3 sum = add3(add3(terms[0], scale3(terms[1], n.x)),
-                     add3(scale3(terms[2], n.y), scale3(terms[3], n.z)));
-    sum = add3(sum, add3(scale3(terms[4], n.x * n.y), scale3(terms[5], n.y * n.z)));
-    sum = add3(sum, add3(scale3(terms[6], n.x * n.z), scale3(terms[7], n.x * n.x - n.y * n.y)));
-    return max3(add3(sum, scale3(terms[8], 3.0f * n.z * n.z - 1.0f)), splat3(0.0f));
+    real3 sum = mad3(terms[1], n.x, mad3(terms[2], n.y, mad3(terms[3], n.z, terms[0])));
+    sum = mad3(terms[4], n.x * n.y, mad3(terms[5], n.y * n.z, mad3(terms[6], n.x * n.z, sum)));
+    sum = mad3(terms[7], n.x * n.x - n.y * n.y, mad3(terms[8], 3.0f * n.z * n.z - 1.0f, sum));
+    return max3(sum, splat3(0.0f));
 }
 
 FN real inverse_square_falloff(real3 apart)
@@ -129,11 +126,9 @@ FN real fog_transmittance(real log_density, real rise, real span)
 // length, and `texel` runs from -1 to 1. The result is still to be normalised.
 FN real3 perturb_normal(real3 normal, real3 right, real3 up, real3 texel, real strength)
 {
-    real3 tangent = sub3(right, scale3(normal, dot3(normal, right)));
-    tangent = scale3(tangent, inversesqrt(max(dot3(tangent, tangent), 1e-36f)));
+    real3 tangent = mad3(normal, -dot3(normal, right), right);
     real3 bitangent = cross3(normal, tangent);
-    real lean = dot3(bitangent, up),
-         y = select(lean > 0.0f, texel.y, select(lean < 0.0f, -texel.y, 0.0f));
-    return add3(scale3(add3(scale3(tangent, texel.x), scale3(bitangent, y)), strength),
-                scale3(normal, max(texel.z, 1e-3f)));
+    real lean = dot3(bitangent, up), unit = strength / sqrt(max(dot3(tangent, tangent), 1e-36f));
+    real y = select(lean > 0.0f, texel.y, select(lean < 0.0f, -texel.y, 0.0f));
+    return mad3(mad3(tangent, texel.x, scale3(bitangent, y)), unit, scale3(normal, max(texel.z, 1e-3f)));
 }

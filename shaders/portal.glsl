@@ -16,7 +16,7 @@ vec2 place_in_picture(vec3 position)
 
 vec3 as_light(vec3 color)
 {
-    return u_portal[6].w > 0.0 ? vec3(srgb_decode(color.r), srgb_decode(color.g), srgb_decode(color.b)) : color;
+    return u_portal[6].w > 0.0 ? vec3(srgb_decode(color.r, 1.0f), srgb_decode(color.g, 1.0f), srgb_decode(color.b, 1.0f)) : color;
 }
 
 // `radius` is a share of the picture's longer side.

@@ -75,7 +75,7 @@ FN real3 portal_interference(real3 color, real3 point, real height, float lines,
                              uint field, float exposure)
 {
     real speck = random_at(floor(120.0f * point.x), floor(120.0f * point.y), field).x;
-    return scale3(mix3(color, splat3(srgb_decode(speck) * exposure), real(snow)),
+    return scale3(mix3(color, splat3(srgb_decode(speck, 1.0f) * exposure), real(snow)),
                   1.0f - 0.75f * lines * (0.5f + 0.5f * sin(150.796447f * height + 1.57079633f)));
 }
 

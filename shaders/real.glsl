@@ -15,6 +15,8 @@
 #define mul3(a, b) ((a) * (b))
 #define div3(a, b) ((a) / (b))
 #define scale3(a, factor) ((a) * (factor))
+#define mad3(a, b, c) ((a) * (b) + (c))
+#define fma3(a, b, c) ((a) * (b) + (c))
 #define max3 max
 #define mix3 mix
 #define dot3 dot

@@ -11,7 +11,7 @@ static void shade_vector(const real *v, real *out)
     out[OUT_D_GGX] = d_ggx(v[0], real(0.1f));
     out[OUT_FURNACE] = environment_brdf(splat3(0.0f), one, v[0], v[1], one, one).x;
     out[OUT_SRGB_ENCODED] = srgb_encode(v[0]);
-    out[OUT_SRGB_DECODED] = srgb_decode(v[0]);
+    out[OUT_SRGB_DECODED] = srgb_decode(v[0], 1.0f);
     out[OUT_TRANSMITTANCE] = fog_transmittance(v[0] - 2, 4 * v[1] - 2, 10 * v[2]);
     out[OUT_EXP2] = vexp2(200 * v[0] - 100);
     out[OUT_FLOOR] = vfloor((v[0] - 0.5f) * vexp2(40 * v[1]));

@@ -177,6 +177,17 @@ SIMD_INLINE vfloat vsqrt(vfloat value)
 // a b + c, rounded once.
 SIMD_INLINE vfloat vfma(vfloat a, vfloat b, vfloat c)
 {
+#if SIMD_PICK(0, 0, 1, 0)
+    // With no such instruction, fmaf is slow. A double holds the product, and rounding its sum
+    // again does no harm unless that lies halfway between two floats or is too small to be normal.
+    __m128d low = _mm_cvtps_pd(a) * _mm_cvtps_pd(b) + _mm_cvtps_pd(c);
+    __m128d high = _mm_cvtps_pd(_mm_movehl_ps(a, a)) * _mm_cvtps_pd(_mm_movehl_ps(b, b)) + _mm_cvtps_pd(_mm_movehl_ps(c, c));
+    vint tails = (vint)_mm_shuffle_ps((__m128)low, (__m128)high, 0x88) & 0x1fffffff;
+    vint heads = (vint)_mm_shuffle_ps((__m128)low, (__m128)high, 0xdd) & INT32_MAX;
+    if (__builtin_expect(!vbits((tails == 0x10000000) | ((heads > 0) & (heads < (1023 - 126) << 20))), 1)) {
+        return _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+    }
+#endif
     return SIMD_PICK_AVX(_mm512_fmadd_ps(a, b, c), _mm256_fmadd_ps(a, b, c),
                          SIMD_MAP(vfloat, fmaf(a[i], b[i], c[i])));
 }

@@ -190,7 +190,7 @@ SIMD_INLINE void sampler_read(const struct sampler *sampler, const struct sample
 #pragma GCC unroll 4
             for (int k = 0; k < count; k++) {
                 vfloat value = vto_float(vbyte((vint)level->texels[i], first + k));
-                value = srgb && first + k < 3 ? srgb_decode(value * (1.0f / 255)) : value;
+                value = srgb && first + k < 3 ? srgb_decode(value, 1.0f / 255) : value;
                 sums[k] = vfma(value, level->weights[i], sums[k]);
             }
         }

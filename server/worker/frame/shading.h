@@ -42,6 +42,7 @@ FN real dot3(real3 a, real3 b) { return vfma(a.x, b.x, vfma(a.y, b.y, a.z * b.z)
 FN real inversesqrt(real value) { return 1.0f / sqrt(value); }
 FN real3 normalize3(real3 a) { return scale3(a, inversesqrt(dot3(a, a))); }
 FN real3 mad3(real3 a, real b, real3 c) { return (real3){vfma(a.x, b, c.x), vfma(a.y, b, c.y), vfma(a.z, b, c.z)}; }
+FN real3 fma3(real3 a, real3 b, real3 c) { return (real3){vfma(a.x, b.x, c.x), vfma(a.y, b.y, c.y), vfma(a.z, b.z, c.z)}; }
 FN real3 mix3(real3 a, real3 b, real t) { return mad3(b, t, scale3(a, 1.0f - t)); }
 FN real3 cross3(real3 a, real3 b)
 {
