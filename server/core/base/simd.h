@@ -403,6 +403,15 @@ SIMD_INLINE void vgather2(const void *values, vint places, vfloat out[2])
     vgather_pairs(&values, 1, at, out);
 }
 
+// Four values from each of a quarter as many places.
+SIMD_INLINE vfloat vload_fours(const float *values, const int at[(SIMD_LANES + 3) / 4])
+{
+    return SIMD_PICK_AVX(
+        _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(values + at[1], values + at[0])),
+                           _mm256_loadu2_m128(values + at[3], values + at[2]), 1),
+        _mm256_loadu2_m128(values + at[1], values + at[0]), vload(values + at[0]));
+}
+
 SIMD_INLINE void vtranspose(const float *const places[SIMD_LANES], vfloat out[4])
 {
 #if SIMD_PICK(1, 1, 1, 0)
@@ -478,6 +487,23 @@ SIMD_INLINE vint vdeal(vint first, vint second, int odd)
         SIMD_MAP(vint, (i < SIMD_LANES / 2 ? first : second)[(2 * i + odd) % SIMD_LANES]));
 }
 #endif
+
+// Reads three values for each lane, and gives each of the three a vector.
+SIMD_INLINE void vload_triples(const float *values, vfloat out[3])
+{
+    const vfloat given[] = {vload(values), vload(values + SIMD_LANES), vload(values + 2 * SIMD_LANES)};
+    (void)given;
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        vint at = 3 * vlanes() + k;
+        (void)at;
+        out[k] = SIMD_PICK_AVX(
+            vselect(at >= 32, _mm512_permutexvar_ps((__m512i)at, given[2]), _mm512_permutex2var_ps(given[0], (__m512i)at, given[1])),
+            vselect(at >= 16, _mm256_permutevar8x32_ps(given[2], (__m256i)at),
+                    vselect(at >= 8, _mm256_permutevar8x32_ps(given[1], (__m256i)at), _mm256_permutevar8x32_ps(given[0], (__m256i)at))),
+            SIMD_MAP(vfloat, values[3 * i + k]));
+    }
+}
 
 // Writes the three low bytes of each of the first `count` lanes.
 SIMD_INLINE void vstore_triples(uint8_t *out, vint values, int count)

@@ -59,7 +59,7 @@ static inline void deliver(const struct picture *picture, int row, uint32_t *col
     const int width = picture->camera->width;
     const size_t first = (size_t)row * (size_t)width;
     for (int x = 0; picture->blind_spots && x < width; x += SIMD_LANES) {
-        real3 ray = pixel_directions(&picture->rays, vlanes() + x, visplat(row));
+        real3 ray = span_directions(&picture->rays, x, row);
         vistore(colors + x, viload(colors + x) & has_ray(ray));
     }
     uint8_t *rgb = picture->rgb;

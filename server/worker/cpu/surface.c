@@ -245,9 +245,9 @@ SIMD_INLINE void find_position(const struct picture *picture, const struct shade
 {
     real3 ray, *steps = texturing->ray_steps;
     if (picture->rays.directions) {
-        ray = pixel_directions(&picture->rays, vlanes() + x, visplat(packet->row));
+        ray = span_directions(&picture->rays, x, packet->row);
         if (picture->quality->antialias == ANTIALIAS_MSAA || shader->uv_sets) {
-            pixel_steps(&picture->rays, vlanes() + x, packet->row, ray, steps);
+            pixel_steps(&picture->rays, x, packet->row, ray, steps);
             ray = mad3(steps[0], packet->offset[0], mad3(steps[1], packet->offset[1], ray));
         }
     } else {

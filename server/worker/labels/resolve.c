@@ -247,7 +247,7 @@ SIMD_INLINE void resolve_depth(const struct label_images *images, const struct p
                                const struct span *span, bool even, enum ray_kind lens)
 {
     const real3 ray = lens == CURVED
-                          ? pixel_directions(&images->rays, vlanes() + span->x, visplat(span->row))
+                          ? span_directions(&images->rays, span->x, span->row)
                           : real3(vto_float(vlanes() + span->x), 0.0f, 0.0f);
     vhalf ranges[2], words[2][4];
 #pragma GCC unroll 2

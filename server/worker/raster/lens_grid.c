@@ -7,15 +7,7 @@
 
 enum { PIXELS_IN_CELL = 2, MOST_CELLS_TRIED = 256 };
 
-// The left, top, minus right and minus bottom of some pixels, so that a union is a minimum.
-typedef int16_t cell __attribute__((vector_size(8), may_alias));
-
 static const cell no_pixels = {INT16_MAX, INT16_MAX, INT16_MAX, INT16_MAX};
-
-SIMD_INLINE cell cell_union(cell a, cell b)
-{
-    return (cell){MIN(a[0], b[0]), MIN(a[1], b[1]), MIN(a[2], b[2]), MIN(a[3], b[3])};
-}
 
 static void make_room(struct raster_pass *pass)
 {
@@ -41,11 +33,11 @@ SIMD_INLINE vint place_span(struct raster_pass *pass, int row, int x)
     const struct raster_params *params = &pass->view->params;
     struct lens_grid *grid = &pass->grid;
     const float focal = (float)pass->camera->fx;
-    vint columns = vlanes() + x + params->window.left;
-    real3 centre = pixel_directions(&params->rays, columns, visplat(pass->band->top + row));
+    const int left = x + params->window.left;
+    real3 centre = span_directions(&params->rays, left, pass->band->top + row);
     real3 steps[2] = {0};
     if (params->multisampled) {
-        pixel_steps(&params->rays, columns, pass->band->top + row, centre, steps);
+        pixel_steps(&params->rays, left, pass->band->top + row, centre, steps);
     }
     vfloat aside = vmax(vabs(centre.x), vabs(centre.y));
     vint along_z = (centre.z * FRONT_SLOPE >= aside) | (-centre.z >= aside);

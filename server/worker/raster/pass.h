@@ -26,6 +26,14 @@ struct face {
     float least_z, most_z; // Of a sample's direction.
 };
 
+// The left, top, minus right and minus bottom of some pixels, so that a union is a minimum.
+typedef int16_t cell __attribute__((vector_size(8), may_alias));
+
+SIMD_INLINE cell cell_union(cell a, cell b)
+{
+    return (cell){MIN(a[0], b[0]), MIN(a[1], b[1]), MIN(a[2], b[2]), MIN(a[3], b[3])};
+}
+
 // Where the samples of a curved lens lie, and which of them lie where.
 struct lens_grid {
     float *u, *v, *z; // For each sample; z is of its direction, on its face.

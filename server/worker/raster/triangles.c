@@ -2,6 +2,7 @@
 #include "worker/plan/coplanar.h"
 #include "worker/raster/pass.h"
 
+enum { TINY_CELLS = 3 };                           // Each way, through a curved lens.
 enum { TINY_SAMPLES = 12, DOUBTFUL_SAMPLES = 64 }; // In a triangle's rectangle.
 
 struct projected {
@@ -205,6 +206,100 @@ SIMD_INLINE void draw_tiny(struct raster_pass *pass, int plane, const struct pro
     test_hits(pass, &hits);
 }
 
+// Through a curved lens, finds the pixels of those triangles that lie in few cells, and returns them.
+SIMD_INLINE unsigned find_tiny_boxes(const struct raster_pass *pass, const struct projected *in,
+                                     vint small, cell boxes[SIMD_LANES])
+{
+    const struct lens_grid *grid = &pass->grid;
+    const struct rectangle *all = &pass->face.samples;
+    vint sides[4], columns[TINY_CELLS], rows[TINY_CELLS];
+    for (int i = 0; i < 4; i++) {
+        const float low = i % 2 ? all->top : all->left, high = i % 2 ? all->bottom : all->right;
+        sides[i] = vround(vfloor((vclamp(in->sides[i], low, high) - low) * grid->per_cell));
+    }
+    for (int i = 0; i < TINY_CELLS; i++) {
+        columns[i] = vimin(sides[0] + i, sides[2]);
+        rows[i] = vimin(sides[1] + i, sides[3]) * grid->cells_across;
+    }
+    const unsigned tiny = vbits(small & (vimax(sides[2] - sides[0], sides[3] - sides[1]) < TINY_CELLS));
+    const cell *cells = (const cell *)pass->band->lens_cells.items;
+    EACH_LANE (lane, tiny) {
+        cell box = cells[rows[0][lane] + columns[0][lane]];
+#pragma GCC unroll 16
+        for (int i = 1; i < TINY_CELLS * TINY_CELLS; i++) {
+            box = cell_union(box, cells[rows[i / TINY_CELLS][lane] + columns[i % TINY_CELLS][lane]]);
+        }
+        boxes[lane] = box;
+    }
+    return tiny;
+}
+
+// Tries one such triangle on a block of pixels that is four wide.
+SIMD_INLINE void draw_block(struct raster_pass *pass, int plane, const struct projected *in,
+                            const struct setups *setups, unsigned lane, struct pixel_box box,
+                            struct hits *hits)
+{
+    const struct lens_grid *grid = &pass->grid;
+    const int first = plane * (int)pass->band->plane_size;
+    int at[SIMD_LANES / 4];
+    for (int i = 0; i < SIMD_LANES / 4; i++) {
+        at[i] = MIN(box.top + i, box.bottom) * pass->stride + box.left;
+    }
+    const vint across = vlanes() & 3, down = vlanes() >> 2;
+    vfloat u = vload_fours(grid->u + first, at), v = vload_fours(grid->v + first, at);
+    vfloat du = u - in->u[0][lane], dv = v - in->v[0][lane];
+    const vfloat(*edges)[2] = setups->edges;
+    vfloat inside = vmin(
+        vmad(du, edges[0][0][lane], vmad(dv, edges[0][1][lane], vsplat(setups->first_edge[lane]))),
+        vmin(vmad(du, edges[1][0][lane], dv * edges[1][1][lane]),
+             vmad(du, edges[2][0][lane], dv * edges[2][1][lane])));
+    vfloat within = vmin(vmin(u - in->sides[0][lane], v - in->sides[1][lane]),
+                         vmin(in->sides[2][lane] - u, in->sides[3][lane] - v));
+    unsigned touched = vbits((across <= box.right - box.left) & (down <= box.bottom - box.top) &
+                             ((vint)vload_fours((const float *)grid->faces, at) == pass->face.number) &
+                             (within >= 0) & (inside > -1));
+    unsigned sure = touched & vbits_less(vsplat(1), inside) & (unsigned)setups->sure[lane];
+    vfloat z = vload_fours(grid->z + first, at);
+    vfloat nearness = vmad(du, setups->nearness[0][lane],
+                           vmad(dv, setups->nearness[1][lane], vsplat(setups->nearness[2][lane])));
+    vint samples = down * pass->stride + across + (first + at[0]);
+    vint primitive = visplat(setups->primitives[lane]);
+    vcompress(hits->samples + hits->count, samples, sure);
+    vistore(hits->primitives + hits->count, primitive);
+    vcompress(hits->nearness + hits->count, (vint)(nearness * z), sure);
+    vcompress(hits->slack + hits->count, (vint)(setups->slack[lane] * z), sure);
+    hits->count += __builtin_popcount(sure);
+    if (__builtin_expect(touched != sure, 0)) {
+        pass_doubt(pass, touched & ~sure, samples, primitive, u, v);
+    }
+}
+
+// Returns those that it has drawn.
+static unsigned draw_tiny_curved(struct raster_pass *pass, const struct projected *in,
+                                 const struct setups *setups, vint small)
+{
+    cell boxes[SIMD_LANES];
+    const unsigned tiny = find_tiny_boxes(pass, in, small, boxes);
+    struct hits hits;
+    hits.count = 0;
+    for (int plane = 0; plane < pass->planes; plane++) {
+        EACH_LANE (lane, tiny) {
+            struct pixel_box box = {0, boxes[lane][1], -boxes[lane][2], -boxes[lane][3]};
+            for (; box.top <= box.bottom; box.top += SIMD_LANES / 4) {
+                for (box.left = boxes[lane][0]; box.left <= box.right; box.left += 4) {
+                    draw_block(pass, plane, in, setups, lane, box, &hits);
+                    if (hits.count > TINY_SAMPLES * SIMD_LANES) {
+                        test_hits(pass, &hits);
+                        hits.count = 0;
+                    }
+                }
+            }
+        }
+    }
+    test_hits(pass, &hits);
+    return tiny;
+}
+
 static void draw_small(struct raster_pass *pass, const struct projected *in,
                        const struct setups *setups, unsigned bits)
 {
@@ -288,7 +383,8 @@ static void draw(struct raster_pass *pass, int count)
         for (int plane = 0; vbits(tiny) && plane < pass->planes; plane++) {
             draw_tiny(pass, plane, &projected[k], &setups[k], tiny);
         }
-        draw_small(pass, &projected[k], &setups[k], vbits(small & ~tiny));
+        unsigned drawn = pass->curved ? draw_tiny_curved(pass, &projected[k], &setups[k], small) : vbits(tiny);
+        draw_small(pass, &projected[k], &setups[k], vbits(small) & ~drawn);
         EACH_LANE (lane, vbits(kept[k] & projected[k].large)) {
             spans_draw_large(pass, first + (uint32_t)k * SIMD_LANES + lane);
         }
