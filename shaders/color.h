@@ -39,7 +39,8 @@ FN real srgb_encode(real light)
 {
     real value = saturate(light), root = sqrt(value);
     return select(value < 0.0031308f, 12.92f * value,
-                  mad(sqrt(root), 0.29811469f, mad(root, 0.83374404f, mad(value, -0.05531279f, -0.07690481f))));
+                  mad(sqrt(root), 0.29811469f,
+                      mad(root, 0.83374404f, mad(value, -0.05531279f, -0.07690481f))));
 }
 
 // Within 0.08 of a step. `unit` is 1 over the value of white.

@@ -71,7 +71,8 @@ FN real3 environment_brdf(real3 diffuse, real3 f0, real roughness, real n_dot_v,
     real bias = mad(grazing, 1.04f, mad(roughness, 0.022f, -0.04f)), lost = 0.55f * roughness;
     real3 one = splat3(1.0f), once = max3(mad3(f0, scale, splat3(bias)), splat3(0.0f));
     real3 all = div3(once, mad3(mix3(f0, one, real(1.0f / 21.0f)), -lost, one));
-    return fma3(once, sub3(radiance, irradiance), mul3(fma3(diffuse, sub3(one, all), all), irradiance));
+    return fma3(once, sub3(radiance, irradiance),
+                mul3(fma3(diffuse, sub3(one, all), all), irradiance));
 }
 
 // Over pi, from the terms of struct environment_map. Ramamoorthi and Hanrahan, "An Efficient
@@ -130,5 +131,6 @@ FN real3 perturb_normal(real3 normal, real3 right, real3 up, real3 texel, real s
     real3 bitangent = cross3(normal, tangent);
     real lean = dot3(bitangent, up), unit = strength / sqrt(max(dot3(tangent, tangent), 1e-36f));
     real y = select(lean > 0.0f, texel.y, select(lean < 0.0f, -texel.y, 0.0f));
-    return mad3(mad3(tangent, texel.x, scale3(bitangent, y)), unit, scale3(normal, max(texel.z, 1e-3f)));
+    return mad3(mad3(tangent, texel.x, scale3(bitangent, y)), unit,
+                scale3(normal, max(texel.z, 1e-3f)));
 }

@@ -181,10 +181,12 @@ SIMD_INLINE vfloat vfma(vfloat a, vfloat b, vfloat c)
     // With no such instruction, fmaf is slow. A double holds the product, and rounding its sum
     // again does no harm unless that lies halfway between two floats or is too small to be normal.
     __m128d low = _mm_cvtps_pd(a) * _mm_cvtps_pd(b) + _mm_cvtps_pd(c);
-    __m128d high = _mm_cvtps_pd(_mm_movehl_ps(a, a)) * _mm_cvtps_pd(_mm_movehl_ps(b, b)) + _mm_cvtps_pd(_mm_movehl_ps(c, c));
+    __m128d high = _mm_cvtps_pd(_mm_movehl_ps(a, a)) * _mm_cvtps_pd(_mm_movehl_ps(b, b)) +
+                   _mm_cvtps_pd(_mm_movehl_ps(c, c));
     vint tails = (vint)_mm_shuffle_ps((__m128)low, (__m128)high, 0x88) & 0x1fffffff;
     vint heads = (vint)_mm_shuffle_ps((__m128)low, (__m128)high, 0xdd) & INT32_MAX;
-    if (__builtin_expect(!vbits((tails == 0x10000000) | ((heads > 0) & (heads < (1023 - 126) << 20))), 1)) {
+    if (__builtin_expect(
+            !vbits((tails == 0x10000000) | ((heads > 0) & (heads < (1023 - 126) << 20))), 1)) {
         return _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
     }
 #endif
@@ -379,9 +381,15 @@ SIMD_INLINE void vgather_pairs(const void *const *arrays, int count, const uint3
             memcpy(&pair, (const float *)arrays[k] + at[i], sizeof pair);
             vint *held = &rows[k][row];
             *held = SIMD_PICK_AVX(
-                (vint)(slot ? _mm512_mask_broadcastq_epi64((__m512i)*held, (__mmask8)(1 << slot), _mm_cvtsi64_si128(pair))
+                (vint)(slot ? _mm512_mask_broadcastq_epi64((__m512i)*held, (__mmask8)(1 << slot),
+                                                           _mm_cvtsi64_si128(pair))
                             : _mm512_set1_epi64(pair)),
-                (vint)(slot == 0 ? _mm256_set1_epi64x(pair) : slot == 1 ? _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0x0c) : slot == 2 ? _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0x30) : _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0xc0)), );
+                (vint)(slot == 0 ? _mm256_set1_epi64x(pair)
+                       : slot == 1
+                           ? _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0x0c)
+                       : slot == 2
+                           ? _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0x30)
+                           : _mm256_blend_epi32((__m256i)*held, _mm256_set1_epi64x(pair), 0xc0)), );
         }
     }
 #pragma GCC unroll 2
@@ -406,10 +414,10 @@ SIMD_INLINE void vgather2(const void *values, vint places, vfloat out[2])
 // Four values from each of a quarter as many places.
 SIMD_INLINE vfloat vload_fours(const float *values, const int at[(SIMD_LANES + 3) / 4])
 {
-    return SIMD_PICK_AVX(
-        _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(values + at[1], values + at[0])),
-                           _mm256_loadu2_m128(values + at[3], values + at[2]), 1),
-        _mm256_loadu2_m128(values + at[1], values + at[0]), vload(values + at[0]));
+    return SIMD_PICK_AVX(_mm512_insertf32x8(_mm512_castps256_ps512(
+                                                _mm256_loadu2_m128(values + at[1], values + at[0])),
+                                            _mm256_loadu2_m128(values + at[3], values + at[2]), 1),
+                         _mm256_loadu2_m128(values + at[1], values + at[0]), vload(values + at[0]));
 }
 
 SIMD_INLINE void vtranspose(const float *const places[SIMD_LANES], vfloat out[4])
@@ -491,17 +499,20 @@ SIMD_INLINE vint vdeal(vint first, vint second, int odd)
 // Reads three values for each lane, and gives each of the three a vector.
 SIMD_INLINE void vload_triples(const float *values, vfloat out[3])
 {
-    const vfloat given[] = {vload(values), vload(values + SIMD_LANES), vload(values + 2 * SIMD_LANES)};
+    const vfloat given[] = {vload(values), vload(values + SIMD_LANES),
+                            vload(values + 2 * SIMD_LANES)};
     (void)given;
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
         vint at = 3 * vlanes() + k;
         (void)at;
-        out[k] = SIMD_PICK_AVX(
-            vselect(at >= 32, _mm512_permutexvar_ps((__m512i)at, given[2]), _mm512_permutex2var_ps(given[0], (__m512i)at, given[1])),
-            vselect(at >= 16, _mm256_permutevar8x32_ps(given[2], (__m256i)at),
-                    vselect(at >= 8, _mm256_permutevar8x32_ps(given[1], (__m256i)at), _mm256_permutevar8x32_ps(given[0], (__m256i)at))),
-            SIMD_MAP(vfloat, values[3 * i + k]));
+        out[k] =
+            SIMD_PICK_AVX(vselect(at >= 32, _mm512_permutexvar_ps((__m512i)at, given[2]),
+                                  _mm512_permutex2var_ps(given[0], (__m512i)at, given[1])),
+                          vselect(at >= 16, _mm256_permutevar8x32_ps(given[2], (__m256i)at),
+                                  vselect(at >= 8, _mm256_permutevar8x32_ps(given[1], (__m256i)at),
+                                          _mm256_permutevar8x32_ps(given[0], (__m256i)at))),
+                          SIMD_MAP(vfloat, values[3 * i + k]));
     }
 }
 

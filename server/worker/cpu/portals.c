@@ -31,7 +31,8 @@ static real3 blurred_picture(const struct shader *shader, real3 place, real radi
         color = select3(radius > 1e-4f, scale3(total, 1.0f / BLUR_TAPS), color);
     }
     return shader->portal.encoded > 0
-               ? (real3){srgb_decode(color.x, 1.0f), srgb_decode(color.y, 1.0f), srgb_decode(color.z, 1.0f)}
+               ? (real3){srgb_decode(color.x, 1.0f), srgb_decode(color.y, 1.0f),
+                         srgb_decode(color.z, 1.0f)}
                : color;
 }
 

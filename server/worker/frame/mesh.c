@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { CLUSTER_BYTES = 2 }; // For each triangle; see raster/clusters.c.
-
 void mesh_set_bounds(struct mesh *mesh, const float low[3], const float high[3])
 {
     double half[3];
@@ -57,7 +55,7 @@ size_t mesh_bytes(const struct mesh *mesh)
                                                                     mesh->owned + vertex_floats);
     size_t bytes = sizeof *mesh + vertex_floats * sizeof(float) + mesh_tree_bytes(&mesh->tree) +
                    (own_triangles ? shape->triangle_count * sizeof(uint32_t[3]) : 0) +
-                   (mesh->clusters ? shape->triangle_count * CLUSTER_BYTES : 0) +
+                   (mesh->clusters ? mesh->cluster_bytes : 0) +
                    (mesh->uploaded ? mesh->uploaded->bytes : 0);
     for (int i = 0; i < MESH_LEVELS; i++) {
         bytes += mesh->levels[i] && mesh->levels[i] != mesh ? mesh_bytes(mesh->levels[i]) : 0;

@@ -25,7 +25,8 @@ struct mesh {
     uint32_t *own_triangles;          // Those of such a level.
     struct mesh_tree tree;            // Empty until mesh_tree_of is called.
     struct clusters *clusters;        // The rasteriser's, in one block; or NULL.
-    struct backend_data *uploaded;    // Or NULL.
+    size_t cluster_bytes;
+    struct backend_data *uploaded; // Or NULL.
 };
 
 void mesh_init(struct mesh *mesh, const struct model *model, const struct model_mesh *source);

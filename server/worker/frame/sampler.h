@@ -98,7 +98,9 @@ SIMD_INLINE void sampler_find_level(const struct sampler *sampler, const vfloat 
         out->weights[2 * i] = shares[i] - out->weights[2 * i + 1];
     }
     vint square = (x.second == x.first + 1) & (y.second == y.first + 1);
-    taps->pitch[taps->count++] = vbits(square) != SIMD_ALL ? 0 : vbits(width != width[0]) ? -1 : width[0];
+    taps->pitch[taps->count++] = vbits(square) != SIMD_ALL  ? 0
+                                 : vbits(width != width[0]) ? -1
+                                                            : width[0];
 }
 
 // `uv` has been through the texture's transform. `footprint` is the squared length of a pixel's

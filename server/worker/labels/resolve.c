@@ -246,9 +246,8 @@ enum ray_kind { PERSPECTIVE, ORTHOGRAPHIC, CURVED };
 SIMD_INLINE void resolve_depth(const struct label_images *images, const struct plane *planes,
                                const struct span *span, bool even, enum ray_kind lens)
 {
-    const real3 ray = lens == CURVED
-                          ? span_directions(&images->rays, span->x, span->row)
-                          : real3(vto_float(vlanes() + span->x), 0.0f, 0.0f);
+    const real3 ray = lens == CURVED ? span_directions(&images->rays, span->x, span->row)
+                                     : real3(vto_float(vlanes() + span->x), 0.0f, 0.0f);
     vhalf ranges[2], words[2][4];
 #pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {

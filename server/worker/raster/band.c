@@ -171,7 +171,8 @@ static void draw_items(struct raster_pass *pass, enum band_pass kind)
     float planes[4][4];
     find_frustum(pass, planes);
     size_t end = kind == BAND_SOLIDS ? view->solid_count : view->items.count;
-    for (size_t first = kind == BAND_SOLIDS ? 0 : view->solid_count; first < end; first += SIMD_LANES) {
+    for (size_t first = kind == BAND_SOLIDS ? 0 : view->solid_count; first < end;
+         first += SIMD_LANES) {
         vfloat sphere[4];
         for (size_t k = 0; k < 4; k++) {
             sphere[k] = vload(view->spheres.items + k * view->sphere_stride + first);
@@ -182,14 +183,16 @@ static void draw_items(struct raster_pass *pass, enum band_pass kind)
         }
         EACH_LANE (lane, vbits(inside)) {
             const struct draw_item *item = view->items.items[first + lane];
-            if (kind != BAND_BLENDED_LABELS || draw_list_has_labels(item->instance, &item->material)) {
+            if (kind != BAND_BLENDED_LABELS ||
+                draw_list_has_labels(item->instance, &item->material)) {
                 draw_item(pass, first + lane);
             }
         }
     }
 }
 
-void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view *view, enum band_pass kind)
+void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view *view,
+                             enum band_pass kind)
 {
     const struct camera *camera = view->params.rays.camera;
     bool orthographic = camera_is_orthographic(camera);

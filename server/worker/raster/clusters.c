@@ -1,13 +1,16 @@
 // A tree of boxes over a mesh's triangles, in the order in which they are stored. A leaf is a
-// vector's worth of triangles and a node a vector's worth of boxes, in under 2 bytes a triangle.
+// vector's worth of triangles and a node a vector's worth of boxes.
 #include "worker/plan/coplanar.h"
 #include "worker/raster/pass.h"
+#include "worker/raster/pixel_rays.h"
 
 enum { MOST_LEVELS = 16, GRID = 32000 }; // Steps from a mesh's centre to its sides.
 
 // Spare lanes have a negative `half`.
 struct cluster_node {
     int16_t centre[3][SIMD_LANES], half[3][SIMD_LANES];
+    // A leaf's normals are within a cone: its axis, and the sine of its half angle, times GRID.
+    int16_t cone[4][SIMD_LANES];
 };
 
 struct clusters {
@@ -49,6 +52,51 @@ static void measure_leaves(const struct mesh *mesh, struct clusters *tree)
     }
 }
 
+// `first` begins a whole leaf. A cone that cannot be trusted gets a sine of more than 1.
+static void measure_cone(const struct mesh_shape *shape, size_t first, int16_t cone[4])
+{
+    real3 corners[3];
+    for (size_t k = 0; k < 3; k++) {
+        const float *places[SIMD_LANES];
+        for (size_t i = 0; i < SIMD_LANES; i++) {
+            places[i] = shape->positions + 3 * (size_t)shape->triangles[3 * (first + i) + k];
+        }
+        vfloat parts[4];
+        vtranspose(places, parts);
+        corners[k] = (real3){parts[0], parts[1], parts[2]};
+    }
+    real3 normal =
+        cross3(normalize3(sub3(corners[1], corners[0])), normalize3(sub3(corners[2], corners[0])));
+    if (vbits(dot3(normal, normal) > 1e-7f) != SIMD_ALL) {
+        return;
+    }
+    normal = normalize3(normal);
+    const real3 axis = normalize3(real3(vleast(normal.x) + vgreatest(normal.x),
+                                        vleast(normal.y) + vgreatest(normal.y),
+                                        vleast(normal.z) + vgreatest(normal.z)));
+    const float cosine = vleast(dot3(normal, axis));
+    if (cosine > 0.2f) {
+        const float parts[] = {axis.x[0], axis.y[0], axis.z[0],
+                               sqrtf(MAX(1 - cosine * cosine, 0)) + 0.01f};
+        for (int i = 0; i < 4; i++) {
+            cone[i] = (int16_t)(parts[i] * GRID);
+        }
+    }
+}
+
+static void measure_cones(const struct mesh *mesh, struct clusters *tree)
+{
+    for (size_t leaf = 0, count = mesh->shape.triangle_count; leaf * SIMD_LANES < count; leaf++) {
+        int16_t cone[4] = {0, 0, 0, INT16_MAX};
+        if (!mesh->owned && (leaf + 1) * SIMD_LANES <= count) { // One that deforms is not worth it.
+            measure_cone(&mesh->shape, leaf * SIMD_LANES, cone);
+        }
+        for (int i = 0; i < 4; i++) {
+            tree->nodes[leaf / SIMD_LANES].cone[i][leaf % SIMD_LANES] = cone[i];
+        }
+    }
+}
+
 static void measure_node(const struct cluster_node *node, size_t number, struct cluster_node *above)
 {
     for (int axis = 0; axis < 3; axis++) {
@@ -73,10 +121,12 @@ void FOR_THIS_CPU(clusters_build)(struct mesh *mesh)
     for (int axis = 0; axis < 3; axis++) {
         head.step[axis] = MAX(head.step[axis], 1e-30f);
     }
-    struct clusters *tree = memory_resize(NULL, 1, sizeof *tree + total * sizeof *tree->nodes);
+    mesh->cluster_bytes = sizeof head + total * sizeof *head.nodes;
+    struct clusters *tree = memory_resize(NULL, 1, mesh->cluster_bytes);
     *tree = head;
     memset(tree->nodes, 0xff, total * sizeof *tree->nodes);
     measure_leaves(mesh, tree);
+    measure_cones(mesh, tree);
     for (int level = 1; level < tree->levels; level++) {
         for (size_t first = tree->starts[level - 1], i = first; i < tree->starts[level]; i++) {
             measure_node(&tree->nodes[i], i - first, tree->nodes + tree->starts[level]);
@@ -87,6 +137,7 @@ void FOR_THIS_CPU(clusters_build)(struct mesh *mesh)
 
 // How the boxes of a node lie on the face.
 struct projected_boxes {
+    vfloat own[3], half[3]; // In the mesh's frame, from the item's origin.
     vfloat sides[4], nearest;
     vfloat nearness; // Nothing in the box can win a sample that holds more.
 };
@@ -128,7 +179,7 @@ SIMD_INLINE unsigned project_boxes(const struct raster_pass *pass, const struct 
 {
     const struct projection *projection = &pass->projection;
     const float *middle = projection->item->mesh->centre;
-    vfloat own[3], half[3], centre[3];
+    vfloat *own = out->own, *half = out->half, centre[3];
     for (int i = 0; i < 3; i++) {
         own[i] = vmad(vto_float(vload_shorts(node->centre[i])), tree->step[i],
                       vsplat(middle[i] - projection->origin[i]));
@@ -174,6 +225,23 @@ SIMD_INLINE unsigned project_boxes(const struct raster_pass *pass, const struct 
     return vbits(kept & holds_sample(pass, out->sides));
 }
 
+// The leaves whose triangles all have their backs to the eye.
+SIMD_INLINE unsigned find_averted(const struct projection *projection,
+                                  const struct cluster_node *node,
+                                  const struct projected_boxes *boxes)
+{
+    const float *eye = projection->eye;
+    vfloat along = {0}, distance = {0}, radius = {0};
+    for (int i = 0; i < 3; i++) {
+        vfloat sight = vmad(boxes->own[i], eye[3], vsplat(-eye[i]));
+        along = vfma(sight, vto_float(vload_shorts(node->cone[i])), along);
+        distance = vfma(sight, sight, distance);
+        radius = vfma(boxes->half[i], boxes->half[i], radius);
+    }
+    return vbits(along > vfma(vsqrt(distance), vto_float(vload_shorts(node->cone[3])),
+                              vsqrt(radius) * (eye[3] * GRID)));
+}
+
 SIMD_INLINE bool is_hidden(const struct raster_pass *pass, const struct projected_boxes *boxes,
                            unsigned lane)
 {
@@ -189,6 +257,9 @@ static void draw_leaves(struct raster_pass *pass, const struct clusters *tree, s
     const uint32_t count = (uint32_t)pass->projection.item->mesh->shape.triangle_count;
     const uint32_t first = (uint32_t)number * SIMD_LANES * SIMD_LANES;
     unsigned kept = project_boxes(pass, tree, &tree->nodes[number], &boxes);
+    if (kept && pass->projection.has_eye) {
+        kept &= ~find_averted(&pass->projection, &tree->nodes[number], &boxes);
+    }
     EACH_LANE (lane, pass->curved ? kept : 0) {
         kept ^= (unsigned)is_hidden(pass, &boxes, lane) << lane;
     }
@@ -224,6 +295,16 @@ static void draw_node(struct raster_pass *pass, const struct clusters *tree, int
 
 void clusters_draw(struct raster_pass *pass)
 {
-    const struct clusters *tree = pass->projection.item->mesh->clusters;
+    struct projection *projection = &pass->projection;
+    const struct draw_item *item = projection->item;
+    const struct clusters *tree = item->mesh->clusters;
+    projection->has_eye =
+        item->one_sided && projection->stretch == 0 && affine_determinant(&item->to_camera) != 0;
+    if (projection->has_eye) {
+        struct affine to_mesh = affine_inverse(&item->to_camera);
+        struct vec3 sight = pass->orthographic ? (struct vec3){0, 0, 1} : item->anchor;
+        vec3_store(projection->eye, vec3_scale(affine_direction(&to_mesh, sight), -1));
+        projection->eye[3] = !pass->orthographic;
+    }
     draw_node(pass, tree, tree->levels - 1, 0);
 }

@@ -11,7 +11,8 @@ KERNEL(cluster_builder, clusters_build);
 enum band_pass { BAND_SOLIDS, BAND_FRAGMENTS, BAND_BLENDED_LABELS };
 
 // The band has its size and its arrays.
-typedef void band_drawer(struct raster_band *band, const struct raster_view *view, enum band_pass kind);
+typedef void band_drawer(struct raster_band *band, const struct raster_view *view,
+                         enum band_pass kind);
 KERNEL(band_drawer, band_draw);
 
 static inline bool fragments_overflow(const struct raster_band *band)

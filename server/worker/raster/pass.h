@@ -63,7 +63,8 @@ struct projection {
     float z_error, reach_error;
     float coincide; // How far a face may be from one of this item's, and be coplanar.
     float facing;   // Triangles whose area has this sign are culled; 0 for none.
-    bool bounded, cut_out;
+    float eye[4];   // Homogeneous, in the mesh's frame less `origin`; for culling whole clusters.
+    bool has_eye, bounded, cut_out;
 };
 
 // A triangle's plane in the camera's frame.

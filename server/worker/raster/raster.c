@@ -51,7 +51,8 @@ static void sort_items(struct raster_view *view)
     for (size_t i = 0; i < count; i++) {
         struct draw_item *item = view->items.items[i];
         double distance = orthographic ? item->centre.z : vec3_length(item->centre);
-        ranks[i] = (struct ranked){item->material.blended ? INFINITY : distance + item->radius, item};
+        ranks[i] =
+            (struct ranked){item->material.blended ? INFINITY : distance + item->radius, item};
     }
     memory_sort(ranks, count, sizeof *ranks, compare_ranks);
     for (size_t i = 0; i < count; i++) {
@@ -122,9 +123,11 @@ bool raster_blend(struct raster_band *band, const struct raster_view *view)
     return true;
 }
 
-void raster_label(struct raster_band *band, const struct raster_view *view, const struct visibility_sink *sink)
+void raster_label(struct raster_band *band, const struct raster_view *view,
+                  const struct visibility_sink *sink)
 {
-    const size_t samples = band->fragments.count > 0 ? band->nearness.count : 0, bytes = 4 * samples;
+    const size_t samples = band->fragments.count > 0 ? band->nearness.count : 0,
+                 bytes = 4 * samples;
     if (samples > 0) {
         ARRAY_REPLACE(band->solids, 2 * samples);
         memcpy(band->solids.items, band->primitives.items, bytes);
@@ -159,7 +162,7 @@ void raster_band_finish(struct raster_band *band)
     void *arrays[] = {band->nearness.items,   band->primitives.items, band->items.items,
                       band->triangles.items,  band->fragments.items,  band->starts.items,
                       band->unsorted.items,   band->upsets.items,     band->lens_planes.items,
-                      band->lens_cells.items, band->firsts.items, band->solids.items};
+                      band->lens_cells.items, band->firsts.items,     band->solids.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         free(arrays[i]);
     }

@@ -105,9 +105,10 @@ void raster_draw(struct raster_band *band, const struct raster_view *view, int t
 // the band must be drawn as two.
 bool raster_blend(struct raster_band *band, const struct raster_view *view);
 
-// Hands the band to a sink, with those blended items that labels stop at. The window must be as wide
-// as the image.
-void raster_label(struct raster_band *band, const struct raster_view *view, const struct visibility_sink *sink);
+// Hands the band to a sink, with those blended items that labels stop at. The window must be as
+// wide as the image.
+void raster_label(struct raster_band *band, const struct raster_view *view,
+                  const struct visibility_sink *sink);
 
 // The plane of centres.
 struct visibility_band raster_visibility(const struct raster_band *band,

@@ -206,7 +206,8 @@ SIMD_INLINE void draw_tiny(struct raster_pass *pass, int plane, const struct pro
     test_hits(pass, &hits);
 }
 
-// Through a curved lens, finds the pixels of those triangles that lie in few cells, and returns them.
+// Through a curved lens, finds the pixels of those triangles that lie in few cells, and returns
+// them.
 SIMD_INLINE unsigned find_tiny_boxes(const struct raster_pass *pass, const struct projected *in,
                                      vint small, cell boxes[SIMD_LANES])
 {
@@ -221,13 +222,15 @@ SIMD_INLINE unsigned find_tiny_boxes(const struct raster_pass *pass, const struc
         columns[i] = vimin(sides[0] + i, sides[2]);
         rows[i] = vimin(sides[1] + i, sides[3]) * grid->cells_across;
     }
-    const unsigned tiny = vbits(small & (vimax(sides[2] - sides[0], sides[3] - sides[1]) < TINY_CELLS));
+    const unsigned tiny =
+        vbits(small & (vimax(sides[2] - sides[0], sides[3] - sides[1]) < TINY_CELLS));
     const cell *cells = (const cell *)pass->band->lens_cells.items;
     EACH_LANE (lane, tiny) {
         cell box = cells[rows[0][lane] + columns[0][lane]];
 #pragma GCC unroll 16
         for (int i = 1; i < TINY_CELLS * TINY_CELLS; i++) {
-            box = cell_union(box, cells[rows[i / TINY_CELLS][lane] + columns[i % TINY_CELLS][lane]]);
+            box =
+                cell_union(box, cells[rows[i / TINY_CELLS][lane] + columns[i % TINY_CELLS][lane]]);
         }
         boxes[lane] = box;
     }
@@ -255,9 +258,10 @@ SIMD_INLINE void draw_block(struct raster_pass *pass, int plane, const struct pr
              vmad(du, edges[2][0][lane], dv * edges[2][1][lane])));
     vfloat within = vmin(vmin(u - in->sides[0][lane], v - in->sides[1][lane]),
                          vmin(in->sides[2][lane] - u, in->sides[3][lane] - v));
-    unsigned touched = vbits((across <= box.right - box.left) & (down <= box.bottom - box.top) &
-                             ((vint)vload_fours((const float *)grid->faces, at) == pass->face.number) &
-                             (within >= 0) & (inside > -1));
+    unsigned touched =
+        vbits((across <= box.right - box.left) & (down <= box.bottom - box.top) &
+              ((vint)vload_fours((const float *)grid->faces, at) == pass->face.number) &
+              (within >= 0) & (inside > -1));
     unsigned sure = touched & vbits_less(vsplat(1), inside) & (unsigned)setups->sure[lane];
     vfloat z = vload_fours(grid->z + first, at);
     vfloat nearness = vmad(du, setups->nearness[0][lane],
@@ -383,7 +387,8 @@ static void draw(struct raster_pass *pass, int count)
         for (int plane = 0; vbits(tiny) && plane < pass->planes; plane++) {
             draw_tiny(pass, plane, &projected[k], &setups[k], tiny);
         }
-        unsigned drawn = pass->curved ? draw_tiny_curved(pass, &projected[k], &setups[k], small) : vbits(tiny);
+        unsigned drawn =
+            pass->curved ? draw_tiny_curved(pass, &projected[k], &setups[k], small) : vbits(tiny);
         draw_small(pass, &projected[k], &setups[k], vbits(small) & ~drawn);
         EACH_LANE (lane, vbits(kept[k] & projected[k].large)) {
             spans_draw_large(pass, first + (uint32_t)k * SIMD_LANES + lane);
