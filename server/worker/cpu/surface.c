@@ -369,16 +369,22 @@ SIMD_INLINE void apply_maps(const struct shader *shader, struct batch_of_packets
     EACH_LANE (slot, material->maps) {
         const struct mapping *mapping = &shader->maps[slot];
         const struct sampler *sampler = &mapping->sampler;
+        const unsigned later = material->maps >> slot >> 1;
+        const struct mapping *next = later ? mapping + 1 + __builtin_ctz(later) : NULL;
         for (int i = 0; i < count && !mapping->as_before; i++) {
             find_place(mapping, &texturing[i]);
         }
         for (int i = 0; i < count && !mapping->as_before; i++) {
             sampler_find(sampler, texturing[i].place, texturing[i].footprint, &texturing[i].taps);
+            sampler_prefetch(sampler, &texturing[i].taps);
         }
         for (int i = 0; i < count; i++) {
             sampler_fetch(sampler, &texturing[i].taps);
         }
         for (int i = 0; i < count; i++) {
+            if (next && next->as_before) {
+                sampler_prefetch(&next->sampler, &texturing[i].taps);
+            }
             apply_map(material, slot, sampler, &texturing[i], &batch->packets[i]);
         }
     }

@@ -20,7 +20,7 @@ struct screen_tile {
     struct raster_band *band; // Finished colours take the place of its first primitives.
     struct shader_cache *cache;
     uint32_t *flat_colors; // For each primitive, its finished colour or 0; NULL if none is kept.
-    bool even_background, shares;
+    bool any_known, even_background, shares;
     int x, top, rows;
     struct layer layers[BATCH] __attribute__((aligned(64)));
     struct sample_light light[BATCH][RASTER_SAMPLES];
@@ -249,7 +249,7 @@ SIMD_INLINE void put_light(const struct screen_tile *tile, int row,
 SIMD_INLINE vint find_known(const struct screen_tile *tile, int row, int samples)
 {
     const uint32_t *all = tile->band->primitives.items;
-    if (!tile->flat_colors) {
+    if (!tile->any_known) {
         return visplat(0);
     }
     vint primitives = viload(all + place_of(tile, row, 0));
@@ -302,6 +302,7 @@ SIMD_INLINE void shade_tile(struct screen_tile *tile, int samples)
             flat &= waiting.primitives[row][sample] == waiting.primitives[row][0];
         }
         EACH_LANE (lane, vbits(flat)) {
+            tile->any_known = true;
             tile->flat_colors[waiting.primitives[row][0][lane]] = (uint32_t)colors[lane];
         }
     }

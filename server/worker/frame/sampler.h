@@ -124,6 +124,17 @@ SIMD_INLINE void sampler_find(const struct sampler *sampler, const vfloat uv[2],
     }
 }
 
+// Neighbours share cache lines, so a few lanes stand for all.
+SIMD_INLINE void sampler_prefetch(const struct sampler *sampler, const struct sampler_taps *taps)
+{
+    for (int k = 0; k < taps->count; k++) {
+#pragma GCC unroll 4
+        for (int i = 1; i < SIMD_LANES; i += 4) {
+            __builtin_prefetch(sampler->texels + taps->levels[k].places[3][i]);
+        }
+    }
+}
+
 // Reads the taps' texels, unless they are half floats.
 SIMD_INLINE void sampler_fetch(const struct sampler *sampler, struct sampler_taps *taps)
 {
