@@ -2,6 +2,10 @@
 #include "worker/plan/coplanar.h"
 #include "worker/raster/pass.h"
 
+enum {
+    FEW_PIXELS = 12
+}; // Each way. Finding the rows of such a box would cost more than it spares.
+
 SIMD_INLINE vfloat function_at(const float function[3], vfloat du, vfloat dv)
 {
     return vmad(dv, function[1], vmad(du, function[0], vsplat(function[2])));
@@ -138,6 +142,15 @@ static void draw_on_grid(struct raster_pass *pass, const struct span_setup *rest
     const float *offset = pass->offsets[plane];
     const struct pixel_box box = pixels_within(pass, setup->extent, offset);
     const vfloat lanes = vto_float(vlanes() - pass->middle) + offset[0];
+    if (setup->per_slack > 0 && box.right - box.left < FEW_PIXELS &&
+        box.bottom - box.top < FEW_PIXELS) {
+        for (int x = box.left & -SIMD_LANES; x <= box.right; x += SIMD_LANES) {
+            draw_column(
+                pass, setup, plane * (int)pass->band->plane_size + box.top * pass->stride + x,
+                box.bottom - box.top + 1, lanes + (float)x, vsplat((float)box.top + offset[1]));
+        }
+        return;
+    }
     vint rows[2];
     for (int left = box.left & -SIMD_LANES; left <= box.right; left += SIMD_LANES * SIMD_LANES) {
         vint columns = vlanes() * SIMD_LANES + left;

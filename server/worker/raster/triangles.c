@@ -3,7 +3,7 @@
 #include "worker/raster/pass.h"
 
 enum { TINY_CELLS = 3 };                           // Each way, through a curved lens.
-enum { TINY_SAMPLES = 12, DOUBTFUL_SAMPLES = 64 }; // In a triangle's rectangle.
+enum { TINY_SAMPLES = 25, DOUBTFUL_SAMPLES = 64 }; // In a triangle's rectangle.
 
 struct projected {
     vfloat u[3], v[3], z[3], inverse[3];
