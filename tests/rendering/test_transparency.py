@@ -105,6 +105,19 @@ def test_glass_is_blended_far_to_near_in_linear_light(world, glass):
         np.testing.assert_allclose(at(light(world), 0, 0), (0.125, 0.25, 0.5), atol=0.01)
 
 
+@pytest.mark.parametrize("count", [20, 32, 33])
+def test_many_panes_are_blended_in_order_however_they_were_spawned(world, count):
+    colors = np.eye(3)[np.arange(count) % 3]
+    panes = [
+        {"name": str(i), **CARD, "position": (0, 0, i / 50), "color": colors[i], "opacity": 0.5}
+        for i in range(count)
+    ]
+    expected = 0.5 ** np.arange(count, 0, -1) @ colors
+    for order in (np.arange(count)[::-1], np.random.default_rng(count).permutation(count)):
+        world.load({"lights": FLAT_LIGHT, "objects": [panes[i] for i in order]})
+        np.testing.assert_allclose(at(light(world), 0, 0), expected, atol=0.01)
+
+
 def test_glass_behind_a_solid_does_not_show(world):
     world.configure(lights=FLAT_LIGHT)
     world.spawn("pane", **CARD, position=(0, 0, -1), color=(1, 0, 0), opacity=0.5)

@@ -1,7 +1,7 @@
 // Puts the fragments of blended surfaces in the order in which they are blended.
 #include "worker/raster/kernels.h"
 
-enum { FEW = 16 };
+enum { FEW = 32, MOST_COINCIDING = 16 }; // Up to FEW, insertion is the faster sort.
 
 // Which primitive a triangle became depends on the instruction set, so that is not compared.
 static int compare_fragments(const void *left, const void *right, void *context)
@@ -32,10 +32,11 @@ static void sort_sample(struct raster_band *band, const struct raster_view *view
         qsort_r(fragments, count, sizeof *fragments, compare_fragments, band);
     }
     for (int by_object = count > FEW; by_object < 2; by_object++) {
+        const size_t reach = by_object ? MOST_COINCIDING : FEW;
         for (size_t next = 1; next < count; next++) {
             struct raster_fragment moved = fragments[next];
             size_t i = next;
-            for (; i > 0 && next - i < FEW &&
+            for (; i > 0 && next - i < reach &&
                    (by_object ? belongs_under(band, view, moved, fragments[i - 1])
                               : compare_fragments(&moved, &fragments[i - 1], band) < 0);
                  i--) {

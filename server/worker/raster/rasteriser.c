@@ -76,7 +76,8 @@ size_t rasteriser_bytes(const struct rasteriser *rasteriser)
                  ARRAY_BYTES(band->items) + ARRAY_BYTES(band->triangles) +
                  ARRAY_BYTES(band->fragments) + ARRAY_BYTES(band->starts) +
                  ARRAY_BYTES(band->unsorted) + ARRAY_BYTES(band->upsets) +
-                 ARRAY_BYTES(band->lens_planes) + ARRAY_BYTES(band->lens_cells);
+                 ARRAY_BYTES(band->lens_planes) + ARRAY_BYTES(band->lens_cells) +
+                 ARRAY_BYTES(band->firsts) + ARRAY_BYTES(band->solids);
     }
     return bytes;
 }
