@@ -319,3 +319,13 @@ def test_endless_samples_start_and_stop_a_server_of_their_own(blocks, monkeypatc
         assert [item["index"] for item in itertools.islice(samples, 2)] == [1, 11]
         assert is_running(launched[0].pid)
     assert not is_running(launched[0].pid)
+
+
+def test_a_large_scan_is_imported_once(launch, tmp_path):
+    box = trimesh.creation.box((0.1, 0.2, 0.2)).export(file_type="obj")
+    (tmp_path / "scan.obj").write_text(box + f"\n#{' ' * 1022}" * (1 << 16))
+    recipe = Recipe.load({"models": [str(tmp_path / "scan.obj")]}, size=(64, 48))
+    sampler = Sampler(recipe, 0, launch(cache_dir=tmp_path / "cache"))
+    sampler.refuse_unknown_units()
+    assert sampler.export_model(recipe.models[0]).info["diameter"] == pytest.approx(300)
+    assert len(list((tmp_path / "cache").glob("*.model"))) == 1

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._assets.resolver import Resolver, send
-from ..._assets.uploads import Models
+from ..._assets.uploads import Models, Stamp
 from ..._errors import Error
 from ..._json import Json
 from ..._session.client import Client
@@ -22,6 +22,8 @@ from .uploads import KnownFiles, Uploads
 WHOLE_SERVER_MB = 1 << 20  # The share of a session that has a server to itself.
 _SINGLE_EVICTIONS = 32
 _REMEMBERED = 1024  # A round model's measures take 100 kB.
+_SCAN_BYTES = 64 << 20  # A mesh of this size takes longer to import than its textures.
+_BARE_MESHES = (".obj", ".ply", ".stl")  # Their files hold no images.
 
 
 class Geometry:
@@ -46,11 +48,15 @@ class Geometry:
         return self._measures[model]
 
     def diameter(self, model: Model) -> float:
-        """Reads none of its textures, and leaves nothing in the server."""
+        """Reads no textures but a large scan's, and leaves nothing in the server."""
         if model in self._measures:
             return float(self._measures[model]["diameter"])
-        bare = Models(self._connection, textures=False)
-        result = self._about(bare, model, "model.measure").header["result"]
+        if model.path.suffix.lower() in _BARE_MESHES and Stamp.of(model.path).size >= _SCAN_BYTES:
+            # Without textures it is another model, so it would be imported and measured twice.
+            result = self.measure(model)
+        else:
+            bare = Models(self._connection, textures=False)
+            result = self._about(bare, model, "model.measure").header["result"]
         self.release()
         return float(result["diameter"])
 
