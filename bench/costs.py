@@ -16,6 +16,7 @@ from measures import cpu_seconds
 from rounds import Options, Timer, take_turns
 
 SetUp = Callable[[lenscast.Client], Timer]
+Timed = tuple[Timer, list[float]]  # Of CPU ms, with the frames a second of each call.
 
 
 def print_row(name: str, *cells: str) -> None:
@@ -35,36 +36,38 @@ def cpu_ms(client: lenscast.Client, timer: Timer, rates: list[float], seconds: f
     return 1000 * (cpu_seconds(client) - before) / frames
 
 
-def measure(set_up: SetUp, options: Options) -> tuple[float, dict[str, list[float]]]:
-    """This build's frames a second, and each build's CPU time in each round."""
-    builds = {"own": None, **({"baseline": options.baseline} if options.baseline else {})}
-    rates: dict[str, list[float]] = {build: [] for build in builds}
-    timers: dict[str, Timer] = {}
-    with ExitStack() as stack:
-        for build, folder in builds.items():
-            client = stack.enter_context(launch_from(folder))
-            timer = set_up(client)
-            for _ in range(2):  # The first may be spent on one frame.
-                timer(options.seconds / 2)
-            timers[build] = partial(cpu_ms, client, timer, rates[build])
-        rounds = take_turns(timers, options)
-    return statistics.median(rates["own"]), rounds
+def cpu_timer(stack: ExitStack, set_up: SetUp, folder: Path | None, options: Options) -> Timed:
+    client = stack.enter_context(launch_from(folder))
+    timer, rates = set_up(client), list[float]()
+    for _ in range(2):  # The first may be spent on one frame.
+        timer(options.seconds / 2)
+    return partial(cpu_ms, client, timer, rates), rates
+
+
+def ratio(first: list[float], second: list[float]) -> str:
+    return f"{statistics.median(a / b for a, b in zip(first, second)):.2f}"
 
 
 def print_costs(cases: Mapping[str, SetUp], goals: Mapping[str, float], options: Options) -> None:
     """The first case is the plain one. `goals` are speed-ups over version 0.1."""
     print(f"CPU ms: of the server and its workers, for a frame. Medians of {options.rounds} rounds")
     compared = ("baseline ms", "x faster", "goal vs 0.1") if options.baseline else ()
-    print_row("", "frames/s", "CPU ms", "ms added", *compared)
-    plain_ms = None
-    for title, set_up in cases.items():
-        if plain_ms is not None and not options.has_row(title):
-            continue
-        rate, rounds = measure(set_up, options)
-        ms = statistics.median(rounds["own"])
-        plain_ms = plain_ms or ms
-        cells = [f"{rate:.1f}", f"{ms:.2f}", f"{ms - plain_ms:+.2f}"]
-        if other := rounds.get("baseline"):
-            gain = statistics.median(a / b for a, b in zip(other, rounds["own"]))
-            cells += [f"{statistics.median(other):.2f}", f"{gain:.2f}", str(goals.get(title, "-"))]
-        print_row(title, *cells)
+    print_row("", "frames/s", "CPU ms", "x plain", *compared)
+    with ExitStack() as whole:
+        # It takes turns with every row, since the machine's speed wanders.
+        plain, _ = cpu_timer(whole, next(iter(cases.values())), None, options)
+        for title in filter(options.has_row, cases):
+            with ExitStack() as stack:
+                own, rates = cpu_timer(stack, cases[title], None, options)
+                timers = {"plain": plain, "own": own}
+                if options.baseline:
+                    timers["baseline"], _ = cpu_timer(
+                        stack, cases[title], options.baseline, options
+                    )
+                rounds = take_turns(timers, options)
+            cells = [f"{statistics.median(rates):.1f}", f"{statistics.median(rounds['own']):.2f}"]
+            cells.append(ratio(rounds["own"], rounds["plain"]))
+            if other := rounds.get("baseline"):
+                cells += [f"{statistics.median(other):.2f}", ratio(other, rounds["own"])]
+                cells.append(str(goals.get(title, "-")))
+            print_row(title, *cells)
