@@ -53,6 +53,45 @@ class Light(TypedDict, total=False):
     ground: Numbers | None
 
 
+class ClassicLight(TypedDict, total=False):
+    direction: Numbers | None
+    position: Numbers | None
+    headlight: bool | np.bool_ | None
+    ambient: SupportsFloat | Numbers | None
+    diffuse: SupportsFloat | Numbers | None
+    specular: SupportsFloat | Numbers | None
+    cutoff_deg: SupportsFloat | None
+    exponent: SupportsFloat | None
+    attenuation: Numbers | None
+    shadows: bool | np.bool_ | None
+
+
+class ClassicHaze(TypedDict, total=False):
+    position: Numbers | None
+    normal: Numbers | None
+    width: SupportsFloat | None
+    color: Numbers | None
+
+
+class ClassicFog(TypedDict, total=False):
+    start: SupportsFloat | None
+    end: SupportsFloat | None
+    color: Numbers | None
+
+
+class Classic(TypedDict, total=False):
+    lights: Sequence[ClassicLight | Untyped] | None
+    ambient: SupportsFloat | Numbers | None
+    sky: Path | ArrayLike | None
+    haze: ClassicHaze | Untyped | None
+    fog: ClassicFog | Untyped | None
+    blending: str | None
+    reflections: bool | np.bool_ | None
+    shadow_size: SupportsInt | None
+    shadow_reach: SupportsFloat | None
+    shadow_scale: SupportsFloat | None
+
+
 class Fog(TypedDict, total=False):
     density: SupportsFloat | None
     height: SupportsFloat | None
@@ -148,6 +187,7 @@ class Reflector(TypedDict, total=False):
 class Settings(TypedDict, total=False):
     background: Numbers | Photo | Untyped | Path | None
     lights: Sequence[Light | Untyped] | None
+    classic: Classic | Untyped | None
     quality: str | Quality | Untyped | None
     time: SupportsFloat | None
     cameras: Mapping[str, Camera | CameraKeys | Untyped] | None
@@ -317,6 +357,18 @@ class Object(TypedDict, total=False):
     metalness: SupportsFloat | None
     opacity: SupportsFloat | None
     texture_repeat: SupportsFloat | Numbers | None
+    casts_shadows: bool | np.bool_ | None
+    diffuse: Numbers | None
+    specular: SupportsFloat | None
+    shininess: SupportsFloat | None
+    emission: SupportsFloat | None
+    lit: bool | np.bool_ | None
+    reflectance: SupportsFloat | None
+    back_opacity: SupportsFloat | None
+    texture_mapping: str | None
+    texture_scale: Numbers | None
+    texture_offset: Numbers | None
+    texture_decode: bool | np.bool_ | None
     texture: Path | ArrayLike | None
     animation: str | SupportsInt | Animation | Untyped | None
     velocity: Numbers | None
@@ -338,6 +390,7 @@ class Scene(TypedDict, total=False):
     objects: Sequence[Object | Untyped] | None
     background: Numbers | Photo | Untyped | Path | None
     lights: Sequence[Light | Untyped] | None
+    classic: Classic | Untyped | None
     quality: str | Quality | Untyped | None
     time: SupportsFloat | None
     cameras: Mapping[str, Camera | CameraKeys | Untyped] | None
@@ -362,6 +415,18 @@ class Change(TypedDict, total=False):
     metalness: SupportsFloat | None
     opacity: SupportsFloat | None
     texture_repeat: SupportsFloat | Numbers | None
+    casts_shadows: bool | np.bool_ | None
+    diffuse: Numbers | None
+    specular: SupportsFloat | None
+    shininess: SupportsFloat | None
+    emission: SupportsFloat | None
+    lit: bool | np.bool_ | None
+    reflectance: SupportsFloat | None
+    back_opacity: SupportsFloat | None
+    texture_mapping: str | None
+    texture_scale: Numbers | None
+    texture_offset: Numbers | None
+    texture_decode: bool | np.bool_ | None
     texture: Path | ArrayLike | None
     animation: str | SupportsInt | Animation | Untyped | None
     velocity: Numbers | None
@@ -427,6 +492,18 @@ class SpawnOptions(TypedDict, total=False):
     metalness: SupportsFloat | None
     opacity: SupportsFloat | None
     texture_repeat: SupportsFloat | Numbers | None
+    casts_shadows: bool | np.bool_ | None
+    diffuse: Numbers | None
+    specular: SupportsFloat | None
+    shininess: SupportsFloat | None
+    emission: SupportsFloat | None
+    lit: bool | np.bool_ | None
+    reflectance: SupportsFloat | None
+    back_opacity: SupportsFloat | None
+    texture_mapping: str | None
+    texture_scale: Numbers | None
+    texture_offset: Numbers | None
+    texture_decode: bool | np.bool_ | None
     texture: Path | ArrayLike | None
     animation: str | SupportsInt | Animation | Untyped | None
     velocity: Numbers | None
@@ -528,6 +605,18 @@ class TerrainOptions(TypedDict, total=False):
     metalness: SupportsFloat | None
     opacity: SupportsFloat | None
     texture_repeat: SupportsFloat | Numbers | None
+    casts_shadows: bool | np.bool_ | None
+    diffuse: Numbers | None
+    specular: SupportsFloat | None
+    shininess: SupportsFloat | None
+    emission: SupportsFloat | None
+    lit: bool | np.bool_ | None
+    reflectance: SupportsFloat | None
+    back_opacity: SupportsFloat | None
+    texture_mapping: str | None
+    texture_scale: Numbers | None
+    texture_offset: Numbers | None
+    texture_decode: bool | np.bool_ | None
     texture: Path | ArrayLike | None
     animation: str | SupportsInt | Animation | Untyped | None
     velocity: Numbers | None
@@ -563,6 +652,18 @@ class ScatterOptions(TypedDict, total=False):
     metalness: SupportsFloat | None
     opacity: SupportsFloat | None
     texture_repeat: SupportsFloat | Numbers | None
+    casts_shadows: bool | np.bool_ | None
+    diffuse: Numbers | None
+    specular: SupportsFloat | None
+    shininess: SupportsFloat | None
+    emission: SupportsFloat | None
+    lit: bool | np.bool_ | None
+    reflectance: SupportsFloat | None
+    back_opacity: SupportsFloat | None
+    texture_mapping: str | None
+    texture_scale: Numbers | None
+    texture_offset: Numbers | None
+    texture_decode: bool | np.bool_ | None
     texture: Path | ArrayLike | None
     animation: str | SupportsInt | Animation | Untyped | None
     velocity: Numbers | None

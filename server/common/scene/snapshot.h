@@ -8,6 +8,7 @@
 #include "common/animation/particles.h"
 #include "common/animation/pose.h"
 #include "common/portal/portal.h"
+#include "common/scene/classic.h"
 #include "core/base/affine.h"
 #include "proto/limits.h"
 
@@ -29,15 +30,14 @@ struct material_override {
     float color[3], emissive[3]; // Linear.
     float roughness, metalness, opacity;
     float repeat[2]; // Of the record's own texture.
+    bool casts_shadows;
+    struct classic_material classic;
 };
 
 #define OVERRIDE_NONE                                                                     \
     {                                                                                     \
         .color = {-1}, .emissive = {-1}, .roughness = -1, .metalness = -1, .opacity = -1, \
-        .repeat = {                                                                       \
-            1,                                                                            \
-            1                                                                             \
-        }                                                                                 \
+        .repeat = {1, 1}, .casts_shadows = true, .classic = CLASSIC_MATERIAL_NONE         \
     }
 static const struct material_override override_none = OVERRIDE_NONE;
 
@@ -139,6 +139,7 @@ struct snapshot {
     double time;
     struct lighting lighting;
     struct background background;
+    struct classic classic;
     bool proxy_mode, skinned_proxies;
     struct snapshot_table records, proxies, keypoints, joints;
     uint64_t portals;            // A list of struct portal_row, in order of id.

@@ -10,7 +10,7 @@ static bool reaches_out(const struct world *world, const struct quality *quality
     for (uint32_t i = 0; quality && i < world->lighting.count; i++) {
         shadows |= light_casts_shadows(&world->lighting.lights[i], quality);
     }
-    return shadows || world->portals.count > 0 ||
+    return shadows || (quality && world->classic.on) || world->portals.count > 0 ||
            (quality && (quality->blur.on || world->reflectors[0] || world->reflectors[1]));
 }
 

@@ -110,6 +110,12 @@ bool read_body(const cJSON *json, struct body *body, struct error *err);
 // A member of `joints`.
 bool read_joint_value(const cJSON *joint, double *value, struct error *err);
 
+// classic.c: the classic shading model.
+extern const struct keys classic_keys, classic_material_keys;
+
+// Reads the key "classic" of `json` into a zeroed scene.
+bool read_classic(const cJSON *json, struct scene *scene, struct error *err);
+
 // lights.c: a world's lights and background from their keys.
 extern const struct keys light_kinds, photo_keys;
 

@@ -12,6 +12,7 @@ void settings_use(struct world *world, const struct scene *scene, int change)
 {
     world_use(world, scene->photo.asset, change);
     world_use(world, scene->environment_image.asset, change);
+    world_use(world, scene->sky_image.asset, change);
 }
 
 static uint64_t replace_image(struct world *world, struct asset **image, struct asset *next)
@@ -60,7 +61,8 @@ static void set_labels(struct world *world, const struct scene *scene)
 
 static void keep_given(struct world *world, const struct scene *scene)
 {
-    const bool has[GIVEN_SETTINGS] = {scene->has_background, scene->has_lights, scene->has_quality,
+    const bool has[GIVEN_SETTINGS] = {scene->has_background,    scene->has_lights,
+                                      scene->has_classic,       scene->has_quality,
                                       scene->has_reflectors[0], scene->has_reflectors[1]};
     for (int i = 0; i < GIVEN_SETTINGS; i++) {
         if (has[i]) {
@@ -86,6 +88,10 @@ void settings_apply(struct world *world, const struct scene *scene)
         world->lighting = scene->lighting;
         world->lighting.environment.image =
             replace_image(world, &world->environment_image, scene->environment_image.asset);
+    }
+    if (scene->has_classic) {
+        world->classic = scene->classic;
+        world->classic.sky = replace_image(world, &world->sky_image, scene->sky_image.asset);
     }
     if (scene->has_quality) {
         world->quality = scene->quality;
@@ -118,6 +124,7 @@ void settings_reset(struct world *world)
     const float ambient = WORLD_AMBIENT_INTENSITY;
     struct scene defaults = {.has_background = true,
                              .has_lights = true,
+                             .has_classic = true,
                              .has_cameras = true,
                              .has_quality = true,
                              .has_time = true,

@@ -25,11 +25,12 @@ struct camera_spec {
 enum {
     GIVEN_BACKGROUND,
     GIVEN_LIGHTS,
+    GIVEN_CLASSIC,
     GIVEN_QUALITY,
     GIVEN_REFLECTORS,
     GIVEN_SETTINGS = GIVEN_REFLECTORS + REFLECTOR_LISTS
 };
-#define GIVEN_SETTING_NAMES "background lights quality " REFLECTOR_LIST_NAMES
+#define GIVEN_SETTING_NAMES "background lights classic quality " REFLECTOR_LIST_NAMES
 
 // See daemon/world/saved.h.
 struct saved_world {
@@ -40,12 +41,13 @@ struct saved_world {
 // What a scene file holds. The text is borrowed.
 struct scene {
     bool has_background, has_lights, has_cameras, has_quality, has_time, has_labels, has_portals;
-    bool has_reflectors[REFLECTOR_LISTS];
+    bool has_classic, has_reflectors[REFLECTOR_LISTS];
     struct reflector_list *reflectors[REFLECTOR_LISTS];
     struct portal_settings portals;
     struct background background;
     struct lighting lighting;
-    struct asset_ref photo, environment_image;
+    struct classic classic;
+    struct asset_ref photo, environment_image, sky_image;
     struct quality_change quality;
     double time;
     ARRAY(struct object_spec) objects; // No two of one name.
@@ -77,7 +79,8 @@ struct world {
     struct revision *current; // Made when the first capture of this revision arrives.
     struct background background;
     struct lighting lighting;
-    struct asset *photo, *environment_image; // Those two's images, or NULL.
+    struct classic classic;
+    struct asset *photo, *environment_image, *sky_image; // Those three's images, or NULL.
     struct quality_change quality;
     double time;
     struct named_camera *cameras;

@@ -59,6 +59,9 @@ class Resolver:
             resolved["background"] = self._background(settings["background"])
         if isinstance(lights := settings.get("lights"), (list, tuple)):
             resolved["lights"] = [self._light(index, light) for index, light in enumerate(lights)]
+        classic = settings.get("classic")
+        if isinstance(classic, Mapping) and classic.get("sky") is not None:
+            resolved["classic"] = {**classic, "sky": self._image("sky", classic["sky"])}
         return resolved
 
     def entry(self, entry: Any) -> Any:

@@ -21,7 +21,8 @@ static struct scene *make_scene(struct request *request)
 static bool resolve_images(struct request *request, struct scene *scene)
 {
     return worlds_resolve(request->session, &scene->photo, true, &request->error) &&
-           worlds_resolve(request->session, &scene->environment_image, true, &request->error);
+           worlds_resolve(request->session, &scene->environment_image, true, &request->error) &&
+           worlds_resolve(request->session, &scene->sky_image, true, &request->error);
 }
 
 // One that is shut down may have any mesh. Starting it is then refused.

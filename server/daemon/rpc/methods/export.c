@@ -52,8 +52,9 @@ static struct bytes block_of(const struct asset *asset)
 
 static void name_assets(struct exporter *exporter)
 {
-    note_asset(exporter, exporter->copy->revision->images[0]);
-    note_asset(exporter, exporter->copy->revision->images[1]);
+    for (size_t i = 0; i < COUNT_OF(exporter->copy->revision->images); i++) {
+        note_asset(exporter, exporter->copy->revision->images[i]);
+    }
     ARRAY_EACH (exporter->copy->objects, each) {
         const struct object *object = &each->object;
         note_asset(exporter, object->body.model.asset);
@@ -108,10 +109,11 @@ static void put_given(struct exporter *exporter, int which)
     cJSON *tree =
         text ? json_parse((struct bytes){(const uint8_t *)text, strlen(text)}, &none) : NULL;
     cJSON *holder = which == GIVEN_LIGHTS && tree ? tree->child : tree;
+    const char *key = which == GIVEN_CLASSIC ? "sky" : "image";
     for (; holder; holder = holder->next) {
-        if (cJSON_IsObject(holder) && json_get(holder, "image")) {
-            const struct asset *image = exporter->copy->revision->images[which == GIVEN_LIGHTS];
-            cJSON_SetValuestring(cJSON_GetObjectItemCaseSensitive(holder, "image"),
+        if (cJSON_IsObject(holder) && json_get(holder, key)) {
+            const struct asset *image = exporter->copy->revision->images[which];
+            cJSON_SetValuestring(cJSON_GetObjectItemCaseSensitive(holder, key),
                                  export_asset_name(exporter, image));
         }
     }

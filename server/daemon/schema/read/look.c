@@ -15,6 +15,9 @@ static const struct key material_rows[] = {
      .doc = "Under 1, the object is blended."},
     {"texture_repeat", KEY_NUMBER(material_override, repeat, -1e6, 1e6), .flags = KEY_ONE_FOR_ALL,
      .doc = "How often `texture` repeats."},
+    {"casts_shadows", KEY_BOOL(material_override, casts_shadows),
+     .doc = "False lets light pass through it."},
+    {KEY_PART(material_override, classic, classic_material_keys)},
 };
 static const struct keys material_keys = {KEYS("material", material_override, material_rows),
                                           .defaults = &override_none,

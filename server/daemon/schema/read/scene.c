@@ -12,6 +12,8 @@ static const struct key settings_rows[] = {
     {"lights", .form = "list[kinds]", .keys = &light_kinds, .most = LIMIT_LIGHTS,
      .fallback = "a sun and an ambient light",
      .doc = "The [lights](rendering.md#lights). `[]` is none."},
+    {"classic", .form = "keys", .keys = &classic_keys, .fallback = "physically based shading",
+     .doc = "Shades the world by the [classic model](classic.md), with lights of its own."},
     {"quality", KEY_QUALITY(scene, quality), .fallback = "`plain`",
      .doc = "A [preset, or single effects](rendering.md#quality). They change `rgb` only."},
     {"time", KEY_NUMBER(scene, time, -LIMIT_TIME, LIMIT_TIME),
@@ -70,8 +72,8 @@ static bool read_setting_values(const cJSON *json, struct scene *scene, struct e
     const cJSON *cameras = NULL, *item;
     keys_default(&settings_keys, scene);
     if (!keys_read(&settings_keys, json, scene, err) || !read_lights(json, scene, err) ||
-        !read_labels(json, scene, err) || !read_reflectors(json, 0, scene, err) ||
-        !read_reflectors(json, 1, scene, err) ||
+        !read_classic(json, scene, err) || !read_labels(json, scene, err) ||
+        !read_reflectors(json, 0, scene, err) || !read_reflectors(json, 1, scene, err) ||
         !json_map(json, "cameras", LIMIT_CAMERAS, &cameras, err)) {
         return false;
     }

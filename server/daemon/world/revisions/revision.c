@@ -38,7 +38,7 @@ static struct revision *create(struct world *world, bool with_past)
         .label_count = world->labels->names.count,
         .time = world->time,
         .holders = 1,
-        .images = {world->photo, world->environment_image},
+        .images = {world->photo, world->environment_image, world->sky_image},
         .params = world->records.params,
         .reflectors = {reflectors_hold(world->reflectors[0]),
                        reflectors_hold(world->reflectors[1])},
@@ -54,6 +54,7 @@ static struct revision *create(struct world *world, bool with_past)
     snapshot->serial = ++last_serial;
     snapshot->time = world->time;
     snapshot->lighting = world->lighting;
+    snapshot->classic = world->classic;
     snapshot->background = world->background;
     snapshot->skinned_proxies = world->skinned_proxies;
     snapshot->proxy_mode = world->proxy_mode;

@@ -16,7 +16,7 @@ struct revision {
 
     long holders;
     ARRAY(struct revision *) past; // Those that its delayed portals show.
-    struct asset *images[2];
+    struct asset *images[3];       // Of the background, the lights and the classic model.
     struct table_params params;
     size_t snapshot_bytes;
     ARRAY(struct chunk *) chunks;
