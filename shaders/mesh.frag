@@ -51,7 +51,12 @@ Surface surface_at(vec3 position, vec3 color)
 }
 #endif
 
-#if COLOR
+#if CLASSIC
+void shade(vec3 position)
+{
+    out_color = classic_color(position);
+}
+#elif COLOR
 void shade(vec3 position)
 {
     vec4 base = v_color;

@@ -47,6 +47,9 @@ void main()
     v_leeway = vec2(uintBitsToFloat(instance_label.y),
                     length(origin) + length(lift) * dot(abs(own), abs(position.xyz)));
 #endif
+#if CLASSIC
+    light_vertex(position.xyz + origin_stretch.xyz, to_camera(position), normal, uv, a_color);
+#endif
 #if VERTEX_COLORS
     v_color = color * vec4(a_color.rgb, EVEN_ALPHA == 1 ? 1.0 : a_color.a);
 #elif COLOR || CUTOUT

@@ -128,6 +128,12 @@ void main()
     out_color = texelFetch(u_first, ivec2(gl_FragCoord.xy), 0);
 }
 
+#elif STEP == STEP_DECODE
+void main()
+{
+    out_color = vec4(min(classic_as_light(texelFetch(u_first, ivec2(gl_FragCoord.xy), 0).rgb) * u_values[0].x, 6e4), 1.0);
+}
+
 #elif STEP == STEP_SPREAD
 // Halves or doubles an image through a tent filter, keeping what is over a threshold.
 // u_values[0]: the size of an output pixel, and the threshold.

@@ -569,6 +569,17 @@ SIMD_INLINE vfloat vexp2(vfloat power)
     return sum * (vfloat)((whole + 127) << 23);
 }
 
+// To 2 parts in ten million, for normal numbers above 0: the series of the inverse hyperbolic
+// tangent.
+SIMD_INLINE vfloat vlog2(vfloat value)
+{
+    vint whole = ((vint)value - 0x3f3504f3) >> 23; // It leaves from 0.71 to 1.41.
+    vfloat rest = (vfloat)((vuint)value - ((vuint)whole << 23));
+    vfloat ratio = (rest - 1) / (rest + 1), square = ratio * ratio;
+    vfloat sum = vfma(vmad(square, 0.41219858f, vsplat(0.57707802f)), square, vsplat(0.96179669f));
+    return vfma(vfma(sum, square, vsplat(2.8853901f)), ratio, vto_float(whole));
+}
+
 // To 2 millionths of a radian, by an odd polynomial on the first octant.
 SIMD_INLINE vfloat vatan2(vfloat y, vfloat x)
 {

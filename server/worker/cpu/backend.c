@@ -1,6 +1,6 @@
 #include "worker/cpu/backend.h"
 
-#include "worker/cpu/renderer.h"
+#include "worker/cpu/classic.h"
 
 enum { SPARE_BYTES = 64 << 20 }; // Of images that are kept for the next job.
 
@@ -82,7 +82,7 @@ static struct backend_counts count(const struct backend *backend)
 {
     struct cpu_renderer *cpu = (struct cpu_renderer *)backend;
     size_t bytes = release_images(cpu, false) + rasteriser_bytes(&cpu->rasteriser) +
-                   ARRAY_BYTES(cpu->shadows.texels);
+                   ARRAY_BYTES(cpu->shadows.texels) + classic_bytes(cpu->classic);
     return (struct backend_counts){.setups = cpu->setups + cpu->rasteriser.view.trees_built,
                                    .shadow_maps = cpu->shadows.drawn,
                                    .bytes = bytes};
@@ -93,6 +93,8 @@ static void release(struct backend *backend)
     struct cpu_renderer *cpu = renderer_of(backend);
     release_images(cpu, true);
     rasteriser_release(&cpu->rasteriser);
+    classic_destroy(cpu->classic);
+    cpu->classic = NULL;
     ARRAY_FREE(cpu->shadows.texels);
     ARRAY_FREE(cpu->shadows.layers);
     for (struct scratch *scratch = cpu->scratch; scratch < cpu->scratch + TEAM_MOST; scratch++) {

@@ -1,5 +1,5 @@
 // Draws one view: its shadow maps, its bands, and then the effects that need the whole picture.
-#include "worker/cpu/renderer.h"
+#include "worker/cpu/classic.h"
 
 enum { WIDEST_VECTOR = 16 };
 
@@ -55,10 +55,13 @@ static void set_targets(struct picture *picture)
     const struct quality *quality = picture->quality;
     const struct color_target *to = &picture->view->color;
     int width = picture->camera->width, height = picture->camera->height;
-    picture->channels = quality->indirect.on                                  ? CHANNELS
-                        : quality->occlusion.on                               ? CHANNEL_ALBEDO
-                        : quality->blur.on || quality->bloom.on || to->linear ? CHANNEL_AMBIENT
-                                                                              : 0;
+    bool whole = picture->view->snapshot->classic.on
+                     ? classic_needs_light(picture->view)
+                     : quality->blur.on || quality->bloom.on || to->linear;
+    picture->channels = quality->indirect.on    ? CHANNELS
+                        : quality->occlusion.on ? CHANNEL_ALBEDO
+                        : whole                 ? CHANNEL_AMBIENT
+                                                : 0;
     float_image_shape(&cpu->light, width, height, picture->channels);
     picture->rgb = to->rgb;
     picture->rgba[0] = (uint32_t *)to->rgba;
@@ -97,10 +100,33 @@ static void shade_band(void *context, struct raster_band *band, int member)
     FASTEST(tiles_shade)(shading->picture, band, &cpu->scratch[member]);
 }
 
-// Returns whether the visibility could be drawn along with it.
+// Returns whether the visibility could be drawn along with it, as does the next.
+static bool draw_physical(struct picture *picture, struct frame *frame)
+{
+    struct cpu_renderer *cpu = picture->cpu;
+    const struct view *view = picture->view;
+    set_light(picture, frame);
+    struct rasteriser *rasteriser = &cpu->rasteriser;
+    bool multisampled = view->quality->antialias == ANTIALIAS_MSAA,
+         labels = view->visibility && !view->proxies;
+    rasteriser_plan(rasteriser, cpu->evaluator, frame, view->rays,
+                    (struct list_params){.camera = view->camera,
+                                         .purpose = PURPOSE_COLOR,
+                                         .multisampled = multisampled,
+                                         .bounds = view->bounds},
+                    labels || !multisampled);
+    labels &= !rasteriser->list.any_unlabelled;
+    picture->rays = rasteriser->view.params.rays;
+    rasteriser_run(rasteriser, shade_band,
+                   &(struct shading){picture, labels ? view->visibility : NULL});
+    return labels;
+}
+
 static bool draw_color(struct cpu_renderer *cpu, const struct view *view)
 {
-    const struct quality *quality = view->quality;
+    const bool classic = view->snapshot->classic.on;
+    const struct quality limited = classic_quality(view->quality),
+                         *quality = classic ? &limited : view->quality;
     struct frame *frame = evaluator_frame(cpu->evaluator, view->snapshot, view->delay);
     struct picture picture = {.cpu = cpu,
                               .view = view,
@@ -110,22 +136,11 @@ static bool draw_color(struct cpu_renderer *cpu, const struct view *view)
                               .orthographic = camera_is_orthographic(view->camera),
                               .blind_spots = view->rays && view->camera->lens.max_angle_deg > 0};
     cpu->pictures++;
-    set_light(&picture, frame);
     set_targets(&picture);
-
-    struct rasteriser *rasteriser = &cpu->rasteriser;
-    bool multisampled = quality->antialias == ANTIALIAS_MSAA,
-         labels = view->visibility && !view->proxies;
-    rasteriser_plan(rasteriser, cpu->evaluator, frame, view->rays,
-                    (struct list_params){.camera = view->camera,
-                                         .purpose = PURPOSE_COLOR,
-                                         .multisampled = multisampled,
-                                         .bounds = view->bounds},
-                    labels || !multisampled);
-    labels &= !rasteriser->list.any_unlabelled;
-    picture.rays = rasteriser->view.params.rays;
-    rasteriser_run(rasteriser, shade_band,
-                   &(struct shading){&picture, labels ? view->visibility : NULL});
+    bool labels = !classic && draw_physical(&picture, frame);
+    if (classic) {
+        classic_draw(&picture, frame);
+    }
     if (picture.channels > 0) {
         FASTEST(screen_finish)(&picture);
     }

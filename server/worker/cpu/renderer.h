@@ -48,6 +48,7 @@ struct cpu_renderer {
     struct float_image light, gathered, averaged, accumulated, bloom[BLOOM_LEVELS];
     ARRAY(uint32_t) unsmoothed; // For FXAA: the finished picture, within a rim that repeats it.
     struct scratch scratch[TEAM_MOST];
+    struct classic_renderer *classic; // NULL until it is needed.
 };
 
 // The view in hand. Its threads only read this.
@@ -75,6 +76,8 @@ struct portal_image *picture_slot(struct cpu_renderer *cpu, int slot, int width,
                                   bool half_float);
 void float_image_shape(struct float_image *image, int width, int height, int channels);
 
+// Draws the rasteriser's view into a map, whose rows are not padded.
+void shadow_maps_fill(struct rasteriser *rasteriser, float *texels);
 void shadow_maps_draw(struct cpu_renderer *cpu, struct frame *frame,
                       const struct shadow_plan *plan);
 

@@ -1,18 +1,18 @@
 #include "worker/cpu/renderer.h"
 
-struct destination {
-    float *texels;
-    size_t size;
-};
-
 static void keep_band(void *context, struct raster_band *band, int member)
 {
     (void)member;
-    const struct destination *to = context;
+    const size_t width = (size_t)band->width;
     for (size_t row = 0; row < (size_t)band->rows; row++) {
-        memcpy(to->texels + ((size_t)band->top + row) * to->size,
-               band->nearness.items + row * band->stride, to->size * sizeof *to->texels);
+        memcpy((float *)context + ((size_t)band->top + row) * width,
+               band->nearness.items + row * band->stride, width * sizeof(float));
     }
+}
+
+void shadow_maps_fill(struct rasteriser *rasteriser, float *texels)
+{
+    rasteriser_run(rasteriser, keep_band, texels);
 }
 
 void shadow_maps_draw(struct cpu_renderer *cpu, struct frame *frame, const struct shadow_plan *plan)
@@ -37,9 +37,7 @@ void shadow_maps_draw(struct cpu_renderer *cpu, struct frame *frame, const struc
                 rasteriser_plan(&cpu->rasteriser, cpu->evaluator, frame, NULL,
                                 (struct list_params){.camera = &camera, .purpose = PURPOSE_SHADOW},
                                 true);
-                rasteriser_run(
-                    &cpu->rasteriser, keep_band,
-                    &(struct destination){maps->texels.items + place * size * size, size});
+                shadow_maps_fill(&cpu->rasteriser, maps->texels.items + place * size * size);
             }
         }
     }

@@ -72,6 +72,7 @@ struct material material_of(const struct instance *instance)
     choose_maps(&material, override);
     material.second_uv = material.maps && shape->uv[1];
     choose_alpha_mode(&material, override->opacity);
+    material.cutout &= !(instance->texture && override->classic.diffuse[0] >= 0);
     return material;
 }
 

@@ -22,9 +22,9 @@ struct loaded_model *models_get(struct models *models, uint64_t offset)
         loaded->model = model;
         loaded->mesh_count = model->meshes.count;
         loaded->part_count = model->parts.count;
-        loaded->texture_count = model->images.count;
+        loaded->texture_count = TEXTURE_KINDS * model->images.count;
         loaded->meshes = memory_zeroed(model->meshes.count, sizeof *loaded->meshes);
-        loaded->textures = memory_zeroed(model->images.count, sizeof *loaded->textures);
+        loaded->textures = memory_zeroed(loaded->texture_count, sizeof *loaded->textures);
         for (size_t i = 0; i < model->meshes.count; i++) {
             mesh_init(&loaded->meshes[i], model, &sources[i]);
         }

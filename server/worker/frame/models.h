@@ -12,11 +12,14 @@ struct rest_part {
     struct mesh_tree tree;
 };
 
+// The first is a back end's own copy of an image. For the rest, see classic_texture.h.
+enum texture_kind { TEXTURE_BAKED, TEXTURE_FLAT, TEXTURE_DECODED, TEXTURE_CUBE, TEXTURE_KINDS };
+
 struct loaded_model {
     uint64_t offset;
     const struct model *model;
     struct mesh *meshes;
-    struct backend_data **textures; // For each image; NULL until it is uploaded.
+    struct backend_data **textures; // By kind, then by image; NULL until it is made.
     struct rest_part *rest;         // For each part; NULL until a keypoint follows one.
     size_t mesh_count, texture_count, part_count;
     bool deforms;  // Some part is skinned or morphed.

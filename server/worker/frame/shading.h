@@ -32,6 +32,7 @@ FN real dot3(real3 a, real3 b) { return vfma(a.x, b.x, vfma(a.y, b.y, a.z * b.z)
 #define abs vabs
 #define sqrt vsqrt
 #define exp2 vexp2
+#define log2 vlog2
 #define floor vfloor
 #define sin vsin
 #define atan vatan2
@@ -54,6 +55,8 @@ FN real3 cross3(real3 a, real3 b)
 #include "shaders/light.h"
 #include "shaders/portal.h"
 #include "shaders/shadow.h"
+
+#include "shaders/classic.h"
 
 // The rest is for C alone.
 FN real3 load3(const float values[3]) { return real3(values[0], values[1], values[2]); }
@@ -81,6 +84,7 @@ FN real3 moved_by(const float rows[3][4], real3 v)
 #undef abs
 #undef sqrt
 #undef exp2
+#undef log2
 #undef floor
 #undef sin
 #undef atan

@@ -96,6 +96,7 @@ static void release(struct backend *backend)
     targets_release(&gl->targets);
     readback_release(&gl->readback);
     shadows_release(&gl->shadows);
+    classic_view_release(&gl->classic);
 }
 
 static void close_renderer(struct backend *backend)
@@ -103,6 +104,7 @@ static void close_renderer(struct backend *backend)
     struct gl_renderer *gl = renderer_of(backend);
     release(backend);
     glDeleteBuffers(1, &gl->frame_block);
+    glDeleteBuffers(1, &gl->classic_block);
     glDeleteSamplers(sizeof gl->samplers / sizeof(GLuint), &gl->samplers[0][0][0][0]);
     targets_finish(&gl->targets);
     programs_clear(&gl->programs);
@@ -139,6 +141,7 @@ struct backend *gl_backend_open(const char *devices, struct evaluator *evaluator
     gl->programs.clip_control = device->clip_control;
     draw_init(gl);
     targets_init(&gl->targets, device->half_float_samples);
+    glGenBuffers(1, &gl->classic_block);
     glGenBuffers(1, &gl->frame_block);
     glBindBufferBase(GL_UNIFORM_BUFFER, 0, gl->frame_block);
     lighting_reserve();

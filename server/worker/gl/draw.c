@@ -1,5 +1,6 @@
 #include "worker/gl/draw.h"
 
+#include "worker/gl/classic.h"
 #include "worker/gl/materials.h"
 #include "worker/gl/mesh_buffers.h"
 #include "worker/plan/coplanar.h"
@@ -107,12 +108,16 @@ static void set_lens(const struct camera *camera, uint32_t features)
 static bool set_style(struct gl_renderer *gl, const struct variant *pass,
                       const struct draw_item *item)
 {
-    struct variant variant = variant_of(item, pass);
+    bool classic = pass->features & FEATURE_CLASSIC;
+    struct variant variant = classic ? classic_variant(gl, item, pass) : variant_of(item, pass);
     if (!programs_use(&gl->programs, &variant)) {
         return false;
     }
     set_lens(gl->plan.list.params.camera, variant.features);
     materials_bind(gl, item, variant.features);
+    if (classic) {
+        classic_bind(gl, item);
+    }
     attributes_enable_extras(mesh_buffers_of(item->mesh)->extras_buffer != 0);
     (item->one_sided ? glEnable : glDisable)(GL_CULL_FACE);
     glFrontFace(item->mirrored ? GL_CCW : GL_CW); // The picture is upside down to the driver.
@@ -187,9 +192,12 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
     // No labels are read from a list with blended items, which use them to settle their ties.
     instance.label = gl->plan.list.any_blended ? gl->plan.batches.ranks.items[place] : place + 1;
     ARRAY_PUSH(gl->instances, instance);
-    if (clip_needed(item, camera)) {
+    // The classic model lights vertices, and new ones would change the light. Its uniforms are one
+    // item's, so no call is shared either.
+    if (clip_needed(item, camera) && (!gl->classic_pass || item->instance->terrain)) {
         add_clipped(gl, item, camera);
-    } else if (follows && gl->calls.items[gl->calls.count - 1].kind == CALL_WHOLE) {
+    } else if (follows && !gl->classic_pass &&
+               gl->calls.items[gl->calls.count - 1].kind == CALL_WHOLE) {
         gl->calls.items[gl->calls.count - 1].instances++;
     } else {
         add_call(gl, item, CALL_WHOLE, 0, 3 * item->mesh->shape.triangle_count);
@@ -198,9 +206,15 @@ static void add_item(struct gl_renderer *gl, uint32_t place, bool follows)
 
 void draw_prepare(struct gl_renderer *gl, struct list_params params)
 {
+    draw_plan_list(&gl->plan.list, gl->evaluator, gl->frame, params);
+    draw_prepare_listed(gl);
+}
+
+void draw_prepare_listed(struct gl_renderer *gl)
+{
     const struct batches *batches = &gl->plan.batches;
     struct clipper *clipper = &gl->clipper;
-    draw_plan_make(&gl->plan, gl->evaluator, gl->frame, params);
+    batches_plan(&gl->plan.batches, &gl->plan.list, gl->plan.list.params.camera);
     gl->calls.count = gl->solid_calls = gl->instances.count = 0;
     clipper->indices.count = clipper->vertices.count = clipper->extras.count = 0;
     for (size_t number = 0; number < batches->runs.count; number++) {
@@ -225,7 +239,9 @@ static void issue_all(struct gl_renderer *gl, struct variant pass, size_t first,
 
 void draw_depth(struct gl_renderer *gl)
 {
-    issue_all(gl, (struct variant){0}, 0, gl->solid_calls);
+    bool orthographic = camera_is_orthographic(gl->plan.list.params.camera);
+    issue_all(gl, (struct variant){.features = orthographic ? FEATURE_ORTHOGRAPHIC : 0}, 0,
+              gl->solid_calls);
 }
 
 // The projection has no far plane: the depth test stands in for it.
@@ -313,4 +329,14 @@ void draw_blended(struct gl_renderer *gl, const struct variant *pass)
     glBlendFuncSeparate(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA, GL_ZERO, GL_ONE_MINUS_SRC_ALPHA);
     issue_ties(gl, *pass, gl->solid_calls, gl->calls.count);
     glDisable(GL_BLEND);
+}
+
+void draw_blended_item(struct gl_renderer *gl, const struct variant *pass,
+                       const struct draw_item *item)
+{
+    for (size_t i = gl->solid_calls; item->blended && i < gl->calls.count; i++) {
+        if (gl->calls.items[i].item == item) {
+            issue_ties(gl, *pass, i, i + 1);
+        }
+    }
 }

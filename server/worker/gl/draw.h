@@ -10,6 +10,9 @@ void draw_finish(struct gl_renderer *gl);
 // Plans a view of the frame in hand, and uploads what it needs.
 void draw_prepare(struct gl_renderer *gl, struct list_params params);
 
+// The same for a list that has been filled.
+void draw_prepare_listed(struct gl_renderer *gl);
+
 // Draws its depth into the bound framebuffer, for a shadow map.
 void draw_depth(struct gl_renderer *gl);
 
@@ -20,3 +23,7 @@ void draw_solid(struct gl_renderer *gl, const struct layout *layout, const struc
 
 // Draws the blended items over those.
 void draw_blended(struct gl_renderer *gl, const struct variant *pass);
+
+// One of them, with the blending that is set. It passes by a solid one.
+void draw_blended_item(struct gl_renderer *gl, const struct variant *pass,
+                       const struct draw_item *item);

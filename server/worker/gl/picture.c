@@ -1,5 +1,6 @@
 #include "worker/gl/picture.h"
 
+#include "worker/gl/classic.h"
 #include "worker/gl/draw.h"
 #include "worker/gl/lighting.h"
 #include "worker/gl/screen.h"
@@ -140,15 +141,18 @@ void picture_draw(struct gl_renderer *gl, const struct view *view)
     const struct visibility_sink *sink = view->visibility;
     gl->frame = evaluator_frame(gl->evaluator, view->snapshot, view->delay);
     if (quality) {
+        const bool classic = view->snapshot->classic.on;
+        const struct quality limited = classic_quality(quality);
         const struct view_bounds *bounds = view->bounds;
         bool face = !lens_is_linear(bounds->whole) && !bounds->through && !bounds->bounded;
         struct screen screen = {.gl = gl,
                                 .camera = view->camera,
                                 .whole = face ? bounds->whole : NULL,
-                                .quality = quality,
+                                .quality = classic ? &limited : quality,
                                 .no_environment = bounds->no_environment};
         gl->trilinear = quality->antialias != ANTIALIAS_NONE;
-        enum role result = draw_instant(&screen, view, &sink);
+        enum role result =
+            classic ? classic_draw_view(&screen, view) : draw_instant(&screen, view, &sink);
         result = quality->blur.on ? screen_accumulate(&screen, result, view->sample) : result;
         if (!quality->blur.on || view->sample == quality->blur.samples - 1) {
             finish(&screen, result, &view->color);

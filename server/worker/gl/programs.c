@@ -6,6 +6,8 @@
 #include "common/portal/reflector.h"
 #include "core/base/memory.h"
 #include "core/base/words.h"
+#include "shaders/classic.glsl.h"
+#include "shaders/classic.h.h"
 #include "shaders/color.h.h"
 #include "shaders/filters.h.h"
 #include "shaders/frame.glsl.h"
@@ -24,6 +26,7 @@
 #include "worker/environment/environment_map.h"
 #include "worker/gl/attributes.h"
 #include "worker/gl/driver/api.h"
+#include "worker/plan/classic_shadows.h"
 #include "worker/plan/coplanar.h"
 
 enum { MOST_PROGRAMS = 256 };
@@ -57,7 +60,10 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
     DEFINE(SLOPE_SLACK, "%e");
     DEFINE(FACE_INVERTED, "%du");
     DEFINE(FACE_NUMBER_SHIFT, "%d");
+    DEFINE(CLASSIC_MAP_SIDE, "%d");
 #undef DEFINE
+    fprintf(out, "#define CLASSIC_LIGHTS %d\n#define LIGHT_COUNT %d\n", LIMIT_CLASSIC_LIGHTS,
+            variant->light_count);
     for (int step = 0; step < STEP_COUNT; step++) {
         fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
     }
@@ -94,24 +100,25 @@ static bool attach(GLuint program, GLenum stage, const char *preamble,
                    const struct variant *variant, struct error *err)
 {
     bool vertex = stage == GL_VERTEX_SHADER, screen = variant->step != STEP_NONE;
-    const char *for_screen[] = {preamble,
-                                shader_real_glsl,
-                                shader_color_h,
-                                shader_light_h,
-                                shader_filters_h,
-                                shader_frame_glsl,
-                                vertex ? shader_screen_vert : shader_screen_frag};
+    const char *for_screen[] = {
+        preamble,          shader_real_glsl,
+        shader_color_h,    shader_light_h,
+        shader_filters_h,  shader_classic_h,
+        shader_frame_glsl, vertex ? shader_screen_vert : shader_screen_frag};
     const char *for_mesh[] = {preamble,
-                              vertex ? "#define VARYING out\n" : "#define VARYING in\n",
+                              vertex ? "#define VERTEX 1\n#define VARYING out\n"
+                                     : "#define VERTEX 0\n#define VARYING in\n",
                               shader_real_glsl,
                               shader_color_h,
                               shader_light_h,
                               shader_portal_h,
                               shader_shadow_h,
+                              shader_classic_h,
                               shader_frame_glsl,
                               shader_portal_glsl,
                               shader_shading_glsl,
                               shader_varyings_glsl,
+                              shader_classic_glsl,
                               vertex ? "" : shader_ties_glsl,
                               vertex ? shader_mesh_vert : shader_mesh_frag};
     GLuint shader = glCreateShader(stage);

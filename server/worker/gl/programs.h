@@ -13,7 +13,7 @@
     X(METAL_ROUGH_MAP) X(NORMAL_MAP) X(OCCLUSION_MAP) X(EMISSIVE_MAP) X(CUTOUT) X(BLENDED)    \
     X(EVEN_ALPHA) X(HDR) X(AMBIENT_SHARE) X(ALBEDO) X(FOG) X(ENVIRONMENT) X(ORTHOGRAPHIC)     \
     X(RANGED) X(PORTAL_TEXTURE) X(PORTAL_EFFECTS) X(PLANAR) X(NEAREST) X(TIES) X(MULTISAMPLED) \
-    X(LENS_FACE)
+    X(LENS_FACE) X(CLASSIC)
 
 enum feature_bit {
 #define X(name) FEATURE_BIT_##name,
@@ -44,21 +44,22 @@ enum screen_step {
     STEP_AVERAGE,
     STEP_COMPOSE,
     STEP_COPY,
+    STEP_DECODE,
     STEP_SPREAD,
     STEP_FINISH,
     STEP_FINISH_WITH_BLOOM,
     STEP_FXAA,
     STEP_COUNT
 };
-#define STEP_NAMES                                                                               \
-    "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY SPREAD FINISH FINISH_WITH_BLOOM " \
-    "FXAA"
+#define STEP_NAMES                                                                    \
+    "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY DECODE SPREAD FINISH " \
+    "FINISH_WITH_BLOOM FXAA"
 
 // Compared byte by byte, so it has no padding.
 struct variant {
     uint32_t features;
     uint8_t step, tone_mapping;
-    uint16_t light_count;
+    uint16_t light_count; // In the classic model, of those that cast shadows on it.
     struct light_kind lights[LIMIT_LIGHTS];
 };
 

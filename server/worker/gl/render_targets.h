@@ -6,8 +6,9 @@
 
 enum role {
     ROLE_NONE,
-    ROLE_PICTURE, // sRGB in 8 bits, as is the next.
+    ROLE_PICTURE, // sRGB in 8 bits, as are the next two.
     ROLE_SMOOTHED,
+    ROLE_REFLECTION,
     ROLE_LABELS,
     ROLE_NEAREST, // See ties.glsl. It takes the labels' attachment.
     ROLE_PLACES,  // Of a lens's face in the whole picture. It is only read.

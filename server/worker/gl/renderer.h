@@ -7,6 +7,7 @@
 #include "worker/gl/readback.h"
 #include "worker/gl/render_targets.h"
 #include "worker/gl/shadows.h"
+#include "worker/plan/classic_view.h"
 #include "worker/plan/draw_plan.h"
 
 enum stream { STREAM_INSTANCES, STREAM_INDICES, STREAM_PIECES, STREAM_PIECE_EXTRAS, STREAMS };
@@ -29,6 +30,12 @@ struct gl_renderer {
     ARRAY(unsigned) portal_textures; // By slot. They are among the targets.
     unsigned frame_block;            // The shaders' uniform buffer.
     uint64_t uploads;                // Of meshes and textures, so far.
+
+    // Of classic.c.
+    struct classic_view classic;
+    const struct classic_pass *classic_pass; // That is being drawn, or NULL.
+    unsigned classic_block;
+    bool reflected;
 
     // Of draw.c.
     unsigned vertex_array, streams[STREAMS];

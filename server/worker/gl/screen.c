@@ -164,6 +164,14 @@ enum role screen_accumulate(const struct screen *screen, enum role from, int sam
     return ROLE_ACCUMULATED;
 }
 
+enum role screen_decode(const struct screen *screen, double exposure)
+{
+    run(screen, (struct variant){.step = STEP_DECODE}, image_of(screen, ROLE_LIGHT, 0),
+        (struct image[3]){image_of(screen, ROLE_PICTURE, 0)},
+        (struct values){.first = {(float)exposure}});
+    return ROLE_LIGHT;
+}
+
 static struct values pixel_size_and(struct image image, double value)
 {
     return (struct values){

@@ -21,3 +21,6 @@ enum role screen_add_nearby_light(const struct screen *screen, enum role from);
 enum role screen_accumulate(const struct screen *screen, enum role from, int sample);
 enum role screen_finish(const struct screen *screen, enum role from);
 enum role screen_smooth(const struct screen *screen, enum role from);
+
+// Turns ROLE_PICTURE back into light, times `exposure`.
+enum role screen_decode(const struct screen *screen, double exposure);

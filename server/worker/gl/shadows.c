@@ -36,20 +36,34 @@ static void make_room(struct shadow_maps *shadows, int size, int layers)
     }
 }
 
-static void refresh(struct gl_renderer *gl, int index, const struct camera *camera)
+static void draw_layer(struct gl_renderer *gl, int index)
 {
     struct shadow_maps *shadows = &gl->shadows;
-    if (!shadow_layer_renew(&shadows->layers.items[index], gl->evaluator, gl->frame, camera)) {
-        return;
-    }
+    const struct camera *camera = gl->plan.list.params.camera;
     shadows->drawn++;
     glBindFramebuffer(GL_FRAMEBUFFER, shadows->framebuffer);
     glFramebufferTextureLayer(GL_FRAMEBUFFER, GL_DEPTH_ATTACHMENT, shadows->texture, 0, index);
     glDrawBuffers(1, (GLenum[]){GL_NONE});
-    glViewport(0, 0, shadows->size, shadows->size);
+    glViewport(0, 0, camera->width, camera->height);
     glClearBufferfv(GL_DEPTH, 0, (float[]){0});
-    draw_prepare(gl, (struct list_params){.camera = camera, .purpose = PURPOSE_SHADOW});
+    draw_prepare_listed(gl);
     draw_depth(gl);
+}
+
+static void refresh(struct gl_renderer *gl, int index, const struct camera *camera)
+{
+    if (shadow_layer_renew(&gl->shadows.layers.items[index], gl->evaluator, gl->frame, camera)) {
+        draw_plan_list(&gl->plan.list, gl->evaluator, gl->frame,
+                       (struct list_params){.camera = camera, .purpose = PURPOSE_SHADOW});
+        draw_layer(gl, index);
+    }
+}
+
+void shadows_draw_listed(struct gl_renderer *gl, int size, int layers, int index)
+{
+    make_room(&gl->shadows, size, layers);
+    gl->shadows.layers.items[index] = (struct shadow_layer){0};
+    draw_layer(gl, index);
 }
 
 void shadows_draw(struct gl_renderer *gl, const struct shadow_plan *plan)

@@ -16,5 +16,8 @@ struct shadow_maps {
 // Binds the texture. It uses the renderer's plan, and leaves another framebuffer bound.
 void shadows_draw(struct gl_renderer *gl, const struct shadow_plan *plan);
 
+// The same for the list in hand, into a corner of one of `layers` maps of that size.
+void shadows_draw_listed(struct gl_renderer *gl, int size, int layers, int index);
+
 // Frees the maps. It can still be used.
 void shadows_release(struct shadow_maps *shadows);

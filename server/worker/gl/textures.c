@@ -98,6 +98,40 @@ void textures_bind(struct gl_renderer *gl, struct material_map map, int unit)
     glBindSampler((GLuint)unit, sampler_for(gl, map.sampling));
 }
 
+static void upload_faces(const struct gl_renderer *gl, const struct classic_texture *texture)
+{
+    const uint32_t *texels = texture->texels;
+    GLsizei width = texture->width, height = texture->height;
+    for (GLint level = 0; texels < texture->texels + texture->face_texels;) {
+        if (MAX(width, height) <= gl->device.longest_texture) {
+            if (level == 0) {
+                glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1 + (int)log2(MAX(width, height)),
+                               texture->kind == TEXTURE_DECODED ? GL_SRGB8_ALPHA8 : GL_RGBA8, width,
+                               height, texture->faces);
+            }
+            for (int face = 0; face < texture->faces; face++) {
+                glTexSubImage3D(GL_TEXTURE_2D_ARRAY, level, 0, 0, face, width, height, 1, GL_RGBA,
+                                GL_UNSIGNED_BYTE, texels + (size_t)face * texture->face_texels);
+            }
+            level++;
+        }
+        texels += (size_t)width * (size_t)height;
+        width = MAX(width / 2, 1);
+        height = MAX(height / 2, 1);
+    }
+}
+
+void textures_bind_classic(struct gl_renderer *gl, struct classic_texture *texture,
+                           const struct model_texture *sampling, int unit)
+{
+    if (bind_or_create(gl, &texture->uploaded, GL_TEXTURE_2D_ARRAY, unit)) {
+        upload_faces(gl, texture);
+        texture->data.bytes +=
+            gl->device.info.software ? 4 * texture->face_texels * (size_t)texture->faces : 0;
+    }
+    glBindSampler((GLuint)unit, sampler_for(gl, sampling));
+}
+
 void textures_bind_environment(struct gl_renderer *gl, struct prepared_environment *environment)
 {
     if (!bind_or_create(gl, &environment->uploaded, GL_TEXTURE_CUBE_MAP, ENVIRONMENT_UNIT)) {

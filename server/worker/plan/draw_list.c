@@ -9,7 +9,7 @@ struct filling {
     struct draw_list *list;
     const struct frame *frame;
     const struct camera *camera;
-    struct affine from_world; // Rotation alone.
+    struct affine from_world; // Rotation alone, but for a mirror.
     double near_reach;        // To the furthest corner of the near plane.
 };
 
@@ -135,7 +135,8 @@ static void choose_origin(struct draw_item *item)
 bool draw_list_casts_shadow(const struct instance *instance)
 {
     const struct record *record = instance->record;
-    return !(record->flags & RECORD_STAND_IN) && record->emitter.count == 0;
+    return !(record->flags & RECORD_STAND_IN) && record->emitter.count == 0 &&
+           record->override.casts_shadows;
 }
 
 static bool belongs(const struct instance *instance, const struct material *material,
@@ -277,13 +278,17 @@ static void add(const struct filling *filling, const struct instance *instance, 
         .mesh = instance->mesh,
         .record = instance->record,
         .part = instance->part,
-        .number = (uint32_t)(instance - filling->frame->instances.items) + 1,
+        .number =
+            instance->record->id ? (uint32_t)(instance - filling->frame->instances.items) + 1 : 0,
         .annotation = annotation};
     if (!place(&list->params, &item)) {
         return;
     }
     item.material = material_of(instance);
-    if (belongs(instance, &item.material, list->params.purpose) &&
+    // In the classic model, what is blended casts full shadows.
+    bool casts = list->params.purpose == PURPOSE_SHADOW && filling->frame->snapshot->classic.on &&
+                 draw_list_casts_shadow(instance);
+    if ((casts || belongs(instance, &item.material, list->params.purpose)) &&
         (!bounds || bound(bounds, &item))) {
         if (bounds) {
             give_portal_texture(filling, bounds, &item);
@@ -312,17 +317,32 @@ static double near_reach(const struct list_params *params)
            vec3_length((struct vec3){(u + fabs(camera->skew) * y) / camera->fx, y, 1});
 }
 
+static struct filling begin_filling(struct draw_list *list, const struct frame *frame)
+{
+    const struct list_params *params = &list->params;
+    const struct affine unturn = camera_unturn(params->camera);
+    return (struct filling){.list = list,
+                            .frame = frame,
+                            .camera = params->camera,
+                            .from_world =
+                                params->mirror ? affine_multiply(params->mirror, &unturn) : unturn,
+                            .near_reach = near_reach(params)};
+}
+
+void draw_list_add(struct draw_list *list, const struct frame *frame,
+                   const struct instance *instance)
+{
+    const struct filling filling = begin_filling(list, frame);
+    add(&filling, instance, 0);
+}
+
 void draw_list_fill(struct draw_list *list, const struct frame *frame,
                     const struct list_params *params)
 {
     const struct snapshot *snapshot = frame->snapshot;
     const uint8_t *arena = frame->arena;
-    struct filling filling = {.list = list,
-                              .frame = frame,
-                              .camera = params->camera,
-                              .from_world = camera_unturn(params->camera),
-                              .near_reach = near_reach(params)};
     list->params = *params;
+    const struct filling filling = begin_filling(list, frame);
     list->items.count = 0;
     list->any_blended = list->any_unlabelled = false;
 

@@ -46,7 +46,8 @@ struct list_params {
     bool all_round; // For rays: nothing is left out for being out of view or reflection-only, and
                     // `pixels` is not set.
     double widest;  // As in struct rays, for a curved lens, which has no `pixels` either.
-    double simplify_px; // How far meshes may be off; 0 for not at all.
+    const struct affine *mirror; // In the camera's frame, to list mirror images; or NULL.
+    double simplify_px;          // How far meshes may be off; 0 for not at all.
 };
 
 struct draw_list {
@@ -57,6 +58,10 @@ struct draw_list {
 
 void draw_list_fill(struct draw_list *list, const struct frame *frame,
                     const struct list_params *params);
+
+// One that is not the frame's own, to a list that has been filled.
+void draw_list_add(struct draw_list *list, const struct frame *frame,
+                   const struct instance *instance);
 
 // Whether a list for colour is the very list for labels.
 static inline bool draw_list_serves_labels(const struct draw_list *list)

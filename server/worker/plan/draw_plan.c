@@ -21,13 +21,6 @@ void draw_plan_list(struct draw_list *list, struct evaluator *evaluator, struct 
     draw_list_fill(list, frame, &params);
 }
 
-void draw_plan_make(struct draw_plan *plan, struct evaluator *evaluator, struct frame *frame,
-                    struct list_params params)
-{
-    draw_plan_list(&plan->list, evaluator, frame, params);
-    batches_plan(&plan->batches, &plan->list, params.camera);
-}
-
 void draw_plan_finish(struct draw_plan *plan)
 {
     free(plan->list.items.items);

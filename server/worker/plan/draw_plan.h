@@ -17,7 +17,4 @@ void draw_plan_reach(struct evaluator *evaluator, struct frame *frame, const str
 void draw_plan_list(struct draw_list *list, struct evaluator *evaluator, struct frame *frame,
                     struct list_params params);
 
-// The same, and then the batches.
-void draw_plan_make(struct draw_plan *plan, struct evaluator *evaluator, struct frame *frame,
-                    struct list_params params);
 void draw_plan_finish(struct draw_plan *plan);
