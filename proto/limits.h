@@ -25,6 +25,9 @@ enum {
     LIMIT_VIEWS = 256,        // Cameras in one capture.
     LIMIT_BATCH_VIEWS = 4096, // Pictures, or worlds, in a step of many worlds.
     LIMIT_STEP_JOINTS = 1 << 20,
+    LIMIT_STEP_ROWS = 1 << 20,     // In all the edits of a step together, as is the next.
+    LIMIT_STEP_VERTICES = 1 << 23, // That are deformed.
+    LIMIT_EDIT_TABLES = 16,
     LIMIT_LINKS = 4096, // In one robot, as is the next.
     LIMIT_VISUALS = 16384,
     LIMIT_SESSION_STREAMS = 256,

@@ -12,8 +12,9 @@ struct builder_mesh {
     const uint16_t *joints;
     const float *weights, *morph_positions, *morph_normals;
     const uint32_t *triangles;
-    bool flat;    // Where normals are missing, make them flat rather than smooth between creases.
-    bool derived; // From another mesh, which has had the warnings.
+    bool flat;     // Where normals are missing, make them flat rather than smooth between creases.
+    bool numbered; // Every vertex is kept at its number. It needs `normals`.
+    bool derived;  // From another mesh, which has had the warnings.
 };
 
 struct builder *builder_create(void);
@@ -100,6 +101,10 @@ bool builder_part_twins(struct builder *builder, struct error *err);
 // Returns a model that has passed model_check, for the caller to free(), or NULL.
 // Either way the builder is then good only for builder_destroy.
 struct model *builder_finish(struct builder *builder, struct error *err);
+
+// Gives the one mesh of a model, which was `numbered`, other vertices in place. The arrays hold
+// finite floats, and need not be aligned.
+void builder_move_vertices(struct model *model, const void *positions, const void *normals);
 
 // All of the above for a model of one mesh with a grey default material, placed by `transform`.
 struct model *builder_single_mesh(const struct builder_mesh *mesh, const struct affine *transform,

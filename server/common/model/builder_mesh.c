@@ -108,6 +108,34 @@ static struct vertices keep_vertices(struct builder *builder, const struct build
     return kept;
 }
 
+// Normals of no length, as collapsed triangles have, point up.
+static void make_unit(float *normals, size_t count)
+{
+    for (float *n = normals; n < normals + 3 * count; n += 3) {
+        float square = n[0] * n[0] + n[1] * n[1] + n[2] * n[2];
+        bool usable = isnormal(square);
+        float scale = usable ? 1 / sqrtf(square) : 0;
+        n[0] *= scale;
+        n[1] *= scale;
+        n[2] = usable ? n[2] * scale : 1;
+    }
+}
+
+// Stores normals and triangles, with the vertices as they were given.
+static struct vertices number_vertices(struct builder *builder, const struct builder_mesh *mesh,
+                                       struct model_mesh *out)
+{
+    struct vertices all = {mesh->vertex_count, memory_zeroed(mesh->vertex_count, sizeof(uint32_t))};
+    for (uint32_t i = 0; i < all.count; i++) {
+        all.sources[i] = i;
+    }
+    out->triangles =
+        builder_store(builder, mesh->triangles, mesh->triangle_count, sizeof(uint32_t[3]));
+    float *normals = builder_reserve(builder, all.count, sizeof(float[3]), &out->normals);
+    make_unit(memcpy(normals, mesh->normals, all.count * sizeof(float[3])), all.count);
+    return all;
+}
+
 // Stores normals and triangles, with a copy of each vertex for each normal that it needs.
 static struct vertices split_vertices(struct builder *builder, const struct builder_mesh *mesh,
                                       struct model_mesh *out)
@@ -224,8 +252,9 @@ static void warn_if_coarse(struct builder *builder, const struct model_mesh *mes
 static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
 {
     struct model_mesh out = {.material = mesh->material};
-    struct vertices vertices = has_all_normals(mesh) ? keep_vertices(builder, mesh, &out)
-                                                     : split_vertices(builder, mesh, &out);
+    struct vertices vertices = mesh->numbered          ? number_vertices(builder, mesh, &out)
+                               : has_all_normals(mesh) ? keep_vertices(builder, mesh, &out)
+                                                       : split_vertices(builder, mesh, &out);
     out.positions = store_attribute(builder, mesh->positions, sizeof(float[3]), vertices);
     for (size_t set = 0; set < MODEL_UV_SETS; set++) {
         out.uv[set] = store_attribute(builder, mesh->uv[set], sizeof(float[2]), vertices);
@@ -287,4 +316,13 @@ struct model *builder_single_mesh(const struct builder_mesh *mesh, const struct 
     }
     builder_destroy(builder);
     return model;
+}
+
+void builder_move_vertices(struct model *model, const void *positions, const void *normals)
+{
+    uint8_t *block = (uint8_t *)model;
+    struct model_mesh *mesh = (void *)(block + model->meshes.offset);
+    size_t count = mesh->positions.count, bytes = count * sizeof(float[3]);
+    find_bounds(memcpy(block + mesh->positions.offset, positions, bytes), count, mesh);
+    make_unit(memcpy(block + mesh->normals.offset, normals, bytes), count);
 }

@@ -5,8 +5,6 @@
 #include "core/base/words.h"
 #include "core/json/keys.h"
 
-enum { MOST_NUMBERS = 4 };
-
 static bool read_bool(const struct key *key, const cJSON *value, void *member, struct error *err)
 {
     if (!cJSON_IsBool(value)) {
@@ -27,7 +25,7 @@ static bool read_number(const struct key *key, const cJSON *value, void *member,
 {
     int count = key_count(key);
     bool one = count == 1 || ((key->flags & KEY_ONE_FOR_ALL) && !cJSON_IsArray(value));
-    double numbers[MOST_NUMBERS] = {0};
+    double numbers[KEY_MOST_NUMBERS] = {0};
     if ((key->flags & KEY_HIGH_LIMITS) && cJSON_GetNumberValue(value) > key->high) {
         return error_fail(err, ERROR_LIMIT_EXCEEDED, "'%s' is %.12g; the limit is %.12g", key->name,
                           value->valuedouble, key->high);

@@ -1,6 +1,7 @@
 // Walks tables of keys. They nest to a fixed depth, whatever the input.
 #include "core/json/keys.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -208,6 +209,54 @@ static void add_changed(const struct keys *keys, size_t offset, const cJSON *jso
 void keys_changed(const struct keys *keys, const cJSON *json, struct members *changed)
 {
     add_changed(keys, 0, json, changed);
+}
+
+bool keys_find_column(const struct keys *keys, const char *name, struct key_column *column)
+{
+    KEYS_EACH (keys, key) {
+        if (key->type == &key_part && keys_find_column(key->keys, name, column)) {
+            column->offset += key->offset;
+            return true;
+        }
+        if (key->name && strcmp(key->name, name) == 0) {
+            *column = (struct key_column){keys, key, key->offset};
+            return key->type && key->type->read && key->scalar >= SCALAR_BOOL &&
+                   key_count(key) <= KEY_MOST_NUMBERS && !(key->flags & KEY_BY_RULE);
+        }
+    }
+    return false;
+}
+
+bool key_column_read(const struct key_column *column, const double *values, void *out,
+                     struct error *err)
+{
+    const struct key *key = column->key;
+    void *member = (char *)out + column->offset;
+    if (isnan(values[0]) && has_flag(column->keys, key, KEY_NULL_RESETS)) {
+        reset(column->keys, key, member);
+        return true;
+    }
+    int count = key_count(key);
+    cJSON items[KEY_MOST_NUMBERS], list = {.type = cJSON_Array, .child = items};
+    for (int i = 0; i < count; i++) {
+        if (!isfinite(values[i])) {
+            return json_invalid(err, "'%s' must be finite, not %g", key->name, values[i]);
+        }
+        items[i] = (cJSON){.type = cJSON_Number,
+                           .valuedouble = values[i],
+                           .next = i + 1 < count ? &items[i + 1] : NULL};
+    }
+    if (key->type != &key_bool && key->type != &key_choice) {
+        return key->type->read(key, count > 1 ? &list : items, member, err);
+    }
+    int last = 1;
+    while (key->choices && words_at(key->choices, last + 1).text[0]) {
+        last++;
+    }
+    double place = 0;
+    bool ok = json_number_value(items, key->name, true, 0, last, &place, err);
+    key_store(key, member, 0, key->low + place);
+    return ok;
 }
 
 static bool is_default(const struct keys *keys, const struct key *key, const void *member)

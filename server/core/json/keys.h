@@ -8,6 +8,8 @@
 
 struct key;
 
+enum { KEY_MOST_NUMBERS = 4 };
+
 struct key_output {
     struct json_writer *json;
     const char *except; // Words: keys to leave out. It may be NULL.
@@ -128,6 +130,21 @@ bool keys_parse(const struct keys *keys, const cJSON *json, void *out, struct er
 // Adds the members that `json` changes to `changed`. To patch a struct, read into a default one
 // and copy those.
 void keys_changed(const struct keys *keys, const cJSON *json, struct members *changed);
+
+// One key of a table, for values that come as arrays of numbers rather than as JSON.
+struct key_column {
+    const struct keys *keys; // The table, or the part of it, that has the key.
+    const struct key *key;
+    size_t offset; // Of its member, in the whole struct.
+};
+
+// False unless the table or a part of it has such a key, and it is numbers, a bool or a choice.
+bool keys_find_column(const struct keys *keys, const char *name, struct key_column *column);
+
+// Reads key_count values as keys_read would read their JSON. A bool is 0 or 1, a choice is its
+// place among the choices, and NaN in the first is null, which a column takes only if it resets.
+bool key_column_read(const struct key_column *column, const double *values, void *out,
+                     struct error *err);
 
 // The first writes into an object that is open.
 void keys_write(const struct keys *keys, const void *in, const struct key_output *out);

@@ -26,6 +26,9 @@ struct asset_hash mesh_arrays_hash(const struct mesh_arrays *arrays)
             crypto_generichash_update(&state, all[i]->bytes.data, all[i]->bytes.size);
         }
     }
+    if (arrays->deformable) {
+        crypto_generichash_update(&state, (const uint8_t[]){1}, 1);
+    }
     crypto_generichash_final(&state, hash.bytes, sizeof hash.bytes);
     return hash;
 }
@@ -105,8 +108,10 @@ struct model *mesh_arrays_bake(const struct mesh_arrays *arrays, struct error *e
         !check_values(&arrays->faces, "faces", 3, 0, (double)arrays->vertices.rows - 1, err)) {
         return NULL;
     }
-    double origin[3];
-    choose_origin(&arrays->vertices, origin);
+    double origin[3] = {0};
+    if (!arrays->deformable) {
+        choose_origin(&arrays->vertices, origin);
+    }
     struct affine transform = affine_identity;
     affine_set_column(&transform, 3, vec3_from_doubles(origin));
 
@@ -121,7 +126,8 @@ struct model *mesh_arrays_bake(const struct mesh_arrays *arrays, struct error *e
                                 .positions = positions,
                                 .normals = normals,
                                 .uv = {uv},
-                                .triangles = triangles};
+                                .triangles = triangles,
+                                .numbered = arrays->deformable};
     struct model *model = builder_single_mesh(&mesh, &transform, err);
     free(positions);
     free(normals);

@@ -13,6 +13,7 @@ struct mesh_array {
 
 struct mesh_arrays {
     struct mesh_array vertices, faces, normals, uv;
+    bool deformable; // Steps may move its vertices, so they keep their numbers. It needs normals.
 };
 
 size_t element_size(enum element element);

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <utlist.h>
 
+#include "common/model/builder.h"
+
 // Room before each model for a pointer to its asset, which keeps the model's alignment.
 enum { BACK_POINTER_BYTES = 64 };
 
@@ -46,9 +48,11 @@ void store_unreserve(struct store *store, struct asset *asset)
 static void evict_oldest(struct store *store)
 {
     struct asset *asset = store->unused;
-    assert(store->by_hash);
     DL_DELETE(store->unused, asset);
-    HASH_DEL(store->by_hash, asset);
+    if (!asset->deformed) {
+        assert(store->by_hash);
+        HASH_DEL(store->by_hash, asset);
+    }
     store->unused_bytes -= asset->bytes;
     struct grant *grant, *next;
     DL_FOREACH_SAFE2 (asset->grants, grant, next, asset_next) {
@@ -108,6 +112,21 @@ struct asset *store_publish(struct store *store, struct asset *asset, const stru
     asset->hash = *hash;
     measure(asset);
     HASH_ADD(hh, store->by_hash, hash, sizeof asset->hash, asset);
+    return asset;
+}
+
+struct asset *store_deform(struct store *store, const struct asset *source, const void *positions,
+                           const void *normals, struct error *err)
+{
+    store_trim(store); // So that each step reuses the memory of the one before last.
+    struct asset *asset = store_reserve(store, source->model->size, err);
+    if (asset) {
+        builder_move_vertices(
+            memcpy(arena_at(store->arena, asset->offset), source->model, source->model->size),
+            positions, normals);
+        measure(asset);
+        asset->deformable = asset->deformed = true;
+    }
     return asset;
 }
 
@@ -179,15 +198,18 @@ void store_hold(struct store *store, struct asset *asset, int change)
         store->unused_bytes -= asset->bytes;
     }
     asset->holds += change;
-    if (asset->holds == 0) {
+    store->unused_bytes += asset->holds == 0 ? asset->bytes : 0;
+    if (asset->holds == 0 && asset->deformed) {
+        DL_PREPEND(store->unused, asset);
+    } else if (asset->holds == 0) {
         DL_APPEND(store->unused, asset);
-        store->unused_bytes += asset->bytes;
     }
 }
 
 void store_trim(struct store *store)
 {
-    while (store->unused && store->unused_bytes > store->unused_limit) {
+    while (store->unused &&
+           (store->unused->deformed || store->unused_bytes > store->unused_limit)) {
         evict_oldest(store);
     }
 }

@@ -21,6 +21,8 @@ struct asset {
     struct box bounds;  // In the file's frame.
     uint64_t triangles; // As placed.
     bool built_in;      // A shape, which is always there and costs nobody anything.
+    bool deformable;    // One mesh, whose vertices have the numbers that they were uploaded with.
+    bool deformed; // Made by store_deform. It has no hash, so nothing can use it a second time.
 
     size_t bytes;
     long holds;
@@ -65,7 +67,7 @@ struct store {
 void store_init(struct store *store, const struct store_params *params);
 void store_finish(struct store *store);
 
-// Evicts the unused models that are beyond `unused_limit`, oldest first.
+// Evicts the unused models that were deformed, and those beyond `unused_limit`, oldest first.
 void store_trim(struct store *store);
 
 // Evicts unused models until `ledger` has room for `bytes` more.
@@ -80,6 +82,10 @@ void store_unreserve(struct store *store, struct asset *asset);
 // Returns the asset that now stands under `hash`, which keeps the hold.
 struct asset *store_publish(struct store *store, struct asset *asset,
                             const struct asset_hash *hash);
+
+// A copy of a deformable model with other vertices; see builder_move_vertices. It has one hold.
+struct asset *store_deform(struct store *store, const struct asset *source, const void *positions,
+                           const void *normals, struct error *err);
 
 // Whoever uploaded it.
 struct asset *store_find(const struct store *store, const struct asset_hash *hash);

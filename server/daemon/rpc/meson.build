@@ -5,5 +5,5 @@ sources = files(
   'methods/capture.c', 'methods/edit.c', 'methods/export.c', 'methods/groom.c', 'methods/model.c',
   'methods/portal.c', 'methods/query.c', 'methods/refresh.c', 'methods/robot.c',
   'methods/session.c', 'methods/stream.c', 'methods/terrain.c', 'methods/world.c', 'peer.c',
-  'pending.c', 'queue.c', 'read_request.c', 'read_step.c', 'read_views.c', 'request.c', 'states.c',
-  'stats.c', 'upload.c')
+  'pending.c', 'queue.c', 'read_bulk.c', 'read_request.c', 'read_step.c', 'read_views.c',
+  'request.c', 'states.c', 'stats.c', 'upload.c')

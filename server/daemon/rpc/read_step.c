@@ -2,49 +2,6 @@
 
 #include "daemon/schema/read.h"
 
-static bool read_lines(struct request *request, const cJSON *json, struct steps *steps)
-{
-    struct error *err = &request->error;
-    struct bytes lines;
-    if (!json_keys(json, "attachment", err) || !request_attachment(request, json, &lines)) {
-        return false;
-    }
-    if (memchr(lines.data, 0, lines.size)) {
-        return json_invalid(err, "a name holds a control character");
-    }
-    steps->text = memcpy(memory_resize(NULL, lines.size + 1, 1), lines.data, lines.size);
-    steps->text[lines.size] = '\0';
-    for (char *rest = steps->text; rest && *rest;) {
-        if (steps->names.count == LIMIT_OBJECTS) {
-            return error_fail(err, ERROR_LIMIT_EXCEEDED, "there are more than %d", LIMIT_OBJECTS);
-        }
-        ARRAY_PUSH(steps->names, strsep(&rest, "\n"));
-        if (!json_check_name(steps->names.items[steps->names.count - 1], "names", err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool read_step_names(struct request *request, struct steps *steps)
-{
-    const cJSON *list = json_get(request->params, "names"), *item;
-    if (cJSON_IsObject(list)) {
-        return read_lines(request, list, steps);
-    }
-    if (!json_list(request->params, "names", LIMIT_OBJECTS, &list, &request->error)) {
-        return false;
-    }
-    cJSON_ArrayForEach (item, list) {
-        const char *name = NULL;
-        if (!json_name_value(item, "names", &name, &request->error)) {
-            return false;
-        }
-        ARRAY_PUSH(steps->names, name);
-    }
-    return true;
-}
-
 static bool has_shape(const cJSON *json, const double *wanted, int sides)
 {
     const cJSON *shape = json_get(json, "shape");
@@ -178,13 +135,33 @@ static bool read_robots(struct request *request, size_t worlds, struct steps *st
     return true;
 }
 
+static bool read_edits(struct request *request, size_t worlds, struct steps *steps)
+{
+    const cJSON *given = json_get(request->params, "edits"), *edit = given;
+    if (given && worlds > 0) {
+        if (!cJSON_IsArray(given) || (size_t)cJSON_GetArraySize(given) != worlds) {
+            return json_expected(given, "edits", "a list with an entry for each world",
+                                 &request->error);
+        }
+        edit = given->child;
+    }
+    struct bulk_totals totals = {0};
+    for (size_t i = 0; edit && i < steps->count; i++, edit = edit->next) {
+        if (!cJSON_IsNull(edit) && !read_bulk(request, edit, &totals, &steps->each[i].bulk)) {
+            return worlds > 0 ? error_fail_in(&request->error, "edits[%zu]", i)
+                              : error_fail_in(&request->error, "edits");
+        }
+    }
+    return true;
+}
+
 bool read_steps(struct request *request, size_t worlds, struct steps *steps)
 {
     steps->count = MAX(worlds, 1);
     steps->each = memory_zeroed(steps->count, sizeof *steps->each);
     double *values = memory_zeroed(steps->count, sizeof *values);
-    bool ok = read_step_names(request, steps) && read_poses(request, worlds, steps) &&
-              read_robots(request, worlds, steps, values);
+    bool ok = read_names(request, request->params, &steps->names) &&
+              read_poses(request, worlds, steps) && read_robots(request, worlds, steps, values);
     values[0] = NAN;
     ok = ok && read_for_each(request->params, "time", worlds, LIMIT_TIME, values, &request->error);
     size_t names = steps->names.count, robots = steps->robots.count / steps->count;
@@ -198,15 +175,18 @@ bool read_steps(struct request *request, size_t worlds, struct steps *steps)
                                        .time = values[i]};
     }
     free(values);
-    return ok;
+    return ok && read_edits(request, worlds, steps);
 }
 
 void steps_finish(struct steps *steps)
 {
+    for (size_t i = 0; i < steps->count; i++) {
+        read_bulk_destroy(steps->each[i].bulk);
+    }
     ARRAY_EACH (steps->robots, robot) {
         free(robot->joints);
     }
-    void *blocks[] = {steps->each,  steps->text,        steps->objects,
+    void *blocks[] = {steps->each,  steps->names.text,  steps->objects,
                       steps->poses, steps->names.items, steps->robots.items};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         free(blocks[i]);

@@ -1,16 +1,15 @@
 // The poses, joints and time of a step, for one world or for many. Safe on any thread.
 #pragma once
-#include "daemon/rpc/request.h"
+#include "daemon/rpc/read_bulk.h"
 #include "daemon/world/step.h"
 
-#define STEP_KEYS "names poses joints time"
+#define STEP_KEYS "names poses joints time edits"
 
 struct steps {
     struct step *each; // For each world.
     size_t count;
 
-    char *text; // These are what the steps borrow.
-    ARRAY(const char *) names;
+    struct names names; // These are what the steps borrow.
     struct object **objects;
     struct affine *poses;
     ARRAY(struct robot_change) robots;

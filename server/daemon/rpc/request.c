@@ -128,7 +128,7 @@ void request_answer(struct request *request)
         request->reply = NULL;
     }
     // After `unknown_model` the client uploads the rest and tries again.
-    if (request->method && (request->method->flags & METHOD_CLAIMS) &&
+    if ((request->claims || (request->method && (request->method->flags & METHOD_CLAIMS))) &&
         request->error.code != ERROR_UNKNOWN_MODEL) {
         store_release_uploads(&session->service->store, &session->scope);
         kept_files_release(session, &request->client->kept_files);

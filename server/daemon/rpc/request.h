@@ -59,6 +59,7 @@ struct request {
     struct message *reply;
     struct json_writer *result; // In `reply`.
     bool answered_elsewhere;
+    bool claims; // As if its method had METHOD_CLAIMS.
 
     bool busy;
     bool late; // It arrived after the server had begun to stop.

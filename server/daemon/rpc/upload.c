@@ -38,6 +38,7 @@ static bool publish(struct request *request)
 {
     struct upload *upload = request->state;
     struct store *store = &request->session->service->store;
+    upload->reserved->deformable = upload->deformable;
     struct asset *asset = store_publish(store, upload->reserved, &upload->hash);
     upload->reserved = NULL;
     bool ok = grant(request, asset);

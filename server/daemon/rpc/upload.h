@@ -7,6 +7,7 @@
 struct upload {
     struct asset_hash hash;
     struct bytes baked; // The request's own to free.
+    bool deformable;    // As in struct asset.
 
     request_fn *bake;
     struct asset *reserved;

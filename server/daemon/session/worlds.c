@@ -180,6 +180,13 @@ bool worlds_resolve_body(const struct session *session, struct body *body, struc
     return worlds_resolve(session, &body->model, false, err);
 }
 
+bool worlds_resolve_settings(const struct session *session, struct scene *scene, struct error *err)
+{
+    return worlds_resolve(session, &scene->photo, true, err) &&
+           worlds_resolve(session, &scene->environment_image, true, err) &&
+           worlds_resolve(session, &scene->sky_image, true, err);
+}
+
 static struct world_entry *create_entry(struct session *session, const char *name,
                                         struct error *err)
 {

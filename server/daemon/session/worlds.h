@@ -31,3 +31,4 @@ void worlds_delete_all(struct service *service, struct session *owner);
 bool worlds_resolve(const struct session *session, struct asset_ref *ref, bool image,
                     struct error *err);
 bool worlds_resolve_body(const struct session *session, struct body *body, struct error *err);
+bool worlds_resolve_settings(const struct session *session, struct scene *scene, struct error *err);

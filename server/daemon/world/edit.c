@@ -14,6 +14,13 @@ struct object *world_find(const struct world *world, const char *name, struct er
     return object;
 }
 
+struct object *world_find_after(const struct world *world, const struct object *last,
+                                const char *name, struct error *err)
+{
+    struct object *next = last ? last->hh.next : NULL;
+    return next && strcmp(next->name, name) == 0 ? next : world_find(world, name, err);
+}
+
 void world_touch(struct world *world)
 {
     // Letting go first spares the copy of every chunk that no capture still needs.

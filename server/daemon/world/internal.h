@@ -2,6 +2,10 @@
 #pragma once
 #include "daemon/world/saved.h"
 
+// world_find for lists, which mostly follow the order of spawning. `last` may be NULL.
+struct object *world_find_after(const struct world *world, const struct object *last,
+                                const char *name, struct error *err);
+
 // Begins an edit that can no longer fail. Its entry says that objects changed anywhere, until the
 // caller says more.
 struct journal_entry *world_advance(struct world *world);
@@ -30,6 +34,11 @@ struct box world_reach_of(const struct object *object);
 // until world_give_slot.
 bool world_admit_body(struct world *world, const struct body *body, size_t bytes,
                       struct error *err);
+
+// Checks new objects, of which no two have one name, and adds the memory they take to `bytes`.
+bool world_fit_blanks(const struct world *world, const struct blank *blanks, size_t count,
+                      size_t *bytes, struct error *err);
+void world_add_blank(struct world *world, const struct blank *blank);
 
 uint32_t world_take_slot(struct world *world, struct asset *model);
 void world_give_slot(struct world *world, uint32_t slot, struct asset *model);

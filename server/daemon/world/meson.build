@@ -1,7 +1,7 @@
 # Worlds as they are edited.
 needs = [daemon_assets, daemon_journal]
 sources = files(
-  'annotation.c', 'cameras.c', 'edit.c', 'labels.c', 'name_table.c', 'object.c',
+  'annotation.c', 'bulk.c', 'cameras.c', 'edit.c', 'labels.c', 'name_table.c', 'object.c',
   'outdoors/generation.c', 'outdoors/outdoors.c', 'outdoors/refresh.c', 'outdoors/scatter.c',
   'outdoors/terrain.c', 'portals/flatness.c', 'portals/portal_rows.c', 'portals/portal_spec.c',
   'portals/portals.c', 'rename.c', 'revisions/copy.c', 'revisions/history.c',

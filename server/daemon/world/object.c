@@ -128,7 +128,13 @@ static bool find_clip(const struct model *model, struct object_spec *spec, struc
                       wanted, used > 0 ? names : " none");
 }
 
-static bool check_uv(const struct model *model, struct error *err)
+bool object_check_scale(struct vec3 scale, struct error *err)
+{
+    return fmin(fabs(scale.x), fmin(fabs(scale.y), fabs(scale.z))) >= OBJECT_SMALLEST ||
+           error_fail(err, ERROR_INVALID_ARGUMENT, "'scale' must not be zero");
+}
+
+bool object_check_uv(const struct model *model, struct error *err)
 {
     const struct model_mesh *meshes = model_items(model, model->meshes);
     for (size_t i = 0; i < model->meshes.count; i++) {
@@ -158,7 +164,7 @@ bool object_fit(const struct body *body, struct object_spec *spec, struct error 
     bool ok = object_check_size(body, spec, err) && find_clip(model, spec, err) &&
               find_links(model, spec, err) &&
               robot_fit(model, spec->joints.items, spec->joints.count, err) &&
-              (!spec->look.texture.given || check_uv(model, err));
+              (!spec->look.texture.given || object_check_uv(model, err));
     if (ok && body->particles.emitter.count > 0 &&
         (spec->look.texture.given || spec->groom.given)) {
         ok = error_fail(err, ERROR_INVALID_ARGUMENT, "particles take no 'texture' or 'groom'");

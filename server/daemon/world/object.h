@@ -5,6 +5,8 @@
 #include "daemon/assets/store.h"
 #include "daemon/world/portals/portal_spec.h"
 
+#define OBJECT_SMALLEST 1e-9 // Of a size or a scale.
+
 enum sides { SIDES_DEFAULT, SIDES_ONE, SIDES_TWO };
 
 enum unit { UNIT_DECLARED, UNIT_MM, UNIT_CM, UNIT_M };
@@ -85,6 +87,11 @@ struct object_spec {
     struct saved_object *saved; // NULL unless it is of a saved world.
 };
 
+// A new object that is a hidden unit box until it is changed. The text is borrowed.
+struct blank {
+    const char *name, *label;
+};
+
 // Frees what it points to, but for the text and the JSON.
 void object_spec_finish(struct object_spec *spec);
 
@@ -134,6 +141,11 @@ struct box object_bounds(const struct object *object);
 bool object_check_outdoors(const struct object_spec *spec, bool terrain, struct error *err);
 
 bool object_check_size(const struct body *body, const struct object_spec *spec, struct error *err);
+
+bool object_check_scale(struct vec3 scale, struct error *err);
+
+// That the model can take a texture.
+bool object_check_uv(const struct model *model, struct error *err);
 
 // Checks that `spec` suits the body that it is for, and finds its clip, joints and links there.
 bool object_fit(const struct body *body, struct object_spec *spec, struct error *err);

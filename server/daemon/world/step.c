@@ -12,11 +12,7 @@ static bool find_objects(const struct world *world, struct step *step, struct er
     last_step++;
     struct object *last = NULL;
     for (size_t i = 0; i < step->count; i++) {
-        // Bodies are mostly listed in the order in which they were spawned.
-        struct object *object = last ? last->hh.next : NULL;
-        if (!object || strcmp(object->name, step->names[i]) != 0) {
-            object = world_find(world, step->names[i], err);
-        }
+        struct object *object = world_find_after(world, last, step->names[i], err);
         if (!object) {
             return false;
         }
@@ -32,9 +28,10 @@ static bool find_objects(const struct world *world, struct step *step, struct er
     return true;
 }
 
-bool step_fit(const struct world *world, struct step *step, size_t *bytes, struct error *err)
+bool step_fit(struct world *world, struct step *step, size_t *bytes, struct error *err)
 {
-    if (!find_objects(world, step, err)) {
+    if (!find_objects(world, step, err) ||
+        (step->bulk && !bulk_fit(world, step->bulk, bytes, err))) {
         return false;
     }
     size_t rows = 0;
@@ -56,7 +53,7 @@ bool step_fit(const struct world *world, struct step *step, size_t *bytes, struc
 
 static struct box reach_of(const struct step *step)
 {
-    if (step->count + step->robot_count > MOST_MEASURED || !isnan(step->time)) {
+    if (step->count + step->robot_count > MOST_MEASURED || !isnan(step->time) || step->bulk) {
         return box_everywhere;
     }
     struct box reach = box_empty;
@@ -71,7 +68,7 @@ static struct box reach_of(const struct step *step)
 
 void step_apply(struct world *world, const struct step *step)
 {
-    if (step->count + step->robot_count == 0 && isnan(step->time)) {
+    if (step->count + step->robot_count == 0 && isnan(step->time) && !step->bulk) {
         return;
     }
     struct box before = reach_of(step);
@@ -79,6 +76,9 @@ void step_apply(struct world *world, const struct step *step)
     if (!isnan(step->time)) {
         entry = NULL; // Its box is everywhere already, and passing time can move the journal.
         history_pass_time(world, step->time);
+    }
+    if (step->bulk) {
+        bulk_apply(world, step->bulk);
     }
     for (size_t i = 0; i < step->count; i++) {
         step->objects[i]->body.pose = step->poses[i];

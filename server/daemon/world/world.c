@@ -102,9 +102,10 @@ static bool admit_outdoors(const struct world *world, struct demand added, bool 
                                : "too few ids are left; load a scene to start afresh");
 }
 
-// `replaces` if what the world holds now is about to go.
-static bool admit_demand(struct world *world, struct demand demand, bool replaces,
-                         struct error *err)
+// Checks all limits but that on memory, and adds what is needed of that to `bytes`. `replaces` if
+// what the world holds now is about to go.
+static bool fit_demand(const struct world *world, struct demand demand, bool replaces,
+                       size_t *bytes, struct error *err)
 {
     size_t meshes = demand.meshes + (replaces ? 0 : world->meshes);
     size_t particles = demand.particles + (replaces ? 0 : world->particles);
@@ -114,12 +115,18 @@ static bool admit_demand(struct world *world, struct demand demand, bool replace
             "the world would have %zu meshes and %zu particles; the limits are %d and %d", meshes,
             particles, LIMIT_WORLD_MESHES, LIMIT_WORLD_PARTICLES);
     }
-    size_t bytes = demand.bytes + table_cost(&world->records.params, demand.records) +
-                   table_cost(&world->keypoints.params, demand.keypoints) +
-                   table_cost(&world->joints.params, demand.joints) +
-                   proxies_cost(world, demand.meshes);
+    *bytes += demand.bytes + table_cost(&world->records.params, demand.records) +
+              table_cost(&world->keypoints.params, demand.keypoints) +
+              table_cost(&world->joints.params, demand.joints) + proxies_cost(world, demand.meshes);
+    return admit_outdoors(world, demand, replaces, err);
+}
+
+static bool admit_demand(struct world *world, struct demand demand, bool replaces,
+                         struct error *err)
+{
+    size_t bytes = 0;
     // An empty scene must always load, since it is how memory is freed.
-    return admit_outdoors(world, demand, replaces, err) &&
+    return fit_demand(world, demand, replaces, &bytes, err) &&
            (bytes == 0 || world_admit(world, bytes, err));
 }
 
@@ -274,27 +281,69 @@ bool world_load(struct world *world, const struct scene *scene, struct error *er
     return true;
 }
 
+static bool check_new_name(const struct world *world, const char *name, size_t others,
+                           struct error *err)
+{
+    if (world_find(world, name, NULL)) {
+        return error_fail(err, ERROR_NAME_TAKEN,
+                          "object '%s' exists; remove it or pick another name", name);
+    }
+    return HASH_COUNT(world->objects) + others < LIMIT_OBJECTS ||
+           error_fail(err, ERROR_LIMIT_EXCEEDED, "a world holds at most %d objects", LIMIT_OBJECTS);
+}
+
 struct object *world_spawn(struct world *world, const struct object_spec *spec, struct error *err)
 {
-    if (world_find(world, spec->name, NULL)) {
-        error_set(err, ERROR_NAME_TAKEN, "object '%s' exists; remove it or pick another name",
-                  spec->name);
-    } else if (HASH_COUNT(world->objects) >= LIMIT_OBJECTS) {
-        error_set(err, ERROR_LIMIT_EXCEEDED, "a world holds at most %d objects", LIMIT_OBJECTS);
-    } else {
-        struct demand demand = {0};
-        add_demand(&demand, spec);
-        world_use_spec(world, spec, 1);
-        if ((!spec->portal || portals_admit(world, demand.portals, NULL, err)) &&
-            admit_demand(world, demand, false, err)) {
-            struct journal_entry *entry = world_advance(world);
-            struct object *object = add_object(world, spec);
-            entry->box = world_reach_of(object);
-            return object;
-        }
-        world_use_spec(world, spec, -1);
+    if (!check_new_name(world, spec->name, 0, err)) {
+        return NULL;
     }
-    return NULL;
+    struct demand demand = {0};
+    add_demand(&demand, spec);
+    world_use_spec(world, spec, 1);
+    if ((spec->portal && !portals_admit(world, demand.portals, NULL, err)) ||
+        !admit_demand(world, demand, false, err)) {
+        world_use_spec(world, spec, -1);
+        return NULL;
+    }
+    struct journal_entry *entry = world_advance(world);
+    struct object *object = add_object(world, spec);
+    entry->box = world_reach_of(object);
+    return object;
+}
+
+static struct object_spec spec_of(const struct world *world, const struct blank *blank)
+{
+    return (struct object_spec){
+        .name = blank->name,
+        .label = blank->label,
+        .body = {.shape = SHAPE_BOX,
+                 .model.asset = world->store->shapes[SHAPE_BOX],
+                 .size = {1, 1, 1},
+                 .up_axis = -1,
+                 .pose = affine_identity,
+                 .scale = {1, 1, 1}},
+        .look = {.override = override_none,
+                 .playback = {.clip = POSE_REST, .speed = 1, .loop = true}}};
+}
+
+bool world_fit_blanks(const struct world *world, const struct blank *blanks, size_t count,
+                      size_t *bytes, struct error *err)
+{
+    struct demand demand = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!check_new_name(world, blanks[i].name, i, err)) {
+            return false;
+        }
+        struct object_spec spec = spec_of(world, &blanks[i]);
+        add_demand(&demand, &spec);
+    }
+    return count == 0 || fit_demand(world, demand, false, bytes, err);
+}
+
+void world_add_blank(struct world *world, const struct blank *blank)
+{
+    struct object_spec spec = spec_of(world, blank);
+    add_object(world, &spec);
 }
 
 static void shorten_name_table(struct world *world)

@@ -55,6 +55,21 @@ bool prepare_step(struct request *request)
            read_steps(request, count, &stepping->steps);
 }
 
+// Before any world is fitted, since making room evicts the uploads that nothing holds.
+static bool hold_uploads(struct request *request, struct stepping *stepping)
+{
+    for (size_t i = 0; i < stepping->steps.count; i++) {
+        struct bulk *bulk = stepping->steps.each[i].bulk;
+        if (bulk && !read_bulk_resolve(request, bulk)) {
+            return false;
+        }
+        if (bulk) {
+            bulk_hold(stepping->worlds[i].world, bulk);
+        }
+    }
+    return true;
+}
+
 static bool fit_steps(struct request *request, struct stepping *stepping)
 {
     struct error *err = &request->error;
@@ -115,15 +130,22 @@ static bool step_and_capture(struct request *request, struct capture_params *par
     const cJSON *cameras = json_get(request->params, "cameras");
     bool captures = cameras && !(cJSON_IsArray(cameras) && !cameras->child);
     struct pending_terms terms;
-    if (!(captures
-              ? read_views(request, params, &stepping->views) && pending_read_terms(request, &terms)
-              : refuse_capture_keys(request)) ||
-        !fit_steps(request, stepping)) {
+    bool ok = hold_uploads(request, stepping) &&
+              (captures ? read_views(request, params, &stepping->views) &&
+                              pending_read_terms(request, &terms)
+                        : refuse_capture_keys(request)) &&
+              fit_steps(request, stepping);
+    for (size_t i = 0; i < stepping->steps.count; i++) {
+        if (ok) {
+            step_apply(stepping->worlds[i].world, &stepping->steps.each[i]);
+        }
+        bulk_release(stepping->worlds[i].world, stepping->steps.each[i].bulk);
+    }
+    if (!ok) {
         return false;
     }
     bool seeded = json_get(json_get(request->params, "noise"), "seed");
     for (size_t i = 0; i < stepping->steps.count; i++) {
-        step_apply(stepping->worlds[i].world, &stepping->steps.each[i]);
         uint64_t number = stepping->worlds[i].number;
         stepping->worlds[i].steps = worlds_count_step(request->session, number) +
                                     (seeded ? 0 : worlds_identity(request->session, number));

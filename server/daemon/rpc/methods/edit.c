@@ -18,13 +18,6 @@ static struct scene *make_scene(struct request *request)
     return request_make_state(request, sizeof(struct scene), finish_scene);
 }
 
-static bool resolve_images(struct request *request, struct scene *scene)
-{
-    return worlds_resolve(request->session, &scene->photo, true, &request->error) &&
-           worlds_resolve(request->session, &scene->environment_image, true, &request->error) &&
-           worlds_resolve(request->session, &scene->sky_image, true, &request->error);
-}
-
 // One that is shut down may have any mesh. Starting it is then refused.
 static bool fit_portal(const struct body *body, struct portal_spec *portal, struct error *err)
 {
@@ -164,7 +157,8 @@ bool handle_load(struct request *request)
     json_put_number(request->result, "objects", (double)scene->objects.count);
     return (scene->has_saved ? saved_check(scene, &request->error)
                              : cameras_check_links(scene, &request->error)) &&
-           resolve_images(request, scene) && world_load(request->world, scene, &request->error);
+           worlds_resolve_settings(request->session, scene, &request->error) &&
+           world_load(request->world, scene, &request->error);
 }
 
 bool prepare_configure(struct request *request)
@@ -175,7 +169,7 @@ bool prepare_configure(struct request *request)
 
 bool handle_configure(struct request *request)
 {
-    return resolve_images(request, request->state) &&
+    return worlds_resolve_settings(request->session, request->state, &request->error) &&
            world_configure(request->world, request->state, &request->error);
 }
 

@@ -144,7 +144,10 @@ static bool read_mesh(struct request *request, const cJSON *mesh, struct mesh_ar
 {
     static const char keys[] = "vertices faces normals uv";
     struct error *err = &request->error;
-    if (!json_keys(mesh, keys, err) || !json_require(mesh, "vertices faces", err)) {
+    if (!json_keys(mesh, "vertices faces normals uv deformable", err) ||
+        !json_bool(mesh, "deformable", &arrays->deformable, err) ||
+        !json_require(mesh, arrays->deformable ? "vertices faces normals" : "vertices faces",
+                      err)) {
         return false;
     }
     struct mesh_array *all[] = {&arrays->vertices, &arrays->faces, &arrays->normals, &arrays->uv};
@@ -226,6 +229,7 @@ static bool hash_upload(struct request *request)
     struct model_upload *upload = request->state;
     if (upload->files.count == 0) {
         upload->steps.hash = mesh_arrays_hash(&upload->arrays);
+        upload->steps.deformable = upload->arrays.deformable;
         return true;
     }
     crypto_generichash_state state;

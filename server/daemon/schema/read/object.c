@@ -1,7 +1,5 @@
 #include "daemon/schema/read.h"
 
-#define SMALLEST 1e-9 // Of a size or a scale.
-
 static void write_size(const struct key *key, const void *whole, const struct key_output *out)
 {
     const struct body *body = whole;
@@ -39,7 +37,7 @@ static bool read_pre_transform(const struct key *key, const cJSON *value, void *
     }
     memcpy(transform->m, m, sizeof transform->m);
     return (m[12] == 0 && m[13] == 0 && m[14] == 0 && m[15] == 1 &&
-            fabs(affine_determinant(transform)) >= SMALLEST * SMALLEST * SMALLEST) ||
+            fabs(affine_determinant(transform)) >= pow(OBJECT_SMALLEST, 3)) ||
            json_invalid(err, "'%s' must have an inverse, and a last row of 0, 0, 0, 1", key->name);
 }
 
@@ -55,7 +53,7 @@ static const struct key_type key_pre_transform = {"list[list[number, 4], 4]", re
                                                   .write = write_pre_transform};
 
 static const struct key placing_rows[] = {
-    {"size", .type = &key_size, KEY_RANGE(SMALLEST, LIMIT_COORDINATE),
+    {"size", .type = &key_size, KEY_RANGE(OBJECT_SMALLEST, LIMIT_COORDINATE),
      .fallback = "1 each way; 1, 1, 2 for a capsule",
      .doc = "A shape's three full extents, or a plane's two."},
     {KEY_AT(body, pose, &key_place), .keys = &pose_keys},
@@ -135,18 +133,17 @@ static bool read_size(const cJSON *json, struct object_spec *spec, struct error 
     bool flat = cJSON_GetArraySize(given) == 2 || spec->body.shape == SHAPE_PLANE;
     double size[3] = {1, 1, !given && spec->body.shape == SHAPE_CAPSULE ? 2 : 1};
     spec->given |= !given ? 0 : FIELD_SIZE | (flat ? FIELD_FLAT_SIZE : 0);
-    bool ok = json_numbers(json, "size", flat ? 2 : 3, SMALLEST, LIMIT_COORDINATE, size, err);
+    bool ok =
+        json_numbers(json, "size", flat ? 2 : 3, OBJECT_SMALLEST, LIMIT_COORDINATE, size, err);
     spec->body.size = vec3_from_doubles(size);
     return ok;
 }
 
 static bool read_placing(const cJSON *json, struct object_spec *spec, struct error *err)
 {
-    struct vec3 scale = spec->body.scale;
     spec->given |= pose_fields(json) | (json_get(json, "scale") ? FIELD_SCALE : 0);
     return read_pose(json, &spec->body.pose, err) && read_size(json, spec, err) &&
-           (fmin(fabs(scale.x), fmin(fabs(scale.y), fabs(scale.z))) >= SMALLEST ||
-            json_invalid(err, "'scale' must not be zero"));
+           object_check_scale(spec->body.scale, err);
 }
 
 // Before the values, so that a key which does not belong is named first.
