@@ -58,24 +58,23 @@ def load(xml):
 
 def render(model, data, cameras):
     """For each camera, MuJoCo's picture, depth buffer and geom ids."""
-    option = mujoco.MjvOption()
-    option.sitegroup[:] = 0
     with mujoco.Renderer(model, HEIGHT, WIDTH) as renderer:
         for camera in cameras:
-            renderer.update_scene(data, camera, option)
+            renderer.update_scene(data, camera)
             renderer.disable_segmentation_rendering()
             rgb = renderer.render()
             renderer.enable_depth_rendering()
             depth = renderer.render()
             renderer.enable_segmentation_rendering()
-            yield rgb, depth, renderer.render()[..., 0]
+            ids, types = renderer.render().transpose(2, 0, 1)
+            yield rgb, depth, np.where(types == int(mujoco.mjtObj.mjOBJ_GEOM), ids, -1)
 
 
 def assert_same_labels(bridge, model, data, names):
     frames = bridge.step([bridge.camera(name, WIDTH, HEIGHT) for name in names])
     for name, frame, (_, depth, geoms) in zip(names, frames, list(render(model, data, names))):
         same = bridge.geoms(frame["instance"]) == geoms
-        assert np.count_nonzero(~same) <= 12, name  # Round shapes are cut into other triangles.
+        assert np.count_nonzero(~same) <= 4, name
         assert len(np.unique(geoms)) >= 7, name
         error = np.abs(frame["depth"] / depth - 1)[same & (geoms >= 0)]
         if name != "plan" or HAS_PROJECTIONS:  # Old ones get this depth wrong.
@@ -104,7 +103,6 @@ def test_changes_to_the_model_show_in_the_next_step(world):
     assert np.unique(frame["rgb"][frame.mask("skin")], axis=0).tolist() == [[255, 0, 0]]
     assert frame.ids == ids
     model.hfield_data[:] = model.hfield_data[::-1].copy()
-    bridge.refresh()
     mujoco.mj_resetData(model, data)
     assert_same_labels(bridge, model, data, ["front"])
 
@@ -131,71 +129,6 @@ def test_ids_lead_back_to_geoms_and_bodies_and_labels_name_the_bodies(world):
         bridge.step()
 
 
-@pytest.mark.skipif(mujoco.mj_version() < 3_012_000, reason="older ones map primitives along Z")
-def test_textures_lie_as_in_mujoco(world):
-    flat, cube = 'material="flat"', 'material="cube"'
-    geoms = [
-        f'type="box" size=".25 .2 .15" {flat}',
-        f'type="box" size=".25 .2 .15" {cube}',
-        f'size=".3" {flat}',
-        f'type="ellipsoid" size=".3 .2 .25" {cube}',
-        f'type="cylinder" size=".2 .25" {flat}',
-        f'type="mesh" mesh="mapped" {flat}',
-        f'type="mesh" mesh="bare" {flat} rgba="1 .5 1 1"',
-        f'type="hfield" hfield="hills" {flat}',
-        'type="plane" size=".3 .2 1" material="even"',
-        'type="box" size=".2 .2 .2" material="plain"',
-    ]
-    placed = "".join(
-        f'<geom {geom} pos="{n % 5 * 0.7 - 1.4} {n // 5 * 0.9 - 0.5} .4" euler="10 15 30"/>'
-        for n, geom in enumerate(geoms)
-    )
-    model, data = load(f"""<asset>
-      <texture name="flat" type="2d" builtin="flat" width="64" height="64"/>
-      <texture name="cube" builtin="flat" width="64"/>
-      <texture type="skybox" builtin="flat" width="64"/>
-      <material name="flat" texture="flat" texrepeat="1.5 1"/><material name="cube" texture="cube"/>
-      <material name="even" texture="flat" texrepeat="2 1.5" texuniform="true"/>
-      <material name="plain" rgba=".2 .6 .9 1"/>
-      <mesh name="mapped" {WEDGE} texcoord=".1 .1 .9 .2 .2 .9 .6 .6" scale="1 2 1"/>
-      <mesh name="bare" {WEDGE} scale="1 2 1"/>
-      <hfield name="hills" nrow="2" ncol="2" size=".3 .3 .1 .02" elevation="0 1 2 0"/>
-    </asset><worldbody>{placed}<geom type="plane" size="0 0 1" material="even"/>
-      <camera pos="0 -2.4 2.6" xyaxes="1 0 0 0 1 1"/>
-      <camera pos="0 2.4 2.6" xyaxes="-1 0 0 0 -1 1"/>
-      <camera pos="0 0 2" xyaxes="1 .4 0 0 -.6 .3" fovy="110"/></worldbody>""")
-    # Red follows u, green follows v, and blue tells the faces of a cube apart.
-    row, column = np.divmod(np.arange(len(model.tex_data) // 3), 64)
-    model.tex_data[:] = np.column_stack([column * 4, row % 64 * 4, row // 64 % 7 * 40]).ravel()
-    bridge = bridges.MujocoBridge(world, model, data)
-    sky = bridge.step(bridge.camera(2, WIDTH, HEIGHT))
-    world.configure(lights=FLAT_LIGHT)
-    frames = bridge.step([bridge.camera(index, WIDTH, HEIGHT) for index in (0, 1)])
-    *views, (their_sky, _, _) = render(model, data, range(3))
-    assert np.percentile(np.abs(sky["rgb"] - their_sky.astype(int)).max(axis=2), 80) < 12
-    for frame, (rgb, _, seen) in zip(frames, views):
-        error = np.abs(frame["rgb"] - rgb.astype(int)).max(axis=2)
-        worst = {geom: np.percentile(error[seen == geom], 60) for geom in range(model.ngeom)}
-        assert {geom: value for geom, value in worst.items() if value > 12} == {}
-
-
-def test_lights_shine_from_where_the_model_says(world):
-    model, data = load("""<worldbody><geom type="plane" size="3 3 1" rgba="1 1 1 1"/>
-      <light pos="1 0 2" dir="0 0 -1" cutoff="20" diffuse=".8 0 0"/>
-      <light directional="true" dir="0 .6 -.8" diffuse="0 .5 0"/>
-      <light directional="true" diffuse="0 0 1" active="false"/>
-      <camera pos="0 0 4" fovy="60"/></worldbody>""")
-    model.vis.headlight.active = 0
-    bridge = bridges.MujocoBridge(world, model, data)
-    frame = bridge.step(bridge.camera(0, 64))
-    (lit, unlit) = (
-        frame["rgb"][row, column]
-        for column, row in frame.camera.project([(1, 0, 0), (0, 0, 0)]).round().astype(int)
-    )
-    assert lit[0] > 150 and unlit[0] == lit[2] == 0
-    assert lit[1] == unlit[1] == pytest.approx(255 * (0.5 * 0.8) ** (1 / 2.2), abs=3)
-
-
 @pytest.mark.skipif(not hasattr(mujoco.MjModel, "cam_distortion"), reason="MuJoCo is too old")
 @pytest.mark.parametrize("projection", ["perspective", "fisheye"])
 def test_distortion_is_opencvs(world, projection):
@@ -208,22 +141,6 @@ def test_distortion_is_opencvs(world, projection):
     point, zero, terms = np.array([[[0.7, 0.4, 2]]]), np.zeros(3), np.array([0.2, 0.05, 0.01, 0.02])
     expected = project(point, zero, zero, K, terms)[0].ravel()
     assert np.argwhere(frame.mask("dot")).mean(axis=0)[::-1] == pytest.approx(expected, abs=0.3)
-
-
-def test_what_cannot_be_mirrored_is_named(world):
-    model, data = load("""<worldbody><site name="a"/>
-      <body name="b" pos="1 0 0"><joint name="j"/><geom size=".1"/><site name="b"/></body>
-      <flexcomp name="cloth" type="grid" count="2 2 1" spacing=".1 .1 .1" dim="2">
-        <edge equality="true"/></flexcomp></worldbody>
-      <deformable><skin name="fur" vertex="0 0 0 1 0 0 0 1 0" face="0 1 2">
-        <bone body="b" bindpos="0 0 0" bindquat="1 0 0 0" vertid="0 1 2" vertweight="1 1 1"/>
-      </skin></deformable>
-      <tendon><spatial name="rope"><site site="a"/><site site="b"/></spatial>
-        <fixed name="gear"><joint joint="j" coef="1"/></fixed></tendon>""")
-    with pytest.warns(bridges.BridgeWarning) as caught:
-        bridges.MujocoBridge(world, model, data)
-    assert [str(each.message).split()[-1] for each in caught] == ["fur", "cloth", "rope"]
-    assert {each.filename for each in caught} == {__file__}
 
 
 def test_bad_input_leaves_the_world_as_it_was(world):

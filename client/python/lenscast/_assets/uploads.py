@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import struct
 import sys
 import time
 import warnings
@@ -21,7 +22,7 @@ from .._errors import (
 )
 from .._json import Json, dumps
 from .._text import unreadable
-from .._transport.connection import Connection
+from .._transport.connection import Call, Connection
 from .._transport.wire import attach, bytes_of
 from .arrays import Arrays, groom_arrays, image_file, mesh_arrays
 from .bundle import Bundle
@@ -38,6 +39,8 @@ from .references import (
 from .territory import IMAGES
 
 _COARSEST_TIMESTAMP_NS = 2 * 10**9
+_ELEMENTS = ("float32", "float64", "uint32", "int32", "int64")
+_IMAGE = "image.npy"
 
 
 class ModelWarning(UserWarning):
@@ -57,6 +60,36 @@ class Stamp(NamedTuple):
         except OSError:
             return Stamp(0, 0, 0)
         return Stamp(status.st_ino, status.st_size, max(status.st_mtime_ns, status.st_ctime_ns))
+
+
+class Payload(NamedTuple):
+    """A `model.upload`, and the hash that the server will give it."""
+
+    model: str
+    params: Json
+    contents: list[memoryview]
+
+    @staticmethod
+    def of_mesh(mesh: object, *, deformable: bool = False) -> Payload:
+        arrays = mesh_arrays(mesh)
+        hasher = hashlib.blake2b(digest_size=32, key=b"mesh arrays".ljust(16, b"\0"))
+        for array in map(arrays.get, ("vertices", "faces", "normals", "uv")):
+            form = (0, 0) if array is None else (_ELEMENTS.index(array.dtype.name), len(array))
+            hasher.update(struct.pack("<2Q", *form))
+            hasher.update(b"" if array is None else bytes_of(array))
+        described, contents = _attach(arrays)
+        if deformable:
+            hasher.update(b"\1")
+            described["deformable"] = True
+        return Payload(hasher.hexdigest(), {"mesh": described}, contents)
+
+    @staticmethod
+    def of_pixels(key: str, pixels: object, *, radiance: bool = False) -> Payload:
+        file, name = image_file(key, pixels, radiance=radiance), _IMAGE.encode() + b"\0"
+        hasher = hashlib.blake2b(struct.pack("<2Q", len(name), len(file)) + name, digest_size=32)
+        hasher.update(file)
+        params = {"files": [{"name": _IMAGE, "attachment": 0}]}
+        return Payload(hasher.hexdigest(), params, [bytes_of(file)])
 
 
 class _Upload(NamedTuple):
@@ -184,11 +217,28 @@ class Models:
 
     def upload_pixels(self, key: str, pixels: object, *, radiance: bool) -> str:
         contents = [bytes_of(image_file(key, pixels, radiance=radiance))]
-        params = {"files": [{"name": "image.npy", "attachment": 0}]}
+        params = {"files": [{"name": _IMAGE, "attachment": 0}]}
         try:
             return self._upload("model.upload", params, contents, key).model
         except (BadModelError, LimitExceededError) as error:
             raise error.within(key) from None
+
+    def upload_ahead(self, digest: bytes, make: Callable[[], Payload], calls: list[Call]) -> str:
+        """The hash of an upload, without waiting for the server. A new one is added to `calls`."""
+        upload = self._by_digest.get(digest)
+        if upload is None:
+            model, params, contents = make()
+            calls.append(self._connection.start("model.upload", params, contents))
+            upload = self._by_digest[digest] = _Upload(model, False)
+        return upload.model
+
+    def finish_uploads(self, calls: list[Call]) -> None:
+        for call in calls:
+            self._connection.finish(call)
+
+    def abandon_uploads(self, calls: list[Call]) -> None:
+        for call in calls:
+            self._connection.abandon(call)
 
     def make_groom(self, body: Json, groom: object) -> str:
         if not isinstance(groom, Mapping):

@@ -202,6 +202,19 @@ class Client:
             cameras: Cameras of one size, or their names, which each world resolves for itself.
             options: `capture`'s `quality`, `noise`, `compression` and `deadline_s`.
         """
+        attachments: list[memoryview] = []
+        params = step_params(names, poses, joints, time, attachments)
+        return self._step(worlds, params, attachments, cameras, passes, dict(options))
+
+    def _step(
+        self,
+        worlds: Iterable[World],
+        changes: Json,
+        attachments: list[memoryview],
+        cameras: Cameras,
+        passes: Passes,
+        options: Json,
+    ) -> Batch:
         timeout = options.pop("timeout", None)
         listed = list(worlds)
         if not all(isinstance(world, World) and world._client is self for world in listed):
@@ -210,11 +223,10 @@ class Client:
         if any(world._connection is not connection for world in listed):
             # Its number may be another world's now.
             raise ConnectionLostError("the connection was replaced as this step began")
-        attachments: list[memoryview] = []
         params = {
             "worlds": [world._number for world in listed],
             "cameras": camera_params(cameras),
-            **step_params(names, poses, joints, time, attachments),
+            **changes,
             **image_params(passes, **options),
         }
         check_timeout(timeout)

@@ -29,6 +29,7 @@ _SIZE = struct.Struct("<Q")
 _MAX_HEADER_BYTES = 128 << 20
 _MAX_REQUEST_BYTES = 4 << 30
 _MAX_ATTACHMENTS = 4096
+_MOST_JOINED_BYTES = 256 << 10  # Copying less is quicker than a send for each attachment.
 _decode = json.JSONDecoder().decode
 
 # Once a large block has been freed, glibc reuses the memory of smaller ones. Until then it hands
@@ -99,6 +100,8 @@ def encode_request(
         )
     if len(sizes) > _MAX_ATTACHMENTS:
         raise LimitExceededError(f"{len(sizes)} files are too many; the limit is 4,096")
+    if total <= _MOST_JOINED_BYTES:
+        return Buffers([memoryview(b"".join((start, header, *attachments)))])
     return Buffers([memoryview(start + header), *attachments])
 
 

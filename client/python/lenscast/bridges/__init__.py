@@ -10,19 +10,25 @@ from typing import TYPE_CHECKING
 
 from ._bridge import BridgeWarning
 
-__all__ = ["BridgeWarning", "MujocoBridge", "PybulletBridge"]
+__all__ = ["BridgeWarning", "MujocoBatch", "MujocoBridge", "PybulletBridge"]
+_MODULES = {
+    "MujocoBatch": "_mujoco.batch",
+    "MujocoBridge": "_mujoco.bridge",
+    "PybulletBridge": "_pybullet",
+}
 
 if TYPE_CHECKING:
-    from ._mujoco import MujocoBridge
+    from ._mujoco.batch import MujocoBatch
+    from ._mujoco.bridge import MujocoBridge
     from ._pybullet import PybulletBridge
 else:
 
     def __getattr__(name):  # Each bridge needs only its own simulator.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        simulator = name.removesuffix("Bridge").lower()
+        simulator = _MODULES[name].split(".")[0].removeprefix("_")
         try:
-            return getattr(importlib.import_module(f"._{simulator}", __name__), name)
+            return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
         except ModuleNotFoundError as error:
             if error.name != simulator:
                 raise

@@ -25,7 +25,7 @@ class BridgeWarning(UserWarning):
 
 def warn(message: str) -> None:
     level = 1
-    while sys._getframe(level).f_globals.get("__package__") == __package__:
+    while str(sys._getframe(level).f_globals.get("__package__")).startswith(__package__):
         level += 1
     warnings.warn(message, BridgeWarning, stacklevel=level + 1)
 

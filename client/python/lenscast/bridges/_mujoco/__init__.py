@@ -1,0 +1,1 @@
+"""MuJoCo's scenes in a world."""
