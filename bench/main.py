@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cores
 import effects
+import environments
 import generate
 import growth
 import lenscast
@@ -39,6 +40,7 @@ SUITES: dict[str, Callable[[Options, argparse.Namespace], None]] = {
     "outdoors": lambda o, _: outdoors.run(o.seconds),
     "generate": lambda o, words: generate.run(o.seconds, o.peers_python, words.count or 1000),
     "robots": lambda o, _: robots.run(o),
+    "mujoco": lambda o, _: environments.run(o),
     "network": lambda o, _: network.run(o.seconds),
     "growth": lambda o, _: growth.run(o),
     "soak": lambda _, words: soak.run(words.count or 2000),
@@ -48,16 +50,17 @@ SECONDS = {
     **dict.fromkeys(("speed", "robots", "cores"), 1.5),
     **dict.fromkeys(("views", "effects", "truth"), 1),
     **dict.fromkeys(("growth", "overhead"), 0.5),
+    "mujoco": 0.3,
     "sharing": 10,
 }
 # The suites that an option is for.
 READERS = {
     "workloads": ("speed",),
     "renderers": ("speed",),
-    "rounds": ("speed", "robots", "growth", "views", "cores", "overhead", "effects", "truth"),
-    "only": ("views", "overhead", "effects", "truth"),
+    "rounds": tuple(suite for suite in SECONDS if suite != "sharing"),
+    "only": ("views", "overhead", "effects", "truth", "mujoco"),
     "baseline": ("effects", "truth"),
-    "pictures": ("speed", "robots", "views"),
+    "pictures": ("speed", "robots", "views", "mujoco"),
     "save": ("speed", "growth"),
     "count": ("generate", "soak"),
 }
@@ -95,7 +98,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--seconds",
         type=float,
-        help="for each figure; 3, or 10 for sharing. With rounds, for each; 0.5 to 1.5",
+        help="for each figure; 3, or 10 for sharing. With rounds, for each; 0.3 to 1.5",
     )
     parser.add_argument("--no-peers", action="store_true", help="measure Lenscast alone")
     parser.add_argument("--peers-python", type=Path, help=argparse.SUPPRESS)

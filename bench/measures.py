@@ -70,7 +70,7 @@ def median_latency_ms(world: lenscast.World, count: int = 500) -> float:
     return 1000 * statistics.median(times)
 
 
-def _pids(client: lenscast.Client) -> list[int]:
+def server_pids(client: lenscast.Client) -> list[int]:
     assert client.pid
     return [client.pid, *(worker["pid"] for worker in client.stats()["workers"])]
 
@@ -88,11 +88,11 @@ def process_mb(pids: Iterable[int], *kinds: str) -> float:
 
 def memory_mb(client: lenscast.Client, kind: str = "Pss") -> float:
     """Of the server and its workers. `Pss` counts a shared page once, `Rss` in each process."""
-    return process_mb(_pids(client), kind)
+    return process_mb(server_pids(client), kind)
 
 
 def data_mb(client: lenscast.Client) -> float:
-    return process_mb(_pids(client), *DATA)
+    return process_mb(server_pids(client), *DATA)
 
 
 def allow_many_files() -> None:
@@ -102,5 +102,10 @@ def allow_many_files() -> None:
 
 def cpu_seconds(client: lenscast.Client) -> float:
     """Of the server and its workers, with all their threads."""
-    fields = (stat.rpartition(")")[2].split() for stat in _read_processes(_pids(client), "stat"))
-    return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")
+    return sum(map(process_seconds, server_pids(client)))
+
+
+def process_seconds(pid: int) -> float:
+    with suppress(OSError):  # It is not running.
+        return time.clock_gettime(~pid << 3 | 2)  # Linux's clock_getcpuclockid.
+    return 0

@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -130,12 +132,15 @@ def reader(files, client, launch, monkeypatch):
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_python_examples_run(reader, text):
-    for package in {"torch", "pybullet", "rosbags"} & {
+    for package in {"torch", "pybullet", "rosbags", "gymnasium"} & {
         *re.findall(r"\w+", text.replace(".ros ", " rosbags "))
     }:
         pytest.importorskip(package)
     for printed, smaller in SHRUNK.items():
         text = text.replace(printed, smaller)
+    if "replace_mujoco_renderer" in text:  # It cannot be undone.
+        assert subprocess.check_output([sys.executable, "-c", text])
+        return
     names, lines = reader(text), []
 
     def note(*values):

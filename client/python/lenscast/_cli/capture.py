@@ -17,6 +17,7 @@ from .._world.captures import DEFAULT_PASSES, without_none
 from .._world.world import World
 from . import common
 from .framing import framing_camera
+from .mjcf import Simulation
 from .output import CAMERAS, CLOUD, OBJECTS, PREVIEW, Output
 
 _FRAMED, _FRAMED_LENS = "view", Camera(fov_x_deg=40)
@@ -63,7 +64,7 @@ _KEPT_UNDER_A_CALIBRATION = ("pose", "parent", "link", "baseline", "near", "far"
     help="A preset of effects, instead of the scene's own.",
 )
 @click.option(
-    "--time", type=float, metavar="SECONDS", help="The world's time. A model plays its first clip."
+    "--time", type=float, metavar="SECONDS", help="The world's time. A model plays its first clip, and an MJCF file is simulated.",
 )
 @common.unit_option
 @common.up_axis_option
@@ -92,7 +93,7 @@ def capture(
     token_file: Path | None,
     device: str | None,
 ) -> None:
-    """Capture a scene file's cameras, or one view of a model."""
+    """Capture the cameras of a scene or an MJCF file, or one view of a model."""
     if server and device:
         raise click.UsageError("a server's device is chosen where it is started, not with --server")
     if token_file and not server:
@@ -110,13 +111,14 @@ def capture(
     client = common.connect_to(server, token_file, "capture") if server else launch(device=device)
     with client:
         world = client.world()
-        world.load(scene)
+        lone = not isinstance(scene, Simulation) and scene.path is None
+        set_time = common.load(world, scene)
         if time is not None:
-            world.configure(time=time)
-        if scene.path is None and (time, flow_time) != (None, None):
+            set_time(time)
+        if lone and (time, flow_time) != (None, None):
             world.update({n: {"animation": 0} for n, o in world.objects().items() if o.clips})
         objects, colors = world.objects(), world.annotation_colors()
-        if scene.path is None and unit is None:
+        if lone and unit is None:
             _question_size(np.ptp(next(iter(objects.values())).bounds, axis=0).max())
         available = _cameras_of(world, calibrated)
         cameras = {name: _named(available, name) for name in wanted or available}
@@ -126,7 +128,7 @@ def capture(
             options["flow_camera"] = _named(available, flow_camera)
         if flow_time is not None:
             options["at"] = world.hold()
-            world.configure(time=flow_time)
+            set_time(flow_time)
         inputs = [scene_or_model, *client._models.files_read, *filter(None, [calibration])]
         output = Output(out, cameras, available, inputs)
         frames = world.capture_many(list(cameras.values()), pass_names, **options)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,6 +16,8 @@ from .._text import read_token, unreadable
 from .._world.captures import without_none
 from .._world.saved_world import is_saved_world
 from .._world.scene_file import Scene, read_scene
+from .._world.world import World
+from .mjcf import Simulation, is_mjcf
 
 FILE = click.Path(path_type=Path)
 # Metal shows only what it reflects, so a lone model gets a sky as well as a sun.
@@ -56,9 +58,16 @@ def connect_to(server: str, token_file: Path | None, name: str) -> Client:
     return connect(host, port, token=read_token(token_file) if token_file else None, name=name)
 
 
-def read_scene_or_model(path: Path, unit: str | None, up_axis: str | None) -> Scene:
-    """A scene file, or a scene of one model. `unit` and `up_axis` serve models that name none."""
+def read_scene_or_model(path: Path, unit: str | None, up_axis: str | None) -> Scene | Simulation:
+    """A scene or MJCF file, or a scene of one model.
+
+    `unit` and `up_axis` serve models that name none.
+    """
     overrides = without_none(unit=unit, up_axis=up_axis)
+    if is_mjcf(path):
+        if overrides:
+            raise click.UsageError("an MJCF file takes no --unit or --up-axis")
+        return Simulation(path)
     saved = is_saved_world(path)
     if saved and overrides:
         raise click.UsageError("a saved world takes no --unit or --up-axis")
@@ -79,6 +88,15 @@ def read_scene_or_model(path: Path, unit: str | None, up_axis: str | None) -> Sc
         for entry in objects
     ]
     return replace(scene, content={**scene.content, "objects": objects})
+
+
+def load(world: World, scene: Scene | Simulation) -> Callable[[float], object]:
+    """Returns the way to set its time."""
+    if isinstance(scene, Simulation):
+        scene(world)
+        return scene.run_until
+    world.load(scene)
+    return lambda time: world.configure(time=time)
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

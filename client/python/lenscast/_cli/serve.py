@@ -16,7 +16,8 @@ from .._errors import ConnectionLostError, Error, LaunchError
 from .._programs import find_server
 from .._session.client import Client
 from .._world.scene_file import Scene
-from .common import FILE, read_scene_or_model, report, unit_option, up_axis_option
+from .common import FILE, load, read_scene_or_model, report, unit_option, up_axis_option
+from .mjcf import Simulation
 
 
 class _WithServerFlags(click.Command):
@@ -50,7 +51,7 @@ def serve(
     os.execv(command[0], command)
 
 
-def _start_loader(scene: Scene) -> int:
+def _start_loader(scene: Scene | Simulation) -> int:
     """Start a process that loads `scene` through a socket, and return the socket's other end."""
     ours, servers = socket.socketpair()
     # Forking twice leaves the server without a child that it does not know of.
@@ -67,10 +68,10 @@ def _start_loader(scene: Scene) -> int:
     return servers.detach()
 
 
-def _load(scene: Scene, sock: socket.socket) -> None:
+def _load(scene: Scene | Simulation, sock: socket.socket) -> None:
     try:
         client = Client(sock, ("setup", 0), {"name": "setup"}, timeout=None)
-        client.world("default").load(scene)
+        load(client.world("default"), scene)
         client._connection.call("setup.done", {})
     except ConnectionLostError:
         pass  # The server has said why.

@@ -47,7 +47,7 @@ def view(
     no_browser: bool,
     device: str | None,
 ) -> None:
-    """Look around a scene, a model or a server's shared worlds in a browser."""
+    """Look around a scene, a model, an MJCF file or a server's shared worlds in a browser."""
     # Imported here because the other commands need neither HTTP nor, mostly, Pillow.
     from .._transport.web_server import WebServer
     from .._viewer.site import Site

@@ -17,7 +17,7 @@ from .watch import Watch
 
 class SceneFile(NamedTuple):
     path: Path
-    read: Callable[[Path], Scene]
+    read: Callable[[Path], Scene | Callable[[World], None]]  # Or whatever else fills a world.
 
 
 class Source:
@@ -89,8 +89,11 @@ class Source:
         read.clear()
         try:
             scene = self._file.read(self._file.path)
-            watch.add(scene)
-            self._worlds[None].load(scene)
+            if isinstance(scene, Scene):
+                watch.add(scene)
+                self._worlds[None].load(scene)
+            else:
+                scene(self._worlds[None])
         except Error as error:
             self.fault = str(error)
         else:

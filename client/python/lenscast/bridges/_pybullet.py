@@ -24,7 +24,7 @@ _SOFT_BODY = 3
 _ENDLESS = 2000.0  # Metres across an infinite plane.
 
 
-class _Visual(NamedTuple):
+class Visual(NamedTuple):
     """A row of getVisualShapeData."""
 
     body: int
@@ -148,7 +148,7 @@ class PybulletBridge(Bridge):
         if self._ask("getDynamicsInfo", number, -1)[10] == _SOFT_BODY:
             warn(f"a soft body cannot be mirrored, so no pass shows {label}#{number}")
             return body
-        visuals = [_Visual(*row) for row in said[1]]
+        visuals = [Visual(*row) for row in said[1]]
         links = _link_poses(self._link_states(number))
         for index, visual in enumerate(visuals):
             link = base_name
@@ -160,7 +160,7 @@ class PybulletBridge(Bridge):
                 if visual.type == pybullet.GEOM_PLANE:
                     offset = offset @ self._plane_turn(visual)
                 keys = {
-                    **_describe(visual),
+                    **self._describe(visual),
                     "label": label,
                     "pose": links[visual.link + 1] @ offset,
                 }
@@ -178,7 +178,34 @@ class PybulletBridge(Bridge):
             )
         return body
 
-    def _plane_turn(self, visual: _Visual) -> Floats:
+    def _describe(self, visual: Visual) -> Json:
+        first, second, _ = visual.dimensions
+        # Like PyBullet's, a camera inside a shape sees out of it.
+        keys = {**paint(visual.rgba), "double_sided": False}
+        shapes = {
+            pybullet.GEOM_BOX: ("box", visual.dimensions),
+            pybullet.GEOM_SPHERE: ("sphere", [2 * first] * 3),
+            pybullet.GEOM_CYLINDER: ("cylinder", (2 * second, 2 * second, first)),
+            pybullet.GEOM_CAPSULE: ("capsule", (2 * second, 2 * second, first + 2 * second)),
+            pybullet.GEOM_PLANE: ("plane", (_ENDLESS, _ENDLESS)),
+        }
+        if visual.type in shapes:
+            keys["shape"], keys["size"] = shapes[visual.type]
+            if min(keys["size"]) <= 0:
+                raise _NotMirroredError("its size is 0")
+            return keys
+        if visual.type != pybullet.GEOM_MESH or not visual.file:
+            raise _NotMirroredError(
+                "PyBullet does not hand back height fields or meshes made of arrays"
+            )
+        path = os.fsdecode(visual.file)
+        # White is also what PyBullet says when it was given no colour.
+        if visual.texture >= 0 or (min(keys["color"]) == 1 and not path.lower().endswith(".stl")):
+            keys["color"] = None
+        # PyBullet ignores COLLADA's up axis.
+        return {**keys, "model": path, "scale": visual.dimensions, "up_axis": "z"}
+
+    def _plane_turn(self, visual: Visual) -> Floats:
         """Only a plane's collision shape tells its normal."""
         for shape in self._ask("getCollisionShapeData", visual.body, visual.link):
             if shape[2] == pybullet.GEOM_PLANE:
@@ -187,7 +214,7 @@ class PybulletBridge(Bridge):
             "PyBullet does not report the normal of a plane that is only visual"
         )
 
-    def _has_lost_its_frame(self, visual: _Visual, link_pose: Floats) -> bool:
+    def _has_lost_its_frame(self, visual: Visual, link_pose: Floats) -> bool:
         """Whether a capsule that is said to lie at its link's origin sticks out of the link."""
         if visual.type != pybullet.GEOM_CAPSULE or any(visual.position + visual.quat_xyzw[:3]):
             return False
@@ -196,34 +223,6 @@ class PybulletBridge(Bridge):
         ends = link_pose[:3, 3] + np.outer((-length / 2, length / 2), link_pose[:3, 2])
         collides = (high - low).min() > radius
         return bool(collides and ((ends < low) | (ends > high)).any())
-
-
-def _describe(visual: _Visual) -> Json:
-    first, second, _ = visual.dimensions
-    # Like PyBullet's, a camera inside a shape sees out of it.
-    keys = {**paint(visual.rgba), "double_sided": False}
-    shapes = {
-        pybullet.GEOM_BOX: ("box", visual.dimensions),
-        pybullet.GEOM_SPHERE: ("sphere", [2 * first] * 3),
-        pybullet.GEOM_CYLINDER: ("cylinder", (2 * second, 2 * second, first)),
-        pybullet.GEOM_CAPSULE: ("capsule", (2 * second, 2 * second, first + 2 * second)),
-        pybullet.GEOM_PLANE: ("plane", (_ENDLESS, _ENDLESS)),
-    }
-    if visual.type in shapes:
-        keys["shape"], keys["size"] = shapes[visual.type]
-        if min(keys["size"]) <= 0:
-            raise _NotMirroredError("its size is 0")
-        return keys
-    if visual.type != pybullet.GEOM_MESH or not visual.file:
-        raise _NotMirroredError(
-            "PyBullet does not hand back height fields or meshes made of arrays"
-        )
-    path = os.fsdecode(visual.file)
-    # White is also what PyBullet says when it was given no colour.
-    if visual.texture >= 0 or (min(keys["color"]) == 1 and not path.lower().endswith(".stl")):
-        keys["color"] = None
-    # PyBullet ignores COLLADA's up axis.
-    return {**keys, "model": path, "scale": visual.dimensions, "up_axis": "z"}
 
 
 def _link_poses(states: list[tuple[float, ...]]) -> Floats:
