@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from lenscast._assets.uploads import Payload
+from lenscast._world.edits import Edits
 from support import QUAD, ROOT, write_halves
 from support.model_files import rigged_gltf
 
@@ -16,6 +18,11 @@ LIGHTS = [
     {"type": "point", "position": (0, 0, 3), "shadows": True, "dynamic": True},
     {"type": "spot", "position": (0, 0, 3), "angle_deg": 30, "inner_angle_deg": 20},
 ]
+CLASSIC = {
+    "lights": [{"headlight": True}, {"position": (0, 0, 4), "cutoff_deg": 40, "shadows": True}],
+    **{"sky": PIXELS, "haze": {"width": 0.2}, "fog": {"start": 1, "end": 9}, "shadow_size": 64},
+    **{"blending": "twice", "multisample": True, "ambient": 0.1, "shadow_scale": 0.5},
+}
 QUALITY = {
     **{"preset": "fast", "shadows": True, "shadow_size": 128, "antialias": "fxaa", "exposure": 1},
     **{"tone_mapping": "aces", "reflections": 2, "reflection_percent": 50, "surface_tier": "low"},
@@ -62,6 +69,7 @@ def scenes(folder):
     hair = {"count": 3, "seed": 1, "length": 0.3, "width": 0.1, "segments": 2, "droop": 0.5}
     snow = {"type": "snow", "count": 9, "size": (2, 2, 2), "width": 0.3, "labelled": True}
     clip = {"clip": "wave", "speed": 0.5, "offset_s": 0.1, "loop": False}
+    shiny = {"diffuse": (1, 0, 0), "specular": 1, "reflectance": 0.5, "back_opacity": 0.3}
     objects = {
         "shapes": [
             BOX | look | spin | {"keypoints": {"tip": (0, 0, 1)}, "double_sided": False},
@@ -88,6 +96,7 @@ def scenes(folder):
         "lit": [BOX],
         "seen": [BOX],
         "sky": [],
+        "classic": [BOX | shiny | {"texture": PIXELS, "texture_mapping": "cube"}],
     }
     settings = {
         "robot": {"cameras": {"a": EYE | {"parent": "arm", "link": "column"}}},
@@ -95,6 +104,7 @@ def scenes(folder):
         "lit": {"lights": LIGHTS, "quality": QUALITY, "background": (0, 0, 1), "time": 0.5},
         "seen": {"cameras": CAMERAS, "labels": ["a", "crate"], "reflectors": [reflector]},
         "sky": {"background": PIXELS, "lights": [{"type": "environment", "image": PIXELS}]},
+        "classic": {"classic": CLASSIC},
         "field": {"lights": [{"type": "sky", "haze": 0.5}], "static_reflectors": [reflector]},
     }
     return {n: {"format": 1, "objects": o, **settings.get(n, {})} for n, o in objects.items()}
@@ -203,5 +213,31 @@ def sky(client, world):
     client.worlds(), shared.delete()
 
 
+def classic(client, world):
+    arrays = {"vertices": QUAD["vertices"], "normals": [(0, 0, 1)] * 4}
+    mesh = Payload.of_mesh(QUAD | arrays | {"uv": [(0, 1)] * 4}, deformable=True)
+    image = Payload.of_pixels("texture", PIXELS)
+    row = [0, 0, 1, *np.eye(3).ravel(), 1, 1, 1, 0, 1, 1, 0.5, np.nan, 2]
+    keys = [
+        "pose",
+        "scale",
+        "model",
+        "texture",
+        "visible",
+        "opacity",
+        "specular",
+        "texture_mapping",
+    ]
+    for first in (True, False):
+        edits = Edits(client._models)
+        edit = {"tables": [edits.table(b"cloth", keys, np.float32([row]))]}
+        edit["uploads"] = [edits.upload(p.model.encode(), lambda p=p: p) for p in (mesh, image)]
+        if first:
+            edit.update(spawn={"cloth": "flex"}, settings={"classic": {"ambient": 1}})
+        else:
+            edit["deform"] = {"cloth": {k: edits.array(np.float32(v)) for k, v in arrays.items()}}
+        world._captures.one([EYE], {"edits": edit}, None, "world.step", edits.attachments)
+
+
 # Each follows the scene of its name.
-TOURS = [shapes, models, robot, field, outdoors, surfaces, lit, seen, sky]
+TOURS = [shapes, models, robot, field, outdoors, surfaces, lit, seen, sky, classic]

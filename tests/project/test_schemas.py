@@ -43,6 +43,7 @@ EXAMPLES = {
         {"lights": [{"type": "sun"}, {"type": "ambient"}, {"type": "sky"}]},
         {"lights": [{"type": kind, "position": [0, 0, 1]} for kind in ("point", "spot")]},
         {"lights": [{"type": "environment", "image": "a.png"}], "background": {"image": "a.png"}},
+        {"classic": {"lights": [{}], "sky": "a.png", "haze": {}, "fog": {"end": 9}}},
         {
             "objects": [
                 {"name": "a", "shape": "box", "size": [1, 1, 1], "keypoints": {"k": [0] * 3}}

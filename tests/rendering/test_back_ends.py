@@ -50,7 +50,9 @@ def test_every_feature(servers, tmp_path, feature, quality):
 
 
 @each_lens(*KINDS)
-@pytest.mark.parametrize("feature", ["maps", "blending", "environment", "photograph", "surfaces"])
+@pytest.mark.parametrize(
+    "feature", ["maps", "blending", "environment", "photograph", "surfaces", "classic"]
+)
 def test_every_kind_of_lens(servers, tmp_path, feature, lens):
     views = list(enlarged(lens, 3, 1))
     assert_alike(servers, scene_with(feature, tmp_path), views, QUALITIES["msaa"])

@@ -152,6 +152,27 @@ def too_many_joints(probe, count):
     return probe.ask("worlds.step", worlds=worlds, joints={"robot": joints})
 
 
+def stepped(probe, edit, *attachments):
+    worlds = [probe.open_world() for _ in range(17)]
+    return probe.ask("worlds.step", *attachments, worlds=worlds, edits=[edit] * 17)
+
+
+def floats(*shape):
+    return {"attachment": 0, "dtype": "float32", "shape": shape}
+
+
+def too_many_rows(probe, count):
+    rows = -(-count // 17)
+    table = {"names": {"attachment": 1}, "keys": ["visible"], "values": floats(rows, 1)}
+    return stepped(probe, {"tables": [table]}, bytes(4 * rows), b"a\n" * rows)
+
+
+def too_many_deformed(probe, count):
+    each = floats(-(-count // 17), 3)
+    edit = {"deform": {"a": {"vertices": each, "normals": each}}}
+    return stepped(probe, edit, bytes(12 * each["shape"][0]))
+
+
 def too_many_scatters(probe, count):
     ground = {"name": "ground", "terrain": {"size": 1, "noise": {"samples": 2}}}
     scatter = {**BOX, "scatter": {"terrain": "ground", "grid": 1}}
@@ -239,6 +260,10 @@ CASES = {
     "LIMIT_VIEWS": lambda p, n: p.capture(count=n),
     "LIMIT_BATCH_VIEWS": too_many_pictures,
     "LIMIT_STEP_JOINTS": too_many_joints,
+    "LIMIT_STEP_ROWS": too_many_rows,
+    "LIMIT_STEP_VERTICES": too_many_deformed,
+    "LIMIT_EDIT_TABLES": lambda p, n: p.on_world("world.step", edits={"tables": [{}] * n}),
+    "LIMIT_CLASSIC_LIGHTS": lambda p, n: p.load(classic={"lights": [{}] * n}),
     "LIMIT_SURFACES": lambda p, n: p.load(objects=named(n, {"shape": "plane", "surface": {}})),
     "LIMIT_SURFACE_NAMES": lambda p, n: p.surface(hidden=words(n)),
     "LIMIT_SURFACE_SIDE": lambda p, n: p.surface(profiles={"low": {"longest_side": n}}),

@@ -131,6 +131,25 @@ def reflector(*_):
     return {"objects": [{**pond, "metalness": 0.7}], "reflectors": [{"position": (0, 0, 0.01)}]}
 
 
+def classic(random, folder):
+    spot = {"position": (-1, 0, 3), "cutoff_deg": 60, "exponent": 2, "specular": 1, "shadows": True}
+    sun = {"direction": (0.5, 0.3, -1), "position": (-2, -1, 4), "diffuse": 0.3, "shadows": True}
+    keys = {"lights": [{"headlight": True, "ambient": 0.1, "diffuse": 0.3}, spot, sun]}
+    keys.update(sky=waves(random, size=(96, 16)), haze={}, fog={"end": 30}, blending="twice")
+    looks = [
+        {
+            "shape": "sphere",
+            "size": (0.4,) * 3,
+            "texture": waves(random),
+            "texture_mapping": "cube",
+        },
+        {"shape": "box", "size": (0.3,) * 3, "diffuse": (0.2, 0.9, 0.5), "opacity": 0.4},
+        {**mapped(random, folder, alphaMode="MASK"), "specular": 1, "emission": 0.2},
+    ]
+    pond = {"shape": "plane", "size": (3, 3), "position": (0, 0, 0.01), "reflectance": 0.4}
+    return {"classic": keys, "objects": [*scattered(random, looks), pond]}
+
+
 def fixed(**keys):
     return lambda *_: keys
 
@@ -146,6 +165,7 @@ FEATURES = {
     ),
     "nearby_light": fixed(quality={"ambient_occlusion": {"radius": 0.5}, "indirect_light": True}),
     "blur": fixed(quality={"motion_blur": {"samples": 3, "camera_velocity": (4, 0, 0)}}),
+    "classic": classic,
 }
 QUALITIES = {
     "plain": {},

@@ -87,6 +87,7 @@ class Classic(TypedDict, total=False):
     fog: ClassicFog | Untyped | None
     blending: str | None
     reflections: bool | np.bool_ | None
+    multisample: bool | np.bool_ | None
     shadow_size: SupportsInt | None
     shadow_reach: SupportsFloat | None
     shadow_scale: SupportsFloat | None

@@ -45,7 +45,7 @@ struct classic_haze {
 };
 
 struct classic {
-    bool on, reflections;
+    bool on, reflections, multisample;
     int blending; // enum classic_blending.
     float ambient[3];
     uint64_t sky; // A model whose first image it is, or 0.

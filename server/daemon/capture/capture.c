@@ -43,7 +43,8 @@ struct state capture_state(const struct capture_params *params, size_t view)
 static struct quality quality_of(const struct capture_params *params, size_t view)
 {
     struct state state = capture_state(params, view);
-    return quality_combine(state_quality(&state), &params->quality, ~params->forbidden_effects);
+    const struct quality_change world = state_quality(&state);
+    return quality_combine(&world, &params->quality, ~params->forbidden_effects);
 }
 
 static int fixed_tier(const struct quality_change *quality)
@@ -428,7 +429,8 @@ struct capture *capture_start(const struct capture_params *params)
         struct state state = capture_state(params, i);
         view->world = params->batch ? batch_world_of(params, i)->number : params->world;
         view->revision = state_hold_revision(&state);
-        capture->fixed_tiers = capture_fixed_tiers(state_quality(&state), &params->quality);
+        const struct quality_change world = state_quality(&state);
+        capture->fixed_tiers = capture_fixed_tiers(&world, &params->quality);
         describe_job(capture, params, i, &task->job);
         plan_portals(params, capture->fixed_tiers, view);
         task->class = params->class;

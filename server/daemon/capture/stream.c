@@ -145,8 +145,8 @@ static void on_frame(void *context, const struct error *err);
 static bool has_news(struct stream *stream, const struct capture_params *params)
 {
     const struct world *world = params->state.world;
-    struct quality quality =
-        quality_combine(&world->quality, &params->quality, ~params->forbidden_effects);
+    const struct quality_change own = world_quality(world);
+    struct quality quality = quality_combine(&own, &params->quality, ~params->forbidden_effects);
     // A portal's picture may be behind the world, and has yet to catch up.
     bool lagging = false;
     for (int i = 0; i < JOB_TARGETS; i++) {

@@ -13,6 +13,7 @@ enum { POSE_NUMBERS = 12, MOST_COLUMNS = 64 };
 struct column {
     int kind, width;
     struct key_column look;
+    size_t packed; // Its place in a row of the table's `looks`.
 };
 
 static bool read_lines(struct request *request, const cJSON *json, struct names *names)
@@ -99,8 +100,10 @@ static bool read_column(const cJSON *item, struct bulk_table *table, struct colu
         if (!keys_find_column(&look_keys, name, &column->look)) {
             return json_invalid(err, "a table cannot have the key '%s'", name);
         }
-        table->looks = table->looks ? table->looks : memory_zeroed(rows, sizeof *table->looks);
-        members_add(&table->changed_look, column->look.offset, column->look.key->size);
+        ARRAY_PUSH(table->members,
+                   (struct look_member){column->look.offset, column->look.key->size});
+        column->packed = table->look_bytes;
+        table->look_bytes += column->look.key->size;
         column->width = key_count(column->look.key);
         return true;
     }
@@ -115,6 +118,16 @@ static bool read_place(const struct bulk *bulk, const char *key, double value, i
     }
     *place = (int)value;
     return true;
+}
+
+static bool read_look_cell(const struct column *column, const double *values, uint8_t *row,
+                           struct error *err)
+{
+    struct look look;
+    uint8_t *member = memset((uint8_t *)&look + column->look.offset, 0, column->look.key->size);
+    bool ok = key_column_read(&column->look, values, &look, err);
+    memcpy(row + column->packed, member, column->look.key->size);
+    return ok;
 }
 
 static bool read_cell(const struct bulk *bulk, const struct column *column, const double *v,
@@ -137,7 +150,7 @@ static bool read_cell(const struct bulk *bulk, const struct column *column, cons
     case COLUMN_TEXTURE:
         return read_place(bulk, "texture", v[0], -1, &table->textures[row], err);
     default:
-        return key_column_read(&column->look, v, &table->looks[row], err);
+        return read_look_cell(column, v, table->looks + row * table->look_bytes, err);
     }
 }
 
@@ -169,6 +182,7 @@ static bool read_table(struct request *request, const cJSON *json, struct bulk_t
                     err)) {
         return false;
     }
+    table->looks = memory_resize(NULL, table->names.count, table->look_bytes + 1);
     table->objects = memory_resize(NULL, table->names.count, sizeof(struct object *));
     for (size_t row = 0; row < table->names.count; row++) {
         for (const struct column *column = columns; column < end; column++) {
@@ -294,8 +308,9 @@ void read_bulk_destroy(struct bulk *bulk)
         return;
     }
     ARRAY_EACH (bulk->tables, table) {
-        void *blocks[] = {table->names.items, table->names.text, table->poses,    table->scales,
-                          table->looks,       table->models,     table->textures, table->objects};
+        void *blocks[] = {table->names.items, table->names.text, table->poses,
+                          table->scales,      table->looks,      table->models,
+                          table->textures,    table->objects,    table->members.items};
         for (size_t i = 0; i < COUNT_OF(blocks); i++) {
             free(blocks[i]);
         }

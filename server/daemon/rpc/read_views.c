@@ -73,7 +73,8 @@ static bool aim_at_portal(struct request *request, const struct revision *revisi
     if (params->count != 1 && !(row->camera && params->count == 0)) {
         return json_invalid(err, "the picture of surface '%s' is for one camera", name);
     }
-    struct fixed_tiers fixed = capture_fixed_tiers(state_quality(&params->state), &params->quality);
+    const struct quality_change quality = state_quality(&params->state);
+    struct fixed_tiers fixed = capture_fixed_tiers(&quality, &params->quality);
     int tier = portal_fixed_tier(row, fixed);
     if (params->count == 1 && tier == TIER_NOT_FORCED) {
         struct tier_choice *tier_choices = memory_zeroed(count, sizeof *tier_choices);

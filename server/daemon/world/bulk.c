@@ -163,8 +163,10 @@ static void apply_row(struct world *world, const struct bulk *bulk, const struct
     if (table->scales) {
         object->body.scale = table->scales[row];
     }
-    if (table->looks) {
-        members_copy(&table->changed_look, &object->look, &table->looks[row]);
+    size_t packed = row * table->look_bytes;
+    ARRAY_EACH (table->members, member) {
+        memcpy((uint8_t *)&object->look + member->offset, table->looks + packed, member->size);
+        packed += member->size;
     }
     if (table->models) {
         set_model(world, object, bulk->uploads.items[table->models[row]].asset);

@@ -9,13 +9,18 @@ struct names {
     char *text; // What the items point into, or NULL.
 };
 
+struct look_member {
+    size_t offset, size;
+};
+
 // Each array has an entry for each name, or is NULL if the table leaves that alone.
 struct bulk_table {
     struct names names;
     struct affine *poses;
     struct vec3 *scales;
-    struct look *looks;
-    struct members changed_look;
+    uint8_t *looks; // A row has `look_bytes`: the members of its look that change, packed.
+    size_t look_bytes;
+    ARRAY(struct look_member) members;
     int *models, *textures;  // Places in the edit's `uploads`. A texture may be -1, for none.
     struct object **objects; // Found by bulk_fit; NULL for one that the edit adds.
 };

@@ -74,6 +74,16 @@ static void keep_given(struct world *world, const struct scene *scene)
     }
 }
 
+struct quality_change world_quality(const struct world *world)
+{
+    struct quality_change quality = world->quality;
+    if (world->classic.multisample && !MEMBERS_HAVE(&quality.given, struct quality, antialias)) {
+        MEMBERS_ADD(&quality.given, struct quality, antialias);
+        quality.values.antialias = ANTIALIAS_MSAA;
+    }
+    return quality;
+}
+
 void settings_apply(struct world *world, const struct scene *scene)
 {
     keep_given(world, scene);

@@ -131,6 +131,9 @@ bool world_load(struct world *world, const struct scene *scene, struct error *er
 // Takes the settings that the scene has, and none of its objects.
 bool world_configure(struct world *world, const struct scene *scene, struct error *err);
 
+// Its `quality`, with the default that classic shading may add.
+struct quality_change world_quality(const struct world *world);
+
 // New objects must have passed object_fit and scatter_fit, and have their terrains built; changes
 // are fitted here.
 struct object *world_spawn(struct world *world, const struct object_spec *spec, struct error *err);

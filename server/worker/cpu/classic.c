@@ -59,6 +59,7 @@ static void set_layer(const struct picture *picture, struct classic_layer *layer
                                             .bounds = listed->bounds,
                                             .multisampled = listed->multisampled,
                                             .centres = !listed->multisampled,
+                                            .upwards = true,
                                             .exhaustive = picture->cpu->rasteriser.exhaustive},
                     &rasteriser->list);
 }
@@ -182,7 +183,7 @@ void classic_draw(struct picture *picture, struct frame *frame)
     picture->rays.camera = view->camera;
     uniforms_for_frame(&(struct lighting_params){.camera = view->camera,
                                                  .bounds = view->bounds,
-                                                 .lighting = &(struct lighting){0},
+                                                 .lighting = &(struct lighting){.count = 0},
                                                  .quality = picture->quality},
                        &picture->lighting);
 

@@ -507,7 +507,9 @@ void FOR_THIS_CPU(classic_mask)(const struct raster_band *band, uint32_t first, 
         for (size_t sample = place; sample < band->primitives.count; sample += band->plane_size) {
             shown |= (vuint)viload(band->primitives.items + sample) - first <= last - first;
         }
-        float *nearness = mirrored->nearness.items + place;
-        vstore(nearness, vselect(shown, vload(nearness), vsplat(INFINITY)));
+        for (size_t sample = place; sample < band->primitives.count; sample += band->plane_size) {
+            float *nearness = mirrored->nearness.items + sample;
+            vstore(nearness, vselect(shown, vload(nearness), vsplat(INFINITY)));
+        }
     }
 }

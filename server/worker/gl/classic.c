@@ -99,7 +99,7 @@ static void draw_pass(struct gl_renderer *gl, const struct quality *quality,
     struct variant variant =
         lighting_upload(&(struct lighting_params){.camera = params->camera,
                                                   .bounds = params->bounds,
-                                                  .lighting = &(struct lighting){0},
+                                                  .lighting = &(struct lighting){.count = 0},
                                                   .quality = quality});
     variant.features |=
         FEATURE_COLOR | FEATURE_CLASSIC | (layout.multisampled ? FEATURE_MULTISAMPLED : 0);

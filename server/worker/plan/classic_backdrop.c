@@ -1,5 +1,7 @@
 #include "worker/plan/classic_backdrop.h"
 
+#include "common/model/builder.h"
+
 // Of the camera's `far`: the cylinder's radius and half height, so that its rims are within range.
 #define SKY_DISTANCE 0.7
 
@@ -11,10 +13,8 @@ struct ring {
 // The sky's axis is Y, as its cube map's is.
 static void build(struct backdrop_part *part, const struct ring *rings, uint32_t count, bool sky)
 {
-    static const struct model_material solid = {.color = {1, 1, 1, 1}, .double_sided = true},
-                                       faded = {.color = {1, 1, 1, 1},
-                                                .alpha = MODEL_ALPHA_BLEND,
-                                                .double_sided = true};
+    part->material = builder_default_material();
+    part->material.alpha = sky ? MODEL_ALPHA_OPAQUE : MODEL_ALPHA_BLEND;
     size_t triangles = 0;
     for (uint32_t i = 0; i < count * BACKDROP_SLICES; i++) {
         const struct ring *ring = &rings[i / BACKDROP_SLICES];
@@ -36,7 +36,7 @@ static void build(struct backdrop_part *part, const struct ring *rings, uint32_t
         }
     }
     mesh_finish(&part->mesh);
-    part->mesh = (struct mesh){.material = sky ? &solid : &faded,
+    part->mesh = (struct mesh){.material = &part->material,
                                .shape = {.vertex_count = (size_t)count * BACKDROP_SLICES,
                                          .triangle_count = triangles,
                                          .positions = part->positions[0],

@@ -10,6 +10,7 @@ struct backdrop_part {
     float positions[BACKDROP_MOST_RINGS * BACKDROP_SLICES + 1][3];
     float colors[BACKDROP_MOST_RINGS * BACKDROP_SLICES + 1][4];
     uint32_t triangles[2 * (BACKDROP_MOST_RINGS - 1) * BACKDROP_SLICES + 1][3];
+    struct model_material material;
     struct mesh mesh;
     struct record record;
     struct instance instance;

@@ -301,6 +301,7 @@ bool classic_view_list_mirrored(struct classic_view *classic, struct draw_list *
     draw_list_fill(list, classic->frame,
                    &(struct list_params){.camera = view->camera,
                                          .purpose = PURPOSE_COLOR,
+                                         .multisampled = view->quality->antialias == ANTIALIAS_MSAA,
                                          .bounds = &classic->beyond,
                                          .mirror = &classic->mirror,
                                          .widest = view->rays ? view->rays->widest : 0});

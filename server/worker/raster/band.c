@@ -196,22 +196,24 @@ void FOR_THIS_CPU(band_draw)(struct raster_band *band, const struct raster_view 
 {
     const struct camera *camera = view->params.rays.camera;
     bool orthographic = camera_is_orthographic(camera);
-    struct raster_pass pass = {.band = band,
-                               .view = view,
-                               .camera = camera,
-                               .nearness = band->nearness.items,
-                               .primitives = band->primitives.items,
-                               .stride = (int)band->stride,
-                               .planes = view->planes,
-                               .offsets = raster_offsets + view->first_offset,
-                               .curved = view->params.rays.directions,
-                               .orthographic = orthographic,
-                               .blended = kind == BAND_FRAGMENTS,
-                               .near = (float)(orthographic ? -camera->near : 1 / camera->near),
-                               .far = (float)(orthographic ? -camera->far : 1 / camera->far),
-                               .caution = !view->params.shadow,
-                               .middle = band->width / 2,
-                               .grid.present = 1};
+    struct raster_pass pass = {
+        .band = band,
+        .view = view,
+        .camera = camera,
+        .nearness = band->nearness.items,
+        .primitives = band->primitives.items,
+        .stride = (int)band->stride,
+        .planes = view->planes,
+        .offsets =
+            (view->params.upwards ? raster_offsets_upwards : raster_offsets) + view->first_offset,
+        .curved = view->params.rays.directions,
+        .orthographic = orthographic,
+        .blended = kind == BAND_FRAGMENTS,
+        .near = (float)(orthographic ? -camera->near : 1 / camera->near),
+        .far = (float)(orthographic ? -camera->far : 1 / camera->far),
+        .caution = !view->params.shadow,
+        .middle = band->width / 2,
+        .grid.present = 1};
     if (kind == BAND_SOLIDS) {
         clear(&pass);
     }

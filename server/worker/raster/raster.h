@@ -14,6 +14,9 @@ enum { RASTER_SAMPLES = 4, RASTER_PLANES = RASTER_SAMPLES + 1 };
 // From the pixel's centre: the standard pattern of 4x multisampling, then the centre itself.
 static const float raster_offsets[RASTER_PLANES][2] = {
     {-0.125f, -0.375f}, {0.375f, -0.125f}, {-0.375f, 0.125f}, {0.125f, 0.375f}, {0, 0}};
+// The same in a picture whose rows count from the bottom, as OpenGL's do.
+static const float raster_offsets_upwards[RASTER_PLANES][2] = {
+    {-0.125f, 0.375f}, {0.375f, 0.125f}, {-0.375f, -0.125f}, {0.125f, -0.375f}, {0, 0}};
 
 struct raster_band;
 
@@ -28,6 +31,7 @@ struct raster_params {
     const struct view_bounds *bounds;     // That the items were listed with; or NULL.
     const struct raster_stencil *stencil; // Or NULL.
     bool multisampled, centres;           // The samples that it has: at least one of these.
+    bool upwards;                         // They lie at raster_offsets_upwards.
     bool shadow;                          // Only nearness counts, and alpha is cut as for shadows.
     bool exhaustive;                      // Every triangle is tried.
 };

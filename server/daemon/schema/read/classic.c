@@ -93,6 +93,8 @@ static const struct key rows[] = {
             "as well, and `additive` adds their colours."},
     {"reflections", KEY_BOOL(scene, classic.reflections), .initial = {true},
      .doc = "False turns `reflectance` off."},
+    {"multisample", KEY_BOOL(scene, classic.multisample),
+     .doc = "True makes `msaa` the `antialias` of any `quality` that names none."},
     {"shadow_size", KEY_NUMBER(scene, classic.shadow_size, 4, LIMIT_IMAGE_SIDE), .initial = {4096},
      .doc = "The texels along a whole shadow map's side."},
     {"shadow_reach", KEY_NUMBER(scene, classic.shadow_reach, 1e-9, LIMIT_COORDINATE),
@@ -140,6 +142,7 @@ static bool read_keys(const cJSON *json, struct scene *scene, struct error *err)
 bool read_classic(const cJSON *json, struct scene *scene, struct error *err)
 {
     const cJSON *given = json_get(json, "classic");
-    scene->has_classic = json_member(json, "classic");
+    // Physical lights would otherwise be accepted, and light nothing.
+    scene->has_classic = json_member(json, "classic") || json_member(json, "lights");
     return !given || read_keys(given, scene, err) || error_fail_in(err, "classic");
 }

@@ -13,7 +13,8 @@ static const struct key settings_rows[] = {
      .fallback = "a sun and an ambient light",
      .doc = "The [lights](rendering.md#lights). `[]` is none."},
     {"classic", .form = "keys", .keys = &classic_keys, .fallback = "physically based shading",
-     .doc = "Shades the world by the [classic model](classic.md), with lights of its own."},
+     .doc = "Shades the world by the [classic model](classic.md), with lights of its own. Giving "
+            "`lights` without it ends that."},
     {"quality", KEY_QUALITY(scene, quality), .fallback = "`plain`",
      .doc = "A [preset, or single effects](rendering.md#quality). They change `rgb` only."},
     {"time", KEY_NUMBER(scene, time, -LIMIT_TIME, LIMIT_TIME),

@@ -13,7 +13,7 @@ struct state state_hold(struct world *world)
     return (struct state){.world = NULL,
                           .revision = revision_hold(world),
                           .cameras = cameras_copy(world->cameras),
-                          .quality = world->quality};
+                          .quality = world_quality(world)};
 }
 
 void state_release(struct state *state)
@@ -31,9 +31,9 @@ struct revision *state_hold_revision(const struct state *state)
     return state->revision;
 }
 
-const struct quality_change *state_quality(const struct state *state)
+struct quality_change state_quality(const struct state *state)
 {
-    return state->world ? &state->world->quality : &state->quality;
+    return state->world ? world_quality(state->world) : state->quality;
 }
 
 uint64_t state_loads(const struct state *state)

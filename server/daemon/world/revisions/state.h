@@ -19,7 +19,7 @@ void state_release(struct state *state);
 // End the hold with revision_release.
 struct revision *state_hold_revision(const struct state *state);
 
-const struct quality_change *state_quality(const struct state *state);
+struct quality_change state_quality(const struct state *state);
 
 // Ids mean the same in two states of a world only if these are equal.
 uint64_t state_loads(const struct state *state);
