@@ -5,6 +5,7 @@ import shutil
 from contextlib import closing
 from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -43,9 +44,10 @@ def test_time_runs_the_simulation(tmp_path):
     words = "--camera", "top", "--time", 0.5, "--flow-time", 0.6, "--passes", "depth,flow"
     done = run_command("capture", tmp_path / "fall.xml", "--out", tmp_path / "out", *words)
     assert done.returncode == 0, done.stderr
-    frame = lenscast.Frame.load(tmp_path / "out/top")
-    assert frame["depth"][16, 16] == pytest.approx(2.9 + 9.81 * 0.5**2 / 2, abs=0.01)
-    assert frame["flow"][16, 18, 0] < -0.1
+    assert np.load(tmp_path / "out/top/depth.npy")[16, 16] == pytest.approx(
+        2.9 + 9.81 * 0.5**2 / 2, abs=0.01
+    )
+    assert cv2.readOpticalFlow(str(tmp_path / "out/top/flow.flo"))[16, 18, 0] < -0.1
 
 
 @pytest.mark.parametrize(

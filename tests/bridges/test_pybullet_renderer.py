@@ -22,7 +22,9 @@ def both(client):
     sim.loadURDF(f"{DATA}/plane.urdf")
     sim.loadURDF(f"{DATA}/kuka_iiwa/model.urdf")
     sim.loadURDF(f"{DATA}/duck_vhacd.urdf", (-0.5, -0.5, 0.2), globalScaling=5)
-    glass = sim.createVisualShape(pb.GEOM_BOX, halfExtents=[0.2] * 3, rgbaColor=(0.9, 0.3, 0.1, 0.4))
+    glass = sim.createVisualShape(
+        pb.GEOM_BOX, halfExtents=[0.2] * 3, rgbaColor=(0.9, 0.3, 0.1, 0.4)
+    )
     sim.createMultiBody(0, -1, glass, (0.6, 0, 0.2))
     with bridges.PybulletRenderer(sim, client=client) as renderer:
         yield sim, renderer

@@ -64,7 +64,10 @@ _KEPT_UNDER_A_CALIBRATION = ("pose", "parent", "link", "baseline", "near", "far"
     help="A preset of effects, instead of the scene's own.",
 )
 @click.option(
-    "--time", type=float, metavar="SECONDS", help="The world's time. A model plays its first clip, and an MJCF file is simulated.",
+    "--time",
+    type=float,
+    metavar="SECONDS",
+    help="The world's time. A model plays its first clip, and an MJCF file is simulated.",
 )
 @common.unit_option
 @common.up_axis_option

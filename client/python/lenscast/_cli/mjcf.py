@@ -45,7 +45,6 @@ class Simulation:
         self._mujoco.mj_forward(self._model, self._data)
         world.load({})
         self._bridge = bridge = MujocoBridge(world, self._model, self._data)
-        world.configure(quality=bridge._view().quality)
         if _FREE_CAMERA not in world.cameras():
             world.add_camera(_FREE_CAMERA, scene_camera(bridge._scene, 640, 480))
 
@@ -53,7 +52,9 @@ class Simulation:
         """With no controls, to the nearest time step."""
         steps = (time - self._data.time) / self._model.opt.timestep
         if not -0.5 <= steps < math.inf:
-            raise InvalidArgumentError(f"a simulation cannot run from {self._data.time:g} s to {time}")
+            raise InvalidArgumentError(
+                f"a simulation cannot run from {self._data.time:g} s to {time}"
+            )
         for _ in range(round(steps)):
             self._mujoco.mj_step(self._model, self._data)
         self._mujoco.mj_forward(self._model, self._data)

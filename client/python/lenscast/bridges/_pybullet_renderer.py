@@ -25,7 +25,7 @@ _KNOWN_FLAGS = pybullet.ER_SEGMENTATION_MASK_OBJECT_AND_LINKINDEX | pybullet.ER_
 _RENDERERS = (-1, pybullet.ER_TINY_RENDERER, pybullet.ER_BULLET_HARDWARE_OPENGL)
 _LINK_SHIFT = 24
 _IN_SHADOW = 0.8  # Of the direct light.
-_SQUARES = np.array([[(173, 199, 255), (255,) * 3], [(255,) * 3, (173, 199, 255)]], np.uint8)
+_SQUARES = np.array([[(255,) * 3, (173, 199, 255)], [(173, 199, 255), (255,) * 3]], np.uint8)
 _TO_CORNERS = np.array([[0, 0, 0.5], [0, 0, -0.5], [0, 0, 0]])
 
 

@@ -6,6 +6,7 @@ import hashlib
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from ..._assets.uploads import Payload
 from ..._json import Json
 from ..._world.edits import Edits
-from . import meshes, shapes
+from . import meshes, shapes, textures
 from .scene import GEOM, Array, pixels_of
 from .watch import Watch
 
@@ -27,21 +28,32 @@ class Source:
 
     recipe: object
     arrays: Sequence[Array]
-    make: Callable[[], Payload]
+    make: Callable[[], Any]  # A mesh's arrays, or pixels.
+    deformable: bool = False
 
     def upload(self, edits: Edits) -> str:
-        """Its hash. This reads all its arrays."""
+        """Its hash."""
+        return edits.upload(self._digest, self._payload)
+
+    @cached_property
+    def _digest(self) -> bytes:
         hasher = hashlib.sha256(repr((self.recipe, [each.shape for each in self.arrays])).encode())
         for array in self.arrays:
             hasher.update(array.data)
-        return edits.upload(hasher.digest(), self.make)
+        return hasher.digest()
+
+    def _payload(self) -> Payload:
+        made = self.make()
+        if isinstance(made, dict):
+            return Payload.of_mesh(made, deformable=self.deformable)
+        return Payload.of_pixels("texture", made)
 
 
 class Assets:
     """Sources by what they are. One stays the same object for as long as its contents do."""
 
-    def __init__(self, model: Any, image: Callable[[int], Array], look: str, endless: bool) -> None:
-        self._model, self._image, self._look, self._endless = model, image, look, endless
+    def __init__(self, model: Any, endless: bool) -> None:
+        self._model, self._endless = model, endless
         self._shapes: dict[Hashable, Source] = {}
         self._of_model: dict[Hashable, Any] = {}
         self._watches = {kind: Watch(_COMPARED_BYTES) for kind in ("mesh", "texture")}
@@ -121,18 +133,20 @@ class Assets:
         quads = self._detail.quads
         return self._asset("hfield", index, "rest", meshes.field_arrays, meshes.field, quads)
 
-    def texture(self, index: int) -> Source:
-        key = ("texture", int(index))
+    def texture(self, index: int, convert: Callable[[Array], Array] | None = None) -> Source:
+        key = ("texture", index)
         if key not in self._of_model:
-            model, pixels = self._model, pixels_of(self._model, index)
-            space = model.tex_colorspace[index] if hasattr(model, "tex_colorspace") else 0
-            recipe = ("texture", self._look, int(model.tex_type[index]), int(space))
+            pixels = pixels_of(self._model, index)
             self._watches["texture"].add(key, [pixels])
-            self._of_model[key] = Source(
-                recipe, [pixels], lambda: Payload.of_pixels("texture", self._image(index))
-            )
+            self._of_model[key] = Source("texture", [pixels], lambda: pixels)
         source: Source = self._of_model[key]
-        return source
+        return self._derived(convert, source) if convert else source
+
+    def shifted(self, mesh: Source, shift: tuple[float, ...]) -> Source:
+        return self._derived(textures.shifted, mesh, shift)
+
+    def cube_mapped(self, mesh: Source, scale: tuple[float, ...], shape: tuple[int, ...]) -> Source:
+        return self._derived(textures.cube_mapped, mesh, scale, shape)
 
     def skin(self, index: int) -> Json:
         """The arrays of its mesh that do not move."""
@@ -146,11 +160,19 @@ class Assets:
 
     def _shape(self, make: Callable[..., Json], *arguments: Hashable) -> Source:
         key = (make.__name__, *arguments)
-        if key not in self._shapes:
-            if len(self._shapes) >= _MOST_SHAPES:
-                self._shapes.clear()
-            self._shapes[key] = Source(key, (), lambda: Payload.of_mesh(make(*arguments)))
-        return self._shapes[key]
+        return self._shapes.get(key) or self._keep(key, Source(key, (), lambda: make(*arguments)))
+
+    def _derived(self, make: Callable[..., Any], base: Source, *arguments: Hashable) -> Source:
+        key, recipe = (make, base, *arguments), (make.__name__, base.recipe, *arguments)
+        return self._shapes.get(key) or self._keep(
+            key, Source(recipe, base.arrays, lambda: make(base.make(), *arguments))
+        )
+
+    def _keep(self, key: Hashable, source: Source) -> Source:
+        if len(self._shapes) >= _MOST_SHAPES:
+            self._shapes.clear()
+        self._shapes[key] = source
+        return source
 
     def _asset(
         self,
@@ -165,8 +187,6 @@ class Assets:
         if key not in self._of_model:
             arrays = read(self._model, index)
             self._watches[watch].add(key, arrays)
-            self._of_model[key] = Source(
-                (kind, *more), arrays, lambda: Payload.of_mesh(make(*arrays, *more))
-            )
+            self._of_model[key] = Source((kind, *more), arrays, lambda: make(*arrays, *more))
         source: Source = self._of_model[key]
         return source

@@ -67,8 +67,6 @@ class MujocoBatch:
         It is one round trip, and all or nothing. The options are `Client.step`'s.
         """
         views = [bridge._view() for bridge in self.bridges]
-        if cameras and views[0].quality:
-            options.setdefault("quality", views[0].quality)
         time = options.pop("time", [bridge._data.time for bridge in self.bridges])
 
         def request(edits: Edits, written: list[Json]) -> Batch:

@@ -94,7 +94,8 @@ def _segment_colors(segids: NDArray[Any], id_colors: bool) -> NDArray[np.uint8]:
     else:
         halton = [[mujoco.mju_Halton(n + 9, base) for base in (2, 3, 5)] for n in numbers]
         table = np.rint(255 * (0.1 + 0.8 * np.array(halton))) * (numbers > 0)[:, None]
-    return table.astype(np.uint8).take(segids + 1, axis=0)
+    colors: NDArray[np.uint8] = table.astype(np.uint8).take(segids + 1, axis=0)
+    return colors
 
 
 @lru_cache(maxsize=4)

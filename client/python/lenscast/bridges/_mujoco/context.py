@@ -16,14 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._errors import ClosedError, InvalidArgumentError
-from .._bridge import warn
 from .. import _servers
+from .._bridge import warn
 from .._private_world import PrivateWorld
 from .buffers import Drawing
 from .mirror import Mirror
+from .scene import is_blank
 
 NativeContext: Any = mujoco.MjrContext
-_WINDOW, _OFFSCREEN = (int(getattr(mujoco.mjtFramebuffer, f"mjFB_{n}")) for n in ("WINDOW", "OFFSCREEN"))
+_WINDOW, _OFFSCREEN = (
+    int(getattr(mujoco.mjtFramebuffer, f"mjFB_{n}")) for n in ("WINDOW", "OFFSCREEN")
+)
 _ZERO_NEAR = int(mujoco.mjtDepthMap.mjDEPTH_ZERONEAR)
 _GL_RGB = 0x1907
 
@@ -81,14 +84,16 @@ class Context(NativeContext):  # type: ignore[misc]
         if self._model is None:
             raise ClosedError("this MjrContext has been freed, or was made without a model")
         box = _Box.of(viewport)
-        if not min(box.shape) or (scn.camera[0].frustum_near <= 0 and not scn.ngeom):
+        if not min(box.shape) or is_blank(scn):
             return
         self._drawn = {old: d for old, d in self._drawn.items() if old.overlap(box) != old}
         for drawing in self._drawn.values():
             if not drawing.was_read:
                 drawing.read(("rgb", "depth"))
             drawing.detach()
-        self._world = self._world or PrivateWorld(_servers.find(), partial(Mirror, model=self._model))
+        self._world = self._world or PrivateWorld(
+            _servers.find(), partial(Mirror, model=self._model)
+        )
         self._drawn[box] = Drawing(self._world.mirror(), scn, *box.shape[::-1], self._has_sky)
 
     def read_pixels(self, rgb: Any, depth: Any, viewport: Any) -> None:
@@ -182,8 +187,14 @@ _OFF_SCREEN: dict[str, Callable[..., Any]] = {
     "mjr_restoreBuffer": lambda con: None,  # Nothing else is ever bound.
     "mjr_finish": lambda: None,  # Reading waits for the picture.
     "mjr_getError": lambda: 0,  # Errors are raised.
-    **{f"mjr_{n}": _left_out(f"mjr_{n}") for n in ("text", "overlay", "label", "figure", "rectangle")},
-    **{f"mjr_{n}": _refused(f"mjr_{n}") for n in ("drawPixels", "blitBuffer", "addAux", "setAux", "blitAux")},
+    **{
+        f"mjr_{n}": _left_out(f"mjr_{n}")
+        for n in ("text", "overlay", "label", "figure", "rectangle")
+    },
+    **{
+        f"mjr_{n}": _refused(f"mjr_{n}")
+        for n in ("drawPixels", "blitBuffer", "addAux", "setAux", "blitAux")
+    },
 }
 NATIVE = {name: getattr(mujoco, name) for name in (*_IN_ANY_BUFFER, *_OFF_SCREEN)}
 

@@ -88,7 +88,9 @@ class Mirror:
             camera = scene_camera(scene, width, height)
             self._camera = (None if scene.enabletransform else key, camera, eye_of(camera))
         _, camera, eye = self._camera
-        view = self._reader.read(scene, eye, bool(scene.flags[FLAG["segment"]]))
+        view = self._reader.read(
+            scene, eye, "opaque" if scene.flags[FLAG["segment"]] else "through"
+        )
         return Shot(view, camera, scene_scale(scene))
 
     def draw(self, shot: Shot, passes: Passes, **options: Any) -> Frame:
@@ -99,13 +101,11 @@ class Mirror:
 
     def view(self, scene: Any, mounts: Array) -> View:
         """The scene for any camera, with labels that stop at transparent geoms."""
-        return self._reader.read(scene, None, True)._replace(mounts=mounts)
+        return self._reader.read(scene, None, "stop")._replace(mounts=mounts)
 
     def step(self, view: View, cameras: Cameras, passes: Passes, options: Json) -> Any:
         """Returns what `World.step` does."""
         timeout = options.pop("timeout", None)
-        if cameras and view.quality:
-            options.setdefault("quality", view.quality)
         params = image_params(passes, **options)
 
         def request(edits: Edits, written: list[Json]) -> Any:

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..._errors import InvalidArgumentError
 from ..._json import Json
 from .._bridge import warn
 from .assets import Assets
 from .cameras import Eye
-from .look import Look
+from .classic import ClassicLook
+from .physical import PhysicalLook
 from .pieces import VISIBLE, Pieces
 from .roster import Roster
 from .scene import FLAG, GEOM, Array, describe, geoms_of, offset_of
+from .textures import mapping_of
 
 _SHAPE_FIELDS = ("type", "dataid", "objtype", "objid", "texcoord")
 _UNREAD_FIELDS = ("pos", "mat", "camdist", "modelrbound", "transparent")
 _FLAT = [GEOM[name] for name in ("triangle", "disc") if name in GEOM]
+
+# What labels do at transparent geoms. MuJoCo's depth passes through them, and its segmentation
+# takes even those that cannot be seen for opaque.
+Glass = Literal["through", "stop", "opaque"]
 
 
 class Style(NamedTuple):
@@ -25,6 +32,7 @@ class Style(NamedTuple):
 
     geoms: Array  # As `describe` gives them.
     pieces: Pieces
+    meshes: Array
     slots: Array
     names: Array
     columns: dict[str, Array]
@@ -37,7 +45,6 @@ class View(NamedTuple):
     placed: Array
     vertices: list[tuple[Array, Array]]  # The positions and normals of each deformable piece.
     settings: Json
-    quality: Json | str
     mounts: Array | None = None  # Rows as in `placed`, for the objects that cameras hang on.
 
 
@@ -46,18 +53,21 @@ class Reader:
 
     def __init__(self, model: Any, roster: Roster, look: str, lights: bool, endless: bool) -> None:
         self._model, self._roster, self._lights = model, roster, lights
-        self._look = Look(model, look)
-        self.assets = Assets(model, self._look.image, look, endless)
+        if look not in ("mujoco", "physical"):
+            raise InvalidArgumentError(f"look must be 'mujoco' or 'physical', not {look!r}")
+        self.assets = Assets(model, endless)
+        # Without its lights, the world may have either shading, and only these keys suit both.
+        self._look = (ClassicLook if look == "mujoco" and lights else PhysicalLook)(
+            model, self.assets
+        )
         self._style: Style | None = None
-        self._styles: dict[tuple[bool, bool], Style] = {}  # Of the same geoms, by the flags.
-        self._columns: dict[str, Array] = {}
+        self._styles: dict[tuple[Glass, bool], Style] = {}  # Of the same geoms, by the flags.
         # Which bytes of the geoms the pieces and the style depend on, and what those held.
         self._shape_mask = self._style_mask = np.empty((0, 0), np.uint32)
         self._shape = self._looks = b""
         self._flexes: tuple[object, ...] = ()
 
-    def read(self, scene: Any, eye: Eye | None, solid: bool) -> View:
-        """With `solid`, labels stop at transparent geoms, as MuJoCo's segmentation does."""
+    def read(self, scene: Any, eye: Eye | None, glass: Glass) -> View:
         geoms = geoms_of(scene)
         words = geoms.view(np.uint32).reshape(len(geoms), geoms.itemsize // 4)
         stale = self.assets.changed() or len(words) != len(self._style_mask) or not self._style
@@ -72,7 +82,7 @@ class Reader:
         flags = scene.flags
         if flags[FLAG["wireframe"]]:
             warn("wireframes cannot be drawn, so surfaces are filled")
-        mode = (solid, bool(flags[FLAG["cull_face"]]))
+        mode = (glass, bool(flags[FLAG["cull_face"]]))
         style = self._styles.get(mode) or self._styles.setdefault(mode, self._in_mode(*mode))
         start = offset_of(geoms.dtype, "size") // 4
         placed = style.pieces.place(scene, words[:, start : start + 16].view(np.float32), eye)
@@ -85,9 +95,9 @@ class Reader:
             )
             for each in style.pieces.deformables
         ]
-        settings = self._look.settings(scene, geoms, self.assets.texture) if self._lights else {}
+        settings = self._look.settings(scene, geoms) if self._lights else {}
         self.assets.watch()
-        return View(style, placed, vertices, settings, self._look.quality(scene))
+        return View(style, placed, vertices, settings)
 
     def _restyle(self, scene: Any, live: Array, words: Array, reshape: bool) -> None:
         old, self._style = self._style, None  # Until it is whole.
@@ -101,12 +111,13 @@ class Reader:
             self._shape = _masked(words, self._shape_mask)
         else:
             pieces, slots, names = old.pieces, old.slots, old.names
+        mapping = mapping_of(geoms, self._model)
         columns = {
-            key: np.asarray(each)[pieces.rows] for key, each in self._look.columns(geoms).items()
+            key: each[pieces.rows] for key, each in self._look.columns(geoms, mapping).items()
         }
-        numbers, places = np.unique(
-            columns.pop("texture", np.full(len(slots), -1)), return_inverse=True
-        )
+        mapping = mapping.rows(pieces.rows)
+        meshes = self._look.meshes(pieces.sources, mapping)
+        numbers, places = np.unique(mapping.texture, return_inverse=True)
         images = [self.assets.texture(each) if each >= 0 else None for each in numbers.tolist()]
         textures = np.array([*images, None], object)[places]
         # The vertices and edges of a flex have none.
@@ -115,10 +126,13 @@ class Reader:
         self._style_mask = _mask(live, read, pieces.sized | (geoms["texid"] >= 0))
         self._looks = _masked(words, self._style_mask)
         self._styles = {}
-        self._style = Style(geoms, pieces, slots, names, columns, textures, np.empty(0, np.intp))
+        self._style = Style(
+            geoms, pieces, meshes, slots, names, columns, textures, np.empty(0, np.intp)
+        )
 
-    def _in_mode(self, solid: bool, culls: bool) -> Style:
+    def _in_mode(self, glass: Glass, culls: bool) -> Style:
         assert self._style
+        solid = glass != "through"
         geoms, rows = self._style.geoms, self._style.pieces.rows
         kinds = geoms["type"][rows]
         sided = (kinds == GEOM["plane"]) & solid | np.isin(kinds, _FLAT) | (not culls)
@@ -127,6 +141,8 @@ class Reader:
             "double_sided": sided,
             "glass": np.full(len(rows), not solid),
         }
+        if glass == "opaque":
+            columns["opacity"] = np.full(len(rows), np.nan)
         hidden = np.flatnonzero((geoms["segid"][rows] < 0) & solid)
         return self._style._replace(columns=columns, hidden=hidden)
 

@@ -15,6 +15,7 @@ from .. import _servers
 from .._private_world import PrivateWorld
 from .buffers import Drawing
 from .mirror import Mirror
+from .scene import is_blank
 
 _SEGMENT = int(mujoco.mjtRndFlag.mjRND_SEGMENT)
 _CHANNELS = {"rgb": (3,), "depth": (), "instance": (2,)}
@@ -142,6 +143,8 @@ class MujocoRenderer:
     def _draw(self, mirror: Mirror) -> NDArray[Any]:
         scene, size = self._scene, (self._width, self._height)
         if self._pass == "rgb":
+            if is_blank(scene):
+                return np.zeros((self._height, self._width, 3), np.uint8)
             return Drawing(mirror, scene, *size).read(["rgb"])["rgb"]
         flags = scene.flags.copy()
         scene.flags[_SEGMENT] = True  # So that, as in MuJoCo's, glass has depth too.

@@ -10,8 +10,8 @@ from typing import Any
 from ..._session.client import Client
 from ..._session.launch import launch
 from .. import _servers
-from . import no_opengl
 from .._servers import Dial, Server
+from . import no_opengl
 
 
 def replace_mujoco_renderer(client: Client | None = None) -> None:

@@ -20,12 +20,13 @@ GEOM, OBJECT, FLAG = (
 )
 _TEXTURE_FIELDS = [("texid", "i4"), ("texuniform", "i4"), ("texrepeat", "f4", (2,))]
 _RGB_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB) if hasattr(mujoco, "mjtTextureRole") else 0
+_REPEATS = int if mujoco.mj_version() < 326 else float  # As its renderer stores them.
 _known: dict[int, list[Array]] = {}
 
 
 def memory_at(address: int, size: int) -> Array:
     """Bytes that belong to MuJoCo. The caller keeps their owner alive."""
-    return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(address)), np.uint8)
 
 
 def offset_of(layout: Any, field: str) -> int:
@@ -40,11 +41,12 @@ def _layout(member: str) -> np.dtype[Any]:
     origin, size = first.pos.ctypes.data, second.pos.ctypes.data - first.pos.ctypes.data
     around = memory_at(origin, size)
     fields: dict[str, tuple[Any, int]] = {}
-    for name in (name for name in dir(first) if not name.startswith("_")):
+    # A spare geom's label is whatever its memory held, which need not be text.
+    for name in (name for name in dir(first) if not name.startswith("_") and name != "label"):
         value = getattr(first, name)
         if isinstance(value, np.ndarray):
             fields[name] = ((value.dtype, value.shape), value.ctypes.data - origin)
-        elif not isinstance(value, str):
+        else:
             # What lies before `pos` in the second struct lies after it in the first.
             found = _set_bytes(first, name, around) or _set_bytes(second, name, around, size)
             kind = "f4" if isinstance(value, float) else "i4" if len(found) > 1 else "u1"
@@ -95,6 +97,11 @@ def _arrays_of(scene: Any) -> list[Array]:
     return _known[key]
 
 
+def is_blank(scene: Any) -> bool:
+    """It was never filled, so it has no camera either."""
+    return not scene.ngeom and not eyes_of(scene)["frustum_near"].any()
+
+
 def describe(geoms: Array, model: Any) -> Array:
     """A copy in which `texid`, `texuniform` and `texrepeat` are those that MuJoCo draws with."""
     layout = geoms.dtype
@@ -109,7 +116,7 @@ def describe(geoms: Array, model: Any) -> Array:
     own = materials[inherits]
     copy["texid"][inherits] = model.mat_texid[own, _RGB_ROLE]
     copy["texuniform"][inherits] = model.mat_texuniform[own]
-    copy["texrepeat"][inherits] = model.mat_texrepeat[own]
+    copy["texrepeat"][inherits] = model.mat_texrepeat[own].astype(_REPEATS)
     return copy
 
 

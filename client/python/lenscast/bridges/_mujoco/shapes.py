@@ -6,6 +6,7 @@ MuJoCo lights vertices and not pixels, so flat faces are divided just as it divi
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import mujoco
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 from ..._json import Json
 from .scene import GEOM, Array
 
-_OWN_UV = mujoco.mj_version() >= 3_012_000  # Before that, 2D textures were projected along Z.
+OWN_UV = mujoco.mj_version() >= 3_012_000  # Before that, 2D textures were projected along Z.
 _MAPPED = "plane sphere ellipsoid box cylinder capsule arrow arrow1 arrow2 triangle"
 _PLANE_CELLS = 200  # Along an infinite side.
 _ENDLESS = 1000.0  # Metres.
@@ -37,7 +38,7 @@ class Detail(NamedTuple):
 
 def has_uv(geoms: Array) -> Array:
     """Whose `uv` is MuJoCo's own. That of the others is (x / 2, -y / 2) of the mesh."""
-    kinds = [GEOM[name] for name in _MAPPED.split() if _OWN_UV]
+    kinds = [GEOM[name] for name in _MAPPED.split() if OWN_UV]
     mapped: Array = (geoms["texcoord"] != 0) | np.isin(geoms["type"], kinds)
     return mapped
 
@@ -46,7 +47,7 @@ def projected_uv(positions: Array) -> Array:
     return positions[:, :2] * np.array([0.5, -0.5], np.float32)
 
 
-def joined(*patches: Patch, own_uv: bool = _OWN_UV) -> Json:
+def joined(*patches: Patch, own_uv: bool = OWN_UV) -> Json:
     """A mesh's arrays."""
     starts = np.cumsum([0, *(len(patch.vertices) for patch in patches)])
     faces = np.concatenate([patch.faces + start for patch, start in zip(patches, starts)])
@@ -151,7 +152,7 @@ def _triangle() -> Patch:
 
 def unit(kind: str, detail: Detail) -> Json:
     """A shape that a geom's `size` scales. `tube`, `top` and `bottom` are a capsule's pieces."""
-    makers = {
+    makers: dict[str, Callable[[], list[Patch]]] = {
         "sphere": lambda: [_band(detail, -1, 1, 0)],
         "cylinder": lambda: _cylinder(detail),
         "box": lambda: [_side(detail.quads, axis, way, 1) for axis in range(3) for way in (1, -1)],

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._assets.uploads import Payload
 from ..._json import Json
 from ..._world.edits import Edits
 from .assets import Source
@@ -60,14 +59,10 @@ class Writer:
             tables.append(edits.table(names, PLACING, view.mounts))
         if tables:
             edit["tables"] = tables
-        if view.settings != self._settings:
-            old, self._settings = self._settings, view.settings
-            new = {
-                key: each
-                for key, each in view.settings.items()
-                if key not in old or old[key] != each
-            }
-            edit["settings"] = _with_hashes(new, edits)
+        if view.settings is not self._settings:
+            self._settings = view.settings
+            if view.settings:
+                edit["settings"] = _with_hashes(view.settings, edits)
         return edit
 
     def _deform(self, view: View, edits: Edits, edit: Json) -> Array | None:
@@ -79,7 +74,7 @@ class Writer:
             slot = int(style.slots[piece])
             old = self._vertices.get(slot)
             if old is None or old[0] is not topology:
-                sources = style.pieces.sources.copy() if sources is None else sources
+                sources = style.meshes.copy() if sources is None else sources
                 sources[piece] = _deformable(topology, positions, normals)
             elif old[1].tobytes() != positions.tobytes() or old[2].tobytes() != normals.tobytes():
                 arrays = {"vertices": edits.array(positions), "normals": edits.array(normals)}
@@ -93,15 +88,15 @@ class Writer:
             names = map(bytes.decode, roster.names[self.spawned :])
             edit["spawn"] = dict(zip(names, roster.labels[self.spawned :]))
             self.spawned = len(roster.names)
-        if meshes is not None or not self._style or self._style.pieces is not style.pieces:
+        if meshes is not None or not self._style or self._style.meshes is not style.meshes:
             self._placed = self._grown(self._placed, _UNKNOWN)
             gone = self._placed[:, VISIBLE] != 0
             gone[slots] = gone[roster.mounts] = False
             if gone.any():
                 self._placed[gone] = UNPLACED
                 tables.append(edits.table(_lines(roster.names[gone]), PLACING, self._placed[gone]))
-            meshes = style.pieces.sources if meshes is None else meshes
-            for slot in slots[style.pieces.sources.astype(bool)].tolist() if self._vertices else ():
+            meshes = style.meshes if meshes is None else meshes
+            for slot in slots[style.meshes.astype(bool)].tolist() if self._vertices else ():
                 self._vertices.pop(slot, None)
             tables += self._asset_table("model", style, meshes, edits, edit)
         if not self._style or self._style.textures is not style.textures:
@@ -161,7 +156,7 @@ def _differing(first: Array, second: Array) -> Array:
 def _deformable(topology: Json, positions: Array, normals: Array) -> Source:
     uv = projected_uv(positions) if topology["uv"] is None else topology["uv"]
     mesh = {"vertices": positions, "normals": normals, "uv": uv, "faces": topology["faces"]}
-    return Source("deformable", list(mesh.values()), lambda: Payload.of_mesh(mesh, deformable=True))
+    return Source("deformable", list(mesh.values()), lambda: mesh, deformable=True)
 
 
 def _with_hashes(value: Any, edits: Edits) -> Any:
