@@ -184,7 +184,7 @@ SIMD_INLINE vint in_shadow(const struct shading *shading, int number,
     }
     const real held =
         (real)vgather(shading->classic->maps[number].items,
-                      (vround(texel.y) * (int32_t)size[0] + vround(texel.x)) & inside);
+                      (vround(texel.y) & inside) * (int32_t)size[0] + (vround(texel.x) & inside));
     return inside &
            (held > classic_shadow_limit(place, texel, turned_by(light->to_map, fragments->normal),
                                         vsplat(light->position[3]), load3(light->map_lens),
