@@ -166,7 +166,7 @@ static bool read_table(struct request *request, const cJSON *json, struct bulk_t
         !count_in(&totals->rows, table->names.count, LIMIT_STEP_ROWS, "rows", err)) {
         return false;
     }
-    struct column columns[MOST_COLUMNS], *end = columns;
+    struct column columns[MOST_COLUMNS] = {0}, *end = columns;
     double shape[2] = {(double)table->names.count, 0};
     cJSON_ArrayForEach (item, keys) {
         if (!read_column(item, table, end, err)) {

@@ -237,7 +237,7 @@ void FOR_THIS_CPU(classic_light_triangles)(const struct classic_band *shading)
     struct lit_item lit = {.number = 0};
     for (size_t done = 0; done < count;) {
         const uint32_t number = items[waiting[done]];
-        if (number != (uint32_t)lit.number) {
+        if (!lit.item || number != (uint32_t)lit.number) {
             lit = prepare_item(shading->layer, number);
         }
         float *records = scratch->records.items + (1 + done) * stride;

@@ -185,7 +185,8 @@ static int choose_step(const struct classic_view *classic, const struct camera *
     const double fine_enough = floor(share * texels_in_pixel(classic, map, casters));
     const double affordable = ceil(sqrt(sides[0] * sides[1]) / (1.5 * side / share));
     const double fitting = ceil(fmax(sides[0], sides[1]) / (CLASSIC_MAP_SIDE - 2));
-    return (int)fmin(fmax(fmax(fine_enough, affordable), fitting), MAX(map->width / 16, fitting));
+    const int coarsest = map->width / 16;
+    return (int)fmax(fmin(fmax(fine_enough, affordable), coarsest), fitting);
 }
 
 static void describe_map(const struct classic_view *classic, const struct camera *map, int step,
