@@ -236,7 +236,8 @@ def classic(client, world):
             edit.update(spawn={"cloth": "flex"}, settings={"classic": {"ambient": 1}})
         else:
             edit["deform"] = {"cloth": {k: edits.array(np.float32(v)) for k, v in arrays.items()}}
-        world._captures.one([EYE], {"edits": edit}, None, "world.step", edits.attachments)
+        params = {"edits": edit, "passes": ["rgb"]}
+        world._captures.one([EYE], params, None, "world.step", edits.attachments)
 
 
 # Each follows the scene of its name.
