@@ -125,6 +125,23 @@ def test_things_of_no_size_and_a_diverged_simulation_are_no_error(client):
 
 
 @pytest.mark.once
+def test_a_shared_world_has_the_lights_of_the_bridge_that_steps(world):
+    world.spawn("own", shape="box", color=(1, 0, 0))
+    outside = {"width": 32, "height": 24, "eye": (2, 2, 2), "target": (0, 0, 0)}
+    before = world.capture(outside)["rgb"]
+    first = bridges.MujocoBridge(world, *random_simulation(1), prefix="a/")
+    alone = first.step(outside)["rgb"]
+    empty = mujoco.MjModel.from_xml_string("<mujoco/>")
+    second = bridges.MujocoBridge(world, empty, mujoco.MjData(empty), prefix="b/")
+    assert not np.array_equal(second.step(outside)["rgb"], alone)
+    assert np.array_equal(first.step(outside)["rgb"], alone)
+    second.close()
+    assert np.array_equal(world.capture(outside)["rgb"], alone)
+    first.close()
+    assert np.array_equal(world.capture(outside)["rgb"], before)
+
+
+@pytest.mark.once
 def test_simulations_in_one_request_have_their_own_colours_and_lights(client):
     simulations = [random_simulation(5) for _ in range(3)]
     batch = bridges.MujocoBatch(client, *zip(*simulations), 160, 120)

@@ -77,7 +77,9 @@ def test_the_scene_may_be_changed_before_it_is_drawn(both, simulation):
         scene = renderer.scene
         place = np.full(3, 0.1), np.array([0.3, -0.3, 0.5]), np.eye(3).ravel()
         mujoco.mjv_initGeom(scene.geoms[scene.ngeom], 6, *place, np.float32([1, 0, 1, 1]))
-        scene.geoms[scene.ngeom].segid = scene.ngeom
+        added = scene.geoms[scene.ngeom]
+        # mjv_initGeom leaves these as it finds them.
+        added.segid, added.objid, added.objtype, added.category = scene.ngeom, 0, 0, 4
         scene.ngeom += 1
         scene.flags[mujoco.mjtRndFlag.mjRND_SKYBOX] = 0
     red, green, _ = assert_alike(both)[0].astype(int).transpose(2, 0, 1)
@@ -100,6 +102,26 @@ def test_out_is_filled_and_earlier_pictures_stay(both, simulation):
 
 def test_a_scene_that_was_never_updated_is_black(both):
     assert not both[1].render().any()
+
+
+@pytest.mark.parametrize(("camera", "diverged"), [(-1, False), ("front", False), ("front", True)])
+def test_poses_that_are_not_computed_or_lost_show_nothing(both, simulation, camera, diverged):
+    model, data = simulation
+    if diverged:
+        data.cam_xpos[:] = np.nan
+    else:
+        data = mujoco.MjData(model)
+    for renderer in both:
+        renderer.update_scene(data, camera)
+    wanted, got = map(images, both)
+    assert [(a.shape, a.dtype) for a in got] == [(a.shape, a.dtype) for a in wanted]
+    assert np.allclose(got[1], wanted[1], 2e-3) and np.array_equal(got[2], wanted[2])
+
+
+def test_a_font_scale_is_taken_with_a_warning(simulation, client):
+    larger = mujoco.mjtFontScale.mjFONTSCALE_300
+    with pytest.warns(bridges.BridgeWarning, match="no text"):
+        bridges.MujocoRenderer(simulation[0], font_scale=larger, client=client).close()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -62,9 +63,8 @@ class ClassicLook(Look):
             classic["fog"] = {"start": start, "end": end, "color": _color(fog_color)}
         if (sky := self._sky(scene)) is not None:
             classic["sky"] = self._assets.texture(sky)
-            if self._ground and flags[FLAG["haze"]]:
+            if self._ground and flags[FLAG["haze"]] and (ground := _plane(geoms[self._ground[0]])):
                 width = min(max(sizes.haze, 0), 1)
-                ground = _plane(geoms[self._ground[0]])
                 classic["haze"] = {**ground, "width": width, "color": _color(haze_color)}
         if classic != self._settings.get("classic"):
             self._settings = {"classic": classic}
@@ -90,10 +90,12 @@ def _keys(light: Light, shadows: bool) -> Json:
     return keys
 
 
-def _plane(geom: Any) -> Json:
+def _plane(geom: Any) -> Json | None:
     """MuJoCo slides an infinite plane along with the camera, which must not count as a change."""
     normal = geom["mat"].ravel()[2::3].tolist()
     height = sum(n * p for n, p in zip(normal, geom["pos"].tolist()))
+    if not (any(normal) and math.isfinite(height)):  # Its pose was never computed, or is lost.
+        return None
     return {"position": [round(n * height, 5) for n in normal], "normal": normal}
 
 

@@ -84,9 +84,9 @@ class Context(NativeContext):  # type: ignore[misc]
         if self._model is None:
             raise ClosedError("this MjrContext has been freed, or was made without a model")
         box = _Box.of(viewport)
+        self._drawn = {old: d for old, d in self._drawn.items() if old.overlap(box) != old}
         if not min(box.shape) or is_blank(scn):
             return
-        self._drawn = {old: d for old, d in self._drawn.items() if old.overlap(box) != old}
         for drawing in self._drawn.values():
             if not drawing.was_read:
                 drawing.read(("rgb", "depth"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import mujoco
 import numpy as np
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 _ATTEMPTS = 3
 _REFUSALS = ("invalid_argument", "name_taken", "not_found", "unknown_model")  # Nothing was applied.
+_LIT_BY: WeakKeyDictionary[World, Writer] = WeakKeyDictionary()  # Mirrors may share a world.
 
 
 class Shot(NamedTuple):
@@ -144,12 +146,15 @@ class Mirror:
         return self._look_up("segmentation", instance, _segments)
 
     def close(self) -> None:
-        """Take the objects out of the world."""
+        """Take the objects out of the world, and the classic shading that they brought."""
         if not self._closed:
             self._settle()
             self._closed = True
             if self._writer.spawned:
                 self.world.remove(map(bytes.decode, self.roster.names[: self._writer.spawned]))
+            if _LIT_BY.get(self.world) is self._writer:
+                del _LIT_BY[self.world]
+                self.world.configure(classic=None)
 
     def _learn(self, ids: dict[str, int]) -> None:
         names = self.roster.names[: self._writer.spawned]
@@ -189,11 +194,14 @@ def update(
 ) -> T:
     """Make a request with each mirror's edit, and again if the server has evicted an upload."""
     for attempts_left in reversed(range(_ATTEMPTS)):
-        for mirror in mirrors:
+        for mirror, view in zip(mirrors, views):
             if mirror._closed:
                 raise ClosedError("the mirror is closed")
             mirror.world._line.current()  # A stale handle uploads nothing.
             mirror._settle()
+            if view.settings and _LIT_BY.get(mirror.world) is not mirror._writer:
+                _LIT_BY[mirror.world] = mirror._writer
+                mirror._writer.forget_settings()
         edits = Edits(mirrors[0].world._client._models)
         try:
             written = [mirror._writer.write(view, edits) for mirror, view in zip(mirrors, views)]

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from ..._errors import ClosedError, InvalidArgumentError, suggestion
 from ..._session.client import Client
 from .. import _servers
+from .._bridge import warn
 from .._private_world import PrivateWorld
 from .buffers import Drawing
 from .mirror import Mirror
 from .scene import is_blank
 
 _SEGMENT = int(mujoco.mjtRndFlag.mjRND_SEGMENT)
+_FONT_SCALE = mujoco.mjtFontScale.mjFONTSCALE_150
 _CHANNELS = {"rgb": (3,), "depth": (), "instance": (2,)}
 
 
@@ -30,6 +32,7 @@ class MujocoRenderer:
 
     Args:
         max_geom: The most geoms that `scene` holds.
+        font_scale: No text is drawn, so another than MuJoCo's default gives a `BridgeWarning`.
         client: A session on the server that draws. Renderers that are given none share a server,
             which is launched for the first and stops with the last.
     """
@@ -40,6 +43,7 @@ class MujocoRenderer:
         height: int = 240,
         width: int = 320,
         max_geom: int = 10000,
+        font_scale: Any = _FONT_SCALE,
         *,
         client: Client | None = None,
     ) -> None:
@@ -51,6 +55,8 @@ class MujocoRenderer:
                     f"Image {side} {size} > framebuffer {side} {most}. Raise the model's "
                     f'<visual><global off{side}="{size}"/></visual>'
                 )
+        if font_scale != _FONT_SCALE:
+            warn("Lenscast draws no text, so font_scale changes nothing")
         self._model, self._height, self._width = model, height, width
         self._option = mujoco.MjvOption()
         self._pass = "rgb"
@@ -108,7 +114,12 @@ class MujocoRenderer:
         shape = (self._height, self._width, *_CHANNELS[self._pass])
         if out is not None and out.shape != shape:
             raise InvalidArgumentError(f"Expected `out.shape == {shape}`, not {out.shape}")
-        image = self._draw(self._world.mirror())
+        if is_blank(self._scene):
+            far = np.float32(self._scene.camera[0].frustum_far)
+            nothing = {"rgb": np.uint8(0), "depth": far, "instance": np.int32(-1)}
+            image = np.full(shape, nothing[self._pass])
+        else:
+            image = self._draw(self._world.mirror())
         if out is None:
             return image
         np.copyto(out, image, casting="unsafe")
@@ -143,8 +154,6 @@ class MujocoRenderer:
     def _draw(self, mirror: Mirror) -> NDArray[Any]:
         scene, size = self._scene, (self._width, self._height)
         if self._pass == "rgb":
-            if is_blank(scene):
-                return np.zeros((self._height, self._width, 3), np.uint8)
             return Drawing(mirror, scene, *size).read(["rgb"])["rgb"]
         flags = scene.flags.copy()
         scene.flags[_SEGMENT] = True  # So that, as in MuJoCo's, glass has depth too.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import weakref
 from functools import cache
 from typing import Any
@@ -98,8 +99,12 @@ def _arrays_of(scene: Any) -> list[Array]:
 
 
 def is_blank(scene: Any) -> bool:
-    """It was never filled, so it has no camera either."""
-    return not scene.ngeom and not eyes_of(scene)["frustum_near"].any()
+    """It was never filled, or its camera's pose was never computed or has diverged."""
+    eye = eyes_of(scene)[0]
+    if not eye["frustum_near"]:
+        return not scene.ngeom
+    forward = eye["forward"].tolist()
+    return not (any(forward) and math.isfinite(sum(forward + eye["pos"].tolist())))
 
 
 def describe(geoms: Array, model: Any) -> Array:

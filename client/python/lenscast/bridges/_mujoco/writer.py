@@ -39,6 +39,9 @@ class Writer:
         self._assets = {key: np.empty(0, object) for key in ("model", "texture")}
         self._vertices: dict[int, tuple[Json, Array, Array]] = {}
         self._mounts = b""
+        self.forget_settings()
+
+    def forget_settings(self) -> None:
         self._settings: Json = {}
 
     def write(self, view: View, edits: Edits) -> Json:
