@@ -64,7 +64,8 @@ CALLS = {
         "body look state.label scatter",
         "terrain shape model density seed cell_size refresh on_paint margin throttle_s",
     ),
-    "LidarOptions": ("camera", "width lens elevations_deg"),
+    "CameraOptions": ("camera", "calibration"),
+    "LidarOptions": ("camera", "width lens elevations_deg calibration"),
 }
 OWN_TYPES = {"timeout": "float", "object_masks": "str | Iterable[str]"}
 ROOTS = ("settings", "scene", "change", "budget")

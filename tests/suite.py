@@ -31,7 +31,7 @@ TSAN = [*SANITIZED, "-Db_sanitize=thread"]
 THREADED = ("lenscast-server", "lenscast-worker")
 DRAWING = ("cameras", "labels", "outdoors", "rendering", "surfaces")
 # The files in those folders on which a back end has no bearing.
-NOT_DRAWING = ("calibration", "encodings", "journal", "noise", "palette", "rendering_input")
+NOT_DRAWING = ("calibration*", "encodings", "journal", "noise", "palette", "rendering_input")
 
 totals = Counter()
 failures = []

@@ -263,6 +263,10 @@ def test_a_refused_frame_writes_nothing_and_an_exception_keeps_the_bag(yard, tmp
         "lidar": lenscast.lidar([0, 1], 8),
         "skew": Camera(8, 6, K=[[9, 0.1, 4], [0, 9, 3], [0, 0, 1]]),
         "thin prism": Camera(8, 6, distortion=[0] * 11 + [0.01]),
+        "tilted": Camera(8, 6, distortion=[0] * 13 + [0.01]),
+        "modified_brown": Camera(
+            8, 6, distortion=[0.01] * 5, distortion_model="modified_brown_conrady"
+        ),
     }
     frame = yard.capture(Camera(8, 6, **VIEW), ["rgb"])
     with pytest.raises(KeyboardInterrupt), ros.Recorder(tmp_path / "bag") as recorder:

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.once
 
 FIVE = (-0.2, 0.05, 1e-05, -0.002, 0.01)
 PINHOLE = Camera(640, 480, K=K, distortion=FIVE)
+MODIFIED = Camera(640, 480, K=K, distortion=FIVE, distortion_model="modified_brown_conrady")
 FISHEYE = Camera(640, 480, K=K, lens="fisheye", distortion=FIVE[:4])
 
 ROS = """image_width: 640
@@ -94,8 +95,10 @@ def test_what_opencv_writes(tmp_path, suffix):
     assert Camera.from_file(opencv_file(path, FIVE[:4]), lens="fisheye") == FISHEYE
     assert Camera.from_file(opencv_file(path, FIVE[:4], fisheye_model=1)) == FISHEYE
     assert Camera.from_file(opencv_file(path, [*FIVE, *[0] * 9])).distortion == FIVE + (0,) * 7
-    with raises("invalid_argument", rf"camera\.{suffix}.*tilted"):
-        Camera.from_file(opencv_file(path, [*FIVE, *[0] * 8, 0.01]))
+    tilted = (*FIVE, *[0] * 8, 0.01)
+    assert Camera.from_file(opencv_file(path, tilted)).distortion == tilted
+    with raises("invalid_argument", rf"camera\.{suffix}.*tilt"):
+        Camera.from_file(opencv_file(path, [*FIVE, *[0] * 8, 2]))
 
 
 @pytest.mark.parametrize(
@@ -110,6 +113,11 @@ def test_what_opencv_writes(tmp_path, suffix):
         (realsense("distortion.brown_conrady"), PINHOLE),
         (realsense("RS2_DISTORTION_BROWN_CONRADY"), PINHOLE),
         ({"color": realsense(4)}, PINHOLE),
+        (realsense("distortion.inverse_brown_conrady"), MODIFIED),
+        (realsense(1), MODIFIED),
+        (realsense(2, (0.1, 0, 0, 0, 0)), Camera(K=K, distortion=(0.1, 0, 0, 0, 0))),
+        ({"camera": MODIFIED.to_dict()}, MODIFIED),
+        ({"camera": FISHEYE.to_dict()}, FISHEYE),
         (realsense("Kannala Brandt4", [*FIVE[:4], 0]), FISHEYE),
         (realsense("Inverse Brown Conrady", [0] * 5), Camera(K=K, distortion=[0] * 5)),
         ({**SIZE, "intrinsic_matrix": np.ravel(K, "F").tolist()}, Camera(K=K)),
@@ -171,8 +179,9 @@ def test_keys_add_to_a_file_and_choose_among_its_cameras(load):
 @pytest.mark.parametrize(
     ("content", "keys", "said"),
     [
-        (realsense("distortion.inverse_brown_conrady"), {}, "inverse_brown_conrady"),
-        (realsense(1), {}, "Modified Brown Conrady"),
+        (realsense("none"), {}, "'none', but its coefficients"),
+        ({**SIZE, "K": K, "D": FIVE, "model": 1}, {}, "its model is '1'"),
+        ({**SIZE, "fx": 600, "fy": 600}, {}, "cx or ppx is missing"),
         (realsense("Ftheta"), {}, "Ftheta"),
         (KALIBR.replace("pinhole", "omni"), {}, "omni"),
         (KALIBR.replace("pinhole", "ds"), {}, "'ds'"),
@@ -182,11 +191,10 @@ def test_keys_add_to_a_file_and_choose_among_its_cameras(load):
         (ROS, {"lens": "fisheye"}, "lens as pinhole"),
         (ROS, {"width": 320}, "width as 640"),
         (ROS, {"entry": "left"}, "entry"),
-        (KALIBR + KALIBR.replace("cam0", "cam1"), {}, "cam0, cam1"),
+        (KALIBR + KALIBR.replace("cam0", "cam1").replace("611", "610"), {}, "cam0, cam1"),
         ({"K": K}, {}, "width and height"),
         ({**SIZE, "K": K, "D1": FIVE, "D2": FIVE[::-1]}, {}, "twice, as d1 and d2"),
         ({**SIZE, "K": K, "distortion": -0.2}, {}, "distortion"),
-        ({**SIZE, "K": K, **NAMED, "tau_x": 0.1}, {}, "tilted"),
         ({**SIZE, "K": [0] * 9}, {}, "not calibrated"),
         ({**SIZE, "K": [1, 2, 3]}, {}, "3 numbers"),
         (ROS.replace("611.", "six"), {}, "camera matrix"),

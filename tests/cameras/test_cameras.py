@@ -37,7 +37,7 @@ WRONG_CAMERAS = [
     ({"lens": 3}, "lens"),
     ({"distortion": (0.1, 0, 0)}, "distortion"),
     ({"distortion": "barrel"}, "distortion"),
-    ({"distortion": (0,) * 12 + (0.01, 0)}, "tilt"),
+    ({"distortion": (0,) * 12 + (1.01, 0)}, "tilt"),
     ({"lens": "fisheye", "distortion": (0.1, 0, 0, 0, 0)}, "distortion"),
     ({"lens": "fisheye", "fov_x_deg": 361}, "fov_x_deg"),
     ({"lens": "fisheye", "max_angle_deg": 181}, "max_angle_deg"),

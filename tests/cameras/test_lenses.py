@@ -295,3 +295,27 @@ def test_random_calibrations_are_exact_or_refused(world):
         down, across = np.gradient(slopes, axis=(0, 1))
         assert (np.linalg.det(np.stack([across, down], axis=-1)) > 0).all(), distortion
     assert set(outcomes) == {"exact", "refused"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"distortion": [0] * 13 + [1.5]}, "tilt"),
+        ({"distortion": [0] * 4, "distortion_model": "modified_brown_conrady"}, "5"),
+        ({"lens": "fisheye", "distortion_model": "modified_brown_conrady"}, "pinhole"),
+        ({"distortion_model": "plumb_bob"}, "opencv"),
+    ],
+)
+def test_client_and_server_refuse_the_same_models(world, keys, said):
+    with raises("invalid_argument", said):
+        Camera(**keys)
+    with raises("invalid_argument", said):
+        world.add_camera("odd", keys)
+
+
+@each_lens("tilted", "realsense")
+def test_the_image_circle_is_at_its_angle(world, lens):
+    world.spawn("room", shape="box", size=(8, 8, 8))
+    camera = camera_with(lens, max_angle_deg=28)
+    seen = world.capture(camera, "instance").mask("room")
+    assert 0.5 < seen.mean() < 0.95 and np.array_equal(seen, np.isfinite(rays(camera)[1][..., 0]))

@@ -38,6 +38,8 @@ CAMERAS = {
     "d": EYE | {"lens": "orthographic", "view_width": 4},
     "e": {"width": 8, "height": 4, "lens": "equirectangular", "parent": "box", "axes": "ros"},
     "f": {"width": 8, "lens": "lidar", "elevations_deg": (9, 0, -9), "position": (0, 3, 1)},
+    "g": EYE | {"distortion": (0.1, 0, 0.01, 0, 0), "distortion_model": "modified_brown_conrady"},
+    "h": EYE | {"distortion": (0.1, *[0] * 11, 0.1, -0.1)},
 }
 HILLS = {"seed": 1, "samples": (70, 6), "height": 1, "scale": 4, "octaves": 2}
 LAYERS = [{"name": "soil", "color": (0.4, 0.3, 0.2)}, {"name": "grass", "label": "lawn"}]

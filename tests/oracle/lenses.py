@@ -35,6 +35,13 @@ LENSES = {
     "panorama": {"width": 120, "height": 60, "lens": "equirectangular"},
     "part of a panorama": {**SIZE, "lens": "equirectangular", "fov_x_deg": 150},
     "lidar": {"width": 300, "lens": "lidar", "elevations_deg": (40, 15, 9, 2, 0, -3, -50, -21, 88)},
+    "tilted": {**SIZE, "K": K, "distortion": (*RATIONAL, 0.01, 0, 0, 0.003, 0.08, -0.12)},
+    "realsense": {
+        **SIZE,
+        "K": K,
+        "distortion": (-0.25, 0.08, 0.02, -0.03, 0.01),
+        "distortion_model": "modified_brown_conrady",
+    },
 }
 KINDS = ("barrel", "wide fisheye", "orthographic", "panorama")  # One of each that casts rays.
 
@@ -64,12 +71,25 @@ def _fisheye_radius(camera, angle):
     return angle * (1 + sum(k * angle ** (2 * n) for n, k in enumerate(camera.distortion, 1)))
 
 
+def _modified_tangential(camera, plane):
+    """OpenCV's radial distortion of points, and the shift that librealsense then adds."""
+    k1, k2, p1, p2, k3 = camera.distortion
+    still = (np.zeros(3), np.zeros(3), np.eye(3), np.array([k1, k2, 0, 0, k3]))
+    radial = cv2.projectPoints(np.column_stack([plane, np.ones(len(plane))]), *still)[0][:, 0]
+    towards = np.array([p2, p1])
+    return radial, np.outer((plane**2).sum(axis=1), towards) + 2 * radial * (radial @ towards)[
+        :, None
+    ]
+
+
 def project(camera, points):
     """The pixels of points in camera axes. OpenCV gets no K, since it would drop the skew."""
     flat = np.asarray(points, float).reshape(-1, 3)
     x, y, z = flat.T
     still = (np.zeros(3), np.zeros(3), np.eye(3), np.array(camera.distortion or [0.0] * 4))
-    if camera.lens == "pinhole":
+    if camera.distortion_model != "opencv":
+        plane = sum(_modified_tangential(camera, flat[:, :2] / flat[:, 2:]))
+    elif camera.lens == "pinhole":
         plane = cv2.projectPoints(flat, *still)[0][:, 0]
     elif camera.lens == "fisheye":
         plane = cv2.fisheye.projectPoints(flat[None], *still)[0][0]
@@ -119,6 +139,11 @@ def rays(camera, pixels=None):
 def _undistorted(camera, plane):
     if not camera.distortion:
         return plane
+    if camera.distortion_model != "opencv":
+        guess = plane
+        for _ in range(60):
+            guess = guess + plane - sum(_modified_tangential(camera, guess))
+        return guess
     until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 300, 1e-13)
     undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # Merged in OpenCV 5.
     coefficients = np.array(camera.distortion)

@@ -15,6 +15,7 @@ from PIL import Image
 import lenscast
 from lenscast._cli import lenscast as command_line
 from support import ASSETS, DEMO, ROOT, write_card
+from support.calibrations import KALIBR, RIGHT_FROM_LEFT
 
 pytestmark = pytest.mark.once
 
@@ -69,6 +70,9 @@ def files(tmp_path_factory):
         "image_width: 64\nimage_height: 48\n"
         "camera_matrix: {rows: 3, cols: 3, data: [50, 0, 32, 0, 50, 24, 0, 0, 1]}\n"
     )
+    beside = f"  T_cn_cnm1: {RIGHT_FROM_LEFT.tolist()}\n"
+    lens = KALIBR.replace("-0.2", "0.2")
+    (folder / "camchain.yaml").write_text(lens + lens.replace("cam0", "cam1") + beside)
     (folder / "recipe.json").write_text(json.dumps(SMALL))
     objects = [{"name": "arm", "model": "robot.urdf"}, {"name": "cube", "shape": "box"}]
     cameras = {name: {"width": 16, "height": 12} for name in ("wrist", "front")}

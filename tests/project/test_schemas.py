@@ -18,8 +18,9 @@ import lenscast
 from lenscast._programs import find_server
 from lenscast.dataset import Recipe
 from lenscast.dataset._recipes.schema import read_keys
-from lenscast.keys import CameraKeys
+from lenscast.keys import CameraOptions
 from support import QUAD, ROOT
+from support.calibrations import KALIBR
 from support.model_files import rigged_gltf
 
 pytestmark = pytest.mark.once
@@ -40,6 +41,7 @@ EXAMPLES = {
         {"format": 1, "surfaces": {}, "reflectors": [{}], "static_reflectors": [{}]},
         {"quality": {name: {} for name in EFFECTS}},
         {"cameras": {"c": {"position": [0, 0, 1]}}, "labels": ["a"], "background": [0, 0, 0]},
+        {"cameras": {"c": {"calibration": {"path": "camera.yaml"}}}},
         {"lights": [{"type": "sun"}, {"type": "ambient"}, {"type": "sky"}]},
         {"lights": [{"type": kind, "position": [0, 0, 1]} for kind in ("point", "spot")]},
         {"lights": [{"type": "environment", "image": "a.png"}], "background": {"image": "a.png"}},
@@ -84,6 +86,7 @@ EXAMPLES = {
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.new("RGB", (4, 2)).save("a.png")
+    (tmp_path / "camera.yaml").write_text(KALIBR)
     (tmp_path / "clip.gltf").write_text(rigged_gltf().text())
     ball = '<visual><geometry><sphere radius="1"/></geometry></visual>'
     (tmp_path / "r.urdf").write_text(f'<robot name="r"><link name="a">{ball}</link></robot>')
@@ -208,7 +211,7 @@ def test_a_scenes_keys_are_the_servers(world):
 
 def test_a_cameras_keys_are_the_classs():
     assert set(inspect.signature(lenscast.Camera).parameters) == {
-        *CameraKeys.__annotations__,
+        *CameraOptions.__annotations__,
         "unknown",
     }
 

@@ -135,6 +135,13 @@ class Quality(TypedDict, total=False):
     surface_tier: str | None
 
 
+class Calibration(TypedDict, total=False):
+    path: Path | None
+    entry: str | None
+    relative_to: str | None
+    unit: str | SupportsFloat | None
+
+
 class CameraKeys(TypedDict, total=False):
     width: SupportsInt | None
     height: SupportsInt | None
@@ -151,9 +158,11 @@ class CameraKeys(TypedDict, total=False):
     far: SupportsFloat | None
     lens: str | None
     distortion: Numbers | None
+    distortion_model: str | None
     max_angle_deg: SupportsFloat | None
     elevations_deg: Numbers | None
     baseline: SupportsFloat | None
+    calibration: Path | Calibration | Untyped | None
     eye: Numbers | None
     target: Numbers | None
     up: Numbers | None
@@ -686,6 +695,34 @@ class ScatterOptions(TypedDict, total=False):
     after_stroke: bool | np.bool_ | None
 
 
+class CameraOptions(TypedDict, total=False):
+    width: SupportsInt | None
+    height: SupportsInt | None
+    K: ArrayLike | None
+    fov_x_deg: SupportsFloat | None
+    fov_y_deg: SupportsFloat | None
+    view_width: SupportsFloat | None
+    position: Numbers | None
+    quat_xyzw: Numbers | None
+    quat_wxyz: Numbers | None
+    rpy_deg: Numbers | None
+    pose: ArrayLike | None
+    near: SupportsFloat | None
+    far: SupportsFloat | None
+    lens: str | None
+    distortion: Numbers | None
+    distortion_model: str | None
+    max_angle_deg: SupportsFloat | None
+    elevations_deg: Numbers | None
+    baseline: SupportsFloat | None
+    eye: Numbers | None
+    target: Numbers | None
+    up: Numbers | None
+    axes: str | None
+    parent: str | None
+    link: str | None
+
+
 class LidarOptions(TypedDict, total=False):
     height: SupportsInt | None
     K: ArrayLike | None
@@ -700,6 +737,7 @@ class LidarOptions(TypedDict, total=False):
     near: SupportsFloat | None
     far: SupportsFloat | None
     distortion: Numbers | None
+    distortion_model: str | None
     max_angle_deg: SupportsFloat | None
     baseline: SupportsFloat | None
     eye: Numbers | None

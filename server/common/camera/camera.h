@@ -9,11 +9,19 @@
 enum lens_kind { LENS_PINHOLE, LENS_FISHEYE, LENS_ORTHOGRAPHIC, LENS_EQUIRECTANGULAR, LENS_LIDAR };
 #define LENS_NAMES "pinhole fisheye orthographic equirectangular lidar"
 
+// librealsense's model takes the tangential terms from the point after its radial distortion.
+enum distortion_model { DISTORTION_OPENCV, DISTORTION_MODIFIED_BROWN_CONRADY };
+#define DISTORTION_MODEL_NAMES "opencv modified_brown_conrady"
+
+enum { LENS_COEFFICIENTS = 14 };
+
 // Zero is a plain pinhole. common/camera/lens.h does the arithmetic.
 struct lens {
-    int kind; // enum lens_kind.
+    int kind;             // enum lens_kind.
+    int distortion_model; // enum distortion_model.
     int coefficient_count;
-    double coefficients[12];
+    int unused; // In place of padding.
+    double coefficients[LENS_COEFFICIENTS];
     double max_angle_deg; // 0 if there is none.
     double reach;         // Set by lens_prepare: the undistorted radius up to which it holds.
     const double

@@ -44,6 +44,21 @@ double lens_fisheye_radius(const struct lens *lens, double angle)
     return angle * radial_gain(lens, angle * angle, &slope);
 }
 
+// `at` has the radial distortion alone, of a point (x, y) whose radius squared is q.
+static struct distorted add_modified_tangential(const struct lens *lens, struct distorted at,
+                                                double x, double y, double q)
+{
+    const double p1 = lens->coefficients[2], p2 = lens->coefficients[3], by_q[] = {2 * x, 2 * y};
+    struct distorted out = {.x = at.x + 2 * p1 * at.x * at.y + p2 * (q + 2 * at.x * at.x),
+                            .y = at.y + 2 * p2 * at.x * at.y + p1 * (q + 2 * at.y * at.y)};
+    for (int by = 0; by < 2; by++) {
+        double dx = at.slopes[0][by], dy = at.slopes[1][by], both = dx * at.y + at.x * dy;
+        out.slopes[0][by] = dx + 2 * p1 * both + p2 * (by_q[by] + 4 * at.x * dx);
+        out.slopes[1][by] = dy + 2 * p2 * both + p1 * (by_q[by] + 4 * at.y * dy);
+    }
+    return out;
+}
+
 static struct distorted distort(const struct lens *lens, double x, double y)
 {
     double q = x * x + y * y, slope, gain = radial_gain(lens, q, &slope), both = 2 * x * y * slope;
@@ -51,6 +66,9 @@ static struct distorted distort(const struct lens *lens, double x, double y)
         .x = gain * x,
         .y = gain * y,
         .slopes = {{gain + 2 * x * x * slope, both}, {both, gain + 2 * y * y * slope}}};
+    if (lens->distortion_model == DISTORTION_MODIFIED_BROWN_CONRADY) {
+        return add_modified_tangential(lens, out, x, y, q);
+    }
     if (lens->kind == LENS_PINHOLE) {
         const double p1 = lens->coefficients[2], p2 = lens->coefficients[3];
         const double *s = &lens->coefficients[8];
@@ -63,6 +81,33 @@ static struct distorted distort(const struct lens *lens, double x, double y)
         out.slopes[1][1] += 2 * p2 * x + 6 * p1 * y + down * y;
     }
     return out;
+}
+
+// OpenCV's tilted sensor is a homography of the distorted plane. Both of these return false for a
+// point beyond its horizon.
+static bool tilt(const struct lens *lens, double *a, double *b)
+{
+    if (lens->coefficient_count < LENS_COEFFICIENTS) {
+        return true;
+    }
+    const double tau_x = lens->coefficients[12], tau_y = lens->coefficients[13];
+    double w = sin(tau_y) * *a + cos(tau_y) * (cos(tau_x) - sin(tau_x) * *b);
+    *b = (cos(tau_y) * *b - sin(tau_x) * sin(tau_y) * *a) / w;
+    *a = cos(tau_x) * *a / w;
+    return w > 0;
+}
+
+static bool untilt(const struct lens *lens, double *a, double *b)
+{
+    if (lens->coefficient_count < LENS_COEFFICIENTS) {
+        return true;
+    }
+    const double tau_x = lens->coefficients[12], tau_y = lens->coefficients[13];
+    double x = *a / cos(tau_x), y = (*b + sin(tau_x) * sin(tau_y) * x) / cos(tau_y);
+    double w = (1 - sin(tau_y) * x + cos(tau_y) * sin(tau_x) * y) / (cos(tau_x) * cos(tau_y));
+    *a = x / w;
+    *b = y / w;
+    return w > 0;
 }
 
 static double determinant(const struct distorted *at)
@@ -140,16 +185,19 @@ static double outermost_radius(const struct lens *lens)
 {
     const double *k = lens->coefficients;
     double radius = fmin(radius_at(lens, lens->max_angle_deg * M_PI / 180), lens->reach),
-           q = radius * radius, slope;
-    double aside =
-        3 * (fabs(k[2]) + fabs(k[3])) + fabs(k[8]) + fabs(k[10]) + q * (fabs(k[9]) + fabs(k[11]));
-    return radius * radial_gain(lens, q, &slope) + (lens->kind == LENS_PINHOLE ? q * aside : 0);
+           q = radius * radius, slope, gain = radial_gain(lens, q, &slope);
+    double aside = 3 * fmax(1, gain * gain) * (fabs(k[2]) + fabs(k[3])) + fabs(k[8]) + fabs(k[10]) +
+                   q * (fabs(k[9]) + fabs(k[11]));
+    return radius * gain + (lens->kind == LENS_PINHOLE ? q * aside : 0);
 }
 
 static bool distorted_direction(const struct camera *camera, double a, double b, struct vec3 *out)
 {
     const struct lens *lens = &camera->lens;
     double x, y;
+    if (!untilt(lens, &a, &b)) {
+        return false;
+    }
     if (lens->max_angle_deg > 0 && hypot(a, b) > outermost_radius(lens)) {
         return false; // Newton's method would be slow to give up.
     }
@@ -253,7 +301,8 @@ static bool flatten(const struct camera *camera, struct vec3 *point)
     double factor = aside > 0 ? radius / aside : 0;
     struct distorted at = distort(lens, point->x * factor, point->y * factor);
     *point = (struct vec3){at.x, at.y, 1};
-    return (aside > 0 || radius == 0) && is_within_circle(lens, radius) && is_unfolded(&at);
+    return tilt(lens, &point->x, &point->y) && (aside > 0 || radius == 0) &&
+           is_within_circle(lens, radius) && is_unfolded(&at);
 }
 
 bool lens_project(const struct camera *camera, struct vec3 point, double pixel[2])

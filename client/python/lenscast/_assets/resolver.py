@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from .._camera.camera import calibrated
 from .._errors import Error, InvalidArgumentError
 from .._json import Json
 from .._transport.wire import attach
@@ -62,6 +63,8 @@ class Resolver:
         classic = settings.get("classic")
         if isinstance(classic, Mapping) and classic.get("sky") is not None:
             resolved["classic"] = {**classic, "sky": self._image("sky", classic["sky"])}
+        if isinstance(cameras := settings.get("cameras"), Mapping):
+            resolved["cameras"] = {name: self._camera(name, keys) for name, keys in cameras.items()}
         return resolved
 
     def entry(self, entry: Any) -> Any:
@@ -108,6 +111,16 @@ class Resolver:
                 raise InvalidArgumentError(f"model must be a file's path, not {model!r}")
             entry["model"] = self._file("model", os.fspath(model))
         return entry
+
+    def _camera(self, name: str, keys: Any) -> Any:
+        if not isinstance(keys, Mapping) or "calibration" not in keys:
+            return keys
+        try:
+            camera, files = calibrated(keys, lambda path: _find("calibration", path, self._folder))
+        except Error as error:
+            raise error.within(f"camera '{name}'") from None
+        self._models.files_read.update({file: Stamp.of(file) for file in files})
+        return camera
 
     def _with_texture(self, entry: Json) -> Json:
         if entry.get("texture") is not None:

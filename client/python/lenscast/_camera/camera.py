@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
@@ -21,11 +23,14 @@ from .projection import Floats
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ..keys import CameraKeys, LidarOptions
+    from ..keys import CameraOptions, LidarOptions
+    from .calibration.file import CalibrationFile
 
 Space = Literal["world", "camera"]
 
-_PLAIN = ("lens", "pinhole")
+_PLAIN = (("lens", "pinhole"), ("distortion_model", "opencv"))
+_PLACING = frozenset({"eye", "pose", "position", "quat_xyzw", "quat_wxyz", "rpy_deg", "axes"})
+_CALIBRATION_KEYS = ("path", "entry", "relative_to", "unit")
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -61,6 +66,7 @@ class Camera:
         view_width: float | None = None,
         lens: str = "pinhole",
         distortion: ArrayLike | None = None,
+        distortion_model: str | None = None,
         max_angle_deg: float | None = None,
         elevations_deg: ArrayLike | None = None,
         eye: ArrayLike | None = None,
@@ -82,7 +88,7 @@ class Camera:
         for key in unknown:
             known = set(inspect.signature(Camera).parameters) - {"unknown"}
             raise InvalidArgumentError(f"a camera has no key '{key}'{suggestion(key, known)}")
-        optics = checked_lens(lens, distortion, max_angle_deg, elevations_deg)
+        optics = checked_lens(lens, distortion, distortion_model, max_angle_deg, elevations_deg)
         beams = len(optics.elevations_deg)
         width = _side("width", width)
         height = (beams or 480) if height is None else _side("height", height)
@@ -124,29 +130,50 @@ class Camera:
 
     @classmethod
     def from_file(
-        cls, path: PathLike, *, entry: str | None = None, **given: Unpack[CameraKeys]
+        cls, path: PathLike, *, entry: str | None = None, **given: Unpack[CameraOptions]
     ) -> Camera:
-        """Read a calibration: OpenCV's, ROS's, RealSense's, Kalibr's, Open3D's or MATLAB's.
+        """Read a camera from a calibration file; docs/calibration.md lists the formats.
 
         Other keys add what the file leaves out: the placing, `max_angle_deg`, the size, or
         `lens` where it names no model. One that contradicts the file is an error.
         Of several cameras in a file, `entry` names one, or `width` and `height` pick one.
         """
-        from .calibration import read_calibration  # Importing YAML takes a while.
+        return cls._of_file(_calibration_file(path, given), entry)
 
-        keys: Json = {key: value for key, value in given.items() if value is not None}
-        size: Json = {side: keys[side] for side in ("width", "height") if side in keys}
-        read = read_calibration(Path(path).expanduser(), entry, size, keys.get("lens"))
-        try:
-            for key in read.keys() & keys.keys():
-                if not np.array_equal(read[key], keys[key]):
-                    raise InvalidArgumentError(f"it gives {key} as {read[key]}, not {keys[key]}")
-            keys = {**read, **keys}
-            if not {"width", "height"} <= keys.keys():
-                raise InvalidArgumentError("it has no image size; give width and height")
-            return cls(**keys)
-        except InvalidArgumentError as error:
-            raise error.within(path) from None
+    @classmethod
+    def rig_from_file(
+        cls,
+        path: PathLike,
+        *,
+        entries: Sequence[str] | None = None,
+        unit: str | float | None = None,
+        **given: Unpack[CameraOptions],
+    ) -> dict[str, Camera]:
+        """Read all the cameras of a calibration file, or its `entries`, with their poses.
+
+        A placing is the first camera's, and the others keep their poses relative to it. Where the
+        file does not say what its lengths are in, `unit` is "mm", "cm", "m" or the metres in one.
+        Other keys are for every camera, as in `from_file`.
+        """
+        return cls._rig_of_file(_calibration_file(path, given), entries, unit)
+
+    @classmethod
+    def _of_file(cls, file: CalibrationFile, entry: object) -> Camera:
+        with file.blamed():
+            return cls(**file.keys(file.one(entry)))
+
+    @classmethod
+    def _rig_of_file(
+        cls, file: CalibrationFile, names: Sequence[str] | None, unit: object
+    ) -> dict[str, Camera]:
+        with file.blamed():
+            entries = file.several(names)
+            keys = [file.keys(entry) for entry in entries]
+            cameras = [cls(**one) for one in keys]
+            origin = None if _PLACING.isdisjoint(keys[0]) else cameras[0].pose
+            placed = zip(cameras, file.poses(entries, unit, origin))
+            rig = [cls(**{**camera.to_dict(), "pose": pose}) for camera, pose in placed]
+        return dict(zip(names or (entry.name for entry in entries), rig))
 
     @property
     def lens(self) -> str:
@@ -156,6 +183,11 @@ class Camera:
     def distortion(self) -> tuple[float, ...]:
         """The coefficients in OpenCV's order; empty if there are none."""
         return self._lens.distortion
+
+    @property
+    def distortion_model(self) -> str:
+        """Whose formula the coefficients are for: `opencv` or `modified_brown_conrady`."""
+        return self._lens.distortion_model
 
     @property
     def max_angle_deg(self) -> float | None:
@@ -218,7 +250,7 @@ class Camera:
         if self._lens != PINHOLE or self.parent or self.baseline:
             mount = {"parent": self.parent, "link": self.link, "baseline": self.baseline}
             optional = {**self._lens._asdict(), **mount}
-            keys.update(item for item in optional.items() if item[1] and item != _PLAIN)
+            keys.update(item for item in optional.items() if item[1] and item not in _PLAIN)
         return keys
 
     def __repr__(self) -> str:
@@ -243,6 +275,42 @@ def lidar(elevations_deg: ArrayLike, steps: int = 1024, **keys: Unpack[LidarOpti
     beams: Json = {"lens": "lidar", "elevations_deg": elevations_deg, "axes": axes}
     beams.update(keys)
     return Camera(_side("steps", steps), **beams)
+
+
+def calibrated(
+    keys: Mapping[str, Any], locate: Callable[[str], Path] = Path
+) -> tuple[Json, list[Path]]:
+    """The keys with their `calibration` read, and the files that it comes from."""
+    given = dict(keys)
+    chosen = given.pop("calibration")
+    if chosen is None:
+        return given, []
+    chosen = chosen if isinstance(chosen, Mapping) else {"path": chosen}
+    for key in chosen.keys() - _CALIBRATION_KEYS:
+        hint = suggestion(str(key), _CALIBRATION_KEYS)
+        raise InvalidArgumentError(f"calibration has no key '{key}'{hint}")
+    path, entry, other, unit = map(chosen.get, _CALIBRATION_KEYS)
+    if not isinstance(path, (str, os.PathLike)):
+        raise InvalidArgumentError(f"calibration needs a file's path, not {path!r}")
+    if other is None and unit is not None:
+        raise InvalidArgumentError("a calibration's unit needs relative_to")
+    if other is not None and entry is None:
+        raise InvalidArgumentError("a calibration's relative_to needs entry")
+    if other is not None and all(given.get(key) is None for key in _PLACING):
+        given["position"] = (0, 0, 0)
+    file = _calibration_file(locate(os.fspath(path)), given)
+    if other is None:
+        camera = Camera._of_file(file, entry)
+    else:
+        camera = Camera._rig_of_file(file, [str(other), str(entry)], unit)[str(entry)]
+    return camera.to_dict(), file.files
+
+
+def _calibration_file(path: PathLike, given: Mapping[str, Any]) -> CalibrationFile:
+    from .calibration.file import CalibrationFile  # Importing YAML takes a while.
+
+    keys = {key: value for key, value in given.items() if value is not None}
+    return CalibrationFile(Path(path).expanduser(), keys)
 
 
 def _at_most_one(**options: object) -> Json:

@@ -17,8 +17,11 @@ _WIDEST_DEG = {
     "lidar": (360, 0),
 }
 _DEFAULT_FOV_X_DEG = {"pinhole": 60, "fisheye": 180, "lidar": 360}
-_COEFFICIENT_COUNTS = {"pinhole": (4, 5, 8, 12), "fisheye": (4,)}
+_COEFFICIENT_COUNTS = {"pinhole": (4, 5, 8, 12, 14), "fisheye": (4,)}
 _MOST_BEAMS = 512
+_MOST_TILT = 1  # Radians.
+
+MODIFIED_BROWN_CONRADY = "modified_brown_conrady"
 
 
 class Lens(NamedTuple):
@@ -26,6 +29,7 @@ class Lens(NamedTuple):
 
     lens: str = "pinhole"
     distortion: tuple[float, ...] = ()
+    distortion_model: str = "opencv"
     max_angle_deg: float | None = None
     elevations_deg: tuple[float, ...] = ()
 
@@ -33,15 +37,19 @@ class Lens(NamedTuple):
 PINHOLE = Lens()
 
 
-def checked_lens(name: Any, distortion: Any, max_angle_deg: Any, elevations_deg: Any) -> Lens:
+def checked_lens(
+    name: Any, distortion: Any, model: Any, max_angle_deg: Any, elevations_deg: Any
+) -> Lens:
     if not isinstance(name, str) or name not in _WIDEST_DEG:
         hint = suggestion(str(name), _WIDEST_DEG)
         raise InvalidArgumentError(f"lens must be {', '.join(_WIDEST_DEG)}, not {name!r}{hint}")
-    if name == "pinhole" and distortion is max_angle_deg is elevations_deg is None:
+    if name == "pinhole" and distortion is model is max_angle_deg is elevations_deg is None:
         return PINHOLE
+    coefficients = _distortion(name, distortion)
     return Lens(
         name,
-        _distortion(name, distortion),
+        coefficients,
+        _distortion_model(model, coefficients),
         _max_angle(name, max_angle_deg),
         _elevations(name, elevations_deg),
     )
@@ -120,11 +128,12 @@ def _list_of_numbers(key: str, value: Any) -> tuple[float, ...]:
 def _distortion(name: str, value: Any) -> tuple[float, ...]:
     coefficients = _list_of_numbers("distortion", value)
     if name == "pinhole" and len(coefficients) == 14:
-        if any(coefficients[12:]):
+        tilt = max(map(abs, coefficients[12:]))
+        if tilt > _MOST_TILT:
             raise InvalidArgumentError(
-                "distortion has a tilted sensor (tau_x and tau_y), which is not supported"
+                f"the tilt in distortion is at most {_MOST_TILT} radian each way, not {tilt:g}"
             )
-        coefficients = coefficients[:12]
+        coefficients = coefficients if tilt else coefficients[:12]
     counts = _COEFFICIENT_COUNTS.get(name, ())
     if coefficients and len(coefficients) not in counts:
         wanted = " or ".join(map(str, counts)) or "no"
@@ -132,6 +141,20 @@ def _distortion(name: str, value: Any) -> tuple[float, ...]:
             f"the {name} lens takes {wanted} distortion coefficients, not {len(coefficients)}"
         )
     return coefficients
+
+
+def _distortion_model(value: Any, coefficients: tuple[float, ...]) -> str:
+    if not isinstance(value, (str, type(None))) or value not in (
+        None,
+        "opencv",
+        MODIFIED_BROWN_CONRADY,
+    ):
+        raise InvalidArgumentError(
+            f"distortion_model must be opencv or {MODIFIED_BROWN_CONRADY}, not {value!r}"
+        )
+    if value == MODIFIED_BROWN_CONRADY and len(coefficients) != 5:
+        raise InvalidArgumentError(f"{value} needs a pinhole with 5 distortion coefficients")
+    return value or "opencv"
 
 
 def _max_angle(name: str, value: Any) -> float | None:

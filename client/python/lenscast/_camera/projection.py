@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from .lens import Lens, fisheye_radius
+from .lens import MODIFIED_BROWN_CONRADY, Lens, fisheye_radius
 from .poses import Matrix
 
 Floats = NDArray[np.float64]
@@ -25,7 +25,7 @@ def project(lens: Lens, K: Matrix, points: Floats) -> Floats:
     valid = (off_axis > 0) | (z != 0)
     with np.errstate(all="ignore"):
         if lens.lens == "pinhole":
-            a, b = _distort(lens, x / z, y / z)
+            a, b = _tilted(lens, *_distort(lens, x / z, y / z))
             valid = (z > 0) & (angle <= _widest_angle(lens))
         elif lens.lens == "fisheye":
             radius, turn = fisheye_radius(angle, lens.distortion), np.arctan2(y, x)
@@ -69,10 +69,27 @@ def _distort(lens: Lens, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = (*lens.distortion, *(0.0,) * 12)[:12]
     q = x * x + y * y
     gain = (1 + q * (k1 + q * (k2 + q * k3))) / (1 + q * (k4 + q * (k5 + q * k6)))
+    a, b = gain * x, gain * y
+    if lens.distortion_model == MODIFIED_BROWN_CONRADY:
+        x, y = a, b
     return (
-        gain * x + 2 * p1 * x * y + p2 * (q + 2 * x * x) + q * (s1 + q * s2),
-        gain * y + 2 * p2 * x * y + p1 * (q + 2 * y * y) + q * (s3 + q * s4),
+        a + 2 * p1 * x * y + p2 * (q + 2 * x * x) + q * (s1 + q * s2),
+        b + 2 * p2 * x * y + p1 * (q + 2 * y * y) + q * (s3 + q * s4),
     )
+
+
+def _tilted(lens: Lens, a: Floats, b: Floats, *, back: bool = False) -> tuple[Floats, Floats]:
+    """Onto OpenCV's tilted sensor, or back from it. NaN beyond its horizon."""
+    if not (taus := lens.distortion[12:]):
+        return a, b
+    (sin_x, sin_y), (cos_x, cos_y) = np.sin(taus), np.cos(taus)
+    homography = np.array(
+        [[cos_x, 0, 0], [-sin_x * sin_y, cos_y, 0], [sin_y, -sin_x * cos_y, cos_x * cos_y]]
+    )
+    rows = np.linalg.inv(homography) if back else homography
+    x, y, w = (row[0] * a + row[1] * b + row[2] for row in rows)
+    w = np.where(w > 0, w, np.nan)
+    return x / w, y / w
 
 
 @lru_cache(maxsize=16)
@@ -105,6 +122,7 @@ def _fisheye_rays(lens: Lens, a: Floats, b: Floats) -> Floats:
 
 
 def _pinhole_rays(lens: Lens, a: Floats, b: Floats) -> Floats:
+    a, b = _tilted(lens, a, b, back=True)
     x, y = _undistort(lens, a.ravel(), b.ravel()) if any(lens.distortion) else (a, b)
     directions = np.stack([x, y, np.ones_like(x)], axis=-1).reshape(*a.shape, 3)
     unit: Floats = directions / np.linalg.norm(directions, axis=-1, keepdims=True)

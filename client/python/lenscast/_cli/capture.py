@@ -23,6 +23,15 @@ from .output import CAMERAS, CLOUD, OBJECTS, PREVIEW, Output
 _FRAMED, _FRAMED_LENS = "view", Camera(fov_x_deg=40)
 _LARGEST_EXPECTED_MODEL_M = 20
 _KEPT_UNDER_A_CALIBRATION = ("pose", "parent", "link", "baseline", "near", "far")
+_ADDED_TO_A_CALIBRATION = (
+    "entry",
+    "width",
+    "height",
+    "lens",
+    "distortion",
+    "distortion_model",
+    "max_angle_deg",
+)
 
 
 @click.command()
@@ -51,9 +60,8 @@ _KEPT_UNDER_A_CALIBRATION = ("pose", "parent", "link", "baseline", "near", "far"
 @click.option("--seed", type=click.IntRange(0), help="Of the noisy passes.")
 @click.option("--flow-time", type=float, metavar="SECONDS", help="The time that flow leads to.")
 @click.option("--flow-camera", metavar="NAME", help="The camera that flow leads to.")
-@click.option(
-    "--calibration", type=common.FILE, help="An OpenCV, ROS or RealSense file, for every camera."
-)
+@click.option("--calibration", type=common.FILE, help="A calibration file, for every camera.")
+@common.calibration_key_option
 @click.option(
     "--lens", type=click.Choice(["pinhole", "fisheye"]), help="If the calibration names no model."
 )
@@ -86,6 +94,7 @@ def capture(
     flow_time: float | None,
     flow_camera: str | None,
     calibration: Path | None,
+    calibration_keys: tuple[str, ...],
     lens: str | None,
     max_angle_deg: float | None,
     quality: str | None,
@@ -103,14 +112,17 @@ def capture(
         raise click.UsageError("--token-file needs --server")
     if (lens or max_angle_deg is not None) and not calibration:
         raise click.UsageError("--lens and --max-angle-deg need --calibration")
+    added = common.calibration_keys(calibration_keys, calibration)
+    for key in added.keys() - _ADDED_TO_A_CALIBRATION:
+        known = ", ".join(_ADDED_TO_A_CALIBRATION)
+        raise click.UsageError(f"--calibration-key takes {known}, not '{key}'")
+    added.update(without_none(lens=lens, max_angle_deg=max_angle_deg))
     pass_names = list(dict.fromkeys(passes.replace(",", " ").split()))
     _check_passes(set(pass_names), point_cloud, seed, flow_time, flow_camera)
     if depth_unit is not None:
         positive("--depth-unit", depth_unit)
     scene = common.read_scene_or_model(scene_or_model, unit, up_axis)
-    calibrated = None
-    if calibration:
-        calibrated = Camera.from_file(calibration, lens=lens, max_angle_deg=max_angle_deg)
+    calibrated = Camera.from_file(calibration, **added) if calibration else None
     client = common.connect_to(server, token_file, "capture") if server else launch(device=device)
     with client:
         world = client.world()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +12,7 @@ from urllib.parse import urlsplit
 import click
 
 from .._errors import InvalidArgumentError
+from .._json import Json
 from .._session.client import Client, connect
 from .._session.trust import DEFAULT_PORT
 from .._text import read_token, unreadable
@@ -41,6 +44,26 @@ token_file_option = click.option(
 device_option = click.option(
     "--device", help="Render on this device: auto, cpu, an index or cuda:N."
 )
+calibration_key_option = click.option(
+    "--calibration-key",
+    "calibration_keys",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="What that file leaves out: entry=cam1, lens=fisheye or max_angle_deg=60.",
+)
+
+
+def calibration_keys(pairs: Sequence[str], calibration: Path | None) -> Json:
+    keys: Json = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (equals and calibration):
+            raise click.UsageError("--calibration-key takes KEY=VALUE, and needs --calibration")
+        keys[key] = value
+        if key != "entry":
+            with suppress(ValueError):
+                keys[key] = json.loads(value)
+    return keys
 
 
 def report(message: object) -> None:

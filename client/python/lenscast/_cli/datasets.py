@@ -5,8 +5,6 @@ Each imports `dataset` when it runs, so that the other commands start without it
 
 from __future__ import annotations
 
-import json
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
@@ -36,13 +34,7 @@ _RECIPE_OPTIONS = (
     click.option("--seed", default=0, show_default=True),
     click.option("--size", metavar="WxH", help="Of the images; by default 640x480."),
     click.option("--calibration", type=common.FILE, help="A real camera's size, K and distortion."),
-    click.option(
-        "--calibration-key",
-        "calibration_keys",
-        metavar="KEY=VALUE",
-        multiple=True,
-        help="What that file leaves out: entry=cam1, lens=fisheye or max_angle_deg=60.",
-    ),
+    common.calibration_key_option,
     click.option("--backgrounds", type=common.FILE, help="A folder of photos to put behind."),
     common.token_file_option,
     common.device_option,
@@ -56,16 +48,7 @@ def _recipe_options(command: Command) -> Command:
 
 
 def _add_calibration_keys(options: dict[str, Any]) -> None:
-    keys: dict[str, Any] = {}
-    for pair in options.pop("calibration_keys"):
-        key, equals, value = pair.partition("=")
-        if not (equals and options["calibration"]):
-            raise click.UsageError("--calibration-key takes KEY=VALUE, and needs --calibration")
-        keys[key] = value
-        if key != "entry":
-            with suppress(ValueError):
-                keys[key] = json.loads(value)
-    if keys:
+    if keys := common.calibration_keys(options.pop("calibration_keys"), options["calibration"]):
         options["calibration"] = {**keys, "path": options["calibration"]}
 
 

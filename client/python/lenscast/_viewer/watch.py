@@ -12,7 +12,19 @@ from .._assets.uploads import Stamp
 from .._errors import Error
 from .._world.scene_file import Scene
 
-_FILE_KEYS = frozenset({"model", "texture", "image", "background", "sky", "heights", "layer_map"})
+_FILE_KEYS = frozenset(
+    {
+        "model",
+        "texture",
+        "image",
+        "background",
+        "sky",
+        "heights",
+        "layer_map",
+        "calibration",
+        "path",
+    }
+)
 
 
 class Watch:

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Union
 
-from .._camera.camera import Camera
+from .._camera.camera import Camera, calibrated
 from .._errors import InvalidArgumentError
 from .._frame.frame import Frame
 from .._frame.name_table import NameTable
@@ -41,6 +41,8 @@ def image_params(passes: Passes, **options: object) -> Json:
 def camera_param(camera: object) -> object:
     if isinstance(camera, Camera):
         return camera.to_dict()
+    if isinstance(camera, Mapping) and "calibration" in camera:
+        return calibrated(camera)[0]
     if isinstance(camera, (str, Mapping)):
         return camera
     raise InvalidArgumentError(f"expected a Camera or a camera's name, not {camera!r}")

@@ -320,12 +320,19 @@ def _baseline(left: Frame, right: Frame) -> float:
 
 def _distortion(camera: Camera) -> tuple[str, NDArray[np.float64]]:
     """The model's name and coefficients."""
-    coefficients = np.zeros(12)
+    coefficients = np.zeros(14)
     coefficients[: len(camera.distortion)] = camera.distortion
     if camera.lens not in ("pinhole", "fisheye"):
         raise InvalidArgumentError(f"ROS's CameraInfo cannot describe the {camera.lens} lens")
     if camera.K[0, 1]:
         raise InvalidArgumentError("ROS's CameraInfo cannot describe skew")
+    if camera.distortion_model != "opencv" and coefficients[2:4].any():
+        raise InvalidArgumentError(
+            f"ROS's CameraInfo cannot describe {camera.distortion_model} distortion; a camera with "
+            "the same coefficients and no distortion_model is a plumb_bob one close to it"
+        )
+    if coefficients[12:].any():
+        raise InvalidArgumentError("ROS's CameraInfo cannot describe a tilted sensor")
     if coefficients[8:].any():
         raise InvalidArgumentError("ROS's CameraInfo cannot describe thin prism distortion")
     if camera.lens == "fisheye":

@@ -28,8 +28,23 @@ static const struct key aim_rows[] = {
 };
 static const struct keys aim_keys = {KEYS("aim", aim, aim_rows)};
 
+static const struct key calibration_rows[] = {
+    {"path", .form = "path", .flags = KEY_REQUIRED, .doc = "The file."},
+    {"entry", .form = "name", .doc = "One of its cameras."},
+    {"relative_to", .form = "name",
+     .doc = "Another of its cameras. The placing is then that one's, and `entry` stands where the "
+            "file puts it from there."},
+    {"unit", KEY_RANGE(1e-9, LIMIT_COORDINATE), .form = "choice | number", .choices = "mm cm m",
+     .doc = "With `relative_to`, where the file names none: the unit of its lengths, or the metres "
+            "in one."},
+};
+static const struct keys calibration_keys = {KEYS("calibration", mounted_camera, calibration_rows)};
+
 static const struct key rows[] = {
     {KEY_PART(mounted_camera, camera, optics_keys), .flags = KEY_BY_RULE},
+    {"calibration", .form = "path | keys", .keys = &calibration_keys, .flags = KEY_CLIENT,
+     .doc = "In a scene or a dict: a [calibration file](calibration.md#in-scenes-and-commands), to "
+            "which the other keys add."},
     {.keys = &aim_keys},
     {"parent", KEY_AT(mounted_camera, parent, &key_text), .flags = KEY_SPARSE,
      .doc = "An object. The placing is then in that object's frame, without its scale, and follows "

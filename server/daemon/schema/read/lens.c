@@ -4,6 +4,8 @@
 #include "core/base/memory.h"
 #include "core/base/words.h"
 
+#define MOST_TILT 1.0 // Radians.
+
 static void write_matrix(const struct key *key, const void *whole, const struct key_output *out)
 {
     const struct camera *camera = whole;
@@ -56,8 +58,10 @@ static const struct key rows[] = {
      .doc = "Further surfaces are not seen, by the same measure."},
     {"lens", KEY_CHOICE(camera, lens.kind, LENS_NAMES), .flags = KEY_SPARSE,
      .doc = "The [projection](cameras.md#lenses)."},
-    {"distortion", .type = &key_distortion, KEY_COORDINATES, .most = 12,
+    {"distortion", .type = &key_distortion, KEY_COORDINATES, .most = LENS_COEFFICIENTS,
      .doc = "The lens's coefficients, in OpenCV's order."},
+    {"distortion_model", KEY_CHOICE(camera, lens.distortion_model, DISTORTION_MODEL_NAMES),
+     .flags = KEY_SPARSE, .doc = "Whose [formula](cameras.md#lenses) the coefficients are for."},
     {"max_angle_deg", KEY_NUMBER(camera, lens.max_angle_deg, 0.001, 180),
      .flags = KEY_SPARSE | KEY_BY_RULE,
      .doc = "On a pinhole or fisheye, pixels whose ray is further from the axis see nothing, and "
@@ -124,13 +128,19 @@ static bool read_distortion(const cJSON *json, struct lens *lens, struct error *
     if (lens->kind == LENS_FISHEYE && count != 0 && count != 4) {
         return json_invalid(err, "a fisheye's 'distortion' is 4 numbers, not %d", count);
     }
-    if (count != 0 && count != 4 && count != 5 && count != 8 && count != 12) {
-        return json_invalid(err, "'distortion' is 4, 5, 8 or 12 numbers, not %d%s", count,
-                            count == 14 ? "; OpenCV's tilted sensor is not supported" : "");
+    if (count != 0 && count != 4 && count != 5 && count != 8 && count != 12 && count != 14) {
+        return json_invalid(err, "'distortion' is 4, 5, 8, 12 or 14 numbers, not %d", count);
+    }
+    if (lens->distortion_model != DISTORTION_OPENCV && count != 5) {
+        return json_invalid(
+            err, "this 'distortion_model' needs a pinhole whose 'distortion' is 5 numbers");
     }
     lens->coefficient_count = count;
     return json_numbers(json, "distortion", count, -LIMIT_COORDINATE, LIMIT_COORDINATE,
                         lens->coefficients, err) &&
+           (fmax(fabs(lens->coefficients[12]), fabs(lens->coefficients[13])) <= MOST_TILT ||
+            json_invalid(err, "the tilt in 'distortion' is at most %g radian each way",
+                         MOST_TILT)) &&
            json_number(json, "max_angle_deg", 0.001, lens->kind == LENS_FISHEYE ? 180 : 89.9,
                        &lens->max_angle_deg, err);
 }

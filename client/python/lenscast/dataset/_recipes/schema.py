@@ -336,7 +336,7 @@ read_keys = section(
             calibration=Key(
                 keys_or(text),
                 doc='Instead of those: a calibration file; `{"path": FILE}` with [what the file '
-                "leaves out](cameras.md#calibration-files), such as `entry`, `lens` or "
+                "leaves out](calibration.md), such as `entry`, `lens` or "
                 "`max_angle_deg`; or a [camera's keys](cameras.md) without a placing. It "
                 "cannot be a lidar.",
             ),
