@@ -15,6 +15,7 @@ import environments
 import generate
 import growth
 import lenscast
+import loading
 import mirrors
 import network
 import outdoors
@@ -43,6 +44,7 @@ SUITES: dict[str, Callable[[Options, argparse.Namespace], None]] = {
     "mujoco": lambda o, _: environments.run(o),
     "network": lambda o, _: network.run(o.seconds),
     "growth": lambda o, _: growth.run(o),
+    "loading": lambda o, _: loading.run(o),
     "soak": lambda _, words: soak.run(words.count or 2000),
     "sharing": lambda o, _: sharing.run(o.seconds),
 }
@@ -57,8 +59,8 @@ SECONDS = {
 READERS = {
     "workloads": ("speed",),
     "renderers": ("speed",),
-    "rounds": tuple(suite for suite in SECONDS if suite != "sharing"),
-    "only": ("views", "overhead", "effects", "truth", "mujoco"),
+    "rounds": (*(suite for suite in SECONDS if suite != "sharing"), "loading"),
+    "only": ("views", "overhead", "effects", "truth", "mujoco", "loading"),
     "baseline": ("effects", "truth"),
     "pictures": ("speed", "robots", "views", "mujoco"),
     "save": ("speed", "growth"),
@@ -116,6 +118,8 @@ def parse() -> argparse.Namespace:
     add("save", Path, "FILE", "write the figures, for ./run bench plot FILE...")
     add("count", positive, "N", "images in the larger set, 1000; rounds, 2000")
     words = parser.parse_args()
+    if words.seconds and words.suite == "loading":
+        parser.error("the length of loading is set by --rounds")
     if words.seconds and words.suite == "soak":
         parser.error("the length of soak is set by --count")
     for name, suites in READERS.items():

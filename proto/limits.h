@@ -56,6 +56,8 @@ enum {
     LIMIT_LABELS = 1 << 20,          // In a list that is given.
     LIMIT_MODEL_TRIANGLES = 1 << 25, // As stored: a mesh that is placed many times counts once.
     LIMIT_MODEL_PARTS = 1 << 20,
+    LIMIT_3MF_MB = 4096,  // Unpacked.
+    LIMIT_3MF_DEPTH = 64, // Of objects within objects.
     LIMIT_TEXTURE_SIDE = 16384,
 };
 

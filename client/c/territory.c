@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#define MESHES ".obj .ply .stl .dae .fbx .gltf .glb"
+#define MESHES ".obj .ply .stl .3mf .dae .fbx .gltf .glb"
 
 bool role_suits(enum role role, const char *path)
 {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support import ROOT
+from support import ROOT, three_mf
 from support import model_files as files
 from support.model_files import BLUE, CORNERS, RED, Gltf, npy, picture, rigged_gltf
 
@@ -138,6 +138,7 @@ def models():
         {"a.ply": ply([], corner_keys, "6 0 0 1 0 1 1 0"), **images},
         {"a.stl": files.text_stl()},
         {"a.stl": files.binary_stl()},
+        {"a.3mf": three_mf.zipped(three_mf.painted())},
         {"a.glb": rigged.glb()},
         {"a.gltf": rigged.text("a%20b.bin"), "a b.bin": rigged.binary},
         {"a.gltf": painted.text("a.bin"), "a.bin": painted.binary},
@@ -152,3 +153,7 @@ def robots():
     meshes = files.textured() | {"b.stl": files.text_stl(), "c.glb": rigged_gltf().glb()}
     arm = (ROOT / "examples" / "arm.urdf").read_text()
     return [{"a.urdf": arm}, {"a.urdf": JOINTS, **meshes}]
+
+
+def archives():
+    return [three_mf.painted(), three_mf.assembly()]

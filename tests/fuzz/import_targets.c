@@ -1,5 +1,11 @@
 // The importer's readers. Each piece is a file: a line with its name, then its bytes.
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zip.h>
+
 #include "importer/bake/import.h"
+#include "importer/bake/scan.h"
 #include "importer/formats/assimp/assimp.h"
 #include "packing.h"
 #include "pieces.h"
@@ -19,18 +25,27 @@ bool __wrap_assimp_read_fbx(struct import *import)
     return __wrap_assimp_read_collada(import);
 }
 
+// Returns the piece's first line, for the caller to free(), and leaves the rest.
+static char *take_name(struct bytes *piece)
+{
+    const uint8_t *start = piece->data, *newline = memchr(start, '\n', piece->size);
+    size_t size = newline ? (size_t)(newline - start) : 0;
+    *piece = scan_skip(*piece, size + (newline != NULL));
+    return strndup((const char *)start, size);
+}
+
 static void import_pieces(struct bytes input, const char *model_name)
 {
     ARRAY(struct bundle_file) list = {0};
     for (struct bytes piece; pieces_next(&input, &piece);) {
-        const uint8_t *newline = memchr(piece.data, '\n', piece.size);
-        size_t name_size = newline ? (size_t)(newline - piece.data) : 0;
-        size_t size = piece.size - name_size - (newline != NULL);
-        char *name = model_name && list.count == 0 ? strdup(model_name)
-                                                   : strndup((const char *)piece.data, name_size);
-        ARRAY_PUSH(list, (struct bundle_file){
-                             .name = name,
-                             .data = {memory_copy(piece.data + piece.size - size, size), size}});
+        char *name = take_name(&piece);
+        if (model_name && list.count == 0) {
+            free(name);
+            name = strdup(model_name);
+        }
+        ARRAY_PUSH(list,
+                   (struct bundle_file){.name = name,
+                                        .data = {memory_copy(piece.data, piece.size), piece.size}});
     }
     struct bytes bundle = packed((struct bundle){.files = list.items, .count = list.count});
     struct files files;
@@ -61,4 +76,26 @@ void fuzz_model_files(struct bytes input)
 void fuzz_urdf(struct bytes input)
 {
     import_pieces(input, "robot.urdf");
+}
+
+// The pieces are the archive's members, so that their lengths and checksums stay right.
+void fuzz_3mf(struct bytes input)
+{
+    int file = memfd_create("3mf", 0);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    zipFile archive = zipOpen64(path, APPEND_STATUS_CREATE);
+    for (struct bytes piece; pieces_next(&input, &piece);) {
+        char *name = take_name(&piece);
+        zipOpenNewFileInZip(archive, name, NULL, NULL, 0, NULL, 0, NULL, 0, 0);
+        zipWriteInFileInZip(archive, piece.data, (unsigned)piece.size);
+        free(name);
+    }
+    zipClose(archive, NULL);
+    size_t size = (size_t)lseek(file, 0, SEEK_END);
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+    struct files files = {.model = {.name = "a.3mf", .data = {data, size}}, .mesh_up_axis = -1};
+    free(import_files(files, &(struct error){0}));
+    munmap(data, size);
+    close(file);
 }

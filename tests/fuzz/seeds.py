@@ -18,8 +18,9 @@ TARGETS = {
     "scenes": "api",
     "saved": "api",
     "baked": "asset",
-    "model_files": "import",
-    "urdf": "import",
+    "model_files": "importer/formats",
+    "urdf": "importer/formats/urdf",
+    "3mf": "importer/formats/threemf",
     "unrealcv": "unrealcv",
 }
 # Numbers that a server hands out. The targets' server starts each from 1.
@@ -129,6 +130,7 @@ def write(address, folder):
     seeds = traffic(address, folder)
     seeds["model_files"] = map(bundle, file_seeds.models())
     seeds["urdf"] = map(bundle, file_seeds.robots())
+    seeds["3mf"] = map(bundle, file_seeds.archives())
     seeds["unrealcv"] = unrealcv_scripts()
     for target, source in TARGETS.items():
         (folder / target / "seeds").mkdir(parents=True, exist_ok=True)

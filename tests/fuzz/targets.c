@@ -11,7 +11,7 @@ fuzz_target *targets_find(const char *name)
     } targets[] = {
         {"model_files", fuzz_model_files}, {"urdf", fuzz_urdf},    {"requests", fuzz_requests},
         {"scenes", fuzz_scenes},           {"saved", fuzz_scenes}, {"baked", fuzz_baked},
-        {"unrealcv", fuzz_unrealcv},
+        {"unrealcv", fuzz_unrealcv},       {"3mf", fuzz_3mf},
     };
     for (size_t i = 0; name && i < COUNT_OF(targets); i++) {
         if (strcmp(targets[i].name, name) == 0) {

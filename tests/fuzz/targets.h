@@ -4,7 +4,8 @@
 
 typedef void fuzz_target(struct bytes input);
 
-fuzz_target fuzz_model_files, fuzz_urdf, fuzz_requests, fuzz_scenes, fuzz_baked, fuzz_unrealcv;
+fuzz_target fuzz_model_files, fuzz_urdf, fuzz_3mf, fuzz_requests, fuzz_scenes, fuzz_baked,
+    fuzz_unrealcv;
 
 // Exits if there is none of that name.
 fuzz_target *targets_find(const char *name);

@@ -327,12 +327,11 @@ def test_a_bad_texture_is_a_warning(data, warning):
         ("a.obj", "", "empty"),
         ("a.glb", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.obj", "<html>Not found</html>", "no faces"),
-        ("a.obj", OBJ.replace("3.0 2.0", "nan 2.0"), "line 2: 'nan'"),
-        ("a.obj", OBJ.replace("3.0 2.0", "1e99 2.0"), "not finite"),
+        ("a.obj", OBJ.replace("3.0 2.0", "3x 2.0"), "line 2: '3x'"),
         ("a.obj", OBJ.replace("3.0 2.0", "3.0"), "line 2: a vertex needs"),
         ("a.obj", OBJ + "f 1 2 5\n", "vertex 5, but there are only 4"),
         ("a.obj", OBJ + "f 1 2", "cut short.*line 7"),
-        ("a.obj", OBJ + "\0" * 9, "damaged"),
+        ("a.obj", OBJ + "\0" * 9 + OBJ, "damaged"),
         ("a.obj", "# Faces: 3\n" + OBJ.rstrip(), "cut short after 2 of 3"),
         ("a.ply", files.ply().replace(b"face 2", b"face 0"), "point cloud"),
         ("a.ply", files.ply().replace(b"vertex 4", b"vertex 4000000000"), "vertex 5 of"),
@@ -349,7 +348,7 @@ def test_refusals_say_why(name, data, message):
 
 
 def test_an_obj_that_may_be_cut_short_says_so():
-    for text in "# Faces: 3\n" + OBJ, VERTICES + "f 1 2 3":
+    for text in "# Faces: 3\n" + OBJ, VERTICES + "f 1 2 3", OBJ + "\0" * 9:
         assert "may be cut short" in bake({"a.obj": text}).warnings[0]
 
 

@@ -11,7 +11,7 @@ import lenscast
 from fuzz import seeds
 from lenscast._programs import find_server
 
-MUTATIONS = {"model_files": 400, "requests": 80, "baked": 80, "unrealcv": 100}
+MUTATIONS = {"model_files": 400, "3mf": 400, "requests": 80, "baked": 80, "unrealcv": 100}
 ATTEMPTS = 400
 
 

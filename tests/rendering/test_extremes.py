@@ -6,6 +6,7 @@ import pytest
 import lenscast
 from lenscast import Camera
 from support import FLAT_LIGHT, QUAD, TINY, assert_same_pixels, raises
+from support.model_files import TRIANGLES, binary_stl
 from support.stage import ABOVE, CARD, FLOOR, WHITE, at, enlarged, light
 
 LOW_SUN = {"type": "sun", "direction": (1, 0, -1), "intensity": 3, "shadows": True}
@@ -113,9 +114,9 @@ def test_the_memory_of_effects_is_bounded(launch):
         world.capture(Camera(8000, 8000), "rgb", quality="high")
 
 
-def test_a_model_file_in_map_coordinates_gets_a_warning(world, tmp_path):
-    path = tmp_path / "survey.obj"
-    path.write_text("v 500000 4000000 0\nv 500003 4000000 0\nv 500000 4000003 0\nf 1 2 3\n")
+def test_a_file_of_floats_in_map_coordinates_gets_a_warning(world, tmp_path):
+    path = tmp_path / "survey.stl"
+    path.write_bytes(binary_stl(TRIANGLES + np.float32([500000, 4000000, 0])))
     with pytest.warns(lenscast.ModelWarning, match="far from its origin"):
         world.spawn("site", model=path)
 

@@ -89,7 +89,7 @@ static void play(struct pose *pose, const struct model_clip *clip, bool loop, do
         time = fmod(time, clip->duration);
         time += time < 0 ? clip->duration : 0;
     }
-    time = isnan(time) ? 0 : time;
+    time = time > 0 ? MIN(time, clip->duration) : 0; // Keys may lie beyond either end.
     const struct model_channel *channels = model_items(pose->model, clip->channels);
     for (size_t i = 0; i < clip->channels.count; i++) {
         keyframes_sample(pose->model, &channels[i], time, channel_target(pose, &channels[i]));

@@ -268,7 +268,7 @@ uint32_t builder_add_skin(struct builder *builder, const struct model_joint *joi
 
 size_t builder_joints_needed(const struct builder *builder, uint32_t mesh)
 {
-    return builder->rigs.items[mesh].joints_needed;
+    return mesh == MODEL_NONE ? 0 : builder->rigs.items[mesh].joints_needed;
 }
 
 void builder_add_channel(struct builder *builder, const struct model_channel *channel,
@@ -286,7 +286,12 @@ void builder_add_channel(struct builder *builder, const struct model_channel *ch
 
 void builder_add_clip(struct builder *builder, const char *name)
 {
-    struct model_clip clip = {.duration = builder->clip_duration};
+    builder_add_timed_clip(builder, name, builder->clip_duration);
+}
+
+void builder_add_timed_clip(struct builder *builder, const char *name, double duration)
+{
+    struct model_clip clip = {.duration = duration};
     clip.name = store_name(builder, name);
     clip.channels = STORE_ARRAY(builder, builder->channels);
     ARRAY_PUSH(builder->clips, clip);
@@ -314,8 +319,7 @@ void builder_copy_rig(struct builder *builder, const struct model *model)
             builder_add_channel(builder, &channels[i], model_items(model, channels[i].times),
                                 channels[i].times.count, model_items(model, channels[i].values));
         }
-        builder->clip_duration = clip->duration;
-        builder_add_clip(builder, model_text(model, clip->name));
+        builder_add_timed_clip(builder, model_text(model, clip->name), clip->duration);
     }
 }
 
@@ -345,6 +349,9 @@ static struct affine rest_placement(const struct builder *builder, const struct 
 void builder_add_part(struct builder *builder, const char *name, uint32_t mesh, uint32_t node,
                       uint32_t skin)
 {
+    if (mesh == MODEL_NONE) {
+        return;
+    }
     struct model_part *part = APPEND_ZEROED(builder->parts);
     part->mesh = mesh;
     part->node = node;
@@ -356,7 +363,9 @@ void builder_add_part(struct builder *builder, const char *name, uint32_t mesh, 
 struct model *builder_finish(struct builder *builder, struct error *err)
 {
     if (builder->parts.count == 0) {
-        error_set(err, ERROR_BAD_MODEL, "the model has no triangles");
+        error_set(err, ERROR_BAD_MODEL,
+                  builder->dropped_faces ? "every face has a vertex that is not finite"
+                                         : "the model has no triangles");
         return NULL;
     }
     struct model *header = &builder->header;

@@ -46,7 +46,8 @@ uint32_t builder_add_material(struct builder *builder, const struct model_materi
 // The same, but returns the index of an equal material if one was added lately.
 uint32_t builder_share_material(struct builder *builder, const struct model_material *material);
 
-// Checks indices and numbers, makes missing normals, and finds the bounds.
+// Checks indices, makes missing normals, and finds the bounds. Triangles with a vertex that is not
+// finite are dropped; if none is left, `index` is MODEL_NONE, which makes no part.
 // Triangles keep their winding, and in small meshes their order.
 // Vertices are split at creases, and dropped if unused.
 bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, uint32_t *index,
@@ -82,7 +83,11 @@ size_t builder_joints_needed(const struct builder *builder, uint32_t mesh);
 void builder_add_channel(struct builder *builder, const struct model_channel *channel,
                          const float *times, size_t time_count, const float *values);
 
+// It lasts until its last key.
 void builder_add_clip(struct builder *builder, const char *name);
+
+// Its keys may lie before 0 and after its end.
+void builder_add_timed_clip(struct builder *builder, const char *name, double duration);
 
 // Copies a model's nodes, skins and clips. In a builder that has none, they keep their numbers.
 void builder_copy_rig(struct builder *builder, const struct model *model);

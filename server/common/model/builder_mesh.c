@@ -1,4 +1,5 @@
 // Checks a mesh that came from outside, completes it and stores it.
+#include <float.h>
 #include <string.h>
 
 #include "common/model/builder_state.h"
@@ -13,16 +14,13 @@ struct vertices {
     uint32_t *sources;
 };
 
-static bool check_finite(const float *values, size_t width, size_t vertex_count, size_t copies,
-                         const char *what, struct error *err)
+static bool all_finite(const float *values, size_t count)
 {
-    for (size_t i = 0; values && i < width * vertex_count * copies; i++) {
-        if (!isfinite(values[i])) {
-            return error_fail(err, ERROR_BAD_MODEL, "vertex %zu has a %s that is not finite (%g)",
-                              i / width % vertex_count, what, values[i]);
-        }
+    unsigned others = 0;
+    for (size_t i = 0; i < count; i++) {
+        others |= !(fabsf(values[i]) <= FLT_MAX);
     }
-    return true;
+    return !others;
 }
 
 static bool check_mesh(const struct builder *builder, const struct builder_mesh *mesh,
@@ -45,13 +43,46 @@ static bool check_mesh(const struct builder *builder, const struct builder_mesh 
                               mesh->triangles[i], count);
         }
     }
-    return check_finite(mesh->positions, 3, count, 1, "position", err) &&
-           check_finite(mesh->uv[0], 2, count, 1, "texture coordinate", err) &&
-           check_finite(mesh->uv[1], 2, count, 1, "texture coordinate", err) &&
-           check_finite(mesh->colors, 4, count, 1, "colour", err) &&
-           check_finite(mesh->weights, 4, count, 1, "joint weight", err) &&
-           check_finite(mesh->morph_positions, 3, count, mesh->morph_count, "morph target", err) &&
-           check_finite(mesh->morph_normals, 3, count, mesh->morph_count, "morph normal", err);
+    return true;
+}
+
+// Depth cameras write NaN where they saw nothing. Returns the other triangles, for the caller to
+// free(), and has `mesh` use them; or NULL if every vertex is finite.
+static uint32_t *drop_undefined_faces(struct builder *builder, struct builder_mesh *mesh)
+{
+    if (all_finite(mesh->positions, 3 * mesh->vertex_count)) {
+        return NULL;
+    }
+    uint32_t *kept = memory_resize(NULL, mesh->triangle_count, sizeof(uint32_t[3]));
+    size_t count = 0;
+    for (size_t first = 0; first < 3 * mesh->triangle_count; first += 3) {
+        bool finite = true;
+        for (size_t i = 0; i < 3; i++) {
+            size_t vertex = kept[3 * count + i] = mesh->triangles[first + i];
+            finite &= all_finite(&mesh->positions[3 * vertex], 3);
+        }
+        count += finite;
+    }
+    if (count < mesh->triangle_count) {
+        builder->dropped_faces = true;
+        builder_warn(builder, "faces with a vertex that is not finite are left out");
+    }
+    mesh->triangles = kept;
+    mesh->triangle_count = count;
+    return kept;
+}
+
+// Replaces the stored numbers that are not finite.
+static void mend(struct builder *builder, struct model_span span, size_t width, float instead,
+                 const char *what)
+{
+    float *values = (void *)(builder->block.items + span.offset);
+    if (!all_finite(values, width * span.count)) {
+        builder_warn(builder, "%s that are not finite are taken as %g", what, instead);
+        for (size_t i = 0; i < width * span.count; i++) {
+            values[i] = isfinite(values[i]) ? values[i] : instead;
+        }
+    }
 }
 
 // Writes the given normal at unit length, or returns false if there is none that can be used.
@@ -73,13 +104,14 @@ static bool given_normal(const struct builder_mesh *mesh, size_t vertex, float n
 
 static bool has_all_normals(const struct builder_mesh *mesh)
 {
-    float normal[3];
-    for (size_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
-        if (!given_normal(mesh, vertex, normal)) {
-            return false;
-        }
+    if (!mesh->normals) {
+        return false;
     }
-    return true;
+    unsigned zero = 0;
+    for (const float *at = mesh->normals; at < mesh->normals + 3 * mesh->vertex_count; at += 3) {
+        zero |= at[0] == 0 && at[1] == 0 && at[2] == 0;
+    }
+    return !zero && all_finite(mesh->normals, 3 * mesh->vertex_count);
 }
 
 // Stores normals and triangles, with the vertices in the order of their first use.
@@ -141,23 +173,28 @@ static struct vertices split_vertices(struct builder *builder, const struct buil
                                       struct model_mesh *out)
 {
     size_t corner_count = 3 * mesh->triangle_count;
-    float *normals = normals_for_corners(mesh);
-    for (size_t corner = 0; corner < corner_count; corner++) {
-        given_normal(mesh, mesh->triangles[corner], &normals[3 * corner]);
+    struct normals normals = normals_make(mesh);
+    for (size_t corner = 0; mesh->normals && corner < corner_count; corner++) {
+        if (given_normal(mesh, mesh->triangles[corner], (float[3]){0})) {
+            normals.picks[corner] = 0; // Whichever it is, it is replaced.
+        }
     }
     struct weld_column columns[] = {{mesh->triangles, sizeof(uint32_t)},
-                                    {normals, sizeof(float[3])}};
-    struct weld weld = weld_records(columns, COUNT_OF(columns), corner_count);
+                                    {normals.picks, sizeof(uint32_t)}};
+    struct weld weld = weld_corners(columns, COUNT_OF(columns), corner_count, mesh->vertex_count);
     out->triangles =
         builder_store(builder, weld.numbers, mesh->triangle_count, sizeof(uint32_t[3]));
-    weld_gather(builder_reserve(builder, weld.count, sizeof(float[3]), &out->normals), normals,
-                sizeof(float[3]), weld.firsts, weld.count);
+    struct normal *stored = builder_reserve(builder, weld.count, sizeof *stored, &out->normals);
+    for (size_t i = 0; i < weld.count; i++) {
+        stored[i] = normals.table.items[normals.picks[weld.firsts[i]]];
+        given_normal(mesh, mesh->triangles[weld.firsts[i]], stored[i].xyz);
+    }
 
     struct vertices split = {.count = weld.count,
                              .sources = memory_zeroed(weld.count, sizeof(uint32_t))};
     weld_gather(split.sources, mesh->triangles, sizeof(uint32_t), weld.firsts, weld.count);
     weld_finish(&weld);
-    free(normals);
+    normals_finish(&normals);
     return split;
 }
 
@@ -244,8 +281,8 @@ static void warn_if_coarse(struct builder *builder, const struct model_mesh *mes
     }
     if (reach > 1e4 && reach > 100 * extent) {
         builder_warn(builder, "its vertices lie far from its origin, where single precision rounds "
-                              "them coarsely; move them near the origin and place it with "
-                              "'position', or give float64 arrays as 'mesh'");
+                              "them coarsely; export it near the origin and place it with "
+                              "'position', or export it as OBJ");
     }
 }
 
@@ -258,17 +295,22 @@ static void store_mesh(struct builder *builder, const struct builder_mesh *mesh)
     out.positions = store_attribute(builder, mesh->positions, sizeof(float[3]), vertices);
     for (size_t set = 0; set < MODEL_UV_SETS; set++) {
         out.uv[set] = store_attribute(builder, mesh->uv[set], sizeof(float[2]), vertices);
+        mend(builder, out.uv[set], 2, 0, "texture coordinates");
     }
     out.colors = store_attribute(builder, mesh->colors, sizeof(float[4]), vertices);
+    mend(builder, out.colors, 4, 1, "colours");
     if (mesh->morph_positions) {
         out.morph_count = mesh->morph_count;
         out.morph_positions = store_morphs(builder, mesh, mesh->morph_positions, vertices);
         out.morph_normals = store_morphs(builder, mesh, mesh->morph_normals, vertices);
+        mend(builder, out.morph_positions, 3, 0, "morph offsets");
+        mend(builder, out.morph_normals, 3, 0, "morph offsets");
     }
     struct builder_rig rig = {0};
     if (mesh->joints && mesh->weights) {
         out.joints = store_attribute(builder, mesh->joints, sizeof(uint16_t[4]), vertices);
         out.weights = store_attribute(builder, mesh->weights, sizeof(float[4]), vertices);
+        mend(builder, out.weights, 4, 0, "joint weights");
         rig = balance_weights((void *)(builder->block.items + out.joints.offset),
                               (void *)(builder->block.items + out.weights.offset), vertices.count);
     }
@@ -289,12 +331,15 @@ bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, 
     if (!check_mesh(builder, mesh, err)) {
         return false;
     }
-    *index = builder->meshes.count;
-    uint32_t *triangles = sort_by_place(mesh);
-    struct builder_mesh sorted = *mesh;
-    sorted.triangles = triangles;
-    store_mesh(builder, &sorted);
-    free(triangles);
+    struct builder_mesh tidy = *mesh;
+    uint32_t *finite = drop_undefined_faces(builder, &tidy), *sorted = sort_by_place(&tidy);
+    free(finite);
+    tidy.triangles = sorted;
+    *index = tidy.triangle_count > 0 ? builder->meshes.count : MODEL_NONE;
+    if (tidy.triangle_count > 0) {
+        store_mesh(builder, &tidy);
+    }
+    free(sorted);
     return true;
 }
 

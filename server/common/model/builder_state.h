@@ -23,6 +23,7 @@ struct builder {
     ARRAY(char) warnings;
     double clip_duration;
     size_t triangle_count;
+    bool dropped_faces; // For a vertex that is not finite.
 };
 
 // Returns room for `count` items at the end of the block. The next reservation may move it.

@@ -6,6 +6,7 @@
 
 // 32 degrees: just over 30, so that rounding does not decide for a twelve-sided cylinder.
 #define CREASE_COSINE 0.848
+#define HALF_CREASE_COSINE 0.9613
 
 // Beyond this many faces at one point, those of like direction are pooled in the cells of a grid,
 // which bounds the number of pairs to compare.
@@ -14,34 +15,81 @@ enum { FEW_FACES = 32, GRID_SIDE = 9, GRID_CELLS = GRID_SIDE * GRID_SIDE * GRID_
 struct pool {
     struct vec3 sum; // Face normals, weighted by their angle at the point.
     struct vec3 direction, smoothed;
+    uint32_t pick;
+};
+
+struct face {
+    float normal[3], angles[3];
 };
 
 struct smoother {
     const struct builder_mesh *mesh;
-    float *normals;      // For each corner: its face's normal, until its point is smoothed.
+    struct normals *out;
+    struct face *faces;
     struct weld points;  // Vertices at one position are one point.
     uint32_t *seen_from; // For each point: 1 + the last point that had an edge towards it.
     struct pool pools[GRID_CELLS];
     uint16_t cell_pools[GRID_CELLS];
 };
 
-static struct vec3 corner_position(const struct builder_mesh *mesh, size_t corner, size_t step)
+// A triangle without area has no direction of its own. Adding zero turns -0 into 0, so that equal
+// normals weld.
+static struct normal normal_of(struct vec3 unit)
 {
-    size_t stepped = corner - corner % 3 + (corner + step) % 3;
-    return vec3_from_floats(&mesh->positions[3 * (size_t)mesh->triangles[stepped]]);
+    return vec3_dot(unit, unit) == 0 ? (struct normal){{0, 0, 1}}
+                                     : (struct normal){{(float)unit.x + 0.0f, (float)unit.y + 0.0f,
+                                                        (float)unit.z + 0.0f}};
 }
 
-static struct vec3 corner_edge(const struct builder_mesh *mesh, size_t corner, size_t step)
+// Returns the cross product of the first two edges.
+static struct vec3 find_edges(const struct builder_mesh *mesh, size_t triangle,
+                              struct vec3 edges[3])
 {
-    return vec3_sub(corner_position(mesh, corner, step), corner_position(mesh, corner, 0));
+    struct vec3 corners[3];
+    for (size_t i = 0; i < 3; i++) {
+        corners[i] =
+            vec3_from_floats(&mesh->positions[3 * (size_t)mesh->triangles[3 * triangle + i]]);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        edges[i] = vec3_sub(corners[(i + 1) % 3], corners[i]);
+    }
+    return vec3_cross(edges[0], edges[1]);
 }
 
-// Adding zero turns -0 into 0, so that equal normals weld.
-static void set_normal(float *normals, size_t corner, struct vec3 normal)
+// atan2 for a positive sine, to 2e-8, in a fifth of the time (Abramowitz and Stegun, 4.4.49).
+static double angle_of(double sine, double cosine)
 {
-    normals[3 * corner] = (float)normal.x + 0.0f;
-    normals[3 * corner + 1] = (float)normal.y + 0.0f;
-    normals[3 * corner + 2] = (float)normal.z + 0.0f;
+    double x = (sine - fabs(cosine)) / (sine + fabs(cosine)), s = x * x, q = s * s;
+    double low = 1 - 0.3333314528 * s + q * (0.1999355085 - 0.1420889944 * s);
+    double high =
+        0.1065626393 - 0.0752896400 * s + q * (0.0429096138 - 0.0161657367 * s + 0.0028662257 * q);
+    double angle = M_PI_2 - copysign(M_PI_4 - x * (low + q * q * high), cosine);
+    return MAX(angle, 1e-8);
+}
+
+static struct face describe_face(const struct builder_mesh *mesh, size_t triangle)
+{
+    struct vec3 edges[3], across = find_edges(mesh, triangle, edges);
+    double area = vec3_length(across);
+    struct face face = {0};
+    if (area > 0) {
+        vec3_store(face.normal, vec3_scale(across, 1 / area));
+        for (size_t i = 0; i < 3; i++) {
+            face.angles[i] = (float)angle_of(area, -vec3_dot(edges[i], edges[(i + 2) % 3]));
+        }
+    }
+    return face;
+}
+
+static struct vec3 face_normal(const struct smoother *smoother, size_t corner)
+{
+    return vec3_from_floats(smoother->faces[corner / 3].normal);
+}
+
+static struct vec3 weighted_normal(const struct smoother *smoother, size_t corner)
+{
+    return vec3_scale(face_normal(smoother, corner),
+                      smoother->faces[corner / 3].angles[corner % 3]);
 }
 
 static size_t grid_cell(struct vec3 normal)
@@ -86,6 +134,25 @@ static void smooth_pools(struct pool *pools, size_t count, bool either_side)
     }
 }
 
+// Adds the distinct normals of a point's pools to the table.
+static void enter_pools(struct normals *out, struct pool *pools, size_t count)
+{
+    size_t first = out->table.count;
+    for (struct pool *pool = pools; pool < pools + count; pool++) {
+        struct normal normal = normal_of(pool->smoothed);
+        for (pool->pick = first; pool->pick < out->table.count; pool->pick++) {
+            const float *known = out->table.items[pool->pick].xyz;
+            if (known[0] == normal.xyz[0] && known[1] == normal.xyz[1] &&
+                known[2] == normal.xyz[2]) {
+                break;
+            }
+        }
+        if (pool->pick == out->table.count) {
+            ARRAY_PUSH(out->table, normal);
+        }
+    }
+}
+
 static void smooth_point(struct smoother *smoother, uint32_t point, const uint32_t *corners,
                          size_t count)
 {
@@ -95,22 +162,21 @@ static void smooth_point(struct smoother *smoother, uint32_t point, const uint32
     }
     size_t pool_count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct vec3 face = vec3_from_floats(&smoother->normals[3 * (size_t)corners[i]]);
-        uint16_t *pool = &smoother->cell_pools[pooled ? grid_cell(face) : i];
+        uint16_t *pool =
+            &smoother->cell_pools[pooled ? grid_cell(face_normal(smoother, corners[i])) : i];
         if (!pooled || *pool == UINT16_MAX) {
             *pool = pool_count++;
             smoother->pools[*pool].sum = (struct vec3){0};
         }
-        struct vec3 a = corner_edge(smoother->mesh, corners[i], 1);
-        struct vec3 b = corner_edge(smoother->mesh, corners[i], 2);
-        double angle = atan2(vec3_length(vec3_cross(a, b)), vec3_dot(a, b));
-        smoother->pools[*pool].sum = vec3_add(smoother->pools[*pool].sum, vec3_scale(face, angle));
+        smoother->pools[*pool].sum =
+            vec3_add(smoother->pools[*pool].sum, weighted_normal(smoother, corners[i]));
     }
     smooth_pools(smoother->pools, pool_count, winding_is_mixed(smoother, point, corners, count));
+    enter_pools(smoother->out, smoother->pools, pool_count);
     for (size_t i = 0; i < count; i++) {
-        struct vec3 face = vec3_from_floats(&smoother->normals[3 * (size_t)corners[i]]);
-        size_t pool = smoother->cell_pools[pooled ? grid_cell(face) : i];
-        set_normal(smoother->normals, corners[i], smoother->pools[pool].smoothed);
+        size_t pool =
+            smoother->cell_pools[pooled ? grid_cell(face_normal(smoother, corners[i])) : i];
+        smoother->out->picks[corners[i]] = smoother->pools[pool].pick;
     }
 }
 
@@ -126,58 +192,114 @@ static struct weld weld_positions(const struct builder_mesh *mesh)
     return points;
 }
 
-static void smooth(const struct builder_mesh *mesh, float *normals)
+// Gives each point the mean of all its faces, and has each corner pick its point.
+static void average_points(struct smoother *smoother)
 {
-    struct smoother *smoother = memory_zeroed(1, sizeof *smoother);
-    struct weld points = weld_positions(mesh);
-    smoother->mesh = mesh;
-    smoother->normals = normals;
-    smoother->points = points;
-    smoother->seen_from = memory_zeroed(points.count, sizeof(uint32_t));
-
-    // A counting sort of the corners by point. Placing them moves each start to its end.
-    size_t corner_count = 3 * mesh->triangle_count;
-    uint32_t *starts = memory_zeroed(points.count + 1, sizeof *starts);
-    uint32_t *corners = memory_zeroed(corner_count, sizeof *corners);
-    for (size_t corner = 0; corner < corner_count; corner++) {
-        starts[points.numbers[mesh->triangles[corner]] + 1]++;
+    const struct builder_mesh *mesh = smoother->mesh;
+    uint32_t *picks = smoother->out->picks;
+    struct vec3 *sums = memory_zeroed(smoother->points.count, sizeof *sums);
+    for (size_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
+        struct face face = smoother->faces[triangle] = describe_face(mesh, triangle);
+        for (size_t i = 0, corner = 3 * triangle; i < 3; i++, corner++) {
+            struct vec3 *sum =
+                &sums[picks[corner] = smoother->points.numbers[mesh->triangles[corner]]];
+            *sum = vec3_add(*sum, vec3_scale(vec3_from_floats(face.normal), face.angles[i]));
+        }
     }
-    for (size_t point = 0; point < points.count; point++) {
+    ARRAY_RESIZE(smoother->out->table, smoother->points.count);
+    for (size_t point = 0; point < smoother->points.count; point++) {
+        smoother->out->table.items[point] = normal_of(vec3_unit(sums[point]));
+    }
+    free(sums);
+}
+
+// Where every face is within half a crease of the mean there is no crease, and the mean stands.
+// Returns whether each point may have one.
+static bool *find_creases(const struct smoother *smoother)
+{
+    bool *creased = memory_zeroed(smoother->points.count, sizeof *creased);
+    const uint32_t *point = smoother->out->picks;
+    for (size_t triangle = 0; triangle < smoother->mesh->triangle_count; triangle++) {
+        struct vec3 face = vec3_from_floats(smoother->faces[triangle].normal);
+        for (size_t i = 0; i < 3; i++, point++) {
+            struct vec3 mean = vec3_from_floats(smoother->out->table.items[*point].xyz);
+            creased[*point] |= vec3_dot(face, mean) < HALF_CREASE_COSINE;
+        }
+    }
+    return creased;
+}
+
+static void smooth_creases(struct smoother *smoother, const bool *creased)
+{
+    // A counting sort of the corners by point. Placing them moves each start to its end.
+    size_t corner_count = 3 * smoother->mesh->triangle_count, point_count = smoother->points.count;
+    const uint32_t *points = smoother->out->picks;
+    uint32_t *starts = memory_zeroed(point_count + 1, sizeof *starts);
+    for (size_t corner = 0; corner < corner_count; corner++) {
+        starts[points[corner] + 1] += creased[points[corner]];
+    }
+    for (size_t point = 0; point < point_count; point++) {
         starts[point + 1] += starts[point];
     }
+    uint32_t *corners = memory_zeroed(starts[point_count], sizeof *corners);
     for (size_t corner = 0; corner < corner_count; corner++) {
-        corners[starts[points.numbers[mesh->triangles[corner]]]++] = corner;
+        if (creased[points[corner]]) {
+            corners[starts[points[corner]]++] = corner;
+        }
     }
-    for (size_t point = 0, start = 0; point < points.count; start = starts[point++]) {
-        smooth_point(smoother, point, corners + start, starts[point] - start);
+    for (size_t point = 0, start = 0; point < point_count; start = starts[point++]) {
+        if (creased[point]) {
+            smooth_point(smoother, point, corners + start, starts[point] - start);
+        }
     }
     free(corners);
     free(starts);
-    free(smoother->seen_from);
-    free(smoother);
-    weld_finish(&points);
 }
 
-float *normals_for_corners(const struct builder_mesh *mesh)
+static void make_smooth(const struct builder_mesh *mesh, struct normals *out)
 {
-    size_t corner_count = 3 * mesh->triangle_count;
-    float *normals = memory_zeroed(corner_count, sizeof(float[3]));
-    for (size_t first = 0; first < corner_count; first += 3) {
-        struct vec3 face =
-            vec3_unit(vec3_cross(corner_edge(mesh, first, 1), corner_edge(mesh, first, 2)));
-        for (size_t corner = first; corner < first + 3; corner++) {
-            set_normal(normals, corner, face);
-        }
+    struct smoother *smoother = memory_resize(NULL, 1, sizeof *smoother);
+    smoother->mesh = mesh;
+    smoother->out = out;
+    smoother->points = weld_positions(mesh);
+    smoother->faces = memory_resize(NULL, mesh->triangle_count, sizeof(struct face));
+    smoother->seen_from = memory_zeroed(smoother->points.count, sizeof(uint32_t));
+    average_points(smoother);
+    bool *creased = find_creases(smoother);
+    if (memchr(creased, true, smoother->points.count)) {
+        smooth_creases(smoother, creased);
     }
-    if (!mesh->flat) {
-        smooth(mesh, normals);
+    free(creased);
+    free(smoother->seen_from);
+    free(smoother->faces);
+    weld_finish(&smoother->points);
+    free(smoother);
+}
+
+static void make_flat(const struct builder_mesh *mesh, struct normals *out)
+{
+    ARRAY_RESIZE(out->table, mesh->triangle_count);
+    for (size_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
+        struct vec3 edges[3];
+        out->table.items[triangle] = normal_of(vec3_unit(find_edges(mesh, triangle, edges)));
     }
-    // A triangle without area has no direction of its own.
-    for (size_t corner = 0; corner < corner_count; corner++) {
-        struct vec3 normal = vec3_from_floats(&normals[3 * corner]);
-        if (vec3_dot(normal, normal) == 0) {
-            set_normal(normals, corner, (struct vec3){0, 0, 1});
-        }
+    struct weld_column column = {out->table.items, sizeof *out->table.items};
+    struct weld alike = weld_records(&column, 1, mesh->triangle_count);
+    for (size_t corner = 0; corner < 3 * mesh->triangle_count; corner++) {
+        out->picks[corner] = alike.firsts[alike.numbers[corner / 3]];
     }
-    return normals;
+    weld_finish(&alike);
+}
+
+struct normals normals_make(const struct builder_mesh *mesh)
+{
+    struct normals out = {.picks = memory_resize(NULL, mesh->triangle_count, sizeof(uint32_t[3]))};
+    (mesh->flat ? make_flat : make_smooth)(mesh, &out);
+    return out;
+}
+
+void normals_finish(struct normals *normals)
+{
+    free(normals->table.items);
+    free(normals->picks);
 }

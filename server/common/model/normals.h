@@ -2,6 +2,15 @@
 #pragma once
 #include "common/model/builder.h"
 
-// Returns a unit float[3] for each corner of each triangle, for the caller to free(). Corners that
-// are smoothed together get the same bits. The mesh's indices and positions must be sound.
-float *normals_for_corners(const struct builder_mesh *mesh);
+struct normal {
+    float xyz[3];
+};
+
+struct normals {
+    ARRAY(struct normal) table; // Of unit length.
+    uint32_t *picks; // For each corner. Those of one vertex that have equal normals pick the same.
+};
+
+// The mesh's indices, and the positions that they name, must be sound.
+struct normals normals_make(const struct builder_mesh *mesh);
+void normals_finish(struct normals *normals);

@@ -32,6 +32,7 @@ struct face {
 struct setting {
     struct affine transform;
     uint64_t space;
+    bool mirrored;
     size_t uses, first_vertex;
     double area, sheet_area;
     size_t paired;
@@ -74,6 +75,7 @@ static void settle_meshes(struct search *search)
         bool shares = setting->uses == 1 && !moves;
         setting->space = shares ? 0 : setting->uses == 0 ? random_mix(i + 1) : setting->space;
         setting->transform = shares ? setting->transform : affine_identity;
+        setting->mirrored = affine_determinant(&setting->transform) < 0;
     }
 }
 
@@ -116,18 +118,21 @@ static void find_places(struct search *search)
     free(keys);
 }
 
+static const uint32_t *corners_of(const struct search *search, size_t mesh, size_t triangle)
+{
+    const struct builder *builder = search->builder;
+    return (const uint32_t *)(builder->block.items + builder->meshes.items[mesh].triangles.offset) +
+           3 * triangle;
+}
+
 // False if it has no area.
 static bool describe(const struct search *search, size_t mesh, size_t triangle, struct face *face)
 {
-    const struct builder *builder = search->builder;
     const struct setting *setting = &search->settings[mesh];
-    const uint32_t *corners =
-        (const uint32_t *)(builder->block.items + builder->meshes.items[mesh].triangles.offset) +
-        3 * triangle;
-    bool mirrored = affine_determinant(&setting->transform) < 0;
+    const uint32_t *corners = corners_of(search, mesh, triangle);
     struct vec3 p[3];
     for (int i = 0; i < 3; i++) {
-        uint32_t vertex = corners[mirrored ? 2 - i : i];
+        uint32_t vertex = corners[setting->mirrored ? 2 - i : i];
         p[i] = position_of(search, mesh, vertex);
         face->places[i] = search->places.numbers[setting->first_vertex + vertex];
     }
@@ -140,7 +145,7 @@ static bool describe(const struct search *search, size_t mesh, size_t triangle, 
     face->normal[0] = (float)(across.x / length);
     face->normal[1] = (float)(across.y / length);
     face->normal[2] = (float)(across.z / length);
-    face->area = (float)fmin(length / 2, 1e30);
+    face->area = (float)MIN(length / 2, 1e30);
     return true;
 }
 
@@ -154,36 +159,47 @@ static int heading_of(const struct face *face)
     return heading;
 }
 
+// Fills `search->headings`, and returns the heading of each triangle.
+static uint8_t *find_headings(struct search *search)
+{
+    const struct builder *builder = search->builder;
+    uint8_t *headings = memory_zeroed(builder->triangle_count, 1), *heading = headings;
+    search->headings = memory_zeroed(search->places.count, sizeof *search->headings);
+    for (size_t mesh = 0; mesh < builder->meshes.count; mesh++) {
+        for (size_t i = 0; i < builder->meshes.items[mesh].triangles.count; i++, heading++) {
+            struct face face;
+            if (describe(search, mesh, i, &face)) {
+                *heading = heading_of(&face);
+                for (int corner = 0; corner < 3; corner++) {
+                    search->headings[face.places[corner]] |= 1u << *heading;
+                }
+                search->settings[mesh].area += face.area;
+            }
+        }
+    }
+    return headings;
+}
+
 // Most models have few triangles that meet an opposite one at each corner, and the rest need no
 // more.
 static void find_faces(struct search *search)
 {
     const struct builder *builder = search->builder;
-    uint32_t *headings = search->headings = memory_zeroed(search->places.count, sizeof *headings);
-    for (int round = 0; round < 2; round++) {
-        struct face face = {0};
-        for (; face.mesh < builder->meshes.count; face.mesh++) {
-            size_t count = builder->meshes.items[face.mesh].triangles.count;
-            for (size_t i = 0; i < count; i++, face.triangle++) {
-                if (!describe(search, face.mesh, i, &face)) {
-                    continue;
-                }
-                const uint32_t *at = face.places;
-                int heading = heading_of(&face);
-                if (round == 0) {
-                    headings[at[0]] |= 1u << heading;
-                    headings[at[1]] |= 1u << heading;
-                    headings[at[2]] |= 1u << heading;
-                    search->settings[face.mesh].area += face.area;
-                } else if ((headings[at[0]] & headings[at[1]] & headings[at[2]]) >>
-                               (HEADINGS - 1 - heading) &
-                           1) {
-                    face.patch = (uint32_t)search->faces.count;
-                    ARRAY_PUSH(search->faces, face);
-                }
+    uint8_t *headings = find_headings(search);
+    for (struct face face = {0}; face.mesh < builder->meshes.count; face.mesh++) {
+        const uint32_t *places = search->places.numbers + search->settings[face.mesh].first_vertex;
+        size_t count = builder->meshes.items[face.mesh].triangles.count;
+        for (size_t i = 0; i < count; i++, face.triangle++) {
+            const uint32_t *at = corners_of(search, face.mesh, i), *met = search->headings;
+            uint32_t common = met[places[at[0]]] & met[places[at[1]]] & met[places[at[2]]];
+            if ((common >> (HEADINGS - 1 - headings[face.triangle]) & 1) &&
+                describe(search, face.mesh, i, &face)) {
+                face.patch = (uint32_t)search->faces.count;
+                ARRAY_PUSH(search->faces, face);
             }
         }
     }
+    free(headings);
 }
 
 static struct face *patch_of(struct face *faces, uint32_t index)

@@ -16,6 +16,12 @@ struct weld {
 };
 
 struct weld weld_records(const struct weld_column *columns, size_t column_count, size_t count);
+
+// The same, and far quicker, for the corners of a mesh. The first column holds their vertices,
+// which are below `vertex_count`, and most corners of a vertex are equal.
+struct weld weld_corners(const struct weld_column *columns, size_t column_count, size_t count,
+                         size_t vertex_count);
+
 void weld_finish(struct weld *weld);
 
 // Copies the items that `picks` names, in that order, to `out`.

@@ -16,6 +16,8 @@ struct import {
 // Starts a warning about a feature of the format that is ignored.
 #define IMPORT_WITHOUT "the model is drawn without "
 
+#define IMPORT_THIN_FACES "faces with fewer than three corners are left out"
+
 // Says what is wrong with the model, as an expression that is false.
 #define import_fail(import, ...) error_fail((import)->err, ERROR_BAD_MODEL, __VA_ARGS__)
 

@@ -49,7 +49,7 @@ bool paint_is_neutral(const float color[3])
 // NaN becomes 0.
 static float unit_range(float value)
 {
-    return fminf(fmaxf(value, 0), 1);
+    return value > 0 ? MIN(value, 1) : 0;
 }
 
 // Colours may run to 1 or to 255.
@@ -57,12 +57,21 @@ static void make_linear(float *colors, size_t vertex_count)
 {
     float highest = 0;
     for (size_t i = 0; i < 4 * vertex_count; i++) {
-        highest = MAX(highest, colors[i]);
+        highest = isfinite(colors[i]) ? MAX(highest, colors[i]) : highest;
     }
     float range = highest >= 2 ? 255 : 1;
+    struct {
+        float srgb, linear;
+    } known[256] = {0}; // Most colours were bytes once.
     for (size_t i = 0; i < 4 * vertex_count; i++) {
         // Alpha is left out: scanners store zero, or their confidence, in it.
-        colors[i] = i % 4 == 3 ? 1 : srgb_to_linear(unit_range(colors[i] / range));
+        float srgb = i % 4 == 3 ? 1 : unit_range(colors[i] / range);
+        size_t step = (size_t)((srgb * 510 + 1) / 2);
+        if (known[step].srgb != srgb) {
+            known[step].srgb = srgb;
+            known[step].linear = srgb_to_linear(srgb);
+        }
+        colors[i] = known[step].linear;
     }
 }
 
@@ -134,43 +143,61 @@ static uint32_t add_material(struct import *import, const struct paint *paint,
     return builder_share_material(import->builder, &material);
 }
 
+// Returns the items as `weld` joins them, for the caller to free(), or NULL.
+static void *join(const void *items, size_t size, const struct weld *weld)
+{
+    void *out = items ? memory_resize(NULL, weld->count, size) : NULL;
+    if (out) {
+        weld_gather(out, items, size, weld->firsts, weld->count);
+    }
+    return out;
+}
+
+static struct weld weld_vertices(const struct builder_mesh *mesh)
+{
+    struct weld_column columns[] = {
+        {mesh->positions, sizeof(float[3])}, {mesh->normals, sizeof(float[3])},
+        {mesh->colors, sizeof(float[4])},    {mesh->uv[0], sizeof(float[2])},
+        {mesh->uv[1], sizeof(float[2])},     {mesh->joints, sizeof(uint16_t[4])},
+        {mesh->weights, sizeof(float[4])},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        if (columns[i].items) {
+            columns[count++] = columns[i];
+        }
+    }
+    return weld_records(columns, count, mesh->vertex_count);
+}
+
 bool paint_add_mesh(struct import *import, const struct paint *paint,
                     const struct builder_mesh *mesh, uint32_t *index)
 {
-    enum { POSITIONS, NORMALS, COLORS, UV_0, UV_1, COLUMNS };
     struct builder_mesh out = *mesh;
     out.material = add_material(import, paint, &out);
-    const struct weld_column columns[COLUMNS] = {
-        [POSITIONS] = {out.positions, sizeof(float[3])},
-        [NORMALS] = {out.normals, sizeof(float[3])},
-        [COLORS] = {out.colors, sizeof(float[4])},
-        [UV_0] = {out.uv[0], sizeof(float[2])},
-        [UV_1] = {out.uv[1], sizeof(float[2])},
-    };
-    struct weld weld = weld_records(columns, COLUMNS, mesh->vertex_count);
-    const float **targets[COLUMNS] = {&out.positions, &out.normals, &out.colors, &out.uv[0],
-                                      &out.uv[1]};
-    float *joined[COLUMNS] = {0};
-    for (size_t i = 0; i < COLUMNS; i++) {
-        if (columns[i].items) {
-            *targets[i] = joined[i] = memory_resize(NULL, weld.count, columns[i].size);
-            weld_gather(joined[i], columns[i].items, columns[i].size, weld.firsts, weld.count);
-        }
-    }
-    if (joined[COLORS]) {
-        make_linear(joined[COLORS], weld.count);
-    }
+    struct weld weld = weld_vertices(&out);
+    float *colors = join(out.colors, sizeof(float[4]), &weld);
     uint32_t *triangles = memory_resize(NULL, mesh->triangle_count, sizeof(uint32_t[3]));
     weld_gather(triangles, weld.numbers, sizeof *triangles, mesh->triangles,
                 3 * mesh->triangle_count);
-    out.triangles = triangles;
+    const void *owned[] = {
+        out.triangles = triangles,
+        out.colors = colors,
+        out.positions = join(mesh->positions, sizeof(float[3]), &weld),
+        out.normals = join(mesh->normals, sizeof(float[3]), &weld),
+        out.uv[0] = join(mesh->uv[0], sizeof(float[2]), &weld),
+        out.uv[1] = join(mesh->uv[1], sizeof(float[2]), &weld),
+        out.joints = join(mesh->joints, sizeof(uint16_t[4]), &weld),
+        out.weights = join(mesh->weights, sizeof(float[4]), &weld),
+    };
     out.vertex_count = weld.count;
     weld_finish(&weld);
-
-    bool ok = builder_add_mesh(import->builder, &out, index, import->err);
-    for (size_t i = 0; i < COLUMNS; i++) {
-        free(joined[i]);
+    if (colors) {
+        make_linear(colors, out.vertex_count);
     }
-    free(triangles);
+    bool ok = builder_add_mesh(import->builder, &out, index, import->err);
+    for (size_t i = 0; i < COUNT_OF(owned); i++) {
+        free((void *)owned[i]);
+    }
     return ok;
 }

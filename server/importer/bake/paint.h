@@ -35,7 +35,7 @@ float paint_roughness(double phong_exponent);
 // Black, white or grey.
 bool paint_is_neutral(const float color[3]);
 
-// Adds a mesh of positions, normals, texture coordinates and sRGB colours with this paint. Its
-// indices must be in range. Vertices that are equal bit for bit are joined.
+// Adds a mesh, whose colours are sRGB, with this paint. It has no morphs, and its indices are in
+// range. Vertices that are equal bit for bit are joined.
 bool paint_add_mesh(struct import *import, const struct paint *paint,
                     const struct builder_mesh *mesh, uint32_t *index);

@@ -3,7 +3,6 @@
 #include <iconv.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "core/base/text.h"
 
@@ -12,16 +11,6 @@ enum { NUMBER_BYTES = 128 };
 static bool is_space(uint8_t byte)
 {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-struct bytes scan_from(const char *text)
-{
-    return (struct bytes){(const uint8_t *)text, strlen(text)};
-}
-
-struct bytes scan_skip(struct bytes text, size_t count)
-{
-    return (struct bytes){text.data + count, text.size - count};
 }
 
 struct bytes scan_trim(struct bytes text)
@@ -41,8 +30,14 @@ bool scan_line(struct bytes *rest, struct bytes *line)
         return false;
     }
     size_t end = 0;
-    while (end < rest->size && rest->data[end] != '\n' && rest->data[end] != '\r') {
-        end++;
+    for (const uint8_t *found = NULL; !found && end < rest->size;) {
+        // In steps, since a file may lack either kind of end.
+        const uint8_t *start = rest->data + end;
+        size_t size = MIN(rest->size - end, 256);
+        found = memchr(start, '\n', size);
+        const uint8_t *carriage = memchr(start, '\r', found ? (size_t)(found - start) : size);
+        found = carriage ? carriage : found;
+        end += found ? (size_t)(found - start) : size;
     }
     *line = scan_trim((struct bytes){rest->data, end});
     *rest = scan_skip(*rest, end);
@@ -66,23 +61,12 @@ struct bytes scan_word(struct bytes *rest)
     return word;
 }
 
-bool scan_is(struct bytes word, const char *wanted)
-{
-    return word.size == strlen(wanted) && scan_starts(word, wanted);
-}
-
 bool scan_is_any(struct bytes word, const char *const *wanted)
 {
     while (*wanted && !scan_is(word, *wanted)) {
         wanted++;
     }
     return *wanted != NULL;
-}
-
-bool scan_starts(struct bytes text, const char *wanted)
-{
-    size_t size = strlen(wanted);
-    return text.size >= size && strncasecmp((const char *)text.data, wanted, size) == 0;
 }
 
 static bool take_either(struct bytes *word, uint8_t one, uint8_t other)
@@ -92,53 +76,100 @@ static bool take_either(struct bytes *word, uint8_t one, uint8_t other)
     return found;
 }
 
-static size_t take_digits(struct bytes *word)
+// Appends them to `number`, which may overflow.
+static size_t take_digits(struct bytes *word, uint64_t *number)
 {
     size_t count = 0;
-    while (count < word->size && word->data[count] >= '0' && word->data[count] <= '9') {
-        count++;
+    for (; count < word->size && word->data[count] >= '0' && word->data[count] <= '9'; count++) {
+        *number = 10 * *number + (word->data[count] - '0');
     }
     *word = scan_skip(*word, count);
     return count;
 }
 
-bool scan_is_number(struct bytes word)
+static bool take_minus(struct bytes *word)
 {
-    if (word.size >= NUMBER_BYTES) {
-        return false;
-    }
-    take_either(&word, '-', '+');
-    size_t digits = take_digits(&word);
-    if (take_either(&word, '.', ',')) {
-        digits += take_digits(&word);
-    }
-    if (take_either(&word, 'e', 'E')) {
-        take_either(&word, '-', '+');
-        if (take_digits(&word) == 0) {
-            return false;
-        }
-    }
-    return digits > 0 && word.size == 0;
+    bool minus = word->size > 0 && word->data[0] == '-';
+    take_either(word, '-', '+');
+    return minus;
 }
 
-bool scan_number(struct bytes word, double *value)
+static double read_long_number(struct bytes word)
 {
-    if (!scan_is_number(word)) {
-        return false;
-    }
     char text[NUMBER_BYTES];
     for (size_t i = 0; i < word.size; i++) {
         text[i] = (char)(word.data[i] == ',' ? '.' : word.data[i]);
     }
     text[word.size] = '\0';
-    *value = strtod(text, NULL);
-    return isfinite(*value);
+    return strtod(text, NULL);
 }
 
-bool scan_is_undefined(struct bytes word)
+// strtod would take most of a text mesh's import. Where the digits and the power of ten are both
+// exact as doubles, one operation gives the same result (Clinger's fast path).
+static bool take_number(struct bytes *text, double *value)
 {
-    take_either(&word, '-', '+');
-    return scan_starts(word, "nan") || scan_starts(word, "inf") || scan_starts(word, "1.#");
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    struct bytes rest = *text;
+    uint64_t digits = 0, exponent = 0;
+    bool minus = take_minus(&rest), shrinks = false;
+    size_t whole = take_digits(&rest, &digits), exponent_size = 1;
+    size_t decimals = take_either(&rest, '.', ',') ? take_digits(&rest, &digits) : 0;
+    if (take_either(&rest, 'e', 'E')) {
+        shrinks = take_minus(&rest);
+        exponent_size = take_digits(&rest, &exponent);
+    }
+    struct bytes word = {text->data, text->size - rest.size};
+    if (whole + decimals == 0 || exponent_size == 0 || word.size >= NUMBER_BYTES ||
+        (rest.size > 0 && !is_space(rest.data[0]))) {
+        return false;
+    }
+    int power = (shrinks ? -1 : 1) * (int)(exponent_size < 5 ? exponent : 9999) - (int)decimals;
+    if (whole + decimals < 20 && digits <= 1ull << 53 && abs(power) < (int)COUNT_OF(tens)) {
+        double size = power < 0 ? (double)digits / tens[-power] : (double)digits * tens[power];
+        *value = minus ? -size : size;
+    } else {
+        *value = read_long_number(word);
+    }
+    *text = rest;
+    return true;
+}
+
+bool scan_number(struct bytes word, double *value)
+{
+    double number;
+    if (!take_number(&word, &number) || word.size > 0) {
+        return false;
+    }
+    *value = number;
+    return isfinite(number);
+}
+
+bool scan_take_real(struct bytes *rest, double *value)
+{
+    while (rest->size > 0 && is_space(rest->data[0])) {
+        *rest = scan_skip(*rest, 1);
+    }
+    if (take_number(rest, value)) {
+        return true;
+    }
+    struct bytes after = *rest, word = scan_word(&after);
+    take_minus(&word);
+    if (!scan_starts(word, "nan") && !scan_starts(word, "inf") && !scan_starts(word, "1.#")) {
+        return false;
+    }
+    *value = NAN;
+    *rest = after;
+    return true;
+}
+
+struct bytes scan_unpad(struct bytes text)
+{
+    while (text.size > 0 && (text.data[text.size - 1] == 0 || text.data[text.size - 1] == 0x1a)) {
+        text.size--;
+    }
+    return text;
 }
 
 // Appends `text` in UTF-8, or nothing if it is not in that encoding.

@@ -63,8 +63,12 @@ static bool has_outline(struct twin_polygons *twins, uint64_t hash)
 void twin_polygons_cut(struct twin_polygons *twins, struct polygon polygon, uint32_t *triangles)
 {
     size_t count = polygon.count;
-    struct outline outline = count > 3 ? outline_of(polygon) : (struct outline){0};
-    if (count == 3 || !has_outline(twins, outline.backwards)) {
+    if (count == 3) {
+        memcpy(triangles, (uint32_t[]){0, 1, 2}, sizeof(uint32_t[3]));
+        return;
+    }
+    struct outline outline = outline_of(polygon);
+    if (!has_outline(twins, outline.backwards)) {
         polygon_triangulate(polygon.positions, polygon.corners, count, triangles);
         return;
     }

@@ -10,10 +10,11 @@
 #include "importer/formats/picture.h"
 #include "importer/formats/ply.h"
 #include "importer/formats/stl.h"
+#include "importer/formats/threemf/threemf.h"
 #include "importer/formats/urdf/urdf.h"
 #include "proto/limits.h"
 
-#define SUPPORTED "OBJ, glTF, GLB, PLY, STL, COLLADA (.dae), FBX, URDF and images"
+#define SUPPORTED "OBJ, glTF, GLB, PLY, STL, 3MF, COLLADA (.dae), FBX, URDF and images"
 
 static bool refuse_cad(struct import *import)
 {
@@ -32,6 +33,7 @@ static const struct format {
     {".gltf .glb", .read = gltf_read, .list = gltf_list_uris},
     {".ply", .read = ply_read, .list = ply_list_textures},
     {".stl", .read = stl_read},
+    {".3mf", .read = threemf_read},
     {".dae", .read = assimp_read_collada, .list = assimp_list_collada},
     {".fbx", .read = assimp_read_fbx, .list = assimp_list_fbx},
     {".urdf", .read = urdf_read, .list = urdf_list_resources},

@@ -24,30 +24,33 @@ struct obj {
     size_t material;           // The current one. 0 stands for none.
     size_t highest[OBJ_LISTS]; // The highest item that a face names, from 1.
     double declared_faces;
+    bool at_end; // The file stops in the middle of this line.
 };
 
-static size_t split(struct bytes line, struct bytes *words, size_t room)
+// Reads up to `room` numbers, and leaves the rest of the line.
+static bool read_numbers(struct obj *obj, struct bytes *line, double *values, size_t room,
+                         size_t *count)
 {
-    size_t count = 0;
-    for (struct bytes word; count < room && (word = scan_word(&line)).size > 0;) {
-        words[count++] = word;
+    for (*count = 0; *count < room && line->size > 0; ++*count) {
+        if (!scan_take_real(line, &values[*count])) {
+            struct bytes word = scan_word(line);
+            return word.size == 0 ||
+                   import_fail(obj->import, "'%.*s' is not a number", SCAN_QUOTE(word));
+        }
     }
-    return count;
+    return true;
 }
 
 // x y z, then w or a colour.
 static bool read_position(struct obj *obj, struct bytes line)
 {
-    struct bytes words[8];
-    size_t count = split(line, words, COUNT_OF(words));
+    double values[8];
+    size_t count;
+    if (!read_numbers(obj, &line, values, COUNT_OF(values), &count)) {
+        return false;
+    }
     if (count < 3 || count == 5 || count == 8) {
         return import_fail(obj->import, "a vertex needs x, y and z, then at most a colour");
-    }
-    double values[COUNT_OF(words)];
-    for (size_t i = 0; i < count; i++) {
-        if (!scan_number(words[i], &values[i])) {
-            return import_fail(obj->import, "'%.*s' is not a finite number", SCAN_QUOTE(words[i]));
-        }
     }
     if (count >= 6) { // Otherwise a fourth is w, which weighs the control points of curves only.
         obj_faces_pad_colors(&obj->faces);
@@ -55,27 +58,23 @@ static bool read_position(struct obj *obj, struct bytes line)
             ARRAY_PUSH(obj->faces.colors, i < 6 ? (float)values[i] : 1);
         }
     }
-    for (size_t i = 0; i < 3; i++) {
-        ARRAY_PUSH(obj->faces.lists[OBJ_POSITIONS], (float)values[i]);
-    }
+    ARRAY_PUSH(obj->faces.points, vec3_from_doubles(values));
     return true;
 }
 
 // Exporters write NaN for faces without area, which is no reason to refuse a model.
 static bool read_attribute(struct obj *obj, struct bytes line, int list)
 {
-    struct bytes words[3];
-    size_t count = split(line, words, COUNT_OF(words));
+    double values[3] = {0};
+    size_t count;
+    if (!read_numbers(obj, &line, values, obj_widths[list], &count)) {
+        return false;
+    }
     if (count < (list == OBJ_UVS ? 1 : 3)) {
         return import_fail(obj->import, "numbers are missing");
     }
     for (size_t i = 0; i < obj_widths[list]; i++) {
-        double value = 0;
-        if (i < count && !scan_number(words[i], &value) && !scan_is_number(words[i]) &&
-            !scan_is_undefined(words[i])) {
-            return import_fail(obj->import, "'%.*s' is not a number", SCAN_QUOTE(words[i]));
-        }
-        float kept = isfinite((float)value) ? (float)value : 0;
+        float kept = isfinite((float)values[i]) ? (float)values[i] : 0;
         ARRAY_PUSH(obj->faces.lists[list], list == OBJ_UVS && i == 1 ? 1 - kept : kept);
     }
     return true;
@@ -105,10 +104,14 @@ static bool parse_corner(const struct obj *obj, struct bytes word, size_t indice
 static void add_corner(struct obj_faces *faces, struct obj_run *run,
                        const size_t indices[OBJ_LISTS])
 {
+    size_t corner = faces->corners[OBJ_POSITIONS].count;
     for (size_t list = 0; list < OBJ_LISTS; list++) {
         bool named = indices[list] > 0 && (list == OBJ_POSITIONS || faces->lists[list].count > 0);
-        ARRAY_PUSH(faces->corners[list], named ? (uint32_t)indices[list] - 1 : MODEL_NONE);
-        run->lists |= (unsigned)named << list;
+        if (named) {
+            obj_faces_pad_corners(faces, list, corner);
+            ARRAY_PUSH(faces->corners[list], (uint32_t)indices[list] - 1);
+            run->lists |= 1u << list;
+        }
     }
 }
 
@@ -148,7 +151,11 @@ static bool read_face(struct obj *obj, struct bytes line)
     }
     ARRAY_PUSH(obj->faces.sizes, (uint32_t)count);
     run->face_count++;
-    return count >= 3 || import_fail(obj->import, "a face needs three corners, not %zu", count);
+    if (count < 3) {
+        builder_warn(obj->import->builder, IMPORT_THIN_FACES);
+    }
+    return count >= 3 || !obj->at_end ||
+           import_fail(obj->import, "a face needs three corners, not %zu", count);
 }
 
 static size_t material_number(struct obj *obj, struct bytes given)
@@ -219,8 +226,14 @@ static bool is_continued(struct bytes line)
     return line.size > 0 && line.data[line.size - 1] == '\\' && line.data[0] != '#';
 }
 
-static bool read_lines(struct obj *obj, struct bytes text)
+static bool ends_in_mid_line(struct bytes text)
 {
+    return text.data[text.size - 1] != '\n' && text.data[text.size - 1] != '\r';
+}
+
+static bool read_lines(struct obj *obj, struct bytes whole)
+{
+    struct bytes text = whole;
     struct scan_buffer joined = {0};
     bool ok = true;
     size_t number = 0;
@@ -235,6 +248,7 @@ static bool read_lines(struct obj *obj, struct bytes text)
             scan_append(&joined, line);
             line = scan_contents(&joined);
         }
+        obj->at_end = text.size == 0 && ends_in_mid_line(whole);
         ok = read_statement(obj, line);
     }
     if (!ok) {
@@ -263,7 +277,7 @@ static bool check_totals(struct obj *obj, struct bytes text)
     }
     // OBJ has no end mark. A last line without its end proves nothing, nor does the count in a
     // comment, which may be stale. Together they do.
-    bool mid_line = text.data[text.size - 1] != '\n' && text.data[text.size - 1] != '\r';
+    bool mid_line = ends_in_mid_line(text);
     if (obj->declared_faces > obj->faces.sizes.count) {
         if (mid_line) {
             return import_fail(obj->import, "the file is cut short after %zu of %.0f faces",
@@ -303,7 +317,12 @@ bool obj_read(struct import *import)
 {
     struct obj obj = {.import = import};
     struct scan_buffer storage = {0};
-    struct bytes text = scan_decode(import->files.model.data, &storage);
+    struct bytes padded = scan_decode(import->files.model.data, &storage),
+                 text = scan_unpad(padded);
+    if (padded.size - text.size > 1) { // A download that stopped can leave them too.
+        builder_warn(import->builder, "the file may be cut short: its last %zu bytes are padding",
+                     padded.size - text.size);
+    }
     ARRAY_PUSH(obj.faces.groups, memory_copy_text(""));
     material_number(&obj, scan_from(""));
 

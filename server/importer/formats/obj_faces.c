@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/model/weld.h"
+#include "importer/bake/origin.h"
 #include "importer/bake/twin_polygons.h"
 
 // The corners of one part's triangles, as in struct obj_faces.
@@ -61,15 +62,23 @@ static void gather_run(const struct obj_faces *faces, const struct obj_run *run,
     ARRAY(uint32_t) triangles = {0};
     for (size_t i = 0, corner = run->first_corner; i < run->face_count; i++) {
         struct polygon polygon = polygon_at(faces, run->first_face + i, corner);
-        ARRAY_RESIZE(triangles, 3 * (polygon.count - 2));
-        twin_polygons_cut(twins, polygon, triangles.items);
-        for (size_t list = 0; list < OBJ_LISTS; list++) {
-            for (size_t k = 0; (run->lists >> list & 1) && k < triangles.count; k++) {
-                ARRAY_PUSH(part->corners[list],
-                           faces->corners[list].items[corner + triangles.items[k]]);
+        if (polygon.count >= 3) {
+            size_t first = triangles.count;
+            ARRAY_RESIZE(triangles, first + 3 * (polygon.count - 2));
+            twin_polygons_cut(twins, polygon, triangles.items + first);
+            for (size_t k = first; k < triangles.count; k++) {
+                triangles.items[k] += corner;
             }
         }
         corner += polygon.count;
+    }
+    for (size_t list = 0; list < OBJ_LISTS; list++) {
+        if ((run->lists >> list & 1) && triangles.count > 0) {
+            size_t first = part->corners[list].count;
+            ARRAY_RESIZE(part->corners[list], first + triangles.count);
+            weld_gather(part->corners[list].items + first, faces->corners[list].items,
+                        sizeof(uint32_t), triangles.items, triangles.count);
+        }
     }
     free(triangles.items);
 }
@@ -97,7 +106,11 @@ static bool add_mesh(const struct obj_faces *faces, struct gathered *part, struc
         columns[list] = (struct weld_column){part->corners[list].items, sizeof(uint32_t)};
     }
     size_t count = part->corners[OBJ_POSITIONS].count;
-    struct weld vertices = weld_records(columns, OBJ_LISTS, count);
+    size_t point_count = obj_count(faces, OBJ_POSITIONS);
+    // The second takes time for every point of the file, which a small part must not.
+    struct weld vertices = count < point_count / 8
+                               ? weld_records(columns, OBJ_LISTS, count)
+                               : weld_corners(columns, OBJ_LISTS, count, point_count);
     float *colors = look_up(faces->colors.items, 4, part->corners[OBJ_POSITIONS].items, &vertices);
     float *values[OBJ_LISTS];
     for (size_t list = 0; list < OBJ_LISTS; list++) {
@@ -125,10 +138,29 @@ static bool add_mesh(const struct obj_faces *faces, struct gathered *part, struc
     return ok;
 }
 
+// Makes the list of positions, and returns the node that places them.
+static uint32_t place_points(struct obj_faces *faces, struct builder *builder)
+{
+    const double *points = (const double *)faces->points.items;
+    struct vec3 origin = origin_choose(points, faces->corners[OBJ_POSITIONS].items,
+                                       faces->corners[OBJ_POSITIONS].count);
+    faces->lists[OBJ_POSITIONS].items = origin_subtract(points, faces->points.count, origin);
+    free(faces->points.items);
+    faces->points.items = NULL;
+    struct affine placement = origin_placement(origin);
+    return builder_add_node(builder, MODEL_NONE, &placement);
+}
+
 bool obj_faces_add_parts(struct obj_faces *faces, struct import *import,
                          const struct paint *(*find_paint)(void *context, size_t material),
                          void *context)
 {
+    uint32_t node = place_points(faces, import->builder), mesh;
+    for (size_t list = 0; list < OBJ_LISTS; list++) {
+        if (faces->corners[list].count > 0) {
+            obj_faces_pad_corners(faces, list, faces->corners[OBJ_POSITIONS].count);
+        }
+    }
     struct twin_polygons twins = {0};
     for (size_t face = 0, corner = 0; face < faces->sizes.count;
          corner += faces->sizes.items[face++]) {
@@ -138,13 +170,13 @@ bool obj_faces_add_parts(struct obj_faces *faces, struct import *import,
         obj_faces_pad_colors(faces);
     }
     sort_into_parts(faces);
-    uint32_t node = builder_add_node(import->builder, MODEL_NONE, &affine_identity), mesh;
     struct gathered part = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < faces->runs.count; i++) {
         const struct obj_run *run = &faces->runs.items[i];
         gather_run(faces, run, &twins, &part);
-        if (i + 1 < faces->runs.count && run[1].leader == run->leader) {
+        if ((i + 1 < faces->runs.count && run[1].leader == run->leader) ||
+            part.corners[OBJ_POSITIONS].count == 0) {
             continue;
         }
         ok = add_mesh(faces, &part, import, find_paint(context, run->material), &mesh);
@@ -167,6 +199,7 @@ void obj_faces_finish(struct obj_faces *faces)
         free(*name);
     }
     free(faces->groups.items);
+    free(faces->points.items);
     free(faces->colors.items);
     free(faces->sizes.items);
     free(faces->runs.items);

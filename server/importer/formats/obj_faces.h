@@ -16,9 +16,10 @@ struct obj_run {
 
 // Zero is empty.
 struct obj_faces {
+    ARRAY(struct vec3) points;          // The positions, until the parts are made.
     ARRAY(float) lists[OBJ_LISTS];      // Texture coordinates are glTF's.
     ARRAY(float) colors;                // RGBA, as far as the last position that has one.
-    ARRAY(uint32_t) corners[OBJ_LISTS]; // From 0, or MODEL_NONE.
+    ARRAY(uint32_t) corners[OBJ_LISTS]; // From 0, or MODEL_NONE; as far as the last that names one.
     ARRAY(uint32_t) sizes;              // Of each face.
     ARRAY(struct obj_run) runs;
     ARRAY(char *) groups; // Their names, as they come.
@@ -26,7 +27,15 @@ struct obj_faces {
 
 static inline size_t obj_count(const struct obj_faces *faces, size_t list)
 {
-    return faces->lists[list].count / obj_widths[list];
+    return list == OBJ_POSITIONS ? faces->points.count
+                                 : faces->lists[list].count / obj_widths[list];
+}
+
+static inline void obj_faces_pad_corners(struct obj_faces *faces, size_t list, size_t count)
+{
+    while (faces->corners[list].count < count) {
+        ARRAY_PUSH(faces->corners[list], MODEL_NONE);
+    }
 }
 
 // Gives grey to the positions so far that have no colour.

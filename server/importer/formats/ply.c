@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/model/weld.h"
+#include "importer/bake/origin.h"
 #include "importer/bake/paint.h"
 #include "importer/bake/polygon.h"
 #include "importer/formats/ply_parse.h"
@@ -16,7 +17,8 @@ struct floats {
 
 // Each array is empty, or has an item for every vertex.
 struct vertices {
-    struct floats positions, normals, uv, colors;
+    ARRAY(struct vec3) points;
+    struct floats normals, uv, colors;
 };
 
 // The triangles of one texture.
@@ -31,7 +33,10 @@ struct ply {
     struct vertices vertices;
     struct submesh *submeshes;
     size_t submesh_count;
-    ARRAY(uint32_t) polygon, triangles; // Of the face that is being read.
+    bool rounded;     // The file's positions are floats, so there is no precision to keep.
+    float *positions; // The points, once all faces are read.
+    ARRAY(uint32_t) polygon, places, triangles; // Of the face that is being read.
+    struct floats outline;                      // Its positions, from its first.
 };
 
 // What an element's properties mean. Those that it lacks are NULL.
@@ -111,11 +116,12 @@ static bool read_vertex(struct ply *ply, const struct layout *layout)
         return import_fail(ply->import, "it lacks x, y or z");
     }
     struct vertices *vertices = &ply->vertices;
-    for (size_t axis = 0; axis < 3; axis++) {
-        ARRAY_PUSH(vertices->positions, value_of(ply, layout->position[axis], 0));
-        if (layout->normal[0]) {
-            ARRAY_PUSH(vertices->normals, value_of(ply, layout->normal[axis], 0));
-        }
+    ARRAY_PUSH(vertices->points, (struct vec3){value_of(ply, layout->position[0], 0),
+                                               value_of(ply, layout->position[1], 0),
+                                               value_of(ply, layout->position[2], 0)});
+    ply->rounded = ply->parser.binary && layout->position[0]->type == PLY_FLOAT;
+    for (size_t axis = 0; layout->normal[0] && axis < 3; axis++) {
+        ARRAY_PUSH(vertices->normals, value_of(ply, layout->normal[axis], 0));
     }
     if (layout->uv[0]) {
         push_uv(&vertices->uv, value_of(ply, layout->uv[0], 0), value_of(ply, layout->uv[1], 0));
@@ -126,16 +132,37 @@ static bool read_vertex(struct ply *ply, const struct layout *layout)
 
 static bool check_vertex(struct ply *ply, double index)
 {
-    size_t count = ply->vertices.positions.count / 3;
-    return (index >= 0 && index < count && index == floor(index)) ||
+    size_t count = ply->vertices.points.count;
+    return (index >= 0 && index < count && index == (uint32_t)index) ||
            import_fail(ply->import, "it names vertex %.10g, but there are %zu", index, count);
+}
+
+// Fills `ply->triangles` with places in `ply->polygon`.
+static void cut_polygon(struct ply *ply)
+{
+    size_t count = ply->polygon.count;
+    ARRAY_RESIZE(ply->triangles, 3 * (count - 2));
+    if (count == 3) {
+        memcpy(ply->triangles.items, (uint32_t[]){0, 1, 2}, sizeof(uint32_t[3]));
+        return;
+    }
+    const struct vec3 *points = ply->vertices.points.items;
+    ARRAY_RESIZE(ply->outline, 3 * count);
+    ARRAY_RESIZE(ply->places, count);
+    for (size_t i = 0; i < count; i++) {
+        vec3_store(&ply->outline.items[3 * i],
+                   vec3_sub(points[ply->polygon.items[i]], points[ply->polygon.items[0]]));
+        ply->places.items[i] = i;
+    }
+    polygon_triangulate(ply->outline.items, ply->places.items, count, ply->triangles.items);
 }
 
 static bool read_face(struct ply *ply, const struct layout *layout)
 {
     size_t count = layout->indices->length;
     if (count < 3) {
-        return import_fail(ply->import, "a face needs three corners, not %zu", count);
+        builder_warn(ply->import->builder, IMPORT_THIN_FACES);
+        return true;
     }
     ARRAY_RESIZE(ply->polygon, count);
     for (size_t i = 0; i < count; i++) {
@@ -144,9 +171,7 @@ static bool read_face(struct ply *ply, const struct layout *layout)
         }
         ply->polygon.items[i] = (uint32_t)value_of(ply, layout->indices, i);
     }
-    ARRAY_RESIZE(ply->triangles, 3 * (count - 2));
-    polygon_triangulate(ply->vertices.positions.items, ply->polygon.items, count,
-                        ply->triangles.items);
+    cut_polygon(ply);
 
     double number = layout->texture ? value_of(ply, layout->texture, 0) : 0;
     struct submesh *submesh =
@@ -189,7 +214,7 @@ static bool read_elements(struct ply *ply)
     ARRAY_EACH (ply->parser.elements, element) {
         struct layout layout = layout_of(element);
         bool (*use)(struct ply *, const struct layout *) = NULL;
-        if (scan_is(element->name, "vertex") && ply->vertices.positions.count == 0) {
+        if (scan_is(element->name, "vertex") && ply->vertices.points.count == 0) {
             use = read_vertex;
         } else if (layout.indices && element->count > 0 && !has_faces) {
             use = scan_is(element->name, "face")        ? read_face
@@ -216,14 +241,13 @@ static bool read_elements(struct ply *ply)
 }
 
 // Returns an attribute for each corner, for the caller to free(), or NULL.
-static float *per_corner(const struct submesh *submesh, const struct floats *attribute,
-                         size_t width)
+static float *per_corner(const struct submesh *submesh, const float *attribute, size_t width)
 {
-    if (attribute->count == 0) {
+    if (!attribute) {
         return NULL;
     }
     float *out = memory_resize(NULL, submesh->corners.count, width * sizeof *out);
-    weld_gather(out, attribute->items, width * sizeof *out, submesh->corners.items,
+    weld_gather(out, attribute, width * sizeof *out, submesh->corners.items,
                 submesh->corners.count);
     return out;
 }
@@ -232,9 +256,9 @@ static bool add_mesh(struct ply *ply, struct submesh *submesh, const struct pain
                      uint32_t *index)
 {
     const struct vertices *shared = &ply->vertices;
-    struct builder_mesh mesh = {.vertex_count = shared->positions.count / 3,
+    struct builder_mesh mesh = {.vertex_count = shared->points.count,
                                 .triangle_count = submesh->corners.count / 3,
-                                .positions = shared->positions.items,
+                                .positions = ply->positions,
                                 .normals = shared->normals.items,
                                 .uv = {shared->uv.items},
                                 .colors = shared->colors.items,
@@ -243,10 +267,10 @@ static bool add_mesh(struct ply *ply, struct submesh *submesh, const struct pain
     if (submesh->uv.count == 0 && !face_colors) {
         return paint_add_mesh(ply->import, paint, &mesh, index);
     }
-    float *positions = per_corner(submesh, &shared->positions, 3),
-          *uv = per_corner(submesh, &shared->uv, 2);
-    float *normals = per_corner(submesh, &shared->normals, 3),
-          *colors = per_corner(submesh, &shared->colors, 4);
+    float *positions = per_corner(submesh, ply->positions, 3),
+          *uv = per_corner(submesh, shared->uv.items, 2);
+    float *normals = per_corner(submesh, shared->normals.items, 3),
+          *colors = per_corner(submesh, shared->colors.items, 4);
     mesh.vertex_count = submesh->corners.count;
     mesh.positions = positions;
     mesh.normals = normals;
@@ -263,10 +287,26 @@ static bool add_mesh(struct ply *ply, struct submesh *submesh, const struct pain
     return ok;
 }
 
+// Makes `ply->positions`, and returns the node that places them.
+static uint32_t place_points(struct ply *ply)
+{
+    const struct submesh *largest = ply->submeshes;
+    for (size_t i = 1; i < ply->submesh_count; i++) {
+        largest =
+            ply->submeshes[i].corners.count > largest->corners.count ? &ply->submeshes[i] : largest;
+    }
+    const double *points = (const double *)ply->vertices.points.items;
+    struct vec3 origin =
+        origin_choose(points, largest->corners.items, ply->rounded ? 0 : largest->corners.count);
+    ply->positions = origin_subtract(points, ply->vertices.points.count, origin);
+    struct affine placement = origin_placement(origin);
+    return builder_add_node(ply->import->builder, MODEL_NONE, &placement);
+}
+
 static bool add_submeshes(struct ply *ply)
 {
     struct import *import = ply->import;
-    uint32_t node = builder_add_node(import->builder, MODEL_NONE, &affine_identity), mesh;
+    uint32_t node = place_points(ply), mesh;
     bool ok = true;
     for (size_t i = 0; ok && i < ply->submesh_count; i++) {
         if (ply->submeshes[i].corners.count == 0) {
@@ -303,7 +343,10 @@ bool ply_read(struct import *import)
         free(ply.submeshes[i].colors.items);
     }
     free(ply.submeshes);
-    free(ply.vertices.positions.items);
+    free(ply.vertices.points.items);
+    free(ply.positions);
+    free(ply.places.items);
+    free(ply.outline.items);
     free(ply.vertices.normals.items);
     free(ply.vertices.uv.items);
     free(ply.vertices.colors.items);

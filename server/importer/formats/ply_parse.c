@@ -1,6 +1,6 @@
 #include "importer/formats/ply_parse.h"
 
-#include <math.h>
+#include <endian.h>
 #include <string.h>
 
 static const struct {
@@ -23,7 +23,7 @@ static enum ply_type type_named(struct bytes word)
 
 static bool is_count(double value)
 {
-    return value >= 0 && value <= UINT32_MAX && value == floor(value);
+    return value >= 0 && value <= UINT32_MAX && value == (uint32_t)value;
 }
 
 static bool read_element(struct ply_parser *parser, struct bytes line)
@@ -90,6 +90,7 @@ bool ply_parser_init(struct ply_parser *parser, struct bytes file, struct error 
     }
     for (struct bytes line; scan_line(&parser->rest, &line);) {
         if (scan_is(line, "end_header")) {
+            parser->rest = parser->binary ? parser->rest : scan_unpad(parser->rest);
             return true;
         }
         if (!read_header_line(parser, line)) {
@@ -110,55 +111,60 @@ void ply_parser_finish(struct ply_parser *parser)
     free(parser->values.items);
 }
 
-static double decode(const uint8_t *bytes, enum ply_type type, bool big_endian)
+static inline double decode(const uint8_t *bytes, enum ply_type type, bool big_endian)
 {
-    size_t size = types[type].size;
     union {
-        uint64_t bits;
-        double value;
-    } wide = {0};
-    for (size_t i = 0; i < size; i++) {
-        wide.bits = wide.bits << 8 | bytes[big_endian ? i : size - 1 - i];
-    }
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)wide.bits};
+        uint16_t u16;
+        uint32_t u32;
+        uint64_t u64;
+        float f32;
+        double f64;
+    } value;
     switch (type) {
     case PLY_INT8:
-        return (int8_t)wide.bits;
+        return (int8_t)*bytes;
+    case PLY_UINT8:
+        return *bytes;
     case PLY_INT16:
-        return (int16_t)wide.bits;
-    case PLY_INT32:
-        return (int32_t)wide.bits;
-    case PLY_FLOAT:
-        return narrow.value;
+    case PLY_UINT16:
+        memcpy(&value, bytes, sizeof value.u16);
+        value.u16 = big_endian ? be16toh(value.u16) : le16toh(value.u16);
+        return type == PLY_INT16 ? (int16_t)value.u16 : value.u16;
     case PLY_DOUBLE:
-        return wide.value;
+        memcpy(&value, bytes, sizeof value.u64);
+        value.u64 = big_endian ? be64toh(value.u64) : le64toh(value.u64);
+        return value.f64;
     default:
-        return narrow.bits;
+        memcpy(&value, bytes, sizeof value.u32);
+        value.u32 = big_endian ? be32toh(value.u32) : le32toh(value.u32);
+        return type == PLY_FLOAT   ? value.f32
+               : type == PLY_INT32 ? (double)(int32_t)value.u32
+                                   : value.u32;
     }
 }
 
-static bool take_value(const struct ply_parser *parser, struct bytes *from, enum ply_type type,
-                       double *value, struct error *err)
+static bool refuse_value(const struct ply_parser *parser, struct bytes from, struct error *err)
 {
-    if (parser->binary) {
-        if (from->size < types[type].size) {
-            return error_fail(err, ERROR_BAD_MODEL, "the file is cut short");
-        }
-        *value = decode(from->data, type, parser->big_endian);
-        *from = scan_skip(*from, types[type].size);
-        return true;
+    struct bytes word = scan_word(&from);
+    if (!parser->binary && word.size > 0) {
+        return error_fail(err, ERROR_BAD_MODEL, "'%.*s' is not a number", SCAN_QUOTE(word));
     }
-    struct bytes word = scan_word(from);
-    if (word.size == 0) {
-        return error_fail(err, ERROR_BAD_MODEL,
-                          parser->rest.size > 0 ? "numbers are missing" : "the file is cut short");
+    bool more = !parser->binary && parser->rest.size > 0;
+    return error_fail(err, ERROR_BAD_MODEL, more ? "numbers are missing" : "the file is cut short");
+}
+
+static inline bool take_value(const struct ply_parser *parser, struct bytes *from,
+                              enum ply_type type, double *value)
+{
+    if (!parser->binary) {
+        return scan_take_real(from, value);
     }
-    *value = NAN;
-    return scan_number(word, value) || scan_is_undefined(word) ||
-           error_fail(err, ERROR_BAD_MODEL, "'%.*s' is not a number", SCAN_QUOTE(word));
+    if (from->size < types[type].size) {
+        return false;
+    }
+    *value = decode(from->data, type, parser->big_endian);
+    *from = scan_skip(*from, types[type].size);
+    return true;
 }
 
 bool ply_parser_next(struct ply_parser *parser, struct ply_element *element, struct error *err)
@@ -170,21 +176,27 @@ bool ply_parser_next(struct ply_parser *parser, struct ply_element *element, str
     }
     parser->values.count = 0;
     ARRAY_EACH (element->properties, property) {
-        double length = 1, value;
-        if (property->length_type != PLY_NO_TYPE &&
-            !take_value(parser, from, property->length_type, &length, err)) {
-            return false;
-        }
-        if (!is_count(length)) {
-            return error_fail(err, ERROR_BAD_MODEL, "a list cannot have %g items", length);
-        }
         property->first = parser->values.count;
-        property->length = (size_t)length;
-        for (size_t i = 0; i < property->length; i++) {
-            if (!take_value(parser, from, property->type, &value, err)) {
-                return false;
+        property->length = 1;
+        if (property->length_type != PLY_NO_TYPE) {
+            double length;
+            if (!take_value(parser, from, property->length_type, &length)) {
+                return refuse_value(parser, *from, err);
             }
-            ARRAY_PUSH(parser->values, value);
+            if (!is_count(length)) {
+                return error_fail(err, ERROR_BAD_MODEL, "a list cannot have %g items", length);
+            }
+            property->length = (uint32_t)length;
+        }
+        size_t most = property->first + MIN(property->length, from->size) + 1; // A byte for each.
+        if (most > parser->values.capacity) {
+            ARRAY_RESERVE(parser->values, most);
+        }
+        for (size_t i = 0; i < property->length; i++) {
+            if (!take_value(parser, from, property->type,
+                            &parser->values.items[parser->values.count++])) {
+                return refuse_value(parser, *from, err);
+            }
         }
     }
     return line.size == 0 ||

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "importer/bake/origin.h"
 #include "importer/bake/paint.h"
 #include "importer/bake/scan.h"
 
@@ -18,14 +19,14 @@ enum {
 // Triangles that share no corners.
 struct solid {
     char *name;
-    ARRAY(float) positions;
-    float *colors; // RGBA for each corner, or NULL.
+    ARRAY(double) points; // As text gives them.
+    float *colors;        // RGBA for each corner, or NULL.
     struct paint paint;
 };
 
-static bool add_solid(struct import *import, const struct solid *solid)
+static bool add_solid(struct import *import, const struct solid *solid, const float *positions,
+                      size_t corners, struct vec3 origin)
 {
-    size_t corners = solid->positions.count / 3;
     if (corners == 0) {
         return true;
     }
@@ -35,29 +36,40 @@ static bool add_solid(struct import *import, const struct solid *solid)
     }
     struct builder_mesh mesh = {.vertex_count = corners,
                                 .triangle_count = corners / 3,
-                                .positions = solid->positions.items,
+                                .positions = positions,
                                 .colors = solid->colors,
                                 .triangles = triangles};
     bool ok = paint_add_mesh(import, &solid->paint, &mesh, &index);
     if (ok) {
-        uint32_t node = builder_add_node(import->builder, MODEL_NONE, &affine_identity);
+        struct affine placement = origin_placement(origin);
+        uint32_t node = builder_add_node(import->builder, MODEL_NONE, &placement);
         builder_add_part(import->builder, solid->name, index, node, MODEL_NONE);
     }
     free(triangles);
     return ok;
 }
 
+static bool add_text_solid(struct import *import, const struct solid *solid)
+{
+    size_t corners = solid->points.count / 3;
+    struct vec3 origin = origin_choose(solid->points.items, NULL, corners);
+    float *positions = origin_subtract(solid->points.items, corners, origin);
+    bool ok = add_solid(import, solid, positions, corners, origin);
+    free(positions);
+    return ok;
+}
+
 static bool read_vertex(struct import *import, struct bytes *rest, struct solid *solid)
 {
     for (int axis = 0; axis < 3; axis++) {
-        struct bytes word = scan_word(rest);
         double value;
-        if (!scan_number(word, &value)) {
+        if (!scan_take_real(rest, &value)) {
+            struct bytes word = scan_word(rest);
             return rest->size == 0
                        ? import_fail(import, "the file is cut short")
-                       : import_fail(import, "'%.*s' is not a finite number", SCAN_QUOTE(word));
+                       : import_fail(import, "'%.*s' is not a number", SCAN_QUOTE(word));
         }
-        ARRAY_PUSH(solid->positions, (float)value);
+        ARRAY_PUSH(solid->points, value);
     }
     return true;
 }
@@ -77,7 +89,11 @@ static bool read_facet(struct import *import, struct bytes *rest, struct solid *
             }
         }
     }
-    return corners == 3 || import_fail(import, "it has %zu vertices instead of 3", corners);
+    if (corners < 3) {
+        builder_warn(import->builder, IMPORT_THIN_FACES);
+        solid->points.count -= 3 * corners;
+    }
+    return corners <= 3 || import_fail(import, "it has %zu vertices instead of 3", corners);
 }
 
 static bool read_text(struct import *import, struct bytes rest, struct solid *solid)
@@ -91,14 +107,14 @@ static bool read_text(struct import *import, struct bytes rest, struct solid *so
                 return error_fail_in(import->err, "facet %zu", facets);
             }
         } else if (scan_starts(word, inside ? "end" : "solid")) {
-            if (!add_solid(import, solid)) {
+            if (!add_text_solid(import, solid)) {
                 return false;
             }
             struct bytes title = rest;
             scan_line(&rest, &title);
             free(solid->name);
             solid->name = scan_copy(scan_word(&title));
-            solid->positions.count = 0;
+            solid->points.count = 0;
             inside = !inside;
         } else if (inside || scan_is(word, "facet")) {
             return import_fail(import, "cut short or damaged after facet %zu, at '%.*s'", facets,
@@ -158,19 +174,29 @@ static bool read_binary(struct import *import, struct bytes file, struct solid *
     uint32_t count;
     memcpy(&count, file.data + TITLE_BYTES, sizeof count);
     size_t room = (file.size - HEADER_BYTES) / FACE_BYTES;
-    if (room != count) {
+    size_t spare = (file.size - HEADER_BYTES) % FACE_BYTES;
+    if (count == 0 && spare == 0) { // A writer that streams may never go back to count.
+        count = room;
+    }
+    if (count > room || (count == 0 && room > 0)) {
         return import_fail(import,
                            "the file is cut short, damaged or not an STL: it declares %u "
                            "triangles and has room for %zu",
                            count, room);
     }
-    ARRAY_RESIZE(solid->positions, 9 * room);
-    for (size_t face = 0; face < room; face++) {
-        memcpy(&solid->positions.items[9 * face],
-               file.data + HEADER_BYTES + face * FACE_BYTES + NORMAL_BYTES, sizeof(float[9]));
+    if (count < room) {
+        builder_warn(import->builder, "the file has room for %zu triangles, but declares only %u",
+                     room, count);
     }
-    read_colors(file, room, solid);
-    return add_solid(import, solid);
+    float *positions = memory_resize(NULL, count, sizeof(float[9]));
+    for (size_t face = 0; face < count; face++) {
+        memcpy(&positions[9 * face], file.data + HEADER_BYTES + face * FACE_BYTES + NORMAL_BYTES,
+               sizeof(float[9]));
+    }
+    read_colors(file, count, solid);
+    bool ok = add_solid(import, solid, positions, 3 * (size_t)count, (struct vec3){0});
+    free(positions);
+    return ok;
 }
 
 bool stl_read(struct import *import)
@@ -178,13 +204,14 @@ bool stl_read(struct import *import)
     struct scan_buffer storage = {0};
     struct solid solid = {0};
     paint_init(&solid.paint);
-    struct bytes file = import->files.model.data, text = scan_trim(scan_decode(file, &storage));
+    struct bytes file = import->files.model.data,
+                 text = scan_trim(scan_unpad(scan_decode(file, &storage)));
     // The title of a binary file may start with "solid" too, but its count holds a zero byte.
     bool binary = !scan_starts(text, "solid") || memchr(text.data, 0, MIN(text.size, 512));
     bool ok = binary ? read_binary(import, file, &solid) : read_text(import, text, &solid);
     free(storage.items);
     free(solid.name);
-    free(solid.positions.items);
+    free(solid.points.items);
     free(solid.colors);
     return ok;
 }

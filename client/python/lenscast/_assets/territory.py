@@ -19,7 +19,7 @@ IMAGES = frozenset(
     # The importer cannot decode these, but should say so rather than call them missing.
     | {".tif", ".tiff", ".webp"}
 )
-MESHES = frozenset({".obj", ".ply", ".stl", ".dae", ".fbx", ".gltf", ".glb"})
+MESHES = frozenset({".obj", ".ply", ".stl", ".3mf", ".dae", ".fbx", ".gltf", ".glb"})
 
 _GAZEBO = "materials/textures"
 # In the folder above the model's, and in the one above that.

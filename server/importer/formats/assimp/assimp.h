@@ -2,11 +2,6 @@
 #pragma once
 #include "importer/bake/paint.h"
 
-struct assimp_source {
-    const char *extension; // In lower case, without the dot.
-    struct bytes data;
-};
-
 bool assimp_read_collada(struct import *import);
 bool assimp_read_fbx(struct import *import);
 

@@ -2,13 +2,16 @@
 #pragma once
 #include <assimp/cimport.h>
 #include <assimp/material.h>
+#include <assimp/version.h>
 
 #include "core/base/error.h"
 
 #define ASSIMP_FUNCTIONS(each)                                                                  \
     each(aiCreatePropertyStore) each(aiGetErrorString) each(aiGetMaterialFloatArray)            \
         each(aiGetMaterialString) each(aiGetMaterialTexture) each(aiImportFileExWithProperties) \
-            each(aiReleaseImport) each(aiReleasePropertyStore) each(aiSetImportPropertyInteger)
+            each(aiReleaseImport) each(aiReleasePropertyStore) each(aiSetImportPropertyInteger) \
+                each(aiDecomposeMatrix) each(aiQuaternionMultiply) each(aiGetVersionMajor)      \
+                    each(aiGetVersionMinor)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
 #define ASSIMP_POINTER(name) __typeof__(name) *name;

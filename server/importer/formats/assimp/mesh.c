@@ -14,7 +14,7 @@ static float *flipped_uv(const struct aiMesh *mesh, size_t set)
     return uv;
 }
 
-static bool check_faces(struct import *import, const struct aiMesh *mesh)
+static bool check_mesh(struct import *import, const struct aiMesh *mesh)
 {
     for (size_t i = 0; i < mesh->mNumFaces; i++) {
         const struct aiFace *face = &mesh->mFaces[i];
@@ -24,7 +24,8 @@ static bool check_faces(struct import *import, const struct aiMesh *mesh)
             }
         }
     }
-    return true;
+    return mesh->mNumBones < UINT16_MAX ||
+           import_fail(import, "a skin may have %d joints", UINT16_MAX - 1);
 }
 
 typedef ARRAY(uint32_t) corner_list;
@@ -79,6 +80,15 @@ static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, struct tw
         return true;
     }
     float *uv[] = {flipped_uv(mesh, 0), flipped_uv(mesh, 1)};
+    uint16_t *joints = NULL;
+    float *weights = NULL;
+    if (mesh->mNumBones > 0) {
+        assimp_gather_weights(mesh, &joints, &weights);
+    }
+    if (mesh->mNumAnimMeshes > 0) {
+        builder_warn(assimp->import->builder,
+                     IMPORT_WITHOUT "its morph targets (blend shapes); export glTF for those");
+    }
     struct builder_mesh out = {
         .vertex_count = mesh->mNumVertices,
         .triangle_count = corners.count / 3,
@@ -86,12 +96,16 @@ static bool add_mesh(struct assimp *assimp, const struct aiMesh *mesh, struct tw
         .normals = (const float *)mesh->mNormals,
         .uv = {uv[0], uv[1]},
         .colors = (const float *)mesh->mColors[0],
+        .joints = joints,
+        .weights = weights,
         .triangles = corners.items,
     };
     bool ok = add_painted(assimp, mesh->mMaterialIndex, &out, index);
     free(corners.items);
     free(uv[0]);
     free(uv[1]);
+    free(joints);
+    free(weights);
     return ok;
 }
 
@@ -99,7 +113,7 @@ bool assimp_add_meshes(struct assimp *assimp)
 {
     const struct aiScene *scene = assimp->scene;
     for (size_t i = 0; i < scene->mNumMeshes; i++) {
-        if (!check_faces(assimp->import, scene->mMeshes[i])) {
+        if (!check_mesh(assimp->import, scene->mMeshes[i])) {
             return false;
         }
     }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "importer/bake/scan.h"
-#include "importer/formats/assimp/assimp.h"
+#include "importer/formats/assimp/state.h"
 
 // Moves `rest` to just after the next `mark`.
 static bool skip_past(struct bytes *rest, const char *mark)
@@ -56,7 +56,7 @@ static size_t read_entity(struct bytes text, uint32_t *code)
     return 0;
 }
 
-static void append_unescaped(struct scan_buffer *out, struct bytes text)
+void assimp_append_unescaped(struct scan_buffer *out, struct bytes text)
 {
     for (size_t size; text.size > 0; text = scan_skip(text, MAX(size, 1))) {
         uint32_t code = 0;
@@ -80,7 +80,7 @@ void assimp_list_collada(struct bytes file, struct references *references)
             scan_append(&uri, take_until(&file, "]]>"));
         } else {
             struct bytes rest = file;
-            append_unescaped(&uri, take_until(&rest, "<"));
+            assimp_append_unescaped(&uri, take_until(&rest, "<"));
         }
         ARRAY_PUSH(uri, '\0');
         references_add_uri(references, REFERENCE_IMAGE, uri.items);

@@ -1,6 +1,5 @@
 // A scene of assimp's: its frame, its nodes and the parts that they place.
 #include <assimp/cimport.h>
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -52,30 +51,15 @@ static void read_fbx_frame(struct assimp *assimp, struct affine *root)
     }
 }
 
-// assimp makes up names for what a file leaves unnamed.
-static char *part_name(const struct aiNode *node)
+static void add_parts(struct assimp *assimp, uint32_t index)
 {
-    const char *name = node->mName.data;
-    bool made_up = strncmp(name, "$ColladaAutoName$", 17) == 0;
-    return scan_copy(scan_from(made_up ? "" : name));
-}
-
-static void add_node(struct assimp *assimp, const struct aiNode *node, uint32_t parent,
-                     const struct affine *local)
-{
-    struct builder *builder = assimp->import->builder;
-    uint32_t index = builder_add_node(builder, parent, local);
-    char *name = part_name(node);
-    for (size_t i = 0; i < node->mNumMeshes; i++) {
-        uint32_t mesh = node->mMeshes[i];
+    const struct assimp_node *node = &assimp->nodes.items[index];
+    for (size_t i = 0; i < node->given->mNumMeshes; i++) {
+        uint32_t mesh = node->given->mMeshes[i];
         if (mesh < assimp->scene->mNumMeshes && assimp->meshes[mesh] != MODEL_NONE) {
-            builder_add_part(builder, name, assimp->meshes[mesh], index, MODEL_NONE);
+            builder_add_part(assimp->import->builder, node->name, assimp->meshes[mesh], index,
+                             assimp_add_skin(assimp, assimp->scene->mMeshes[mesh], index));
         }
-    }
-    free(name);
-    for (size_t i = 0; i < node->mNumChildren; i++) {
-        struct affine child = assimp_affine(&node->mChildren[i]->mTransformation);
-        add_node(assimp, node->mChildren[i], index, &child);
     }
 }
 
@@ -89,16 +73,40 @@ static bool add_scene(struct assimp *assimp)
         return false;
     }
     struct affine root = affine_identity;
-    if (strcmp(assimp->source->extension, "dae") == 0) {
+    if (assimp_is_collada(assimp)) {
         read_collada_frame(assimp);
     } else {
         read_fbx_frame(assimp, &root);
     }
-    add_node(assimp, scene->mRootNode, MODEL_NONE, &root);
+    assimp_add_nodes(assimp, &root);
+    for (uint32_t i = 0; i < assimp->nodes.count; i++) {
+        add_parts(assimp, i);
+    }
+    assimp_add_clips(assimp);
     return true;
 }
 
-static bool assimp_read(struct import *import, const struct assimp_source *source)
+static int compare_bones(const void *left, const void *right)
+{
+    return ORDER_OF((uintptr_t) * (struct aiBone *const *)left,
+                    (uintptr_t) * (struct aiBone *const *)right);
+}
+
+// FBX's joints of one name are one bone, which assimp would free once for each.
+static void release(const struct aiScene *scene)
+{
+    for (size_t i = 0; i < scene->mNumMeshes; i++) {
+        struct aiBone **bones = scene->mMeshes[i]->mBones;
+        size_t count = scene->mMeshes[i]->mNumBones;
+        memory_sort(bones, count, sizeof(struct aiBone *), compare_bones);
+        for (size_t k = 1; k < count; k++) {
+            bones[k - 1] = bones[k - 1] == bones[k] ? NULL : bones[k - 1];
+        }
+    }
+    assimp_library.aiReleaseImport(scene);
+}
+
+bool assimp_read(struct import *import, const struct assimp_source *source)
 {
     struct assimp assimp = {
         .import = import, .source = source, .scene = assimp_load(source, import->err)};
@@ -108,55 +116,8 @@ static bool assimp_read(struct import *import, const struct assimp_source *sourc
     assimp.meshes = memory_zeroed(assimp.scene->mNumMeshes, sizeof *assimp.meshes);
     bool ok = add_scene(&assimp);
     free(assimp.meshes);
-    assimp_library.aiReleaseImport(assimp.scene);
-    return ok;
-}
-
-static bool ends_with(struct bytes text, const char *end)
-{
-    return text.size >= strlen(end) && scan_is(scan_skip(text, text.size - strlen(end)), end);
-}
-
-// assimp cannot read a colour that starts with a space, as those of indented files do. It refuses,
-// or crashes on, an image that names no file; without the image it merely misses the texture.
-static void simplify_xml(struct bytes text, struct scan_buffer *plain)
-{
-    size_t image_start = 0;
-    bool named = false;
-    for (text = scan_trim(text); text.size > 0;) {
-        const char *end = scan_starts(text, "<!--") ? "-->" : ">";
-        const uint8_t *close = memmem(text.data, text.size, end, strlen(end));
-        struct bytes piece = {text.data,
-                              close ? (size_t)(close - text.data) + strlen(end) : text.size};
-        text = scan_trim(scan_skip(text, piece.size));
-        if (scan_starts(piece, "<!--")) {
-            continue;
-        }
-        bool opens = scan_starts(piece, "<image") && piece.size > 6 &&
-                     (isspace(piece.data[6]) || piece.data[6] == '>' || piece.data[6] == '/');
-        if (opens) {
-            image_start = plain->count;
-            named = false;
-        }
-        named |=
-            scan_starts(piece, "<![CDATA[") ||
-            (piece.data[0] != '<' && (ends_with(piece, "</init_from>") ||
-                                      ends_with(piece, "</ref>") || ends_with(piece, "</hex>")));
-        scan_append(plain, piece);
-        if (!named && (opens ? ends_with(piece, "/>") : scan_is(piece, "</image>"))) {
-            plain->count = image_start;
-        }
-    }
-}
-
-bool assimp_read_collada(struct import *import)
-{
-    struct scan_buffer storage = {0}, plain = {0};
-    simplify_xml(scan_decode(import->files.model.data, &storage), &plain);
-    struct assimp_source source = {.extension = "dae", .data = scan_contents(&plain)};
-    bool ok = assimp_read(import, &source);
-    free(storage.items);
-    free(plain.items);
+    assimp_free_nodes(&assimp);
+    release(assimp.scene);
     return ok;
 }
 

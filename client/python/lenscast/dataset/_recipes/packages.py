@@ -17,7 +17,7 @@ from ..._text import read_text
 from .appearance import Appearance, read_appearance
 from .sdf_pose import Element, pose_of
 
-MESHES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".fbx")
+MESHES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".fbx", ".3mf")
 # Collections put each model in a folder of one of these names, inside the folder that names it.
 PACKAGING = re.compile(r"mesh(es)?|models?|visual|source|urdf|gltf(-\w+)?|google_\d+k", re.I)
 # File names that say nothing of the object.
@@ -29,7 +29,7 @@ NONDESCRIPT = re.compile(
 _COLLIDER = re.compile(
     r"(?:^|[_ .-])(?:collisions?|collider|vhacd|coacd)(?:[_ .-]?(?:vhacd|mesh|\d))*$"
 )
-_FORMAT = re.compile(r"(obj|ply|stl|glb|dae|collada|fbx|ste?p|cad|visual|asset)s?", re.I)
+_FORMAT = re.compile(r"(obj|ply|stl|3mf|glb|dae|collada|fbx|ste?p|cad|visual|asset)s?", re.I)
 _PACKAGE_URI = re.compile(r"(?:package|model)://+([^/]+)/")
 
 

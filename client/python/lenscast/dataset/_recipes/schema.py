@@ -187,7 +187,7 @@ read_keys = section(
     format=Key(number(FORMAT, FORMAT, int), FORMAT, doc="The version of the file format."),
     models=Key(
         one_or_more(_model),
-        doc="The labelled models: OBJ, PLY, STL, glTF, GLB, COLLADA, FBX and URDF "
+        doc="The labelled models: OBJ, PLY, STL, 3MF, glTF, GLB, COLLADA, FBX and URDF "
         "files, folders or patterns.",
         fallback="eleven shipped ones",
     ),

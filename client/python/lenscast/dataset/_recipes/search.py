@@ -45,7 +45,7 @@ MODELS = Kind(
     MESHES,
     (".urdf",),
     _extensions(
-        "3dm 3ds 3mf abc ac amf blend brep c4d catpart catproduct drc dwg dxf e57 f3d fcstd iam "
+        "3dm 3ds abc ac amf blend brep c4d catpart catproduct drc dwg dxf e57 f3d fcstd iam "
         "ifc iges igs ipt jt las laz lwo ma max mb md2 mesh mjcf msh off par pcd pmx prt sat scad "
         "skp sldasm sldprt splat step stp usd usda usdc usdz vox vrm vrml vtk vtp vtu wrl x x3d "
         "x_b x_t xacro xyz"
