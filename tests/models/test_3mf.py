@@ -129,6 +129,11 @@ def test_refusals_say_why(data, message):
         bake({"a.3mf": data})
 
 
+def test_sizes_may_be_in_zip64_fields(monkeypatch):
+    monkeypatch.setattr("zipfile.ZIP64_LIMIT", 0)  # As lib3mf and slicers write them.
+    assert len(bake({"a.3mf": zipped(members(solid(1)))}).triangles()) == 2
+
+
 def test_a_damaged_archive_never_crashes_the_importer():
     data, rng = zipped(three_mf.assembly()), random.Random(0)
     for at in rng.sample(range(len(data)), 30):

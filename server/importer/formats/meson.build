@@ -1,6 +1,6 @@
 # A reader for each format.
 needs = [importer_bake, importer_process, cjson, dependency('expat'), cc.find_library('dl', required: false),
-         dependency('minizip', include_type: 'system'),
+         dependency('libzip'),
          assimp.partial_dependency(compile_args: true, includes: true)]
 sources = files(
   'assimp/animation.c', 'assimp/collada.c', 'assimp/nodes.c', 'assimp/skin.c',

@@ -1,99 +1,55 @@
 #include "importer/formats/threemf/package.h"
 
 #include <expat.h>
-#include <unzip.h>
+#include <zip.h>
 
 #include "importer/bake/files.h"
 #include "proto/limits.h"
 
-enum { CHUNK_BYTES = 1 << 16, ANY_CASE = 2 };
+enum { CHUNK_BYTES = 1 << 16 };
 
 struct package {
-    unzFile zip;
-    struct bytes file;
-    size_t position;
+    zip_t *zip;
     uint64_t inflated;
     uint8_t chunk[CHUNK_BYTES];
 };
 
-static void *stream_open(void *package, const void *name, int mode)
-{
-    (void)name, (void)mode;
-    return package;
-}
-
-static uLong stream_read(void *context, void *stream, void *out, uLong size)
-{
-    (void)stream;
-    struct package *package = context;
-    size = MIN(size, package->file.size - package->position);
-    memcpy(out, package->file.data + package->position, size);
-    package->position += size;
-    return size;
-}
-
-static ZPOS64_T stream_tell(void *package, void *stream)
-{
-    (void)stream;
-    return ((struct package *)package)->position;
-}
-
-static long stream_seek(void *context, void *stream, ZPOS64_T offset, int origin)
-{
-    (void)stream;
-    struct package *package = context;
-    offset += origin == ZLIB_FILEFUNC_SEEK_CUR   ? package->position
-              : origin == ZLIB_FILEFUNC_SEEK_END ? package->file.size
-                                                 : 0;
-    if (offset > package->file.size) {
-        return -1;
-    }
-    package->position = offset;
-    return 0;
-}
-
-static int stream_succeed(void *package, void *stream)
-{
-    (void)package, (void)stream;
-    return 0;
-}
-
 struct package *package_open(struct bytes file, struct error *err)
 {
-    struct package *package = memory_zeroed(1, sizeof *package);
-    package->file = file;
-    package->zip = unzOpen2_64("", &(zlib_filefunc64_def){.zopen64_file = stream_open,
-                                                          .zread_file = stream_read,
-                                                          .ztell64_file = stream_tell,
-                                                          .zseek64_file = stream_seek,
-                                                          .zclose_file = stream_succeed,
-                                                          .zerror_file = stream_succeed,
-                                                          .opaque = package});
-    if (!package->zip) {
+    zip_source_t *source = zip_source_buffer_create(file.data, file.size, 0, NULL);
+    zip_t *zip = source ? zip_open_from_source(source, ZIP_RDONLY, NULL) : NULL;
+    if (!zip) {
+        zip_source_free(source);
         error_set(err, ERROR_BAD_MODEL,
                   scan_starts(file, "PK") ? "the file is cut short or damaged"
                                           : "the file is not a 3MF, which is a zip archive");
-        free(package);
         return NULL;
     }
+    struct package *package = memory_zeroed(1, sizeof *package);
+    package->zip = zip;
     return package;
 }
 
 void package_close(struct package *package)
 {
-    unzClose(package->zip);
+    zip_discard(package->zip);
     free(package);
 }
 
-// This also makes it the archive's current member.
-bool package_has(struct package *package, const char *path)
+// Negative if it is absent.
+static int64_t locate(struct package *package, const char *path)
 {
     path += path[0] == '/';
     char *decoded = files_decode_uri(path);
-    bool found = unzLocateFile(package->zip, path, ANY_CASE) == UNZ_OK ||
-                 unzLocateFile(package->zip, decoded, ANY_CASE) == UNZ_OK;
+    int64_t index = zip_name_locate(package->zip, path, ZIP_FL_NOCASE);
+    index = index >= 0 ? index : zip_name_locate(package->zip, decoded, ZIP_FL_NOCASE);
     free(decoded);
-    return found;
+    return index;
+}
+
+bool package_has(struct package *package, const char *path)
+{
+    return locate(package, path) >= 0;
 }
 
 // The last chunk is empty.
@@ -101,25 +57,27 @@ static bool inflate_member(struct package *package, const char *path,
                            bool (*take)(void *context, struct bytes chunk), void *context,
                            struct error *err)
 {
-    unz_file_info64 info;
-    if (!package_has(package, path) ||
-        unzGetCurrentFileInfo64(package->zip, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK) {
+    zip_stat_t info;
+    int64_t index = locate(package, path);
+    if (index < 0 || zip_stat_index(package->zip, index, 0, &info) != 0) {
         return error_fail(err, ERROR_BAD_MODEL, "the archive lacks '%.100s'", path);
     }
-    if (info.uncompressed_size > ((uint64_t)LIMIT_3MF_MB << 20) - package->inflated) {
+    if (info.size > ((uint64_t)LIMIT_3MF_MB << 20) - package->inflated) {
         return error_fail(err, ERROR_BAD_MODEL, "a 3MF file may unpack to %d MB", LIMIT_3MF_MB);
     }
-    package->inflated += info.uncompressed_size;
-    int size = unzOpenCurrentFile(package->zip) == UNZ_OK ? 1 : -1;
-    while (size > 0 && (size = unzReadCurrentFile(package->zip, package->chunk, CHUNK_BYTES)) > 0) {
-        if (!take(context, (struct bytes){package->chunk, size})) {
-            return false;
-        }
+    package->inflated += info.size;
+    zip_file_t *member = zip_fopen_index(package->zip, index, 0);
+    bool ok = true;
+    for (int64_t size = 1; ok && size > 0; info.size -= size) {
+        size = member ? zip_fread(member, package->chunk, CHUNK_BYTES) : -1;
+        ok = size >= 0 && (uint64_t)size <= info.size
+                 ? take(context, (struct bytes){package->chunk, size})
+                 : error_fail(err, ERROR_BAD_MODEL, "'%.100s' is damaged in the archive", path);
     }
-    if (unzCloseCurrentFile(package->zip) != UNZ_OK || size < 0) {
-        return error_fail(err, ERROR_BAD_MODEL, "'%.100s' is damaged in the archive", path);
+    if (member) {
+        zip_fclose(member);
     }
-    return take(context, (struct bytes){package->chunk, 0});
+    return ok;
 }
 
 static bool append_chunk(void *buffer, struct bytes chunk)
