@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import lenscast
+from lenscast._assets.options import Options
 from support import ROOT, eventually, frozen_workers, write_card, write_halves
 from support import model_files as files
 from support.go_between import GoBetween, write_secrets
@@ -235,7 +236,7 @@ def test_given_files_come_first_and_may_lie_anywhere(upload, tmp_path):
 def test_a_robots_up_axis_can_be_given(upload, client, tmp_path):
     robot = write(tmp_path / "r.urdf", with_mesh("card.obj"))
     y, z, wrong = upload([robot, "y"], [robot, "z"], [robot, "x"])
-    assert y[0] == client._models.upload_file("model", robot, mesh_up_axis="y") != z[0]
+    assert y[0] == client._models.upload_file("model", robot, Options(mesh_up_axis="y")) != z[0]
     assert wrong[0] == "refused" and "mesh_up_axis" in wrong[1]
 
 

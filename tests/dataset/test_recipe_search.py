@@ -37,7 +37,7 @@ def sdf(*visuals, collision):
 
 @pytest.mark.parametrize(
     "name",
-    ["can.usdz", "deep/nut.BLEND", "bolt.STEP", "scan.ply.gz", "toy.zip", "a.tar.gz", "ant.xml"],
+    ["can.blend", "deep/nut.3DS", "bolt.SLDPRT", "scan.ply.gz", "toy.7z", "a.tar.gz", "ant.xml"],
 )
 def test_a_model_that_cannot_be_read_is_named(tmp_path, name):
     make_models(tmp_path, "mug.obj")

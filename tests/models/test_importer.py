@@ -321,8 +321,8 @@ def test_a_bad_texture_is_a_warning(data, warning):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.step", "ISO-10303-21;", "export a mesh.*OBJ, glTF"),
-        ("a.IGS", "x", "export a mesh"),
+        ("a.step", "ISO-10303-21;", "only the Python client reads STEP.*OBJ, glTF"),
+        ("a.IGS", "x", "only the Python client"),
         ("a.blend", "x", "a.blend: unknown format.*OBJ, glTF"),
         ("a.obj", "", "empty"),
         ("a.glb", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import lenscast
+from lenscast._assets.options import DEFAULTS
 from oracle.raycast import assert_agrees, rigid
 from support import (
     ASSETS,
@@ -183,7 +184,7 @@ def test_a_changed_model_or_texture_is_noticed(world, tmp_path):
 
     # Files that have rested for a while are trusted by their timestamps.
     halves = write_halves(tmp_path)
-    eventually(lambda: load(halves) and (halves,) in world._client._models._by_path)
+    eventually(lambda: load(halves) and (halves, DEFAULTS) in world._client._models._by_path)
     Image.new("RGB", (4, 4), (0, 255, 0)).save(tmp_path / "red.png")
     assert load(halves)["rgb"][240, 300].tolist() == [0, 255, 0]
 

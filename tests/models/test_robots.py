@@ -454,8 +454,6 @@ def test_bad_requests_change_nothing(world, slider, tmp_path):
         world.spawn("s", model=slider, groom={"count": 10})
     with raises("invalid_surface_mesh", "robot"):
         world.spawn("s", model=slider, surface={})
-    with raises("bad_model", "expanded first"):
-        world.spawn("s", model=write(tmp_path / "r.urdf.xacro", ""))
     assert (world.stats()["revision"], world.robot("r").joints["x"]) == (revision, 0)
 
 

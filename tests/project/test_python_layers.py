@@ -13,7 +13,7 @@ pytestmark = pytest.mark.once
 # Each may use those on earlier lines, and none beside it.
 LAYERS = [
     "_errors keys",
-    "_json _text",
+    "_extras _json _text",
     "_json_schema _programs _transport _camera",
     "_frame _assets",
     "_world",

@@ -74,6 +74,12 @@ class BadModelError(Error):
     code = "bad_model"
 
 
+class MissingExtraError(Error):
+    """The file needs an optional library; the message gives the command that installs it."""
+
+    code = "missing_extra"
+
+
 class LimitExceededError(Error):
     """The request is beyond a stated limit."""
 

@@ -353,6 +353,8 @@ class Object(TypedDict, total=False):
     pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
+    xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
+    tolerance: SupportsFloat | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None
@@ -488,6 +490,8 @@ class SpawnOptions(TypedDict, total=False):
     pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
+    xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
+    tolerance: SupportsFloat | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None
@@ -539,6 +543,8 @@ class StandInOptions(TypedDict, total=False):
     pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
+    xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
+    tolerance: SupportsFloat | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None
@@ -649,6 +655,8 @@ class ScatterOptions(TypedDict, total=False):
     pre_transform: ArrayLike | None
     package_paths: Path | Sequence[Path] | None
     mesh_up_axis: str | None
+    xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
+    tolerance: SupportsFloat | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None

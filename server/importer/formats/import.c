@@ -16,11 +16,13 @@
 
 #define SUPPORTED "OBJ, glTF, GLB, PLY, STL, 3MF, COLLADA (.dae), FBX, URDF and images"
 
-static bool refuse_cad(struct import *import)
+// A robot's mesh keeps its name when it is converted.
+static bool read_converted(struct import *import)
 {
-    return import_fail(import, "STEP and IGES files hold CAD surfaces, not triangles; export a "
-                               "mesh first, for example with FreeCAD (File, Export). The "
-                               "supported formats are " SUPPORTED);
+    return scan_starts(import->files.model.data, "glTF")
+               ? gltf_read(import)
+               : import_fail(import, "only the Python client reads STEP, IGES, USD and archives; "
+                                     "use that, or export one of " SUPPORTED);
 }
 
 static const struct format {
@@ -38,7 +40,7 @@ static const struct format {
     {".fbx", .read = assimp_read_fbx, .list = assimp_list_fbx},
     {".urdf", .read = urdf_read, .list = urdf_list_resources},
     {".xacro", .read = urdf_refuse_xacro},
-    {".step .stp .iges .igs", .read = refuse_cad},
+    {".step .stp .iges .igs .usd .usda .usdc .usdz .zip", .read = read_converted},
     {".png .jpg .jpeg .bmp .tga .gif .psd .pic .pnm .ppm .pgm .hdr .npy", .read = picture_read},
 };
 

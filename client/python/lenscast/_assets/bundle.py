@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from .._errors import NotFoundError
+from .._errors import Error, NotFoundError
+from .conversion import Conversions, naming
+from .converters.cache import is_cached
+from .options import DEFAULTS, Options
 from .references import Answers, File, Importer, Reference, references_of
 from .robot_files import RobotFiles
 from .territory import IMAGES, MESHES, Territory, walk
@@ -35,14 +39,26 @@ class Bundle:
     Side files that are missing are left out, and the importer reports them.
 
     Attributes:
+        model: The file that the importer gets, which is a converted one if need be.
         side_files: By their names in the upload.
     """
 
-    def __init__(self, model: Path, package_paths: Sequence[Path] = ()) -> None:
-        self.model, self._package_paths = model, package_paths
+    def __init__(
+        self, source: Path, options: Options = DEFAULTS, conversions: Conversions | None = None
+    ) -> None:
+        self._source, self._package_paths = source, options.package_paths
+        self._conversions = conversions or Conversions()
+        self.model, self._place = self._conversions.convert(source, options)
         self.side_files: dict[str, Path] = {}
         self._referrers: list[_Referrer] = []
-        self._add_model(model, "", Territory(model))
+        self._add_model(self.model, "", Territory(self._place))
+
+    @property
+    def sources(self) -> list[Path]:
+        """The user's files that the model is made of, its own first."""
+        converted = filter(os.path.isfile, self._conversions.sources)
+        files = (self._source, *converted, *self.side_files.values())
+        return [file for file in dict.fromkeys(files) if not is_cached(file)]
 
     @property
     def unread(self) -> list[Path]:
@@ -75,15 +91,27 @@ class Bundle:
 
     def _follow_robot(self, references: list[Reference]) -> None:
         drawn = [reference for reference in references if reference.role == "mesh"]
-        robot = RobotFiles(self.model, self._package_paths, drawn)
+        robot = RobotFiles(self._place, self._package_paths, drawn)
         for reference in references:
             if file := robot.find(reference, _EXTENSIONS[reference.role]):
-                self.side_files[reference.name] = file
-                if reference.role == "mesh":
-                    self._add_model(file, f"{reference.name}/", robot.territory_of(file))
+                self._add_part(reference, file, robot)
             elif reference.role == "mesh":
                 cause = robot.explain(reference)
-                raise NotFoundError(f"{self.model}, line {reference.line}: {cause}")
+                line = f", line {reference.line}" * (self.model.name == self._place.name)
+                raise NotFoundError(f"{self._source}{line}: {cause}")
+
+    def _add_part(self, reference: Reference, file: Path, robot: RobotFiles) -> None:
+        """A converted mesh keeps its name, by which the robot refers to it."""
+        try:
+            with naming(reference.name):
+                readable = self._conversions.convert(file, DEFAULTS).file
+        except Error:
+            if reference.role == "hint":
+                return
+            raise
+        self.side_files[reference.name] = readable
+        if reference.role == "mesh":
+            self._add_model(readable, f"{reference.name}/", robot.territory_of(file))
 
 
 def _found(referrer: _Referrer, reference: Reference) -> Iterator[Path]:

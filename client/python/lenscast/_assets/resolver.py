@@ -6,6 +6,7 @@ Anything malformed that needs no upload goes as it is, for the server to describ
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ from .._errors import Error, InvalidArgumentError
 from .._json import Json
 from .._transport.wire import attach
 from .height_source import heights_array, layer_array
+from .options import DEFAULTS, NEEDS, Options, check_keys
 from .uploads import Models, Stamp
 
 _ATTEMPTS = 3
-_ROBOT_KEYS = ("package_paths", "mesh_up_axis")
-_UPLOADED_KEYS = frozenset({"model", "mesh", "texture", "groom", "terrain", *_ROBOT_KEYS})
+_TEXT = "(text).urdf"  # What errors call a robot that is in no file.
+_UPLOADED_KEYS = frozenset({"model", "mesh", "texture", "groom", "terrain", *NEEDS})
 _BODY_KEYS = ("shape", "model", "unit", "up_axis", "pre_transform", "size", "scale")
 
 
@@ -94,22 +96,19 @@ class Resolver:
         model, mesh = entry.pop("model", None), entry.pop("mesh", None)
         if model is not None and mesh is not None:
             raise InvalidArgumentError("give model or mesh, not both")
-        robot = {key: entry.pop(key, None) for key in _ROBOT_KEYS}
-        is_robot = isinstance(model, (str, os.PathLike)) and Path(model).suffix.lower() == ".urdf"
-        for key, value in robot.items():
-            if value is not None and not is_robot:
-                raise InvalidArgumentError(f"{key} needs a model that is a URDF")
-        if is_robot:
-            packages, axis = self._folders(robot["package_paths"]), robot["mesh_up_axis"]
-            if axis not in (None, "y", "z"):
-                raise InvalidArgumentError(f"mesh_up_axis must be y or z, not {axis!r}")
-            entry["model"] = self._file("model", os.fspath(model), packages, axis)
-        elif mesh is not None:
+        if not isinstance(model, (str, os.PathLike, type(None))):
+            raise InvalidArgumentError(f"model must be a file's path, not {model!r}")
+        is_text = isinstance(model, str) and re.match(r"(?s)\ufeff?\s*<(.*<)?robot\b", model)
+        written = _TEXT if is_text else os.fspath(model or "")
+        keys = {key: entry.pop(key, None) for key in NEEDS}
+        check_keys(keys, Path(written))
+        if mesh is not None:
             entry["model"] = self._once(("mesh", id(mesh)), lambda: self._models.upload_mesh(mesh))
         elif model is not None:
-            if not isinstance(model, (str, os.PathLike)):
-                raise InvalidArgumentError(f"model must be a file's path, not {model!r}")
-            entry["model"] = self._file("model", os.fspath(model))
+            options = Options.of(keys, lambda folder: _find("package_paths", folder, self._folder))
+            entry["model"] = self._file(
+                "model", written, options._replace(text=str(model)) if is_text else options
+            )
         return entry
 
     def _camera(self, name: str, keys: Any) -> Any:
@@ -180,26 +179,10 @@ class Resolver:
             (key, id(image)), lambda: self._models.upload_pixels(key, image, radiance=radiance)
         )
 
-    def _folders(self, given: Any) -> tuple[Path, ...]:
-        listed = [given] if isinstance(given, (str, os.PathLike)) else given or []
-        if not isinstance(listed, (list, tuple)) or not all(
-            isinstance(each, (str, os.PathLike)) for each in listed
-        ):
-            raise InvalidArgumentError(f"package_paths must be a list of folders, not {given!r}")
-        return tuple(_find("package_paths", os.fspath(each), self._folder) for each in listed)
-
-    def _file(
-        self,
-        key: str,
-        written: str,
-        packages: tuple[Path, ...] = (),
-        mesh_up_axis: str | None = None,
-    ) -> str:
+    def _file(self, key: str, written: str, options: Options = DEFAULTS) -> str:
         return self._once(
-            (written, packages, mesh_up_axis),
-            lambda: self._models.upload_file(
-                key, _find(key, written, self._folder), packages, mesh_up_axis=mesh_up_axis
-            ),
+            (written, options),
+            lambda: self._models.upload_file(key, _find(key, written, self._folder), options),
         )
 
     def _once(self, identity: object, upload: Callable[[], str]) -> str:

@@ -12,10 +12,11 @@ from pathlib import Path
 from .._errors import Error
 from .._text import read_text
 from .references import Reference
-from .territory import MESHES, Territory, above, is_inside, is_package, real, walk
+from .territory import MESHES, ROBOTS, Territory, above, is_inside, is_package, real, walk
 
 _ROBOT_FOLDERS = frozenset({"urdf", "urdfs", "xacro"})
 _MESH_FOLDERS = frozenset({"meshes", "mesh"})
+_SETTINGS = frozenset({".yaml", ".yml", ".xml", ".gazebo", ".trans", ".transmission"})
 _WORKSPACE_DEPTH, _WORKSPACE_FOLDERS = 4, 20_000
 
 
@@ -45,13 +46,26 @@ class RobotFiles:
                 return file
         return None
 
+    def may_include(self, file: Path) -> bool:
+        """Whether a xacro file may read it. It may lie in a package that has been looked for."""
+        target = real(file)
+        if self._territory.holds(file, frozenset({target.suffix.lower()})):
+            return True
+        roots = (real(folder) for folder in self._packages.values() if folder)
+        return any(
+            target.suffix.lower() in ROBOTS | _SETTINGS
+            and (is_package(root) or target.suffix.lower() in ROBOTS)
+            for root in roots
+            if root in above(real(file.parent) / file.name)
+        )
+
     def explain(self, reference: Reference) -> str:
         package, name = reference.package, reference.name
         if Path(name.strip()).suffix.lower() not in MESHES:
             return f"the mesh '{name}' is not one of {', '.join(sorted(MESHES))}"
         if any(os.path.isfile(file) for file, _ in self._places(reference)):
             return f"the mesh '{name}' is far from the robot; add its folder to package_paths"
-        if package and not self._package(package):
+        if package and not self.package(package):
             return (
                 f"cannot find the package '{package}' of '{name}'; "
                 "give its folder, or one that holds it, in package_paths"
@@ -97,14 +111,14 @@ class RobotFiles:
                     yield file, home
 
     def _starts(self, package: str) -> Iterator[tuple[Path, str, Path | None]]:
-        if package and (folder := self._package(package)):
+        if package and (folder := self.package(package)):
             yield folder, "", folder
         # PyBullet's robots use the prefix for plain relative paths.
         yield from ((near, package, None) for near in self._near)
         if package and package == self._renamed:
             yield from ((near, "", near) for near in self._near)
 
-    def _package(self, name: str) -> Path | None:
+    def package(self, name: str) -> Path | None:
         if name not in self._packages:
             usable = name.strip(".") and not re.search(r"[/\\\0]", name)
             self._packages[name] = next(self._candidates(name), None) if usable else None

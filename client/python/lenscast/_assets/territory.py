@@ -8,6 +8,7 @@ really lies in the model's territory. client/c/territory.c has the same rules.
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -19,7 +20,16 @@ IMAGES = frozenset(
     # The importer cannot decode these, but should say so rather than call them missing.
     | {".tif", ".tiff", ".webp"}
 )
-MESHES = frozenset({".obj", ".ply", ".stl", ".3mf", ".dae", ".fbx", ".gltf", ".glb"})
+ARCHIVES = frozenset({".zip"})
+IGES, STEP = frozenset({".iges", ".igs"}), frozenset({".step", ".stp"})
+CAD = IGES | STEP
+ROBOTS = frozenset({".urdf", ".xacro"})
+USD = frozenset({".usd", ".usda", ".usdc", ".usdz"})
+MESHES = frozenset({".obj", ".ply", ".stl", ".3mf", ".dae", ".fbx", ".gltf", ".glb"}) | CAD | USD
+# The end of the name of a mesh that only stands in for another.
+COLLIDER = re.compile(
+    r"(?:^|[_ .-])(?:collisions?|collider|vhacd|coacd)(?:[_ .-]?(?:vhacd|mesh|\d))*$"
+)
 
 _GAZEBO = "materials/textures"
 # In the folder above the model's, and in the one above that.

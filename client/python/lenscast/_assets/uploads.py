@@ -26,6 +26,10 @@ from .._transport.connection import Call, Connection
 from .._transport.wire import attach, bytes_of
 from .arrays import Arrays, groom_arrays, image_file, mesh_arrays
 from .bundle import Bundle
+from .conversion import Conversions
+from .converters.cache import is_cached
+from .converters.glb import CONVERTED
+from .options import DEFAULTS, Options
 from .references import (
     MOST_BYTES,
     REMEMBERED,
@@ -100,9 +104,9 @@ class _Upload(NamedTuple):
 class _Transfer:
     """The files of one model, each of which is read once and sent once."""
 
-    def __init__(self, connection: Connection, files_read: dict[Path, Stamp]) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.stamps: dict[Path, Stamp] = {}
-        self._connection, self._files_read = connection, files_read
+        self._connection = connection
         self._files: dict[Path, File] = {}
         self._kept: dict[bytes, Json] = {}
 
@@ -110,7 +114,6 @@ class _Transfer:
         def read_new() -> None:
             new = {path: Stamp.of(path) for path in paths if path not in self._files}
             self.stamps.update(new)
-            self._files_read.update(new)
             if sum(stamp.size for stamp in self.stamps.values()) > MOST_BYTES:
                 raise LimitExceededError("it and its side files are more than 4 GiB")
             self._files.update((path, File.read(path)) for path in new)
@@ -164,42 +167,47 @@ class Models:
         self._by_digest.clear()
         self._by_path.clear()
 
-    def upload_file(
-        self, key: str, path: Path, packages: tuple[Path, ...] = (), mesh_up_axis: str | None = None
-    ) -> str:
+    def upload_file(self, key: str, path: Path, given: Options = DEFAULTS) -> str:
         """The hash of a model or an image. Errors name `key`."""
-        identity = (path, *packages, *filter(None, [mesh_up_axis]))
+        identity = (path, given)
         if (cached := self._by_path.get(identity)) and _unchanged(cached[0]):
             self.files_read.update(cached[0])
             return cached[1]
 
-        options: Json = {"mesh_up_axis": mesh_up_axis} if mesh_up_axis else {}
+        options: Json = {"mesh_up_axis": given.mesh_up_axis} if given.mesh_up_axis else {}
         if not self._textures:
             options["textures"] = False
         settled_ns = time.time_ns() - _COARSEST_TIMESTAMP_NS
-        transfer = _Transfer(self._connection, self.files_read)
+        transfer = _Transfer(self._connection)
+        conversions = Conversions()
         try:
-            files = self._gather(transfer, path, packages)
-            digest = _digest({**options, "files": [(f.name, f.digest.hex()) for f in files]}, [])
-            upload = self._once(digest, lambda: transfer.upload(files, options), path)
+            files = self._gather(transfer, path, given, conversions)
+            listing, lost = [(f.name, f.digest.hex()) for f in files], conversions.warnings
+            digest = _digest({**options, "files": listing, "warnings": lost}, [])
+            upload = self._once(digest, lambda: transfer.upload(files, options), path, lost)
         except OSError as error:
             if isinstance(error, Error):  # The connection's.
                 raise
             raise unreadable(path, error).within(key) from None
         except (BadModelError, LimitExceededError) as error:
-            cause = str(error).removeprefix(
-                f"{name_of(path)}: "
-            )  # The path names the file already.
+            # The path names the file already.
+            cause = str(error).removeprefix(f"{name_of(path)}: ").removeprefix(f"{CONVERTED}: ")
             raise error_for(error.code, f"{key} {path}: {cause}") from None
+        finally:
+            stamps = {**{file: Stamp.of(file) for file in conversions.sources}, **transfer.stamps}
+            stamps = {file: stamp for file, stamp in stamps.items() if not is_cached(file)}
+            self.files_read.update(stamps)
         # A fresh file can change again within its timestamp, and a missing one can turn up.
-        settled = all(stamp.changed_ns < settled_ns for stamp in transfer.stamps.values())
+        settled = all(stamp.changed_ns < settled_ns for stamp in stamps.values())
         if settled and not upload.had_warnings:
-            self._by_path[identity] = (transfer.stamps, upload.model)
+            self._by_path[identity] = (stamps, upload.model)
         return upload.model
 
-    def _gather(self, transfer: _Transfer, path: Path, packages: Sequence[Path]) -> list[File]:
+    def _gather(
+        self, transfer: _Transfer, path: Path, given: Options, conversions: Conversions
+    ) -> list[File]:
         """The model and its side files, under their names in the upload."""
-        bundle = Bundle(path, packages)
+        bundle = self._connection.aside(partial(Bundle, path, given, conversions))
         while bundle.unread:
             answers = references_of(transfer.read(bundle.unread), transfer.ask, REMEMBERED)
             self._connection.aside(partial(bundle.follow, answers))
@@ -208,7 +216,7 @@ class Models:
             for name, file in bundle.side_files.items()
             if self._textures or file.suffix.lower() not in IMAGES
         }
-        model, *others = transfer.read([path, *sides.values()])
+        model, *others = transfer.read([bundle.model, *sides.values()])
         return [model, *(file._replace(name=name) for name, file in zip(sides, others))]
 
     def upload_mesh(self, mesh: object) -> str:
@@ -253,12 +261,15 @@ class Models:
         digest = self._connection.aside(lambda: _digest(params, contents))
         return self._once(digest, lambda: self._connection.call(method, params, contents), source)
 
-    def _once(self, digest: bytes, send: Callable[[], Json], source: object) -> _Upload:
+    def _once(
+        self, digest: bytes, send: Callable[[], Json], source: object, lost: Sequence[str] = ()
+    ) -> _Upload:
         upload = self._by_digest.get(digest)
         if upload is None:
             result = send()
-            upload = self._by_digest[digest] = _Upload(result["model"], bool(result["warnings"]))
-            for warning in result["warnings"]:
+            told = [*lost, *result["warnings"]]
+            upload = self._by_digest[digest] = _Upload(result["model"], bool(told))
+            for warning in told:
                 warnings.warn(f"{source}: {warning}", ModelWarning, stacklevel=_callers_level())
         return upload
 

@@ -89,6 +89,13 @@ static const struct key body_rows[] = {
      .doc = "Folders in which a URDF's `package://` names are [looked for](robots.md#robots)."},
     {"mesh_up_axis", .form = "choice", .choices = "y z", .flags = KEY_CLIENT,
      .doc = "[How a URDF's mesh files are meant](robots.md#which-way-up-meshes-are)."},
+    {"xacro_args", .form = "map[text | number | bool]", .flags = KEY_CLIENT,
+     .doc = "The arguments of a [xacro file](robots.md#xacro)."},
+    {"tolerance", .form = "number", .low = 1e-6, .high = 1e6, .flags = KEY_CLIENT,
+     .fallback = "0.0001",
+     .doc =
+         "Metres by which the mesh of a [STEP or IGES file](conversion.md#step-and-iges) may miss "
+         "its surfaces."},
     {KEY_WITH(placing_keys)},
 };
 const struct keys body_keys = {KEYS("body", body, body_rows)};

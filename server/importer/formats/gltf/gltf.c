@@ -18,6 +18,7 @@ static const char *const known_extensions[] = {
     "KHR_mesh_quantization",
     "KHR_node_visibility",
     "KHR_texture_transform",
+    GLTF_CONVERTED,
     NULL,
 };
 
@@ -110,6 +111,17 @@ static void check_document(struct gltf *gltf)
     free(refused.items);
 }
 
+static void set_frame(struct gltf *gltf)
+{
+    const cJSON *source = gltf_extension(gltf->root, GLTF_CONVERTED);
+    double unit = gltf_number(gltf, source, "unit", 1);
+    if (!(unit >= 1e-12 && unit <= 1e12)) {
+        gltf_fail(gltf, "its unit cannot be %g m", unit);
+    }
+    bool is_z_up = strcmp(gltf_text(source, "upAxis"), "z") == 0;
+    builder_set_frame(gltf->import->builder, unit, is_z_up ? MODEL_AXIS_Z : MODEL_AXIS_Y);
+}
+
 bool gltf_read(struct import *import)
 {
     struct gltf gltf = {.import = import};
@@ -121,7 +133,7 @@ bool gltf_read(struct import *import)
     gltf.root = root;
     check_document(&gltf);
     gltf_index_tables(&gltf);
-    builder_set_frame(import->builder, 1, MODEL_AXIS_Y);
+    set_frame(&gltf);
     if (!gltf.failed) {
         gltf_add_scene(&gltf);
     }

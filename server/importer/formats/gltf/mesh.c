@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "importer/bake/polygon.h"
 #include "importer/formats/gltf/state.h"
 
 enum mode { TRIANGLES = 4, STRIP, FAN };
@@ -57,6 +58,37 @@ static void read_triangles(struct primitive *primitive, size_t mode)
             size_t place = places[mode - TRIANGLES][corner];
             *out++ = indices ? indices[place] : place;
         }
+    }
+}
+
+static void read_polygons(struct primitive *primitive, const cJSON *source)
+{
+    struct gltf *gltf = primitive->gltf;
+    struct builder_mesh *mesh = &primitive->mesh;
+    struct gltf_values corners = gltf_integers(gltf, primitive->json, "indices", 1);
+    struct gltf_values polygons = gltf_integers(gltf, source, "cornerCounts", 1);
+    const uint32_t *indices = keep(primitive, corners.items);
+    const uint32_t *counts = keep(primitive, polygons.items);
+    uint32_t *out = keep(primitive, memory_zeroed(corners.count, sizeof(uint32_t[3])));
+    mesh->triangles = out;
+    mesh->flat = false;
+    for (size_t i = 0; i < corners.count && !gltf->failed; i++) {
+        if (indices[i] >= mesh->vertex_count) {
+            gltf_fail(gltf, "a face has vertex %u of %zu", indices[i], mesh->vertex_count);
+        }
+    }
+    for (size_t i = 0, left = corners.count; i < polygons.count && !gltf->failed; i++) {
+        if (counts[i] < 3 || counts[i] > left) {
+            gltf_fail(gltf, "a face cannot have %u corners", counts[i]);
+            return;
+        }
+        polygon_triangulate(mesh->positions, indices, counts[i], out);
+        for (const uint32_t *end = out + 3 * (size_t)(counts[i] - 2); out < end; out++) {
+            *out = indices[*out];
+        }
+        mesh->triangle_count += counts[i] - 2;
+        indices += counts[i];
+        left -= counts[i];
     }
 }
 
@@ -183,7 +215,12 @@ static void add_primitive(struct gltf *gltf, const cJSON *json)
     struct gltf_values positions = gltf_floats(gltf, primitive.attributes, "POSITION", 3);
     primitive.mesh.positions = keep(&primitive, positions.items);
     primitive.mesh.vertex_count = positions.count;
-    read_triangles(&primitive, mode);
+    const cJSON *source = gltf_extension(json, GLTF_CONVERTED);
+    if (source) {
+        read_polygons(&primitive, source);
+    } else {
+        read_triangles(&primitive, mode);
+    }
     read_attributes(&primitive);
 
     uint32_t index;

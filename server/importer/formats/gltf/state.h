@@ -7,6 +7,9 @@
 #include "importer/bake/import.h"
 #include "importer/formats/gltf/convert.h"
 
+// Our own extension, which keeps what glTF cannot say of a model that a client has converted.
+#define GLTF_CONVERTED "LENSCAST_converted"
+
 enum gltf_table {
     GLTF_ACCESSORS,
     GLTF_BUFFERS,

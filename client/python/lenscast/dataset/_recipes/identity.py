@@ -22,6 +22,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._assets.bundle import Bundle, complete
+from ..._assets.conversion import naming
+from ..._assets.converters.cache import digest_of
+from ..._assets.options import DEFAULTS, Options
 from ..._assets.references import (
     REMEMBERED,
     Answers,
@@ -43,7 +46,7 @@ _INSTALLED = (
 
 class Source(NamedTuple):
     file: Path
-    package_paths: tuple[Path, ...] = ()
+    options: Options = DEFAULTS
 
 
 def importer_of(client: Client) -> Importer:
@@ -68,16 +71,12 @@ def asset_hashes(named: Mapping[str, Source], remote: Importer | None = None) ->
     def digest(path: Path) -> str:
         status = path.stat()
         if not status.st_ino or (status.st_dev, status.st_ino) not in digests:
-            hasher = hashlib.sha256()
-            with path.open("rb") as opened:
-                while block := opened.read(1 << 20):
-                    hasher.update(block)
-            digests[status.st_dev, status.st_ino] = found = hasher.hexdigest()
+            digests[status.st_dev, status.st_ino] = found = digest_of(path)
             return found
         return digests[status.st_dev, status.st_ino]
 
     def hash_bundles(sources: list[Source]) -> list[dict[Path, str]]:
-        found = [Bundle(*source) for source in sources]
+        found = [_bundle(source) for source in sources]
         answers: Answers = {}
         try:
             read = complete(found, ask, answers)
@@ -85,7 +84,7 @@ def asset_hashes(named: Mapping[str, Source], remote: Importer | None = None) ->
             return [
                 {
                     path: read[path].hex() if path in read else digest(path)
-                    for path in (bundle.model, *bundle.side_files.values())
+                    for path in bundle.sources
                 }
                 for bundle in found
             ]
@@ -113,6 +112,11 @@ def asset_hashes(named: Mapping[str, Source], remote: Importer | None = None) ->
                 key = f"{name}/{relative}"
             hashes[key] = found
     return hashes
+
+
+def _bundle(source: Source) -> Bundle:
+    with naming(source.file):
+        return Bundle(*source)
 
 
 def _refuse_copies(named: Mapping[str, Source], bundles: Mapping[str, dict[Path, str]]) -> None:

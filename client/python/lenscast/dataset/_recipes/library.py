@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._assets.conversion import fitting, unpacked
+from ..._assets.options import DEFAULTS, NEEDS, Options
 from ..._errors import Error, InvalidArgumentError
 from ..._json import Json
 from ..._world.scene_file import read_scene
@@ -52,8 +54,7 @@ class Model:
     unit: str | None = None
     up_axis: str | None = None
     symmetries: Json = field(default_factory=dict, compare=False)
-    mesh_up_axis: str | None = None
-    package_paths: tuple[Path, ...] = ()
+    options: Options = DEFAULTS
     appearance: Appearance = field(default_factory=Appearance)
 
     @property
@@ -61,13 +62,13 @@ class Model:
         """Its file or the recipe says what its numbers mean."""
         return (
             bool(self.unit or self.appearance.sources)
-            or self.path.suffix.lower() not in _WITHOUT_UNIT
+            or unpacked(self.path).suffix.lower() not in _WITHOUT_UNIT
         )
 
     def body(self) -> Json:
         """The keys of `spawn` that name its geometry."""
         given: Json = {"model": self.path, "unit": self.unit, "up_axis": self.up_axis}
-        given.update(mesh_up_axis=self.mesh_up_axis, package_paths=self.package_paths)
+        given.update(self.options.given())
         if self.appearance.pose:
             # Gazebo takes the mesh's axes as they are, so a recipe's up_axis is that of the result.
             placed = np.multiply(self.appearance.pose, (*self.appearance.scale, 1))
@@ -209,9 +210,7 @@ def _describe(name: str, file: Path, label: str, entry: Json, infos: _InfoFiles)
     model = Model(
         name, file, entry["label"] or label, bop_id, entry["unit"] or implied, entry["up_axis"]
     )
-    if file.suffix.lower() == ".urdf":
-        packages = tuple(entry["package_paths"] or ())
-        model = replace(model, mesh_up_axis=entry["mesh_up_axis"], package_paths=packages)
+    model = replace(model, options=fitting(Options.of(entry), file))
     known = entry["symmetries"]
     if known is None:
         known = _listed_symmetries(model, *info) if info else {}
@@ -232,13 +231,15 @@ def find_models(
     by_file: dict[Path, Model] = {}
     labelled: set[Path] = set()
     single: set[Path] = set()
-    groups = find_all([entry["path"] for entry in entries], MODELS, as_first)
-    for entry, found in zip(entries, groups):
+    options = [Options.of(entry) for entry in entries]
+    groups = find_all([entry["path"] for entry in entries], MODELS, as_first, options)
+    for entry, given, found in zip(entries, options, groups):
         files = {name: one for name, one in found.items() if is_wanted(entry["path"], one.file)}
-        has_robot = any(one.file.suffix.lower() == ".urdf" for one in found.values())
-        for key in ("mesh_up_axis", "package_paths"):
-            if entry[key] and not has_robot:
-                raise InvalidArgumentError(f"'{key}' needs a URDF, and {entry['path']} has none")
+        used = {key for one in found.values() for key in fitting(given, one.file).given()}
+        for key in given.given().keys() - used:
+            raise InvalidArgumentError(
+                f"'{key}' needs {NEEDS[key][0]}, and {entry['path']} has none"
+            )
         names = map(_spelt, _labels(entry["path"], [one.namer for one in files.values()]))
         for (name, (file, _, appearance)), label in zip(files.items(), names):
             if earlier := by_file.get(file):

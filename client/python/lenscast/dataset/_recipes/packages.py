@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ..._assets.converters.choice import root_macros
+from ..._assets.territory import COLLIDER
 from ..._errors import InvalidArgumentError
 from ..._text import read_text
 from .appearance import Appearance, read_appearance
@@ -25,9 +27,6 @@ NONDESCRIPT = re.compile(
     r"((non|un)?textured|model|mesh|object|scene|collision|visual|untitled)"
     r"([_ -]?(simple|normalized|mesh))?",
     re.I,
-)
-_COLLIDER = re.compile(
-    r"(?:^|[_ .-])(?:collisions?|collider|vhacd|coacd)(?:[_ .-]?(?:vhacd|mesh|\d))*$"
 )
 _FORMAT = re.compile(r"(obj|ply|stl|3mf|glb|dae|collada|fbx|ste?p|cad|visual|asset)s?", re.I)
 _PACKAGE_URI = re.compile(r"(?:package|model)://+([^/]+)/")
@@ -50,10 +49,10 @@ class Sorted(NamedTuple):
 class _Description(HTMLParser):
     """The meshes that a URDF or SDF file names. Simulators take files that are not quite XML."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, expanded: Path | None = None) -> None:
         super().__init__()
         self.path, self.home = path, path.parent
-        if self.home.name.lower() in ("urdf", "robots", "sdf"):
+        if self.home.name.lower() in ("urdf", "xacro", "robots", "sdf"):
             self.home = self.home.parent
         self.references: list[str] = []
         self.drawn: list[str] = []
@@ -64,7 +63,7 @@ class _Description(HTMLParser):
         self.in_visual: dict[str, list[str]] = defaultdict(list)  # Texts, by "parent/tag".
         self._open: dict[str, None] = {}
         with suppress(AssertionError):  # So it reports junk, as a distance field named .sdf is.
-            self.feed(read_text(path, errors="surrogateescape"))
+            self.feed(read_text(expanded or path, errors="surrogateescape"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._open[tag] = None
@@ -116,7 +115,14 @@ class _Description(HTMLParser):
         yield from (self.home.joinpath(*parts[start:]) for start in range(1, len(parts)))
 
 
-def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[Path]) -> Sorted:
+def sort_out(
+    root: Path,
+    models: Sequence[Path],
+    unread: list[Path],
+    sdfs: list[Path],
+    expand: Callable[[Path], Path | None],
+) -> Sorted:
+    """`expand` gives the URDF of a xacro file, or None if it only defines macros."""
     by_place = {_folded(file): file for file in models}
     known = set(models)
 
@@ -129,6 +135,17 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
                 yield file
 
     robots = [_Description(file) for file in models if file.suffix.lower() == ".urdf"]
+    # Beside a URDF, xacro files are its source.
+    expanded = {robot.home for robot in robots}
+    macros = [file for file in models if file.suffix.lower() == ".xacro"]
+    for file in root_macros(macros):
+        homes = {
+            file.parent,
+            *(up for up in file.parents if up != root or up == file.parent.parent),
+        }
+        if expanded.isdisjoint(homes) and (urdf := expand(file)):
+            robots.append(_Description(file, urdf))
+    models = [file for file in models if file not in macros]
     robot_homes = {robot.home for robot in robots}
     # Gazebo keeps older versions of model.sdf beside it.
     current = {file.parent for file in sdfs if file.name == "model.sdf"}
@@ -170,7 +187,7 @@ def sort_out(root: Path, models: Sequence[Path], unread: list[Path], sdfs: list[
         near = file.parent if file.parent in part_folders else None
         for folder in file.parents:
             if folder in stems and (near or folder == file.parent or folder != root):
-                if file.suffix.lower() == ".xacro" or not _stem(file):
+                if not _stem(file):
                     return True
                 if NONDESCRIPT.fullmatch(file.stem):  # Unless a folder on the way names it.
                     way = file.parent.relative_to(folder).parts
@@ -196,12 +213,12 @@ def _without_colliders(files: list[Path]) -> list[Path]:
     """Leaves out `mug_vhacd.obj` beside `mug.obj`, and `collision/a.stl` beside `visual/a.dae`."""
     drawn: dict[Path, set[str]] = defaultdict(set)
     for file in files:
-        if not _COLLIDER.search(file.stem.lower()):
+        if not COLLIDER.search(file.stem.lower()):
             drawn[file.parent].add(file.stem.lower())
 
     def stands_in(file: Path) -> bool:
         stem, folder = _stem(file), file.parent
-        if _COLLIDER.fullmatch(folder.name.lower()):
+        if COLLIDER.fullmatch(folder.name.lower()):
             return any(stem in drawn[near] for near in (folder.parent, folder.parent / "visual"))
         is_named = stem != file.stem.lower()
         return is_named and (stem in drawn[folder] if stem else len(drawn[folder]) == 1)
@@ -210,7 +227,7 @@ def _without_colliders(files: list[Path]) -> list[Path]:
 
 
 def _only_packages(folder: str) -> bool:
-    return bool(PACKAGING.fullmatch(folder) or _COLLIDER.fullmatch(folder.lower()))
+    return bool(PACKAGING.fullmatch(folder) or COLLIDER.fullmatch(folder.lower()))
 
 
 def _form(file: Path) -> tuple[str, ...]:
@@ -220,7 +237,7 @@ def _form(file: Path) -> tuple[str, ...]:
 
 
 def _stem(file: Path) -> str:
-    return _COLLIDER.sub("", file.stem.lower())
+    return COLLIDER.sub("", file.stem.lower())
 
 
 def _folded(path: Path) -> str:

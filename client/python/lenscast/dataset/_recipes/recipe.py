@@ -223,7 +223,7 @@ class Recipe:
                 "path": f"models/{model.name}",
                 **{key: getattr(model, key) for key in ("label", "bop_id", "unit", "up_axis")},
                 "symmetries": copy.deepcopy(model.symmetries),
-                **without_none(mesh_up_axis=model.mesh_up_axis),
+                **model.options._replace(package_paths=()).given(),
             }
             for model in self.models
         ]
@@ -242,7 +242,7 @@ class Recipe:
 
     def _assets_by(self, remote: Importer | None) -> dict[str, str]:
         if self._assets is None:
-            named = {f"models/{m.name}": Source(m.path, m.package_paths) for m in self.models}
+            named = {f"models/{m.name}": Source(m.path, m.options) for m in self.models}
             for kind, files in self.files.items():
                 named.update((f"{kind}/{name}", Source(file)) for name, file in files.items())
             for kind, models in (("models", self.models), ("distractors", self._distractors())):

@@ -28,6 +28,7 @@ from .recipe import Recipe
 from .schedule import Place
 from .uploads import is_photograph
 
+_FRAME_KEYS = ("unit", "up_axis", "mesh_up_axis", "xacro_args", "tolerance", "pre_transform")
 _PLAUSIBLE_METRES = (0.002, 3)
 _MOST_METRES_WITHOUT_UNIT = 20
 _MODEL_BYTES_AHEAD = 1 << 30  # Beyond this, no further image is begun until one is finished.
@@ -215,7 +216,7 @@ class Sampler:
                         "recipe's models have labels, each its own; use arrangement.add"
                     )
                 body = model.body()
-                for key in ("unit", "up_axis", "mesh_up_axis", "pre_transform"):
+                for key in _FRAME_KEYS:
                     if not np.array_equal(
                         np.array(keys.get(key), object), np.array(body.get(key), object)
                     ):

@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ... import _json_schema as js
+from ..._assets.options import FINEST_TOLERANCE, Options
+from ..._errors import InvalidArgumentError
 from ..._json import Json, KeyPath, spell
 from .checks import (
     Key,
@@ -67,6 +69,14 @@ def symmetries(value: Any, path: KeyPath) -> Json:
     return {key: listed for key, listed in _SYMMETRIES(value, path).items() if listed}
 
 
+@taking({"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}})
+def _xacro_args(value: Any, path: KeyPath) -> Json:
+    try:
+        return dict(Options.of({"xacro_args": value}).xacro_args)
+    except InvalidArgumentError:
+        raise expected(path, "names with text, numbers or booleans", value) from None
+
+
 _MODEL = section(
     path=Key(text, doc="A file, a folder or a pattern."),
     label=Key(text, doc="Its class.", fallback="its folder's or file's name"),
@@ -75,6 +85,12 @@ _MODEL = section(
     up_axis=Key(_UP_AXIS, doc="Overrides what the file declares."),
     mesh_up_axis=Key(_UP_AXIS, doc="How the mesh files of a URDF are meant."),
     package_paths=Key(_PATHS, doc="Folders in which to look for the packages of a URDF."),
+    xacro_args=Key(_xacro_args, doc="The arguments of a xacro file."),
+    tolerance=Key(
+        number(FINEST_TOLERANCE, 1e6),
+        doc="Metres by which the mesh of a STEP or IGES file may miss its surfaces.",
+        fallback="0.0001",
+    ),
     symmetries=Key(
         _SYMMETRIES._replace(read=symmetries), doc="As in BOP's models_info.json, in millimetres."
     ),

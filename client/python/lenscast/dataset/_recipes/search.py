@@ -10,7 +10,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._errors import InvalidArgumentError, NotFoundError
+from ..._assets.conversion import CONVERTERS, Conversions, fitting, naming
+from ..._assets.converters.choice import NO_LINKS, best_export, root_layers
+from ..._assets.options import DEFAULTS, Options
+from ..._assets.territory import ARCHIVES, CAD, ROBOTS, USD
+from ..._errors import BadModelError, InvalidArgumentError, NotFoundError
 from ..._text import unreadable
 from .packages import MESHES, Found, Sorted, sort_out
 
@@ -43,12 +47,11 @@ def _extensions(words: str) -> tuple[str, ...]:
 
 MODELS = Kind(
     MESHES,
-    (".urdf",),
+    tuple(sorted(ROBOTS | ARCHIVES | CAD | USD)),
     _extensions(
         "3dm 3ds abc ac amf blend brep c4d catpart catproduct drc dwg dxf e57 f3d fcstd iam "
-        "ifc iges igs ipt jt las laz lwo ma max mb md2 mesh mjcf msh off par pcd pmx prt sat scad "
-        "skp sldasm sldprt splat step stp usd usda usdc usdz vox vrm vrml vtk vtp vtu wrl x x3d "
-        "x_b x_t xacro xyz"
+        "ifc ipt jt las laz lwo ma max mb md2 mesh mjcf msh off par pcd pmx prt sat scad skp "
+        "sldasm sldprt splat vox vrm vrml vtk vtp vtu wrl x x3d x_b x_t xyz"
     ),
     "export each as one GLB, OBJ or STL file",
 )
@@ -95,22 +98,24 @@ def listed(files: Sequence[Path]) -> str:
     return ", ".join(portable(str(file)) for file in files[:_MOST_NAMED]) + more
 
 
-def find_all(roots: Sequence[Path], kind: Kind, as_first: bool) -> list[dict[str, Found]]:
+def find_all(
+    roots: Sequence[Path], kind: Kind, as_first: bool, options: Sequence[Options] = ()
+) -> list[dict[str, Found]]:
     """For each root the file itself, or those at any depth in the folder, by sorted name.
 
     A name that an earlier root has gets its root's number in front. `as_first` searches as 0.1.0
-    did, for a set that it began.
+    did, for a set that it began. `options` are those of each root's models.
     """
     taken: set[str] = set()
     groups = []
     for number, root in enumerate(roots, 1):
-        found = _find(root, kind, as_first)
+        found = _find(root, kind, as_first, options[number - 1] if options else DEFAULTS)
         groups.append({f"{number}:{n}" if n in taken else n: one for n, one in found.items()})
         taken.update(found)
     return groups
 
 
-def _find(root: Path, kind: Kind, as_first: bool) -> dict[str, Found]:
+def _find(root: Path, kind: Kind, as_first: bool, options: Options) -> dict[str, Found]:
     errors = "replace" if as_first else "backslashreplace"
     if not root.is_dir():
         return {portable(root.name, errors): Found(root, root)}
@@ -118,7 +123,7 @@ def _find(root: Path, kind: Kind, as_first: bool) -> dict[str, Found]:
     if as_first:
         usable = [Found(file, file) for file in files if file.suffix.lower() in kind.first]
     else:
-        usable = _usable(root, sorted(files), kind)
+        usable = _usable(root, sorted(files), kind, options)
     found: dict[str, Found] = {}
     for one in usable:
         name = portable(one.file.relative_to(root).as_posix(), errors)
@@ -150,23 +155,54 @@ def _is_read(file: Path, kind: Kind) -> bool:
     return may_be_photograph and bool(_PHOTOGRAPH.match(_head(file, 16)))
 
 
-def _usable(root: Path, files: list[Path], kind: Kind) -> list[Found]:
+def _is_unpacked(archive: Path) -> bool:
+    return os.path.isdir(archive.parent / Path(_COMPRESSED.sub("", archive.name)).stem)
+
+
+def _without_sources(models: list[Path]) -> list[Path]:
+    """Leaves out a USD file's layers, and what has been unpacked or exported beside itself."""
+    layers = [file for file in models if file.suffix.lower() in USD]
+    namesakes: dict[tuple[Path, str], list[Path]] = {}
+    for file in models:
+        namesakes.setdefault((file.parent, file.stem.lower()), []).append(file)
+    spare = set(layers) - set(root_layers(layers))
+    for files in namesakes.values():
+        sources = [file for file in files if file.suffix.lower() in CONVERTERS]
+        whole = [file for file in sources if file not in spare]
+        kept = [best_export(whole)] if whole and sources == files else []
+        spare.update(set(sources) - set(kept))
+    spare.update(f for f in models if f.suffix.lower() in ARCHIVES and _is_unpacked(f))
+    return [file for file in models if file not in spare]
+
+
+def _expanded(macros: Path, options: Options) -> Path | None:
+    try:
+        with naming(macros):
+            return Conversions().convert(macros, fitting(options, macros)).file
+    except BadModelError as error:
+        if NO_LINKS in str(error):
+            return None
+        raise
+
+
+def _usable(root: Path, files: list[Path], kind: Kind, options: Options) -> list[Found]:
     read = [file for file in files if _is_read(file, kind)]
     stems = {(file.parent, file.stem.lower()) for file in read}
     unread = []
     for file in files:
         inner = Path(_COMPRESSED.sub("", file.name.lower()))
         is_packed = inner.suffix in kind.read and inner.name != file.name.lower()
-        is_packed |= inner.suffix in _ARCHIVES and not os.path.isdir(
-            file.parent / file.name[: len(inner.stem)]
-        )
+        is_packed |= inner.suffix in _ARCHIVES and not _is_unpacked(file)
         is_xml = kind is MODELS and inner.suffix == ".xml"
         is_other = inner.suffix in kind.unread or (is_xml and _XML_MODEL.search(_head(file, 8192)))
         # One with a namesake that is read is the source of that, or another export.
         if (is_packed or is_other) and (file.parent, inner.stem) not in stems:
             unread.append(file)
     if kind is MODELS:
-        outcome = sort_out(root, read, unread, [f for f in files if f.suffix.lower() == ".sdf"])
+        sdfs = [file for file in files if file.suffix.lower() == ".sdf"]
+        outcome = sort_out(
+            root, _without_sources(read), unread, sdfs, lambda file: _expanded(file, options)
+        )
     else:
         outcome = Sorted([Found(file, file) for file in read], unread, [])
     others = "or name only the others with a pattern"

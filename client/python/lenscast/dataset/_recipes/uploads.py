@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from ..._assets.options import DEFAULTS, Options
 from ..._assets.resolver import Resolver
 from ..._assets.uploads import Models
 from ..._errors import BadModelError, Error, LimitExceededError
@@ -44,15 +45,13 @@ class Uploads(Models):
         }
         self._by_path = {key: one for key, one in self._by_path.items() if one[1] not in message}
 
-    def upload_file(
-        self, key: str, path: Path, packages: tuple[Path, ...] = (), mesh_up_axis: str | None = None
-    ) -> str:
-        identity = (key, str(path), packages, mesh_up_axis)
+    def upload_file(self, key: str, path: Path, given: Options = DEFAULTS) -> str:
+        identity = (key, str(path), given)
         if identity not in self.hashes:
             pixels = _fitted(path, *self._needed[key]) if key in self._needed else None
             if pixels is None:
                 try:
-                    self.hashes[identity] = super().upload_file(key, path, packages, mesh_up_axis)
+                    self.hashes[identity] = super().upload_file(key, path, given)
                 except (BadModelError, LimitExceededError):
                     if key == "model" or (pixels := _converted(path)) is None:
                         raise
@@ -68,15 +67,8 @@ class KnownFiles(Resolver):
         super().__init__(uploads, Path())
         self._hashes = uploads.hashes
 
-    def _file(
-        self,
-        key: str,
-        written: str,
-        packages: tuple[Path, ...] = (),
-        mesh_up_axis: str | None = None,
-    ) -> str:
-        known = self._hashes.get((key, written, packages, mesh_up_axis))
-        return known or super()._file(key, written, packages, mesh_up_axis)
+    def _file(self, key: str, written: str, options: Options = DEFAULTS) -> str:
+        return self._hashes.get((key, written, options)) or super()._file(key, written, options)
 
 
 def is_photograph(path: Path) -> bool:
