@@ -62,5 +62,20 @@ executable('lenscast-server', 'daemon/main.c', 'daemon/server.c',
 executable('lenscast-keys', 'daemon/schema/print_keys.c', dependencies: daemon_schema)
 executable('lenscast-worker', 'worker/main.c', dependencies: [worker_jobs, worker_cpu, worker_gl],
            install: true)
+
+# See importer/process/module.h. A sanitizer's runtime cannot be loaded with them.
+add_languages('cpp', native: false)
+module_library_folders = []
+foreach source, name : {'avif.c': 'libavif', 'draco.cpp': 'draco', 'exr.cpp': 'OpenEXR',
+                        'tiff.c': 'libtiff-4'}
+  library = dependency(name, include_type: 'system')
+  module_library_folders += '"@0@"'.format(
+    library.get_variable(pkgconfig: 'libdir', default_value: '/usr/local/lib'))
+  shared_module('lenscast-import-' + source.split('.')[0], 'importer/modules' / source,
+                name_prefix: '', include_directories: includes, dependencies: [library, libm],
+                override_options: ['b_sanitize=none', 'cpp_std=c++17'],
+                install: true, install_dir: get_option('bindir'))
+endforeach
 executable('lenscast-import', 'importer/main.c', 'importer/allocator.c', 'importer/sandbox.c',
+           c_args: '-DMODULE_LIBRARY_FOLDERS=' + ','.join(module_library_folders),
            dependencies: importer_formats, install: true)

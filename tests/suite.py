@@ -120,6 +120,8 @@ def gather_programs(name, helpers_from=None):
     for program in ("lenscast-server", "lenscast-worker", "lenscast-import", "lenscast-keys"):
         source = name if program in THREADED else helpers_from or name
         shutil.copy(next((BUILD / source / "server").rglob(program)), folder)
+    for module in (BUILD / (helpers_from or name) / "server").glob("lenscast-import-*.so"):
+        shutil.copy(module, folder)
     return folder
 
 
@@ -158,7 +160,7 @@ def no_reports(name):
 
 def lint():
     python = (sys.executable, "-m")
-    check("clang-format", ["clang-format", "--dry-run", "-Werror", *c_files(".c", ".h")])
+    check("clang-format", ["clang-format", "--dry-run", "-Werror", *c_files(".c", ".cpp", ".h")])
     check("ruff", [*python, "ruff", "check", "."], [*python, "ruff", "format", "--check", "."])
     check("mypy", [*python, "mypy"])
 
@@ -187,7 +189,7 @@ def gl():
 def tidy():
     if build_strictly():  # It makes the compile commands and the generated headers.
         tool = ("clang-tidy", "--quiet", "-p", BUILD / "werror")
-        check("clang-tidy", *([*tool, file] for file in c_files(".c")))
+        check("clang-tidy", *([*tool, file] for file in c_files(".c", ".cpp")))
 
 
 @functools.cache

@@ -100,6 +100,7 @@ struct lenscast_upload_params {
     const char *path;
     const char *const *side_files;
     const char *mesh_up_axis; // For a URDF: "y", "z", or NULL to have it worked out.
+    const char *variant;      // For glTF: the name of a material variant, or NULL.
 };
 
 // The same, with more to choose.

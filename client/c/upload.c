@@ -10,7 +10,7 @@
 struct upload {
     struct upload *next;
     char hash[65];
-    char *mesh_up_axis; // Or NULL.
+    char *mesh_up_axis, *variant; // Or NULL.
     size_t count;
     char *paths[]; // Absolute: the model, then what it was given as side files.
 };
@@ -119,6 +119,9 @@ static const char *send_files(struct lenscast_client *client, const struct uploa
             draft_add(&request->params, "mesh_up_axis", "\"mesh_up_axis\":%s",
                       upload->mesh_up_axis);
         }
+        if (upload->variant) {
+            draft_add(&request->params, "variant", "\"variant\":%s", upload->variant);
+        }
         result = call(client, "model.upload", request, bundle, err);
     }
     free(request);
@@ -142,10 +145,12 @@ const char *lenscast_upload_with(struct lenscast_client *client,
         count++;
     }
     struct upload *upload = calloc(1, sizeof *upload + count * sizeof *upload->paths);
-    bool ok = (upload || fail_for_memory(err)) &&
-              (params->path || fail(err, LENSCAST_INVALID_ARGUMENT, "the model's path is NULL")) &&
-              (!params->mesh_up_axis || (upload->mesh_up_axis = strdup(params->mesh_up_axis)) ||
-               fail_for_memory(err));
+    bool ok =
+        (upload || fail_for_memory(err)) &&
+        (params->path || fail(err, LENSCAST_INVALID_ARGUMENT, "the model's path is NULL")) &&
+        (!params->mesh_up_axis || (upload->mesh_up_axis = strdup(params->mesh_up_axis)) ||
+         fail_for_memory(err)) &&
+        (!params->variant || (upload->variant = strdup(params->variant)) || fail_for_memory(err));
     for (; ok && upload->count < count; upload->count++) {
         const char *given = upload->count ? params->side_files[upload->count - 1] : params->path;
         char path[PATH_MAX];
@@ -201,6 +206,7 @@ void uploads_destroy(struct upload *uploads)
             free(uploads->paths[i]);
         }
         free(uploads->mesh_up_axis);
+        free(uploads->variant);
         free(uploads);
         uploads = next;
     }

@@ -17,6 +17,7 @@
 #include "core/base/memory.h"
 #include "importer/formats/assimp/library.h"
 #include "importer/process/confine.h"
+#include "importer/process/module.h"
 
 #if defined(SYS_landlock_create_ruleset) && __has_include(<linux/landlock.h>)
 #include <linux/landlock.h>
@@ -46,6 +47,13 @@ static void restrict_files(const char *libraries, int cache_folder)
         return;
     }
     allow(ruleset, open(libraries, O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
+    for (int module = 0; module < MODULE_COUNT && module_path(module); module++) {
+        allow(ruleset, open(module_path(module), O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
+    }
+    static const char *const linked[] = {MODULE_LIBRARY_FOLDERS};
+    for (size_t i = 0; i < COUNT_OF(linked); i++) {
+        allow(ruleset, open(linked[i], O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
+    }
     allow(ruleset, open("/etc/ld.so.cache", O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
     allow(ruleset, open("/dev/null", O_PATH), LANDLOCK_ACCESS_FS_WRITE_FILE);
     // Not reading, since the entries may be other clients' models.
@@ -124,6 +132,7 @@ void sandbox_enter(int cache_folder)
     if (!assimp_library_lies_in(libraries)) {
         assimp_library_load(&(struct error){0}); // A file that needs it reports any failure.
     }
+    module_path(0); // While the program can still find itself.
     for (char **variable = environ; *variable; variable++) {
         explicit_bzero(*variable, strlen(*variable));
     }

@@ -242,7 +242,8 @@ static void reconnecting(void)
     REFUSED(lenscast_spawn(&again, "card", card, NULL, &err), UNKNOWN_MODEL, "has changed");
 }
 
-// Each line is a path, an axis and side files, with tabs between. Says what came of each.
+// Each line is a path, an axis or =variant, and side files, with tabs between. Says what came of
+// it.
 static void uploads(void)
 {
     FILE *list = fopen("uploads.txt", "r");
@@ -252,9 +253,11 @@ static void uploads(void)
         for (int i = 1; i < 7 && words[i - 1]; i++) {
             words[i] = strtok(NULL, "\t\n");
         }
+        const char *option = words[1] ? words[1] : "-";
         struct lenscast_upload_params params = {.path = words[0],
                                                 .mesh_up_axis =
-                                                    words[1] && *words[1] != '-' ? words[1] : NULL,
+                                                    strchr("-=", *option) ? NULL : option,
+                                                .variant = *option == '=' ? option + 1 : NULL,
                                                 .side_files = &words[2]};
         const char *hash = lenscast_upload_with(client, &params, &err);
         printf("%s %s\n", hash ? hash : "refused",

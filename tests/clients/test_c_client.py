@@ -16,7 +16,7 @@ import pytest
 
 import lenscast
 from lenscast._assets.options import Options
-from support import ROOT, eventually, frozen_workers, write_card, write_halves
+from support import ROOT, eventually, frozen_workers, web_gltf, write_card, write_halves
 from support import model_files as files
 from support.go_between import GoBetween, write_secrets
 from support.proxy import Proxy
@@ -238,6 +238,13 @@ def test_a_robots_up_axis_can_be_given(upload, client, tmp_path):
     y, z, wrong = upload([robot, "y"], [robot, "z"], [robot, "x"])
     assert y[0] == client._models.upload_file("model", robot, Options(mesh_up_axis="y")) != z[0]
     assert wrong[0] == "refused" and "mesh_up_axis" in wrong[1]
+
+
+def test_a_variant_can_be_given(upload, client, tmp_path):
+    (model := tmp_path / "a.glb").write_bytes(web_gltf.with_variants().glb())
+    blue, plain = upload([model, "=blue"], [model])
+    assert blue[0] == client._models.upload_file("model", model, Options(variant="blue"))
+    assert blue[0] != plain[0]
 
 
 def test_a_lying_server_gets_no_more_than_a_model_could(upload, play, server, tmp_path):

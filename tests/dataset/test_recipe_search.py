@@ -12,7 +12,9 @@ from PIL import Image
 from lenscast import dataset
 from lenscast.dataset import Recipe, Sampler
 from support import raises, write_halves
+from support.image_files import SWAPPED, encode
 from support.sets import PARTS, make_models, read_json, write_boxes
+from support.web_gltf import with_variants
 
 pytest_plugins = ["support.sets"]
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("error::UserWarning")]
@@ -80,9 +82,35 @@ def test_a_photograph_is_used_or_named(client, recipe, tmp_path, name):
     assert np.median(sample.frame["rgb"][sample.frame["instance"] == 0]) == pytest.approx(
         100, abs=1
     )
-    write(tmp_path / "IMG_1.HEIC")
-    with raises("invalid_argument", "cannot read .*IMG_1.HEIC"):
+    write(tmp_path / "IMG_1.DNG")
+    with raises("invalid_argument", "cannot read .*IMG_1.DNG"):
         Recipe.load(backgrounds=tmp_path)
+
+
+@pytest.mark.parametrize("side", [16, 600], ids=["whole", "halved"])
+@pytest.mark.parametrize("kind", ["jpeg", "webp", "tiff", "avif", "heic", "exr"])
+def test_a_photograph_keeps_its_colours(client, recipe, tmp_path, kind, side):
+    pixels = np.tile(np.uint8([200, 90, 40]), (side, side, 1))
+    (tmp_path / f"a.{kind}").write_bytes(encode(kind, pixels, icc_profile=SWAPPED))
+    loaded = Recipe.load({**recipe, "ground": {"share": 0}}, backgrounds=tmp_path)
+    (sample,) = Sampler(loaded, 0, client).samples([0], ["rgb", "instance"])
+    seen = np.median(sample.frame["rgb"][sample.frame["instance"] == 0], axis=0)
+    assert seen == pytest.approx([200, 90, 40] if kind == "exr" else [90, 200, 40], abs=4)
+
+
+def test_an_original_gives_way_to_its_copy(tmp_path):
+    for name in ("IMG_1.HEIC", "IMG_1.jpg", "IMG_2.HEIC"):
+        write(tmp_path / name)
+    assert [*Recipe.load(backgrounds=tmp_path).files["backgrounds"]] == ["IMG_1.jpg", "IMG_2.HEIC"]
+
+
+def test_a_model_is_shown_in_the_variant_that_its_entry_names(client, recipe, tmp_path):
+    (path := tmp_path / "card.glb").write_bytes(with_variants().glb())
+    models = [{"path": path, "variant": "blue", "unit": "cm"}]
+    loaded = Recipe.load({**recipe, "models": models, "empty_share": 0})
+    assert loaded.to_dict()["models"][0]["variant"] == "blue"
+    (sample,) = Sampler(loaded, 0, client).samples([0], ["rgb", "semantic"])
+    assert sample.frame["rgb"][sample.frame["semantic"] == 1].mean(0).argmax() == 2
 
 
 def test_names_that_are_not_utf8_or_that_collide_lose_no_model(make, tmp_path):

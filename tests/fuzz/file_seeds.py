@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support import ROOT, three_mf
+from support import ROOT, image_files, three_mf, web_gltf
 from support import model_files as files
 from support.model_files import BLUE, CORNERS, RED, Gltf, npy, picture, rigged_gltf
 
@@ -143,6 +143,12 @@ def models():
         {"a.gltf": rigged.text("a%20b.bin"), "a b.bin": rigged.binary},
         {"a.gltf": painted.text("a.bin"), "a.bin": painted.binary},
         {"a.gltf": nested_gltf().text()},
+        {"a.gltf": web_gltf.with_lights().text()},
+        {"a.gltf": web_gltf.with_variants().text(), "<variant>": "blue"},
+        *({file.name: file.read_bytes()} for file in sorted(web_gltf.FOLDER.glob("meshopt*"))),
+        *({file.name: file.read_bytes()} for file in sorted(web_gltf.FOLDER.glob("*.ktx2"))),
+        *({f"a.{kind}": image_files.tagged(kind)} for kind in ("png", "jpeg", "webp", "tiff")),
+        {"a.tif": image_files.tiff(np.ones((3, 20, 3), "f2"), tile=(16, 16))},
         {"a.npy": npy(np.ones((2, 4, 3), "f4"))},
         {"a.npy": npy(np.ones((3, 2), "u1"))},
         {"a.hdr": b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 4\n" + b"\x80\x40\x20\x81" * 8},

@@ -1,12 +1,11 @@
 // The importer's readers. Each piece is a file: a line with its name, then its bytes.
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <zip.h>
 
+#include "importer/bake/codecs/codec.h"
 #include "importer/bake/import.h"
 #include "importer/bake/scan.h"
 #include "importer/formats/assimp/assimp.h"
+#include "importer/process/module.h"
 #include "packing.h"
 #include "pieces.h"
 #include "targets.h"
@@ -23,6 +22,13 @@ bool __wrap_assimp_read_collada(struct import *import)
 bool __wrap_assimp_read_fbx(struct import *import)
 {
     return __wrap_assimp_read_collada(import);
+}
+
+// Of the modules, only TIFF's lays out samples itself. The others hand the file to a library.
+bool module_load(enum module module, void *function, struct error *err)
+{
+    *(codec_decode **)function = tiff_decode;
+    return module == MODULE_TIFF || codec_fail(err, "is of a kind that the fuzz targets leave out");
 }
 
 // Returns the piece's first line, for the caller to free(), and leaves the rest.
@@ -81,21 +87,31 @@ void fuzz_urdf(struct bytes input)
 // The pieces are the archive's members, so that their lengths and checksums stay right.
 void fuzz_3mf(struct bytes input)
 {
-    int file = memfd_create("3mf", 0);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    zipFile archive = zipOpen64(path, APPEND_STATUS_CREATE);
+    zip_source_t *output = zip_source_buffer_create(NULL, 0, 0, NULL);
+    zip_t *archive = zip_open_from_source(output, ZIP_TRUNCATE, NULL);
+    zip_source_keep(output);
     for (struct bytes piece; pieces_next(&input, &piece);) {
         char *name = take_name(&piece);
-        zipOpenNewFileInZip(archive, name, NULL, NULL, 0, NULL, 0, NULL, 0, 0);
-        zipWriteInFileInZip(archive, piece.data, (unsigned)piece.size);
+        zip_source_t *member = zip_source_buffer(archive, piece.data, piece.size, 0);
+        int64_t index = zip_file_add(archive, name, member, 0);
+        if (index < 0) {
+            zip_source_free(member);
+        } else {
+            zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
+        }
         free(name);
     }
-    zipClose(archive, NULL);
-    size_t size = (size_t)lseek(file, 0, SEEK_END);
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    struct files files = {.model = {.name = "a.3mf", .data = {data, size}}, .mesh_up_axis = -1};
-    free(import_files(files, &(struct error){0}));
-    munmap(data, size);
-    close(file);
+    zip_stat_t info;
+    if (zip_close(archive) != 0) {
+        zip_discard(archive);
+    } else if (zip_source_stat(output, &info) == 0 && zip_source_open(output) == 0) {
+        uint8_t *data = memory_resize(NULL, info.size, 1);
+        zip_source_read(output, data, info.size);
+        zip_source_close(output);
+        struct files files = {.model = {.name = "a.3mf", .data = {data, info.size}},
+                              .mesh_up_axis = -1};
+        free(import_files(files, &(struct error){0}));
+        free(data);
+    }
+    zip_source_free(output);
 }

@@ -6,6 +6,7 @@ from lenscast._assets.uploads import Payload
 from lenscast._world.edits import Edits
 from support import QUAD, ROOT, write_halves
 from support.model_files import rigged_gltf
+from support.web_gltf import with_lights, with_variants
 
 EYE = {"width": 12, "height": 8, "eye": (0.3, -5, 3), "target": (0, 0, 1)}
 UPRIGHT = {"shape": "plane", "size": (2, 2), "rpy_deg": (90, 0, 0)}
@@ -62,6 +63,8 @@ SURFACES = {
 
 def scenes(folder):
     (folder / "rig.glb").write_bytes(rigged_gltf().glb())
+    (folder / "lamp.glb").write_bytes(with_lights().glb())
+    (folder / "shoe.glb").write_bytes(with_variants().glb())
     reflector = {"position": (0, 0, 0), "polygon": [(0, 0), (1, 0), (0, 1)], "smooth": True}
     ground = {"name": "ground", "terrain": {"size": (12, 10), "noise": HILLS, "layers": LAYERS}}
     tiled = [{"name": "path", "texture": PIXELS, "texture_size": 2, "roughness": 0.5}]
@@ -95,7 +98,11 @@ def scenes(folder):
             {"name": name, "position": (2 * i - 5, 2, 1), "surface": keys, **UPRIGHT}
             for i, (name, keys) in enumerate(SURFACES.items())
         ],
-        "lit": [BOX],
+        "lit": [
+            BOX,
+            {"name": "lamp", "model": folder / "lamp.glb", "own_lights": 0.5},
+            {"name": "shoe", "model": folder / "shoe.glb", "variant": "blue"},
+        ],
         "seen": [BOX],
         "sky": [],
         "classic": [BOX | shiny | {"texture": PIXELS, "texture_mapping": "cube"}],

@@ -155,7 +155,7 @@ def test_skins_morphs_and_clips():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "KHR_draco_mesh_compression"),
+        ({"extensionsRequired": ["CESIUM_RTC"]}, "CESIUM_RTC"),
         ({"asset": {"version": "1.0"}}, "glTF 2.0"),
         ({"nodes": [{"mesh": 0, "children": [0]}]}, "ancestor"),
         ({"nodes": [{"mesh": 0}, {"children": [2]}, {"children": [1]}]}, "ancestor"),

@@ -75,6 +75,7 @@ HEADER = _record(
     **dict.fromkeys(TABLES, SPAN),
     warnings=SPAN,
     links=SPAN,
+    lights=SPAN,
 )
 
 

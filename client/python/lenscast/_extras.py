@@ -14,6 +14,7 @@ from ._errors import MissingExtraError
 
 # As in pyproject.toml.
 EXTRAS = {
+    "heic": ["pillow-heif>=0.22"],
     "iges": ["cadquery-ocp-novtk>=8"],
     "step": ["cascadio>=0.1"],
     "usd": ["usd-core>=25.5"],

@@ -355,6 +355,7 @@ class Object(TypedDict, total=False):
     mesh_up_axis: str | None
     xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
     tolerance: SupportsFloat | None
+    variant: str | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None
@@ -391,6 +392,7 @@ class Object(TypedDict, total=False):
     joints: Mapping[str, SupportsFloat] | None
     keypoints: Mapping[str, Numbers | Keypoint | Untyped] | None
     surface: SurfaceKeys | Untyped | None
+    own_lights: bool | np.bool_ | SupportsFloat | None
     groom: Groom | Untyped | None
     particles: Particles | Untyped | None
     terrain: TerrainKeys | Untyped | None
@@ -492,6 +494,7 @@ class SpawnOptions(TypedDict, total=False):
     mesh_up_axis: str | None
     xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
     tolerance: SupportsFloat | None
+    variant: str | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None
@@ -528,6 +531,7 @@ class SpawnOptions(TypedDict, total=False):
     joints: Mapping[str, SupportsFloat] | None
     keypoints: Mapping[str, Numbers | Keypoint | Untyped] | None
     surface: SurfaceKeys | Untyped | None
+    own_lights: bool | np.bool_ | SupportsFloat | None
     groom: Groom | Untyped | None
     particles: Particles | Untyped | None
     terrain: TerrainKeys | Untyped | None
@@ -545,6 +549,7 @@ class StandInOptions(TypedDict, total=False):
     mesh_up_axis: str | None
     xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
     tolerance: SupportsFloat | None
+    variant: str | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None
@@ -657,6 +662,7 @@ class ScatterOptions(TypedDict, total=False):
     mesh_up_axis: str | None
     xacro_args: Mapping[str, str | SupportsFloat | bool | np.bool_] | None
     tolerance: SupportsFloat | None
+    variant: str | None
     size: Numbers | None
     position: Numbers | None
     quat_xyzw: Numbers | None

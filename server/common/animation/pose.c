@@ -153,6 +153,11 @@ void pose_evaluate(struct pose *pose, const struct model *model, const struct pl
     place_joints(pose);
 }
 
+struct affine pose_node_transform(const struct pose *pose, uint32_t node)
+{
+    return pose->nodes.items[node].placement;
+}
+
 static const struct model_part *part_of(const struct model *model, uint32_t part)
 {
     return (const struct model_part *)model_items(model, model->parts) + part;

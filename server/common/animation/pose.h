@@ -21,6 +21,9 @@ void pose_destroy(struct pose *pose);
 void pose_evaluate(struct pose *pose, const struct model *model, const struct playback *playback,
                    double time);
 
+// From the node to the file's frame.
+struct affine pose_node_transform(const struct pose *pose, uint32_t node);
+
 // The part's vertices are skinned or morphed. Needs no pose.
 bool pose_part_deforms(const struct model *model, uint32_t part);
 

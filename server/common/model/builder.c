@@ -38,6 +38,7 @@ void builder_destroy(struct builder *builder)
     }
     free(builder->block.items);
     free(builder->images.items);
+    free(builder->lights.items);
     free(builder->materials.items);
     free(builder->meshes.items);
     free(builder->rigs.items);
@@ -360,6 +361,11 @@ void builder_add_part(struct builder *builder, const char *name, uint32_t mesh, 
     part->name = store_name(builder, name);
 }
 
+void builder_add_light(struct builder *builder, const struct model_light *light)
+{
+    ARRAY_PUSH(builder->lights, *light);
+}
+
 struct model *builder_finish(struct builder *builder, struct error *err)
 {
     if (builder->parts.count == 0) {
@@ -378,6 +384,7 @@ struct model *builder_finish(struct builder *builder, struct error *err)
     header->parts = STORE_ARRAY(builder, builder->parts);
     header->warnings = STORE_ARRAY(builder, builder->warnings);
     header->links = STORE_ARRAY(builder, builder->links);
+    header->lights = STORE_ARRAY(builder, builder->lights);
     header->size = builder->block.count;
     memcpy(builder->block.items, header, sizeof *header);
     if (!model_check((struct bytes){builder->block.items, header->size}, err)) {

@@ -63,6 +63,8 @@ uint32_t builder_add_posed_node(struct builder *builder, uint32_t parent, const 
 void builder_add_link(struct builder *builder, const char *name, const char *joint_name,
                       uint32_t parent, const struct affine *origin, const struct model_link *link);
 
+void builder_add_light(struct builder *builder, const struct model_light *light);
+
 // Copies a model's images and materials, and returns the index that the first material gets.
 uint32_t builder_copy_materials(struct builder *builder, const struct model *from);
 

@@ -20,6 +20,7 @@ struct builder {
     ARRAY(struct model_channel) channels; // Of the clip that is still open.
     ARRAY(struct model_clip) clips;
     ARRAY(struct model_link) links;
+    ARRAY(struct model_light) lights;
     ARRAY(char) warnings;
     double clip_duration;
     size_t triangle_count;

@@ -6,7 +6,8 @@
 
 #include "core/base/memory.h"
 
-// Empty files of these names are options of the import, so they count in the hash.
+// Files of these names are options of the import, so they count in the hash.
+#define BUNDLE_VARIANT "<variant>" // It holds the name; the others are empty.
 #define BUNDLE_NO_TEXTURES "<no textures>"
 #define BUNDLE_MESHES_Y_UP "<meshes y up>"
 #define BUNDLE_MESHES_Z_UP "<meshes z up>"

@@ -13,7 +13,7 @@
 
 // Raise this when the layout, or what is baked from a file, changes. Each field below has a row in
 // layout.def, by which the models in saved worlds are read.
-#define MODEL_VERSION 11u
+#define MODEL_VERSION 12u
 
 enum { MODEL_UV_SETS = 2 };
 
@@ -148,6 +148,16 @@ struct model_link {
     uint32_t leader;           // A link that has no leader, or MODEL_NONE.
 };
 
+enum model_light_type { MODEL_LIGHT_SUN, MODEL_LIGHT_POINT, MODEL_LIGHT_SPOT };
+#define MODEL_LIGHT_MOST 1e9
+
+// It is at its node's origin, and shines along -Z there.
+struct model_light {
+    uint32_t node, type;
+    float intensity[3];             // Linear, from 0 to MODEL_LIGHT_MOST.
+    float inner_angle, outer_angle; // A spot's, in radians from its axis.
+};
+
 enum model_axis { MODEL_AXIS_X, MODEL_AXIS_Y, MODEL_AXIS_Z };
 
 // Each turns that up axis to +Z.
@@ -169,6 +179,7 @@ struct model {
     struct model_span parts;    // At least one.
     struct model_span warnings; // Text, a line for each.
     struct model_span links;    // Only a robot has any.
+    struct model_span lights;
 };
 
 static inline const void *model_items(const struct model *model, struct model_span span)

@@ -327,6 +327,18 @@ static const char *check_link(struct checker *checker, const void *item, size_t 
                : "a bad leader";
 }
 
+static const char *check_light(struct checker *checker, const void *item, size_t index)
+{
+    (void)index;
+    const struct model_light *light = item;
+    bool ok = light->node < checker->model->nodes.count && light->type <= MODEL_LIGHT_SPOT &&
+              light->inner_angle >= 0 && light->inner_angle <= light->outer_angle;
+    for (size_t i = 0; i < 3; i++) {
+        ok = ok && light->intensity[i] >= 0 && light->intensity[i] <= MODEL_LIGHT_MOST;
+    }
+    return ok ? NULL : "a node, type, angle or intensity that is impossible";
+}
+
 static bool check_table(struct checker *checker, const char *what, struct model_span span,
                         size_t size, check_item *check, struct error *err)
 {
@@ -398,6 +410,7 @@ bool model_check(struct bytes block, struct error *err)
         {"node", model->nodes, sizeof(struct model_node), check_node},
         {"skin", model->skins, sizeof(struct model_skin), check_skin},
         {"animation", model->clips, sizeof(struct model_clip), check_clip},
+        {"light", model->lights, sizeof(struct model_light), check_light},
         {"part", model->parts, sizeof(struct model_part), check_part},
     };
     bool ok = true;

@@ -6,7 +6,7 @@
 // What is out of view can then show in the picture.
 static bool reaches_out(const struct world *world, const struct quality *quality)
 {
-    bool shadows = false;
+    bool shadows = quality && world->lit.count > 0;
     for (uint32_t i = 0; quality && i < world->lighting.count; i++) {
         shadows |= light_casts_shadows(&world->lighting.lights[i], quality);
     }

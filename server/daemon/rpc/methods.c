@@ -21,7 +21,7 @@ static const struct method methods[] = {
     {"memory.share", "", "", .handle = handle_share_memory},
     {"stats", "", "", .handle = handle_stats},
     {"setup.done", "", "", .handle = handle_setup_done},
-    {"model.upload", "files mesh baked textures mesh_up_axis", "", 0, handle_upload,
+    {"model.upload", "files mesh baked textures mesh_up_axis variant", "", 0, handle_upload,
      .prepare = prepare_upload},
     {"model.references", "files keep", "files", .handle = handle_references,
      .prepare = prepare_references},

@@ -62,6 +62,9 @@ void export_object(struct exporter *exporter, const struct object_copy *copy)
     put_body(exporter, &object->body, object->terrain);
     keys_write(&look_keys, &object->look, &(struct key_output){.json = json, .context = exporter});
     export_asset(exporter, "groom", object->groom);
+    if (object->own_lights > 0) {
+        json_put_number(json, "own_lights", object->own_lights);
+    }
     if (object->robot && !object->scatter) {
         put_joints(json, object);
     }

@@ -58,7 +58,9 @@ struct box world_reach_of(const struct object *object)
                  vec3_length(vec3_from_floats(motion->velocity)) +
                          vec3_length(vec3_from_floats(motion->spin)) >
                      0;
-    return moves || object->groom || object->stand_in ? box_everywhere : object_bounds(object);
+    return moves || object->groom || object->stand_in || object->own_lights > 0
+               ? box_everywhere
+               : object_bounds(object);
 }
 
 size_t world_heap_bytes(const char *name, const char *label)

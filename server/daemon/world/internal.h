@@ -26,7 +26,7 @@ void world_use_spec(struct world *world, const struct object_spec *spec, int cha
 // The use of the new texture has been counted.
 void world_set_texture(struct world *world, struct object *object, struct asset *texture);
 
-// Where a change to it can show. What moves by itself, or is drawn as something else, can be
+// Where a change to it can show. What moves by itself, shines or is drawn as something else can be
 // anywhere.
 struct box world_reach_of(const struct object *object);
 
@@ -49,6 +49,17 @@ void settings_use(struct world *world, const struct scene *scene, int change);
 // Takes the settings that the scene has, and with them the uses that settings_use counted.
 void settings_apply(struct world *world, const struct scene *scene);
 void settings_reset(struct world *world);
+
+// How many lights a body brings, with that value of `own_lights`.
+size_t own_lights_count(const struct body *body, double factor);
+
+// Checks that there is room for `added` more beside the world's, or beside those of `scene` if it
+// is not NULL and has any. `replaces` if what the world holds now is about to go.
+bool own_lights_admit(const struct world *world, size_t added, const struct scene *scene,
+                      bool replaces, struct error *err);
+
+// The world's lighting with its objects' own lights, where they are now.
+struct lighting own_lights_added(const struct world *world);
 
 // Writes the object's record, and those of its stand-in and hair.
 void world_publish(struct world *world, const struct object *object);

@@ -169,6 +169,11 @@ bool object_fit(const struct body *body, struct object_spec *spec, struct error 
         (spec->look.texture.given || spec->groom.given)) {
         ok = error_fail(err, ERROR_INVALID_ARGUMENT, "particles take no 'texture' or 'groom'");
     }
+    if (ok && spec->own_lights > 0 && (model->lights.count == 0 || spec->scatter)) {
+        ok = error_fail(err, ERROR_INVALID_ARGUMENT,
+                        spec->scatter ? "a scatter takes no 'own_lights'"
+                                      : "'own_lights' needs a model with lights, and it has none");
+    }
     if (ok && model_is_robot(model) && body_has_pre_transform(body)) {
         ok = error_fail(err, ERROR_INVALID_ARGUMENT, "a robot takes no 'pre_transform'");
     }

@@ -75,6 +75,7 @@ struct object_spec {
     struct look look;
     struct members changed_look; // In a change.
     struct asset_ref groom;
+    double own_lights; // Multiplies those of its model; 0 leaves them off.
     struct keypoint *keypoints;
     const char **keypoint_links; // For each: the name that object_fit finds its link by, or NULL.
     uint32_t keypoint_count;
@@ -107,6 +108,7 @@ struct object {
     uint32_t id, slot, label_place;
     struct body body;
     struct look look;
+    double own_lights;
     struct asset *groom; // Or NULL.
     uint32_t groom_slot;
     float groom_stretch; // That of the capsule which the hair was grown on.

@@ -155,6 +155,9 @@ bool world_configure(struct world *world, const struct scene *scene, struct erro
             return false;
         }
     }
+    if (!own_lights_admit(world, 0, scene, false, err)) {
+        return false;
+    }
     // Renumbering labels copies the records that captures hold.
     size_t copies = scene->has_labels ? table_bytes(&world->records) : 0;
     settings_use(world, scene, 1);

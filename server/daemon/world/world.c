@@ -58,7 +58,7 @@ struct world *world_create(struct store *store, struct store_scope *scope, struc
 
 // What objects add to a world.
 struct demand {
-    size_t records, meshes, particles, keypoints, joints, terrains, scatters, bytes;
+    size_t records, meshes, particles, keypoints, joints, lights, terrains, scatters, bytes;
     uint64_t ids; // That the objects take, of any kind.
     struct portal_tally portals;
 };
@@ -75,6 +75,7 @@ static void add_demand(struct demand *demand, const struct object_spec *spec)
                                      : 0;
     demand->meshes += body_meshes(&spec->body) + (groom ? groom->model->parts.count : 0);
     demand->particles += spec->body.particles.emitter.count;
+    demand->lights += own_lights_count(&spec->body, spec->own_lights);
     demand->keypoints += spec->keypoint_count;
     demand->joints += robot_rows(spec->body.model.asset->model);
     demand->bytes += world_heap_bytes(spec->name, spec->label) + labels_cost(spec->label) +
@@ -151,6 +152,10 @@ static struct object *add_object(struct world *world, const struct object_spec *
     object->label_place = settings_place_label(world, spec->label);
     object->body = spec->body;
     object->look = spec->look;
+    object->own_lights = spec->own_lights;
+    if (object->own_lights > 0) {
+        ARRAY_PUSH(world->lit, object);
+    }
     object->slot = world_take_slot(world, object->body.model.asset);
     table_set_model(&world->records, object->slot, RECORD_TEXTURE, object->look.texture.asset);
     keypoints_set(world, object, spec->keypoints, spec->keypoint_count);
@@ -188,6 +193,7 @@ static void drop_object(struct world *world, struct object *object)
     annotation_forget_object(world, object);
     keypoints_set(world, object, NULL, 0);
     portals_set(world, object, NULL);
+    ARRAY_REMOVE(world->lit, object);
     if (object->robot) {
         robot_drop(world, object);
     }
@@ -239,6 +245,7 @@ void world_destroy(struct world *world)
     free(world->terrains.items);
     free(world->scatters.items);
     free(world->portals.items);
+    free(world->lit.items);
     free(world->history.items);
     free(world);
 }
@@ -258,6 +265,7 @@ bool world_load(struct world *world, const struct scene *scene, struct error *er
         demand.bytes += table_cost(&proxies, demand.meshes);
     }
     if (!portals_admit(world, demand.portals, scene, err) ||
+        !own_lights_admit(world, demand.lights, scene, true, err) ||
         !admit_demand(world, demand, true, err)) {
         settings_use(world, scene, -1);
         ARRAY_EACH (scene->objects, spec) {
@@ -301,6 +309,7 @@ struct object *world_spawn(struct world *world, const struct object_spec *spec, 
     add_demand(&demand, spec);
     world_use_spec(world, spec, 1);
     if ((spec->portal && !portals_admit(world, demand.portals, NULL, err)) ||
+        !own_lights_admit(world, demand.lights, NULL, false, err) ||
         !admit_demand(world, demand, false, err)) {
         world_use_spec(world, spec, -1);
         return NULL;

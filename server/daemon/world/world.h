@@ -79,6 +79,7 @@ struct world {
     struct revision *current; // Made when the first capture of this revision arrives.
     struct background background;
     struct lighting lighting;
+    ARRAY(struct object *) lit; // Those with lights of their own, in order of id.
     struct classic classic;
     struct asset *photo, *environment_image, *sky_image; // Those three's images, or NULL.
     struct quality_change quality;

@@ -30,6 +30,8 @@ bool files_init(struct files *files, struct bytes bundle, struct error *err)
     for (struct bundle_file file; has_model && bundle_next(&bundle, &file);) {
         if (strcmp(file.name, BUNDLE_NO_TEXTURES) == 0) {
             files->no_textures = true;
+        } else if (strcmp(file.name, BUNDLE_VARIANT) == 0) {
+            files->variant = file.data;
         } else if (strcmp(file.name, BUNDLE_MESHES_Y_UP) == 0) {
             files->mesh_up_axis = MODEL_AXIS_Y;
         } else if (strcmp(file.name, BUNDLE_MESHES_Z_UP) == 0) {

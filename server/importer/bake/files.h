@@ -11,7 +11,8 @@ struct files {
     bool is_a_part; // The model is one of the others: a robot's mesh.
     bool has_own;   // And has side files that are named MODEL/NAME.
     bool no_textures;
-    int mesh_up_axis; // Of a robot's meshes: enum model_axis, or -1 if it was not given.
+    struct bytes variant; // The name of a glTF's, or at NULL.
+    int mesh_up_axis;     // Of a robot's meshes: enum model_axis, or -1 if it was not given.
 };
 
 // Borrows `bundle`.

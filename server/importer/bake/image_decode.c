@@ -1,120 +1,186 @@
 #include "importer/bake/image_decode.h"
 
-#include <libexif/exif-data.h>
-#include <limits.h>
-#include <stb_image.h>
-#include <string.h>
-#include <turbojpeg.h>
+#include "common/model/model_half.h"
+#include "core/base/srgb.h"
+#include "importer/bake/image_color.h"
+#include "importer/bake/samples.h"
+#include "importer/process/confine.h"
+#include "importer/process/module.h"
 
-#include "importer/bake/scan.h"
-#include "proto/limits.h"
-
-// Several times faster than stb_image, and it notices a file that is cut short.
-static bool decode_jpeg(struct bytes file, struct image *image, struct error *err)
+static bool has_at(struct bytes file, size_t offset, const char *mark, size_t size)
 {
-    image->pixels = memory_resize(NULL, (size_t)image->width * image->height, 4);
-    tjhandle decoder = tjInitDecompress();
-    bool ok = decoder && tjDecompress2(decoder, file.data, file.size, image->pixels,
-                                       (int)image->width, 0, (int)image->height, TJPF_RGBA,
-                                       TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS) == 0;
-    if (!ok) {
-        error_set(err, ERROR_BAD_MODEL, "is damaged (%s)", tjGetErrorStr2(decoder));
+    return file.size >= offset + size && memcmp(file.data + offset, mark, size) == 0;
+}
+
+// Among those that an ISO media file lists in its first box.
+static bool has_brand(struct bytes file, const char *brand)
+{
+    for (size_t at = 8; has_at(file, 4, "ftyp", 4) && at < file.data[3]; at += 4) {
+        if (has_at(file, at, brand, 3)) {
+            return true;
+        }
     }
-    if (decoder) {
-        tjDestroy(decoder);
+    return false;
+}
+
+static bool decode_in_module(enum module module, struct bytes file, struct stored_image *image,
+                             struct error *err)
+{
+    codec_decode *decode;
+    confine_mute(true);
+    bool ok = module_load(module, &decode, err) && decode(file, image, err);
+    confine_mute(false);
+    return ok;
+}
+
+static bool decode_stored(struct bytes file, struct stored_image *image, struct error *err)
+{
+    if (has_at(file, 0, "\xff\xd8", 2)) {
+        return jpeg_decode(file, image, err);
+    }
+    if (has_at(file, 0, "RIFF", 4) && has_at(file, 8, "WEBP", 4)) {
+        return webp_decode(file, image, err);
+    }
+    if (has_at(file, 0, "\xabKTX 20\xbb", 8)) {
+        return ktx2_decode(file, image, err);
+    }
+    if (has_at(file, 0, "II*", 4) || has_at(file, 0, "MM\0*", 4) || has_at(file, 0, "II+", 4) ||
+        has_at(file, 0, "MM\0+", 4)) {
+        return decode_in_module(MODULE_TIFF, file, image, err);
+    }
+    if (has_at(file, 0, "v/1\1", 4)) {
+        return decode_in_module(MODULE_EXR, file, image, err);
+    }
+    if (has_brand(file, "avi")) {
+        return decode_in_module(MODULE_AVIF, file, image, err);
+    }
+    if (has_brand(file, "hei") || has_brand(file, "hev")) {
+        return codec_fail(err, "is HEIC, which only the Python client reads");
+    }
+    return stb_decode(file, image, err);
+}
+
+static void mix_inks(struct stored_image *image)
+{
+    for (size_t i = 0; i < codec_pixel_count(image); i++) {
+        uint8_t *pixel = &image->pixels[4 * i];
+        for (size_t c = 0; c < 3; c++) {
+            pixel[c] = (pixel[c] * pixel[3] + 127) / 255;
+        }
+        pixel[3] = 255;
+    }
+}
+
+// Renderers leave NaN in their pictures, and filters leave negative values.
+static void limit_light(struct stored_image *image)
+{
+    for (size_t i = 0; image->linear && i < 3 * codec_pixel_count(image); i++) {
+        image->linear[i] = image->linear[i] > 0 ? MIN(image->linear[i], MODEL_HALF_LIMIT) : 0;
+    }
+}
+
+static void light_to_pixels(struct stored_image *image, bool srgb)
+{
+    static uint8_t bytes[2][MODEL_HALF_ONE + 1];
+    for (uint16_t half = 0; half <= MODEL_HALF_ONE && !bytes[srgb][MODEL_HALF_ONE]; half++) {
+        double value = model_half_to_float(half);
+        bytes[srgb][half] = lround(255 * (srgb ? srgb_from_linear(value) : value));
+    }
+    image->pixels = memory_resize(NULL, codec_pixel_count(image), 4);
+    for (size_t i = 0; i < codec_pixel_count(image); i++) {
+        uint8_t alpha = image->pixels[4 * i + 3] = image->alpha ? image->alpha[i] : 255;
+        float factor = srgb && alpha > 0 ? 255.0f / alpha : 1;
+        for (size_t c = 0; c < 3; c++) {
+            float value = image->linear[3 * i + c] * factor;
+            image->pixels[4 * i + c] = bytes[srgb][model_half_from_float(MIN(value, 1))];
+        }
+    }
+    free(image->linear);
+    image->linear = NULL;
+}
+
+// Frees `stored`, whose pixels have `size` bytes each, and returns them upright.
+static inline void *turn(const struct stored_image *image, void *stored, size_t size)
+{
+    unsigned orientation = image->orientation;
+    bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
+    bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    uint8_t *upright = memory_resize(NULL, codec_pixel_count(image), size);
+    for (size_t row = 0; row < image->height; row++) {
+        size_t v = from_bottom ? image->height - 1 - row : row;
+        for (size_t column = 0; column < image->width; column++) {
+            size_t u = from_right ? image->width - 1 - column : column;
+            size_t place = orientation >= 5 ? u * image->height + v : v * image->width + u;
+            memcpy(upright + size * place, (uint8_t *)stored + size * (row * image->width + column),
+                   size);
+        }
+    }
+    free(stored);
+    return upright;
+}
+
+static void make_upright(struct stored_image *image)
+{
+    if (image->orientation < 2 || image->orientation > 8) {
+        return;
+    }
+    if (image->linear) {
+        image->linear = turn(image, image->linear, sizeof(float[3]));
+    } else {
+        image->pixels = turn(image, image->pixels, 4);
+    }
+    if (image->orientation >= 5) {
+        uint32_t width = image->width;
+        image->width = image->height;
+        image->height = width;
+    }
+}
+
+// Leaves only `pixels` or `linear` to be freed, and after a failure neither.
+static bool decode(struct bytes file, enum image_content content, bool is_picture,
+                   struct stored_image *image, struct error *err)
+{
+    *image = (struct stored_image){0};
+    bool ok = decode_stored(file, image, err);
+    if (ok) {
+        limit_light(image);
+        if (content == IMAGE_COLOR) {
+            image_color_to_srgb(image);
+            limit_light(image);
+        }
+        if (image->cmyk) {
+            mix_inks(image);
+        }
+        if (image->linear && !is_picture) {
+            light_to_pixels(image, content != IMAGE_DATA);
+        }
+        if (is_picture || image->always_turned) {
+            make_upright(image);
+        }
+    }
+    free(image->alpha);
+    free(image->profile);
+    if (!ok) {
+        free(image->pixels);
+        free(image->linear);
+        *image = (struct stored_image){0};
     }
     return ok;
 }
 
-// turbojpeg turns no CMYK into RGB, and calls harmless oddities errors; stb_image forgives both.
-static bool deserves_second_try(struct bytes file)
+bool image_decode(struct bytes file, enum image_content content, struct image *image,
+                  struct error *err)
 {
-    return file.size > 2 && file.data[file.size - 2] == 0xff && file.data[file.size - 1] == 0xd9;
+    struct stored_image stored;
+    bool ok = decode(file, content, false, &stored, err);
+    *image = (struct image){stored.width, stored.height, stored.pixels};
+    return ok;
 }
 
-bool image_decode(struct bytes file, struct image *image, struct error *err)
+bool image_decode_picture(struct bytes file, struct samples *samples, struct error *err)
 {
-    *image = (struct image){0};
-    int width, height, channels;
-    if (file.size > INT_MAX ||
-        !stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels)) {
-        return error_fail(err, ERROR_BAD_MODEL,
-                          "is damaged, or not a PNG, JPEG, BMP, TGA, GIF, PSD, PNM or HDR image");
-    }
-    height = height < 0 && height > INT_MIN ? -height : height; // A BMP with its top row first.
-    if (MIN(width, height) < 1 || MAX(width, height) > LIMIT_TEXTURE_SIDE) {
-        return error_fail(err, ERROR_LIMIT_EXCEEDED, "is %dx%d pixels; a side may be 1 to %d",
-                          width, height, LIMIT_TEXTURE_SIDE);
-    }
-    *image = (struct image){.width = width, .height = height};
-    bool jpeg = scan_starts(file, "\xff\xd8");
-    if (jpeg && decode_jpeg(file, image, err)) {
-        return true;
-    }
-    free(image->pixels);
-    image->pixels = NULL;
-    if (!jpeg || deserves_second_try(file)) {
-        image->pixels =
-            stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 4);
-        *image = (struct image){.width = width, .height = height, .pixels = image->pixels};
-        error_set(err, ERROR_BAD_MODEL, "is damaged");
-    }
-    return image->pixels != NULL;
-}
-
-// The contents of a PNG file's first chunk of that type; empty if it has none.
-static struct bytes png_chunk(struct bytes file, const char type[4])
-{
-    enum { SIGNATURE_BYTES = 8, FRAME_BYTES = 12 };
-    for (size_t at = SIGNATURE_BYTES, size; at + FRAME_BYTES <= file.size;
-         at += FRAME_BYTES + size) {
-        size = exif_get_long(file.data + at, EXIF_BYTE_ORDER_MOTOROLA);
-        if (memcmp(file.data + at + 4, type, 4) == 0) {
-            return (struct bytes){file.data + at + 8, MIN(size, file.size - at - FRAME_BYTES)};
-        }
-    }
-    return scan_from("");
-}
-
-static unsigned exif_orientation(struct bytes file)
-{
-    struct scan_buffer block = {0};
-    if (scan_starts(file, "\x89PNG")) { // libexif looks into JPEG files only.
-        scan_append(&block, (struct bytes){(const uint8_t *)"Exif\0", 6});
-        scan_append(&block, png_chunk(file, "eXIf"));
-        file = scan_contents(&block);
-    }
-    ExifData *exif = exif_data_new_from_data(file.data, (unsigned)file.size);
-    const ExifEntry *entry =
-        exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
-    unsigned orientation = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
-                               ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
-                               : 1;
-    exif_data_unref(exif);
-    free(block.items);
-    return orientation;
-}
-
-void image_make_upright(struct bytes file, struct image *image)
-{
-    unsigned orientation = exif_orientation(file);
-    if (orientation < 2 || orientation > 8) {
-        return;
-    }
-    bool transposed = orientation >= 5;
-    bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-    bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-    struct image stored = *image;
-    image->width = transposed ? stored.height : stored.width;
-    image->height = transposed ? stored.width : stored.height;
-    image->pixels = memory_resize(NULL, (size_t)stored.width * stored.height, 4);
-    for (size_t row = 0; row < stored.height; row++) {
-        size_t v = from_bottom ? stored.height - 1 - row : row;
-        for (size_t column = 0; column < stored.width; column++) {
-            size_t u = from_right ? stored.width - 1 - column : column;
-            size_t place = transposed ? u * image->width + v : v * image->width + u;
-            memcpy(&image->pixels[4 * place], &stored.pixels[4 * (row * stored.width + column)], 4);
-        }
-    }
-    free(stored.pixels);
+    struct stored_image stored;
+    bool ok = decode(file, IMAGE_COLOR, true, &stored, err);
+    *samples = (struct samples){stored.width, stored.height, stored.pixels, stored.linear};
+    return ok;
 }

@@ -91,7 +91,8 @@ static void apply_mask(struct image *image, const struct image *mask)
     }
 }
 
-bool images_decode(struct images *images, const struct images_source *source, struct image *image)
+bool images_decode(struct images *images, const struct images_source *source, bool srgb,
+                   struct image *image)
 {
     struct error err;
     if (images->skipped) {
@@ -101,7 +102,10 @@ bool images_decode(struct images *images, const struct images_source *source, st
         builder_warn(images->builder, "texture '%s' %s", source->name, files_absence(source->name));
         return false;
     }
-    if (!image_decode(source->data, image, &err)) {
+    enum image_content content = !srgb                      ? IMAGE_DATA
+                                 : images->ignores_profiles ? IMAGE_SRGB
+                                                            : IMAGE_COLOR;
+    if (!image_decode(source->data, content, image, &err)) {
         builder_warn(images->builder, "texture '%s' %s", source->name, err.message);
         return false;
     }
@@ -137,8 +141,8 @@ struct images_entry images_add(struct images *images, const struct images_source
         }
     }
     struct image image, alpha;
-    if (images_decode(images, source, &image)) {
-        if (mask && images_decode(images, mask, &alpha)) {
+    if (images_decode(images, source, srgb, &image)) {
+        if (mask && images_decode(images, mask, false, &alpha)) {
             apply_mask(&image, &alpha);
             free(alpha.pixels);
         }

@@ -20,17 +20,20 @@ struct images {
     struct builder *builder;
     ARRAY(struct images_entry) entries;
     bool skipped; // Every texture is left out, without a warning.
+    bool ignores_profiles;
 };
 
 void images_finish(struct images *images);
 
 // A texture that is missing or damaged gives MODEL_NONE and a warning. `mask` may be NULL;
-// otherwise its alpha, or its brightness if it has none, becomes the texture's alpha.
+// otherwise its alpha, or its brightness if it has none, becomes the texture's alpha. `srgb` says
+// that it holds colours, which are converted from the file's profile.
 struct images_entry images_add(struct images *images, const struct images_source *source,
                                const struct images_source *mask, bool srgb);
 
 // The first half of that, for pixels that are changed before they are stored.
-bool images_decode(struct images *images, const struct images_source *source, struct image *image);
+bool images_decode(struct images *images, const struct images_source *source, bool srgb,
+                   struct image *image);
 
 // Stores decoded pixels as `entry->srgb` says, and sets the entry's `index` and `has_alpha`.
 void images_store(struct images *images, const struct image *image, struct images_entry *entry);

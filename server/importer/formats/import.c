@@ -41,7 +41,9 @@ static const struct format {
     {".urdf", .read = urdf_read, .list = urdf_list_resources},
     {".xacro", .read = urdf_refuse_xacro},
     {".step .stp .iges .igs .usd .usda .usdc .usdz .zip", .read = read_converted},
-    {".png .jpg .jpeg .bmp .tga .gif .psd .pic .pnm .ppm .pgm .hdr .npy", .read = picture_read},
+    {".png .jpg .jpeg .bmp .tga .gif .psd .pic .pnm .ppm .pgm .hdr .npy "
+     ".webp .avif .tif .tiff .exr .ktx2 .heic .heif .hif",
+     .read = picture_read},
 };
 
 // All zero if it is unknown.
@@ -70,6 +72,9 @@ static bool read_model(struct import *import)
     struct format format = format_of(file->name);
     if (!format.read) {
         return import_fail(import, "unknown format; the supported formats are " SUPPORTED);
+    }
+    if (import->files.variant.data && format.read != gltf_read) {
+        return import_fail(import, "'variant' is for a glTF model");
     }
     return import->files.mesh_up_axis < 0 || format.read == urdf_read
                ? format.read(import)

@@ -68,13 +68,10 @@ static bool decode(struct bytes file, struct samples *samples, struct error *err
     if (scan_starts(file, "#?")) {
         return samples_read_radiance(file, samples, err);
     }
-    struct image image;
-    if (!image_decode(file, &image, err)) {
+    if (!image_decode_picture(file, samples, err)) {
         struct error reason = *err;
         return error_fail(err, reason.code, "the image %s", reason.message);
     }
-    image_make_upright(file, &image);
-    *samples = (struct samples){.width = image.width, .height = image.height, .srgb = image.pixels};
     return true;
 }
 

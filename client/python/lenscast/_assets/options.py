@@ -19,6 +19,7 @@ NEEDS = {
     "mesh_up_axis": ("a URDF", ROBOTS),
     "xacro_args": ("a xacro file", ROBOTS),
     "tolerance": ("a STEP or IGES file", CAD),
+    "variant": ("glTF", frozenset({".gltf", ".glb"})),
 }
 
 
@@ -27,6 +28,7 @@ class Options(NamedTuple):
     mesh_up_axis: str | None = None
     xacro_args: tuple[tuple[str, str], ...] = ()
     tolerance: float | None = None
+    variant: str | None = None
     text: str | None = None  # A robot that is in no file.
 
     @staticmethod
@@ -34,11 +36,14 @@ class Options(NamedTuple):
         """From the keys of `NEEDS`. `find` locates a folder."""
         if (axis := keys.get("mesh_up_axis")) not in (None, "y", "z"):
             raise InvalidArgumentError(f"mesh_up_axis must be y or z, not {axis!r}")
+        if not isinstance(variant := keys.get("variant"), (str, type(None))):
+            raise InvalidArgumentError(f"variant must be a name, not {variant!r}")
         return Options(
             tuple(map(find, _folders(keys.get("package_paths")))),
             axis,
             _arguments(keys.get("xacro_args")),
             _tolerance(keys.get("tolerance")),
+            variant,
         )
 
     def given(self) -> dict[str, Any]:

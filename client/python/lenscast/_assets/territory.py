@@ -17,8 +17,7 @@ from pathlib import Path
 
 IMAGES = frozenset(
     {".png", ".jpg", ".jpeg", ".bmp", ".tga", ".gif", ".psd", ".hdr", ".ppm", ".pgm", ".pnm"}
-    # The importer cannot decode these, but should say so rather than call them missing.
-    | {".tif", ".tiff", ".webp"}
+    | {".webp", ".avif", ".tif", ".tiff", ".exr", ".ktx2", ".heic", ".heif", ".hif"}
 )
 ARCHIVES = frozenset({".zip"})
 IGES, STEP = frozenset({".iges", ".igs"}), frozenset({".step", ".stp"})

@@ -29,6 +29,7 @@ from .bundle import Bundle
 from .conversion import Conversions
 from .converters.cache import is_cached
 from .converters.glb import CONVERTED
+from .images import readable
 from .options import DEFAULTS, Options
 from .references import (
     MOST_BYTES,
@@ -134,6 +135,7 @@ class _Transfer:
         return answer_in(reply)
 
     def upload(self, files: Sequence[File], options: Json) -> Json:
+        files = self._connection.aside(partial(readable, files))
         places, contents = dict(self._kept), list[memoryview]()
         for file in files:
             if file.digest not in places:
@@ -174,7 +176,7 @@ class Models:
             self.files_read.update(cached[0])
             return cached[1]
 
-        options: Json = {"mesh_up_axis": given.mesh_up_axis} if given.mesh_up_axis else {}
+        options = {k: v for k, v in given.given().items() if k in ("mesh_up_axis", "variant")}
         if not self._textures:
             options["textures"] = False
         settled_ns = time.time_ns() - _COARSEST_TIMESTAMP_NS
@@ -224,10 +226,12 @@ class Models:
         return self._upload("model.upload", {"mesh": described}, contents, "mesh").model
 
     def upload_pixels(self, key: str, pixels: object, *, radiance: bool) -> str:
-        contents = [bytes_of(image_file(key, pixels, radiance=radiance))]
-        params = {"files": [{"name": _IMAGE, "attachment": 0}]}
+        return self.upload_image(key, _IMAGE, image_file(key, pixels, radiance=radiance))
+
+    def upload_image(self, key: str, name: str, content: bytes) -> str:
+        params = {"files": [{"name": name, "attachment": 0}]}
         try:
-            return self._upload("model.upload", params, contents, key).model
+            return self._upload("model.upload", params, [bytes_of(content)], key).model
         except (BadModelError, LimitExceededError) as error:
             raise error.within(key) from None
 

@@ -92,19 +92,25 @@ static bool read_import_options(struct request *request, struct model_upload *up
     struct error *err = &request->error;
     bool textures = true;
     int up_axis = -1;
+    const char *variant = NULL;
     if (!json_bool(request->params, "textures", &textures, err) ||
+        (json_get(request->params, "variant") &&
+         !json_name(request->params, "variant", &variant, err)) ||
         !json_choice(request->params, "mesh_up_axis", "y z", &up_axis, err)) {
         return false;
     }
-    const char *names[] = {textures ? NULL : BUNDLE_NO_TEXTURES,
-                           up_axis == 0 ? BUNDLE_MESHES_Y_UP : NULL,
-                           up_axis == 1 ? BUNDLE_MESHES_Z_UP : NULL};
+    const char *names[] = {
+        textures ? NULL : BUNDLE_NO_TEXTURES, up_axis == 0 ? BUNDLE_MESHES_Y_UP : NULL,
+        up_axis == 1 ? BUNDLE_MESHES_Z_UP : NULL, variant ? BUNDLE_VARIANT : NULL};
+    const char *contents[COUNT_OF(names)] = {"", "", "", variant};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (names[i] && upload->files.count == 0) {
-            return json_invalid(err, "'textures' and 'mesh_up_axis' need 'files'");
+            return json_invalid(err, "'textures', 'mesh_up_axis' and 'variant' need 'files'");
         }
         if (names[i]) {
-            ARRAY_PUSH(upload->files, (struct bundle_file){names[i], {(const uint8_t *)"", 0}});
+            ARRAY_PUSH(upload->files,
+                       (struct bundle_file){names[i],
+                                            {(const uint8_t *)contents[i], strlen(contents[i])}});
         }
     }
     return true;

@@ -69,7 +69,7 @@ static const struct keys surrounding_keys = {KEYS("surrounding", given_light, su
 static const struct key environment_rows[] = {
     {KEY_WITH(surrounding_keys)},
     {"image", KEY_IMAGE(given_light, image), .flags = KEY_REQUIRED,
-     .doc = "An equirectangular `.hdr` or ordinary image, or a float array (H,W,3). Its middle "
+     .doc = "An equirectangular [image](images.md), or a float array (H,W,3). Its middle "
             "looks along +X and its top is +Z."},
     {"rotation_deg", KEY_NUMBER(given_light, environment.rotation, -1e9, 1e9),
      .doc = "Turns the image about +Z."},

@@ -96,6 +96,8 @@ static const struct key body_rows[] = {
      .doc =
          "Metres by which the mesh of a [STEP or IGES file](conversion.md#step-and-iges) may miss "
          "its surfaces."},
+    {"variant", .form = "text", .flags = KEY_CLIENT,
+     .doc = "The name of a glTF model's [material variant](gltf.md#material-variants)."},
     {KEY_WITH(placing_keys)},
 };
 const struct keys body_keys = {KEYS("body", body, body_rows)};
@@ -118,11 +120,26 @@ static const struct key change_rows[] = {
 };
 const struct keys change_keys = {KEYS("change", object_spec, change_rows)};
 
+static bool read_own_lights(const struct key *key, const cJSON *value, void *member,
+                            struct error *err)
+{
+    return cJSON_IsBool(value) ? key_bool.read(key, value, member, err)
+           : cJSON_IsNumber(value)
+               ? key_number.read(key, value, member, err)
+               : json_expected(value, key->name, "true, false or a number", err);
+}
+
+static const struct key_type key_own_lights = {"bool | number", .read = read_own_lights};
+
 static const struct key object_rows[] = {
     {"name", KEY_AT(object_spec, name, &key_name), .flags = KEY_REQUIRED,
      .doc = "It is unique in the world."},
     {KEY_PART(object_spec, body, body_keys)},
     {KEY_WITH(state_keys)},
+    {"own_lights", KEY_AT(object_spec, own_lights, &key_own_lights), KEY_RANGE(0, 1e6),
+     .fallback = "false",
+     .doc = "Turns on the [lights in a glTF model](gltf.md#lights). A number multiplies their "
+            "strength."},
     {"groom", KEY_AT(object_spec, groom, &key_asset), .form = "keys", .keys = &groom_keys,
      .doc = "[Hair or fur](animation.md#hair-and-fur)."},
     {"particles", .form = "keys", .keys = &particle_keys,

@@ -53,7 +53,7 @@ static struct revision *create(struct world *world, bool with_past)
     static uint64_t last_serial;
     snapshot->serial = ++last_serial;
     snapshot->time = world->time;
-    snapshot->lighting = world->lighting;
+    snapshot->lighting = own_lights_added(world);
     snapshot->classic = world->classic;
     snapshot->background = world->background;
     snapshot->skinned_proxies = world->skinned_proxies;

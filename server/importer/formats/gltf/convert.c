@@ -132,7 +132,10 @@ void gltf_convert(struct images *images, const struct gltf_layers *layers,
 {
     struct image maps[GLTF_LAYERS] = {0}, colors = {0};
     for (int layer = 0; layer < GLTF_LAYERS; layer++) {
-        if (layers->maps[layer].name && images_decode(images, &layers->maps[layer], &maps[layer])) {
+        bool srgb =
+            layer == GLTF_LAYER_COLOR || (layer == GLTF_LAYER_PBR && layers->specular_glossiness);
+        if (layers->maps[layer].name &&
+            images_decode(images, &layers->maps[layer], srgb, &maps[layer])) {
             colors.width = MAX(colors.width, maps[layer].width);
             colors.height = MAX(colors.height, maps[layer].height);
         }

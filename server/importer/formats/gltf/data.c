@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "importer/formats/gltf/meshopt.h"
 #include "importer/formats/gltf/state.h"
 #include "proto/limits.h"
 
@@ -60,17 +61,17 @@ static struct bytes buffer_data(struct gltf *gltf, struct gltf_item *buffer)
     return buffer->data;
 }
 
-// At NULL if there is a fault.
-static struct bytes view_data(struct gltf *gltf, const struct gltf_item *view)
+// The part of a buffer that `json` names. At NULL if there is a fault.
+static struct bytes slice_buffer(struct gltf *gltf, const cJSON *json)
 {
-    struct gltf_item *buffer = view ? gltf_follow(gltf, GLTF_BUFFERS, view->json, "buffer") : NULL;
+    struct gltf_item *buffer = gltf_follow(gltf, GLTF_BUFFERS, json, "buffer");
     if (!buffer) {
         gltf_fail(gltf, "a 'bufferView' or its 'buffer' is missing");
         return (struct bytes){0};
     }
     struct bytes data = buffer_data(gltf, buffer);
-    size_t offset = gltf_count(gltf, view->json, "byteOffset", 0);
-    size_t size = gltf_count(gltf, view->json, "byteLength", 0);
+    size_t offset = gltf_count(gltf, json, "byteOffset", 0);
+    size_t size = gltf_count(gltf, json, "byteLength", 0);
     if (!data.data || offset + size > data.size) {
         gltf_fail(gltf, "a buffer view ends at byte %zu of %zu", offset + size, data.size);
         return (struct bytes){0};
@@ -78,13 +79,38 @@ static struct bytes view_data(struct gltf *gltf, const struct gltf_item *view)
     return (struct bytes){data.data + offset, size};
 }
 
+const cJSON *gltf_meshopt(const cJSON *object)
+{
+    const cJSON *extension = gltf_extension(object, "KHR_meshopt_compression");
+    return extension ? extension : gltf_extension(object, "EXT_meshopt_compression");
+}
+
+struct bytes gltf_view_data(struct gltf *gltf, struct gltf_item *view)
+{
+    const cJSON *json = view ? view->json : NULL, *meshopt = gltf_meshopt(json);
+    if (!view || !meshopt) {
+        return slice_buffer(gltf, json);
+    }
+    struct meshopt_view compressed = {.stream = slice_buffer(gltf, meshopt),
+                                      .count = gltf_count(gltf, meshopt, "count", 0),
+                                      .stride = gltf_count(gltf, meshopt, "byteStride", 0),
+                                      .mode = gltf_text(meshopt, "mode"),
+                                      .filter = gltf_text(meshopt, "filter")};
+    if (!view->decoded && !gltf->failed) {
+        view->decoded = meshopt_decode_view(&compressed, gltf->import->err);
+        view->data = (struct bytes){view->decoded, compressed.count * compressed.stride};
+        gltf->failed = !view->decoded;
+    }
+    return view->data;
+}
+
 struct bytes gltf_image_data(struct gltf *gltf, struct gltf_item *image)
 {
     if (!image->ready) {
         image->ready = true;
-        const struct gltf_item *view = gltf_follow(gltf, GLTF_VIEWS, image->json, "bufferView");
+        struct gltf_item *view = gltf_follow(gltf, GLTF_VIEWS, image->json, "bufferView");
         if (view) {
-            image->data = view_data(gltf, view);
+            image->data = gltf_view_data(gltf, view);
         } else {
             load_uri(gltf, image, gltf_text(image->json, "uri"));
         }
@@ -142,9 +168,9 @@ static void convert(const uint8_t *source, const struct format *format, void *ou
     }
 }
 
-// Reads `count` items from the view that `object` names. Returns NULL if there is a fault.
-static uint32_t *read_view(struct gltf *gltf, const cJSON *object, const struct format *format,
-                           size_t count)
+// A `stride` of 0 leaves no gaps. Returns NULL if there is a fault.
+static uint32_t *read_items(struct gltf *gltf, struct bytes data, size_t offset, size_t stride,
+                            const struct format *format, size_t count)
 {
     size_t size = component_size(format->component) * format->width;
     bool unsigned_type = format->component == UNSIGNED_BYTE ||
@@ -153,13 +179,6 @@ static uint32_t *read_view(struct gltf *gltf, const cJSON *object, const struct 
         gltf_fail(gltf, "'componentType' cannot be %zu here", format->component);
         return NULL;
     }
-    const struct gltf_item *view = gltf_follow(gltf, GLTF_VIEWS, object, "bufferView");
-    struct bytes data = view_data(gltf, view);
-    if (!view || !data.data) {
-        return NULL;
-    }
-    size_t offset = gltf_count(gltf, object, "byteOffset", 0);
-    size_t stride = gltf_count(gltf, view->json, "byteStride", 0);
     stride = stride > 0 ? stride : size;
     if (stride < size || (count > 0 && offset + (count - 1) * stride + size > data.size)) {
         gltf_fail(gltf, "%zu items of %zu bytes, %zu apart from byte %zu, do not fit a view of %zu",
@@ -171,6 +190,33 @@ static uint32_t *read_view(struct gltf *gltf, const cJSON *object, const struct 
         convert(data.data + offset + i * stride, format, words + i * format->width);
     }
     return words;
+}
+
+// The same from the view that `object` names.
+static uint32_t *read_view(struct gltf *gltf, const cJSON *object, const struct format *format,
+                           size_t count)
+{
+    struct gltf_item *view = gltf_follow(gltf, GLTF_VIEWS, object, "bufferView");
+    struct bytes data = gltf_view_data(gltf, view);
+    return view && data.data
+               ? read_items(gltf, data, gltf_count(gltf, object, "byteOffset", 0),
+                            gltf_count(gltf, view->json, "byteStride", 0), format, count)
+               : NULL;
+}
+
+// Draco's own count and type hold, since encoders leave the accessor's as they were before.
+static void read_draco(struct gltf *gltf, const struct draco_attribute *attribute,
+                       struct format *format, struct gltf_values *values)
+{
+    if (attribute->width < format->width) {
+        gltf_fail(gltf, "its Draco data has %zu numbers for each vertex", attribute->width);
+        return;
+    }
+    size_t stride = component_size(attribute->component) * attribute->width;
+    format->component = attribute->component;
+    values->count = attribute->count;
+    values->items = read_items(gltf, (struct bytes){attribute->items, attribute->count * stride}, 0,
+                               stride, format, attribute->count);
 }
 
 static void apply_sparse(struct gltf *gltf, const cJSON *sparse, const struct format *format,
@@ -216,6 +262,8 @@ static struct gltf_values read_accessor(struct gltf *gltf, const cJSON *object, 
         gltf_fail(gltf, "its 'type' cannot be '%.20s'", gltf_text(json, "type"));
     } else if (values.count > 3 * (size_t)LIMIT_MODEL_TRIANGLES) {
         gltf_fail(gltf, "it needs a 'count' of at most %zu", 3 * (size_t)LIMIT_MODEL_TRIANGLES);
+    } else if (accessor->draco) {
+        read_draco(gltf, accessor->draco, &format, &values);
     } else if (gltf_member(json, "bufferView")) {
         values.items = read_view(gltf, json, &format, values.count);
     } else {

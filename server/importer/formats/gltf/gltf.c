@@ -11,12 +11,20 @@ enum { GLB_JSON = 0x4e4f534a, GLB_BINARY = 0x004e4942 };
 
 static const char *const known_extensions[] = {
     "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_avif",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
     "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission",
     "KHR_materials_unlit",
+    "KHR_materials_variants",
     "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
     "KHR_node_visibility",
+    "KHR_texture_basisu",
     "KHR_texture_transform",
     GLTF_CONVERTED,
     NULL,
@@ -24,12 +32,16 @@ static const char *const known_extensions[] = {
 
 // These change only how a surface is lit. Without them every label is still right.
 static const char *const cosmetic_extensions[] = {
-    "KHR_lights_punctual",       "KHR_materials_anisotropy",
-    "KHR_materials_clearcoat",   "KHR_materials_diffuse_transmission",
-    "KHR_materials_dispersion",  "KHR_materials_ior",
-    "KHR_materials_iridescence", "KHR_materials_sheen",
-    "KHR_materials_specular",    "KHR_materials_variants",
-    "KHR_materials_volume",      NULL,
+    "KHR_materials_anisotropy",
+    "KHR_materials_clearcoat",
+    "KHR_materials_diffuse_transmission",
+    "KHR_materials_dispersion",
+    "KHR_materials_ior",
+    "KHR_materials_iridescence",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
+    "KHR_materials_volume",
+    NULL,
 };
 
 static bool split_glb(struct gltf *gltf, struct bytes file, struct bytes *json)
@@ -133,6 +145,8 @@ bool gltf_read(struct import *import)
     gltf.root = root;
     check_document(&gltf);
     gltf_index_tables(&gltf);
+    gltf_choose_variant(&gltf);
+    import->images.ignores_profiles = true; // As glTF prescribes.
     set_frame(&gltf);
     if (!gltf.failed) {
         gltf_add_scene(&gltf);
@@ -157,7 +171,9 @@ static void list_uris(const cJSON *items, enum reference_role role, struct refer
 {
     const cJSON *list = cJSON_IsArray(items) ? items : NULL, *item;
     cJSON_ArrayForEach (item, list) {
-        references_add_uri(references, role, gltf_text(item, "uri"));
+        if (!cJSON_IsTrue(gltf_member(gltf_meshopt(item), "fallback"))) {
+            references_add_uri(references, role, gltf_text(item, "uri"));
+        }
     }
 }
 

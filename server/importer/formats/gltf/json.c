@@ -8,7 +8,7 @@ static const char *const table_keys[GLTF_TABLES] = {
     [GLTF_ACCESSORS] = "accessors", [GLTF_BUFFERS] = "buffers",     [GLTF_VIEWS] = "bufferViews",
     [GLTF_IMAGES] = "images",       [GLTF_MATERIALS] = "materials", [GLTF_MESHES] = "meshes",
     [GLTF_NODES] = "nodes",         [GLTF_SAMPLERS] = "samplers",   [GLTF_SCENES] = "scenes",
-    [GLTF_SKINS] = "skins",         [GLTF_TEXTURES] = "textures",
+    [GLTF_SKINS] = "skins",         [GLTF_TEXTURES] = "textures",   [GLTF_LIGHTS] = "lights",
 };
 
 void gltf_fail(struct gltf *gltf, const char *format, ...)
@@ -28,7 +28,9 @@ void gltf_fail(struct gltf *gltf, const char *format, ...)
 void gltf_index_tables(struct gltf *gltf)
 {
     for (size_t table = 0; table < GLTF_TABLES; table++) {
-        const cJSON *list = gltf_list(gltf, gltf->root, table_keys[table]), *json;
+        const cJSON *owner =
+            table == GLTF_LIGHTS ? gltf_extension(gltf->root, "KHR_lights_punctual") : gltf->root;
+        const cJSON *list = gltf_list(gltf, owner, table_keys[table]), *json;
         cJSON_ArrayForEach (json, list) {
             if (!cJSON_IsObject(json)) {
                 gltf_fail(gltf, "'%s' must hold objects", table_keys[table]);

@@ -42,6 +42,23 @@ static uint32_t claim_uv_set(struct draft *draft, uint32_t wanted)
     return set;
 }
 
+// The first that is there. KTX2 is last, since it is made for a GPU's memory and loses most.
+static struct gltf_item *find_image(struct gltf *gltf, const cJSON *texture)
+{
+    const cJSON *const owners[] = {gltf_extension(texture, "EXT_texture_webp"),
+                                   gltf_extension(texture, "EXT_texture_avif"), texture,
+                                   gltf_extension(texture, "KHR_texture_basisu")};
+    struct gltf_item *missing = NULL;
+    for (size_t i = 0; i < COUNT_OF(owners); i++) {
+        struct gltf_item *image = gltf_follow(gltf, GLTF_IMAGES, owners[i], "source");
+        if (image && gltf_image_data(gltf, image).data) {
+            return image;
+        }
+        missing = missing ? missing : image;
+    }
+    return missing;
+}
+
 // Fills in all of `out` but its image, which it returns undecoded.
 static struct images_source follow_texture(struct gltf *gltf, const cJSON *info,
                                            struct draft *draft, struct model_texture *out)
@@ -53,12 +70,12 @@ static struct images_source follow_texture(struct gltf *gltf, const cJSON *info,
     const cJSON *transform = gltf_extension(info, "KHR_texture_transform");
     uint32_t set = claim_uv_set(
         draft, gltf_count(gltf, transform, "texCoord", gltf_count(gltf, info, "texCoord", 0)));
-    struct gltf_item *image = gltf_follow(gltf, GLTF_IMAGES, texture->json, "source");
+    struct gltf_item *image = find_image(gltf, texture->json);
     if (set == MODEL_UV_SETS) {
         gltf_fail(gltf, "a material may use %d sets of texture coordinates", MODEL_UV_SETS);
     }
     if (!image) {
-        gltf_fail(gltf, "it has no PNG or JPEG image");
+        gltf_fail(gltf, "it has no image");
         return (struct images_source){0};
     }
     out->uv_set = set;
@@ -247,7 +264,7 @@ static void read_material(struct gltf *gltf, const cJSON *json, struct draft *dr
 
 const struct gltf_item *gltf_add_material(struct gltf *gltf, const cJSON *primitive)
 {
-    struct gltf_item *item = gltf_follow(gltf, GLTF_MATERIALS, primitive, "material");
+    struct gltf_item *item = gltf_material_of(gltf, primitive);
     item = item ? item : &gltf->default_material;
     if (!item->ready) {
         struct draft draft = {.material = builder_default_material()};

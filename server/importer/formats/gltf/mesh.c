@@ -212,12 +212,17 @@ static void add_primitive(struct gltf *gltf, const cJSON *json)
                      "points, lines and primitives without positions are left out");
         return;
     }
+    struct draco_mesh draco;
+    gltf_draco_init(gltf, json, &draco);
     struct gltf_values positions = gltf_floats(gltf, primitive.attributes, "POSITION", 3);
     primitive.mesh.positions = keep(&primitive, positions.items);
     primitive.mesh.vertex_count = positions.count;
     const cJSON *source = gltf_extension(json, GLTF_CONVERTED);
     if (source) {
         read_polygons(&primitive, source);
+    } else if (draco.triangles) {
+        primitive.mesh.triangles = draco.triangles;
+        primitive.mesh.triangle_count = draco.triangle_count;
     } else {
         read_triangles(&primitive, mode);
     }
@@ -234,6 +239,7 @@ static void add_primitive(struct gltf *gltf, const cJSON *json)
         free(*block);
     }
     free(primitive.blocks.items);
+    gltf_draco_finish(gltf, json, &draco);
 }
 
 void gltf_add_mesh(struct gltf *gltf, struct gltf_item *mesh)

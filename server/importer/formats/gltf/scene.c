@@ -220,6 +220,9 @@ void gltf_add_scene(struct gltf *gltf)
         if (mesh && !node->hidden) {
             place_mesh(gltf, node, mesh);
         }
+        if (!node->hidden) {
+            gltf_add_light(gltf, node);
+        }
     }
     if (hidden > 0 && hidden == meshes) {
         gltf_fail(gltf, "every node with a mesh is hidden by KHR_node_visibility");

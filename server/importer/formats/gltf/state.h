@@ -1,4 +1,4 @@
-// What the gltf_*.c files share. The first fault is kept in `failed` and the import's error, and
+// What this folder's files share. The first fault is kept in `failed` and the import's error, and
 // getters then go on returning harmless values, so that callers need to check only before they
 // rely on data.
 #pragma once
@@ -6,6 +6,7 @@
 
 #include "importer/bake/import.h"
 #include "importer/formats/gltf/convert.h"
+#include "importer/modules/draco.h"
 
 // Our own extension, which keeps what glTF cannot say of a model that a client has converted.
 #define GLTF_CONVERTED "LENSCAST_converted"
@@ -15,6 +16,7 @@ enum gltf_table {
     GLTF_BUFFERS,
     GLTF_VIEWS,
     GLTF_IMAGES,
+    GLTF_LIGHTS,
     GLTF_MATERIALS,
     GLTF_MESHES,
     GLTF_NODES,
@@ -34,9 +36,10 @@ struct gltf_item {
     uint32_t index;                  // A material's, node's or skin's, in the model.
     uint32_t uv_sets[MODEL_UV_SETS]; // A material's: the n of each TEXCOORD_n that is baked.
     size_t first_mesh, mesh_count;   // A mesh's place in `gltf.meshes`.
-    struct bytes data;               // A buffer's or an image's.
+    struct bytes data;               // A buffer's, an image's or a compressed view's.
     char *file_name;                 // Owned. An image's, or a buffer's that is not embedded.
-    uint8_t *decoded;                // Owns `data`, if that came from a data URI.
+    uint8_t *decoded;                // Owns `data`, if that came from a data URI or was compressed.
+    const struct draco_attribute *draco; // An accessor's, while its primitive is read.
 };
 
 // Materials that differ only in name often share an atlas, which is then converted once.
@@ -54,6 +57,7 @@ struct gltf {
     ARRAY(uint32_t) meshes; // The model's, one for each primitive.
     ARRAY(struct gltf_conversion) conversions;
     size_t part_count;
+    size_t variant; // The number of the one that the import names, if it does.
     bool failed;
 };
 
@@ -96,8 +100,32 @@ struct gltf_values gltf_floats(struct gltf *gltf, const cJSON *object, const cha
 struct gltf_values gltf_integers(struct gltf *gltf, const cJSON *object, const char *key,
                                  size_t width);
 
+// At NULL if there is a fault. `view` may be NULL, which is one.
+struct bytes gltf_view_data(struct gltf *gltf, struct gltf_item *view);
+
+// Either of the two extensions, on a view or a buffer; or NULL.
+const cJSON *gltf_meshopt(const cJSON *object);
+
 // At NULL if the image's file is missing.
 struct bytes gltf_image_data(struct gltf *gltf, struct gltf_item *image);
+
+// draco.c
+
+// If the primitive is compressed, fills `mesh`, from which its accessors then read.
+void gltf_draco_init(struct gltf *gltf, const cJSON *primitive, struct draco_mesh *mesh);
+void gltf_draco_finish(struct gltf *gltf, const cJSON *primitive, struct draco_mesh *mesh);
+
+// variants.c
+
+void gltf_choose_variant(struct gltf *gltf);
+
+// NULL for the default material.
+struct gltf_item *gltf_material_of(struct gltf *gltf, const cJSON *primitive);
+
+// lights.c
+
+// Adds the node's light, if it has one.
+void gltf_add_light(struct gltf *gltf, const struct gltf_item *node);
 
 // material.c
 

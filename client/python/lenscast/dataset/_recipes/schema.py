@@ -91,6 +91,7 @@ _MODEL = section(
         doc="Metres by which the mesh of a STEP or IGES file may miss its surfaces.",
         fallback="0.0001",
     ),
+    variant=Key(text, doc="The [material variant](gltf.md#material-variants) of a glTF model."),
     symmetries=Key(
         _SYMMETRIES._replace(read=symmetries), doc="As in BOP's models_info.json, in millimetres."
     ),

@@ -58,13 +58,10 @@ MODELS = Kind(
 IMAGES = Kind(
     _extensions("jpg jpeg png bmp tga"),
     _extensions(
-        "apng avif dib gif hdr j2c j2k jfif jp2 jpe jpf jpx mpo pbm pcx pgm pnm ppm psd qoi sgi "
-        "tif tiff webp"
+        "apng avif dib exr gif hdr heic heif hif j2c j2k jfif jp2 jpe jpf jpx ktx2 mpo pbm pcx pgm "
+        "pnm ppm psd qoi sgi tif tiff webp"
     ),
-    _extensions(
-        "arw cr2 cr3 dds dng exr heic heif hif jxl jxr ktx ktx2 nef orf pef pfm raf raw rw2 srw "
-        "svg xcf"
-    ),
+    _extensions("arw cr2 cr3 dds dng jxl jxr ktx nef orf pef pfm raf raw rw2 srw svg xcf"),
     "convert them to JPEG or PNG",
 )
 PANORAMAS = IMAGES._replace(first=(*IMAGES.first, ".hdr"), remedy="convert them to Radiance HDR")
@@ -155,6 +152,10 @@ def _is_read(file: Path, kind: Kind) -> bool:
     return may_be_photograph and bool(_PHOTOGRAPH.match(_head(file, 16)))
 
 
+def _is_original(file: Path) -> bool:
+    return file.suffix.lower() in (".exr", ".heic", ".heif", ".hif", ".ktx2")
+
+
 def _is_unpacked(archive: Path) -> bool:
     return os.path.isdir(archive.parent / Path(_COMPRESSED.sub("", archive.name)).stem)
 
@@ -187,6 +188,9 @@ def _expanded(macros: Path, options: Options) -> Path | None:
 
 def _usable(root: Path, files: list[Path], kind: Kind, options: Options) -> list[Found]:
     read = [file for file in files if _is_read(file, kind)]
+    # Phones and renderers leave these beside the JPEG or HDR file of the same picture.
+    copies = {(file.parent, file.stem.lower()) for file in read if not _is_original(file)}
+    read = [f for f in read if not (_is_original(f) and (f.parent, f.stem.lower()) in copies)]
     stems = {(file.parent, file.stem.lower()) for file in read}
     unread = []
     for file in files:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from ..._assets.images import as_png, open_image
 from ..._assets.options import DEFAULTS, Options
 from ..._assets.resolver import Resolver
 from ..._assets.uploads import Models
@@ -19,8 +19,10 @@ from ..._errors import BadModelError, Error, LimitExceededError
 from ..._transport.connection import Connection
 from .search import listed
 
-_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError, BadModelError)
 _LONGEST_SIDE = 4096
+# Pillow reads these only in some releases or some forms, or not at all.
+_FOR_THE_IMPORTER = (".avif", ".exr", ".hdr", ".ktx2", ".tif", ".tiff")
 
 
 class Uploads(Models):
@@ -48,16 +50,21 @@ class Uploads(Models):
     def upload_file(self, key: str, path: Path, given: Options = DEFAULTS) -> str:
         identity = (key, str(path), given)
         if identity not in self.hashes:
-            pixels = _fitted(path, *self._needed[key]) if key in self._needed else None
-            if pixels is None:
+            image = _fitted(path, *self._needed[key]) if key in self._needed else None
+            if image is None:
                 try:
                     self.hashes[identity] = super().upload_file(key, path, given)
                 except (BadModelError, LimitExceededError):
-                    if key == "model" or (pixels := _converted(path)) is None:
+                    if key == "model" or (image := _converted(path)) is None:
                         raise
-            if pixels is not None:
-                self.hashes[identity] = self.upload_pixels(key, pixels, radiance=False)
+            if image is not None:
+                self.hashes[identity] = self._upload_decoded(key, image)
         return self.hashes[identity]
+
+    def _upload_decoded(self, key: str, image: Image.Image) -> str:
+        if image.info.get("icc_profile") or "cicp" in image.info:
+            return self.upload_image(key, "image.png", as_png(image))
+        return self.upload_pixels(key, np.asarray(image), radiance=False)
 
 
 class KnownFiles(Resolver):
@@ -73,7 +80,7 @@ class KnownFiles(Resolver):
 
 def is_photograph(path: Path) -> bool:
     """Whether Pillow is the one to tell if it is sound."""
-    return path.suffix.lower() != ".hdr"
+    return path.suffix.lower() not in _FOR_THE_IMPORTER
 
 
 def refuse_damaged(pictures: Sequence[Path]) -> None:
@@ -81,7 +88,7 @@ def refuse_damaged(pictures: Sequence[Path]) -> None:
 
     def is_damaged(path: Path) -> bool:
         try:
-            with Image.open(path) as image:
+            with open_image(path) as image:
                 image.draft(None, (1, 1))
                 image.load()
         except _UNREADABLE:
@@ -97,32 +104,34 @@ def refuse_damaged(pictures: Sequence[Path]) -> None:
         )
 
 
-def _converted(path: Path) -> Any:
-    """For what the server cannot take, such as a WebP file that is named as a JPEG."""
+def _converted(path: Path) -> Image.Image | None:
+    """For what the server cannot take, such as JPEG 2000."""
     try:
-        with Image.open(path) as image:
+        with open_image(path) as image:
             upright = ImageOps.exif_transpose(image)
             if upright.mode.startswith("I"):  # 16 bits, which converting would clip.
                 upright = upright.convert("I").point(lambda value: value * (1 / 257))
             upright = upright.convert("RGB")
             upright.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-            return np.asarray(upright)
+            return upright
     except _UNREADABLE:
         return None
 
 
-def _fitted(path: Path, width: int, height: int) -> Any:
+def _fitted(path: Path, width: int, height: int) -> Image.Image | None:
     """A photograph upright, and halved while it stays this large. None if the file will do."""
     try:
-        with Image.open(path) as image:
+        with open_image(path) as image:
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
             if orientation in (5, 6, 7, 8):  # It is stored on its side.
                 width, height = height, width
             is_large = image.width >= 2 * width and image.height >= 2 * height
             if image.mode not in ("L", "RGB", "RGBA") or not (is_large or orientation != 1):
                 return None
+            if image.format == "AVIF":  # Pillow does not say what its colours mean.
+                return None
             image.draft(None, (width, height))  # A JPEG shrinks as it is decoded.
             spare = max(min(image.width // width, image.height // height), 1)
-            return np.asarray(ImageOps.exif_transpose(image.reduce(1 << spare.bit_length() - 1)))
+            return ImageOps.exif_transpose(image.reduce(1 << spare.bit_length() - 1))
     except _UNREADABLE:
         return None  # The server reads it, or says what is wrong with it.
