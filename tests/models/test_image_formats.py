@@ -90,6 +90,13 @@ def test_lossless_files_keep_every_byte(data):
     assert_array_equal(read(data), NOISE)
 
 
+def test_a_tiff_in_lab():
+    lab = np.array([[(100, 0, 0), (50, 0, 0), (49.9, -5, -22)]]) * (2.55, 1, 1)
+    data = tiff(lab.round().astype(int).astype("u1"), "cielab")
+    blue = Image.open(io.BytesIO(data)).convert("RGB").getpixel((2, 0))
+    assert_near(read(data), [[(255,) * 3, (119,) * 3, blue]], 2)
+
+
 @pytest.mark.parametrize("mode", ["1", "L", "P", "LA", "CMYK"])
 def test_the_modes_of_tiff(mode):
     data = encode("tiff", NOISE[..., :3] if mode == "P" else NOISE, mode)

@@ -120,6 +120,9 @@ static void convert_grey(cmsHTRANSFORM transform, struct stored_image *image)
 // NULL if the image is sRGB, for all that is known.
 static cmsHPROFILE open_profile(const struct stored_image *image)
 {
+    if (image->lab) {
+        return cmsCreateLab4Profile(NULL);
+    }
     if (image->profile_size > 0) {
         return image->profile_size <= MOST_PROFILE_BYTES
                    ? cmsOpenProfileFromMem(image->profile, image->profile_size)
@@ -136,7 +139,10 @@ static cmsHPROFILE open_profile(const struct stored_image *image)
 static void convert_pixels(cmsHPROFILE profile, struct stored_image *image)
 {
     bool grey = !image->cmyk && cmsGetColorSpace(profile) == cmsSigGrayData;
-    uint32_t format = image->cmyk ? TYPE_CMYK_8_REV : grey ? TYPE_GRAY_8 : TYPE_RGBA_8;
+    uint32_t format = image->cmyk  ? TYPE_CMYK_8_REV
+                      : image->lab ? TYPE_Lab_8 | EXTRA_SH(1)
+                      : grey       ? TYPE_GRAY_8
+                                   : TYPE_RGBA_8;
     cmsHTRANSFORM transform =
         link_profiles(profile, format, cmsCreate_sRGBProfile(), TYPE_RGBA_8, INTENT_PERCEPTUAL);
     if (!transform) {

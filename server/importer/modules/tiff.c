@@ -71,14 +71,15 @@ static uint16_t alpha_kind(TIFF *tiff)
                                : EXTRASAMPLE_UNSPECIFIED;
 }
 
-// libtiff would multiply colours by straight alpha, and mix inks without their profile. Told that
-// the channels are RGB and premultiplied alpha, it leaves them as they are.
+// libtiff would multiply colours by straight alpha, mix inks without their profile, and turn Lab's
+// white yellow. Told that the channels are RGB and premultiplied alpha, it leaves them as they are.
 static bool read_integers(TIFF *tiff, struct stored_image *image)
 {
     uint16_t alpha = alpha_kind(tiff), kept = EXTRASAMPLE_ASSOCALPHA;
     image->cmyk = short_field(tiff, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_SEPARATED &&
                   short_field(tiff, TIFFTAG_SAMPLESPERPIXEL) >= 4;
-    if (image->cmyk) {
+    image->lab = short_field(tiff, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_CIELAB;
+    if (image->cmyk || image->lab) {
         TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
     }
     if (image->cmyk || alpha == EXTRASAMPLE_UNASSALPHA) {
@@ -99,6 +100,7 @@ static bool read_integers(TIFF *tiff, struct stored_image *image)
     }
     for (size_t i = 0; i < codec_pixel_count(image); i++) {
         uint8_t *pixel = &image->pixels[4 * i];
+        words[i] ^= image->lab ? 0x808000 : 0; // Its a and b are signed.
         if (image->cmyk) {
             words[i] = ~words[i];
         } else if (alpha == EXTRASAMPLE_UNSPECIFIED) {

@@ -20,6 +20,7 @@ struct stored_image {
     uint32_t width, height;
     uint8_t *pixels; // RGBA, with straight alpha.
     bool cmyk;       // Then `pixels` are inks, with 255 for none.
+    bool lab;        // Then they are CIELAB, with 128 for an a or b of 0, and alpha.
     float *linear;   // Instead of `pixels`: RGB of any value, multiplied by `alpha`.
     uint8_t *alpha;  // Beside `linear`, or NULL.
 

@@ -40,6 +40,9 @@ static bool decompress(tjhandle decoder, struct bytes file, struct stored_image 
     int width = 0, height = 0, subsampling, colors;
     if (tjDecompressHeader3(decoder, file.data, file.size, &width, &height, &subsampling,
                             &colors) == 0) {
+        if (width == 0) { // It takes a file that ends early for one of tables alone.
+            return codec_fail(err, "is cut short");
+        }
         if (!codec_set_size(image, width, height, err)) {
             return false;
         }
