@@ -40,7 +40,9 @@ def digest_of(path: Path) -> str:
 
 
 def is_cached(path: Path) -> bool:
-    return path.is_relative_to(_root())
+    """Every model is asked this, so it makes no folder."""
+    is_temporary = _temporary.cache_info().currsize > 0
+    return path.is_relative_to(_usual_root()) or (is_temporary and path.is_relative_to(_root()))
 
 
 def look_up(key: object) -> Entry | None:
@@ -101,15 +103,19 @@ def _draft() -> Iterator[Path]:
         ) from None
 
 
-def _root() -> Path:
+def _usual_root() -> Path:
     caches = os.environ.get("XDG_CACHE_HOME", "")
-    return _usable(caches if os.path.isabs(caches) else os.path.expanduser("~/.cache"))
+    caches = caches if os.path.isabs(caches) else os.path.expanduser("~/.cache")
+    return Path(os.path.realpath(caches), "lenscast", "converted")
+
+
+def _root() -> Path:
+    return _usable(_usual_root())
 
 
 @cache
-def _usable(caches: str) -> Path:
+def _usable(root: Path) -> Path:
     """A container's user often has no home."""
-    root = Path(os.path.realpath(caches), "lenscast", "converted")
     with suppress(OSError):
         root.mkdir(0o700, parents=True, exist_ok=True)
     return root if os.access(root, os.W_OK) else Path(os.path.realpath(_temporary().name))
