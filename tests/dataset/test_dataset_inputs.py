@@ -179,7 +179,8 @@ def test_photographs_come_and_go_without_the_models(launch, recipe, tmp_path, mo
     eventually(lambda: client.stats()["memory_mb"] < 1.5)
     uploaded.clear()
     again = [sample.frame["instance"] for sample in sampler.samples(range(8), ["instance"])]
-    assert np.array_equal(first, again) and "image.npy" in uploaded and "ledge.obj" not in uploaded
+    assert np.array_equal(first, again) and "ledge.obj" not in uploaded
+    assert any(name.endswith(".jpg") for name in uploaded)
 
 
 def test_a_lens_that_sees_behind_it_stores_distance(make, tmp_path):

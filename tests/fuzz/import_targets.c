@@ -40,6 +40,12 @@ static char *take_name(struct bytes *piece)
     return strndup((const char *)start, size);
 }
 
+// In a block of its own, a read past the end of a file is seen.
+static void isolate(struct bytes *file)
+{
+    file->data = memory_copy(file->data, file->size);
+}
+
 static void import_pieces(struct bytes input, const char *model_name)
 {
     ARRAY(struct bundle_file) list = {0};
@@ -49,26 +55,26 @@ static void import_pieces(struct bytes input, const char *model_name)
             free(name);
             name = strdup(model_name);
         }
-        ARRAY_PUSH(list,
-                   (struct bundle_file){.name = name,
-                                        .data = {memory_copy(piece.data, piece.size), piece.size}});
+        ARRAY_PUSH(list, (struct bundle_file){.name = name, .data = piece});
     }
     struct bytes bundle = packed((struct bundle){.files = list.items, .count = list.count});
     struct files files;
     struct error err;
-    if (files_init(&files, bundle, &err) && list.count > 0) {
-        // In blocks of their own, a read past the end of any file is seen.
-        files.model.data = list.items[0].data;
-        for (size_t i = 1; i < list.count; i++) {
-            files.others.items[i - 1].data = list.items[i].data;
+    if (files_init(&files, bundle, &err)) {
+        isolate(&files.model.data);
+        ARRAY_EACH (files.others, file) {
+            isolate(&file->data);
         }
         free(import_files(files, &err));
+        free((void *)files.model.data.data);
+        ARRAY_EACH (files.others, file) {
+            free((void *)file->data.data);
+        }
     }
     files_finish(&files);
     free((void *)import_references(bundle, &err).data);
     ARRAY_EACH (list, file) {
         free((void *)file->name);
-        free((void *)file->data.data);
     }
     free(list.items);
     free((void *)bundle.data);

@@ -1,7 +1,6 @@
 """3MF files: their units, parts and colours, as the 3MF Consortium's specifications give them."""
 
 import random
-import struct
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ import lenscast
 from support import FLAT_LIGHT, three_mf
 from support.baked import BLEND, CLAMP, COLOR, MIRROR, RefusedError, Z, bake, bake_or_refuse
 from support.model_files import BLUE, GREEN, RED, TRIANGLES
-from support.three_mf import group, members, painted, solid, zipped
+from support.three_mf import claiming, group, members, painted, solid, zipped
 
 METRES = {None: 1e-3, "micron": 1e-6, "centimeter": 0.01, "inch": 0.0254, "foot": 0.3048}
 
@@ -90,12 +89,6 @@ def test_what_costs_a_warning(contents, warning):
     assert warning in model.warnings[0]
 
 
-def claiming(size):
-    data = zipped(members(solid(1)))
-    at = data.rindex(b"PK\1\2") + 24
-    return data[:at] + struct.pack("<I", size) + data[at + 4 :]
-
-
 BEAMS = '<object id="1"><mesh><b:beamlattice xmlns:b="urn:beams"/></mesh></object>'
 DOUBLING = "".join(group(i, *[f'objectid="{i + 1}"'] * 9) for i in range(1, 30))
 
@@ -105,7 +98,6 @@ DOUBLING = "".join(group(i, *[f'objectid="{i + 1}"'] * 9) for i in range(1, 30))
     [
         (b"solid plate", "not a 3MF"),
         (zipped(painted())[:-30], "cut short"),
-        (claiming(2**32 - 2), "may unpack to 4096 MB"),
         (claiming(9), "damaged in the archive"),
         (zipped({"a.txt": ""}), "lacks '/3D/3dmodel.model'"),
         (zipped({"3D/3dmodel.model": "<html/>"}), "not a 3MF model"),

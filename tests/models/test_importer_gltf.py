@@ -207,7 +207,7 @@ def test_samples_match_trimesh(name):
     assert_allclose(ours, theirs, atol=1e-5)
 
 
-IGNORED = ["lights_punctual", "materials_ior", "materials_iridescence", "materials_volume"]
+IGNORED = ["materials_ior", "materials_iridescence", "materials_volume"]
 
 
 @needs_assets

@@ -131,7 +131,7 @@ def test_an_import_that_hangs_or_crashes_fails_alone(launch, tmp_path, monkeypat
 PAGE = (ROOT / "docs" / "limits.md").read_text("utf-8")
 ROWS = {
     name: (int(most.replace(",", "")), code)
-    for most, code, name in re.findall(r"\| ([\d,]+) \| `(\w+)`.* \| `([A-Z_]+)` \|", PAGE)
+    for most, code, name in re.findall(r"\| ([\d,]+) \| `(\w+)`.* \| `([A-Z\d_]+)` \|", PAGE)
 }
 # Refusals that give their limit in other terms.
 SPELLINGS = {"LIMIT_TIME": r"1e\+12", "MOST_ELEMENTS": "two million"}
@@ -143,7 +143,7 @@ def test_the_page_has_every_fixed_limit_as_the_source_has_it():
     header = (ROOT / "proto" / "limits.h").read_text()
     source = header + "".join(path.read_text() for path in (ROOT / "server").rglob("*.[ch]"))
     assert set(re.findall(r"LIMIT_\w+", header)) <= set(ROWS) == set(CASES)
-    defined = re.findall(r"\b([A-Z_]{9,}) (?:= )?(\d\w*)(?: << (\d+))?", source)
+    defined = re.findall(r"\b([A-Z][A-Z\d_]{8,}) (?:= )?(\d\w*)(?: << (\d+))?", source)
     stated = [(name, int(float(n)) << int(by or 0)) for name, n, by in defined if name in ROWS]
     assert sorted(stated) == sorted((name, most) for name, (most, _) in ROWS.items())
 

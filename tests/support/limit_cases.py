@@ -8,6 +8,7 @@ import struct
 
 import numpy as np
 
+from support import three_mf
 from support.model_files import Gltf, picture
 from support.raw_client import RawClient, frame, request
 from support.unrealcv_wire import Wire
@@ -204,6 +205,11 @@ def too_many_parts(probe, count):
     return probe.upload("a.glb", gltf.glb())
 
 
+def too_deep_components(probe, depth):
+    groups = "".join(three_mf.group(n, f'objectid="{n + 1}"') for n in range(1, depth))
+    return probe.upload("a.3mf", three_mf.zipped(three_mf.members(groups + three_mf.solid(depth))))
+
+
 def placed(probe, triangles):
     return {"model": probe.instanced(*factors(triangles))}
 
@@ -286,6 +292,8 @@ CASES = {
     "LIMIT_JOURNAL_ENTRIES": lambda p, n: p.on_world("refresh.configure", journal_capacity=n),
     "LIMIT_MODEL_TRIANGLES": too_many_triangles,
     "LIMIT_MODEL_PARTS": too_many_parts,
+    "LIMIT_3MF_MB": lambda p, n: p.upload("a.3mf", three_mf.claiming((n - 1 << 20) - 2)),
+    "LIMIT_3MF_DEPTH": too_deep_components,
     "LIMIT_TEXTURE_SIDE": lambda p, n: p.upload("a.png", picture(np.zeros((1, n, 3)))),
     "LIMIT_LINKS": lambda p, n: p.robot("".join(f'<link name="{i}"/>' for i in range(n))),
     "LIMIT_VISUALS": lambda p, n: p.robot(f'<link name="a">{VISUAL * n}</link>'),

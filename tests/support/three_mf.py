@@ -1,6 +1,7 @@
 """Writes small 3MF files whose right reading is known."""
 
 import io
+import struct
 import zipfile
 
 from support.model_files import BLUE, CORNERS, FACES, RED, picture
@@ -86,3 +87,10 @@ def zipped(contents):
         for name, data in contents.items():
             archive.writestr(name, data)
     return file.getvalue()
+
+
+def claiming(size):
+    """An archive whose directory gives its model that size."""
+    data = zipped(members(solid(1)))
+    at = data.rindex(b"PK\1\2") + 24
+    return data[:at] + struct.pack("<I", size) + data[at + 4 :]
