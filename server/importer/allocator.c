@@ -1,6 +1,10 @@
 // Stands in for the C library's allocator, for the whole program. Left to themselves, decoders take
 // a failed allocation for a damaged file, or leave out what did not fit.
+#include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "importer/process/confine.h"
 
@@ -14,6 +18,12 @@ static void *checked(void *block)
 {
     if (!block) {
         confine_out_of_memory();
+    }
+    // Page faults would take a fifth of a large import.
+    size_t size = malloc_usable_size(block);
+    if (size >= 4 << 20) {
+        size_t lead = (uintptr_t)block % getpagesize();
+        madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
     }
     return block;
 }

@@ -1,6 +1,7 @@
 #include "common/model/kd_order.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -12,20 +13,42 @@ struct entry {
     uint32_t triangle;
 };
 
+// Near the `wanted` lowest and a little towards the middle, so that few entries are left for the
+// next round (Floyd and Rivest).
+static float choose_pivot(const struct entry *entries, size_t count, size_t wanted, int axis)
+{
+    enum { SAMPLES = 32, MARGIN = 2 };
+    if (count < 16 * SAMPLES) {
+        float a = entries[0].centre[axis], b = entries[count / 2].centre[axis];
+        return MAX(MIN(a, b), MIN(MAX(a, b), entries[count - 1].centre[axis]));
+    }
+    float sorted[SAMPLES];
+    for (size_t i = 0; i < SAMPLES; i++) {
+        float sample = entries[(2 * i + 1) * count / SAMPLES / 2].centre[axis];
+        size_t at = i;
+        for (; at > 0 && sorted[at - 1] > sample; at--) {
+            sorted[at] = sorted[at - 1];
+        }
+        sorted[at] = sample;
+    }
+    return sorted[MARGIN + wanted * (SAMPLES - 2 * MARGIN) / count];
+}
+
 // Brings the `wanted` lowest entries to the front. It gives up on input that defeats its pivots,
 // since any order is sound.
 static void select_lowest(struct entry *entries, size_t count, size_t wanted, int axis)
 {
     for (int round = 0; round < MOST_ROUNDS && wanted > 0 && wanted < count; round++) {
-        float a = entries[0].centre[axis], b = entries[count / 2].centre[axis];
-        float pivot = MAX(MIN(a, b), MIN(MAX(a, b), entries[count - 1].centre[axis]));
+        float pivot = choose_pivot(entries, count, wanted, axis);
         size_t below = 0;
         for (int equal_too = 0; equal_too < 2 && below == 0; equal_too++) {
+            float bound = equal_too ? nextafterf(pivot, INFINITY) : pivot;
             for (size_t i = 0; i < count; i++) {
+                size_t is_low = entries[i].centre[axis] < bound;
                 struct entry entry = entries[i];
                 entries[i] = entries[below];
                 entries[below] = entry;
-                below += (entry.centre[axis] < pivot) | (equal_too & (entry.centre[axis] == pivot));
+                below += is_low;
             }
             if (equal_too && below >= wanted) {
                 return;
