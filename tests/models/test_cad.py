@@ -1,5 +1,7 @@
 """STEP and IGES, written by Open CASCADE from solids whose shapes are known."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,7 +12,7 @@ from support import raises
 pytest.importorskip("cascadio")
 pytest.importorskip("OCP")
 
-from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeSphere
+from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeSphere, BRepPrimAPI_MakeTorus
 from OCP.gp import gp_Trsf, gp_Vec
 from OCP.IGESCAFControl import IGESCAFControl_Writer
 from OCP.Interface import Interface_Static
@@ -31,8 +33,8 @@ ABOVE = lenscast.Camera(
 )
 
 
-def write(path, unit="MM"):
-    """A block of 10 x 20 x 30 mm from x = 40 mm, and a ball about the origin."""
+def write(path, unit="MM", round_part=None):
+    """A block of 10 x 20 x 30 mm from x = 40 mm, and a ball or `round_part` about the origin."""
     document = TDocStd_Document(TCollection_ExtendedString("BinXCAF"))
     XCAFDoc_DocumentTool.SetLengthUnit_s(document, 0.001)
     shapes = XCAFDoc_DocumentTool.ShapeTool_s(document.Main())
@@ -40,7 +42,12 @@ def write(path, unit="MM"):
     assembly = shapes.NewShape()
     for name, maker, x, color in (
         ("block", BRepPrimAPI_MakeBox(10, 20, 30), 40, ORANGE),
-        ("ball", BRepPrimAPI_MakeSphere(1000 * RADIUS), 0, BLUE),
+        (
+            "ball",
+            BRepPrimAPI_MakeSphere(1000 * RADIUS) if round_part is None else round_part,
+            0,
+            BLUE,
+        ),
     ):
         label, placing = shapes.AddShape(maker.Shape(), False), gp_Trsf()
         placing.SetTranslation(gp_Vec(x, 0, 0))
@@ -87,6 +94,20 @@ def test_surfaces_are_within_the_tolerance(world, tmp_path, suffix, tolerance):
     assert np.abs(radii - RADIUS).max() < (tolerance or 1e-4) + 2e-7
 
 
+@pytest.mark.parametrize(("ring", "tube"), [(0, 0.5), (0.6, 0.2)])
+def test_so_are_large_ones_that_curve_both_ways(world, tmp_path, suffix, ring, tube):
+    sizes = 1000 * ring, 1000 * tube
+    part = BRepPrimAPI_MakeTorus(*sizes) if ring else BRepPrimAPI_MakeSphere(sizes[1])
+    world.spawn("cad", model=write(tmp_path / f"a{suffix}", round_part=part))
+    camera = lenscast.Camera(
+        200, 200, lens="orthographic", view_width=2, eye=(0, 0, 1), target=(0, 0, 0)
+    )
+    depth = world.capture(camera, ["depth"])["depth"].astype(float)
+    across = np.hypot(*np.meshgrid(*[(np.arange(200) - 99.5) / 100] * 2))
+    radii = np.hypot(across - ring, 1 - depth)[(depth > 0) & (across > 0.1)]
+    assert len(radii) > 7000 and np.abs(radii - tube).max() < 1e-4
+
+
 def test_a_unit_overrides_the_files(world, tmp_path, suffix):
     made = world.spawn("cad", model=write(tmp_path / f"a{suffix}", "INCH"), unit="m")
     assert made.bounds[1][0] == pytest.approx(50 / 25.4)
@@ -99,3 +120,11 @@ def test_a_file_that_is_cut_short_is_refused(world, tmp_path, suffix, share):
     with raises("bad_model", "cut short"):
         world.spawn("cad", model=path)
     assert not world.objects()
+
+
+def test_a_file_that_lacks_a_face_is_refused(world, tmp_path, suffix):
+    path = write(tmp_path / f"a{suffix}")
+    plane = rb"#\d+ = PLANE\([^;]*;" if suffix == ".step" else rb"(?m)^1(08|28),.*\n"
+    path.write_bytes(re.sub(plane, b"", path.read_bytes(), count=1))
+    with raises("bad_model", "damaged: (#.* needs the missing|it has .* lines)"):
+        world.spawn("cad", model=path)

@@ -161,10 +161,11 @@ def test_numbers_are_read_as_python_reads_them():
 
 @pytest.mark.parametrize("name", WITH_DOUBLES)
 def test_map_coordinates_keep_their_precision(world, tmp_path, name):
-    """A slope with a stray vertex at zero, seen from 1 m above."""
+    """A slope with a collapsed face at zero, seen from 1 m above."""
     slope = np.array([(0, 0, 0), (0.4, 0, 0.1), (0.4, 0.3, 0.13), (0, 0.3, 0.03)])
     path = tmp_path / name
-    path.write_bytes(WITH_DOUBLES[name](np.vstack([np.zeros(3), UTM + slope]), FACES + 1))
+    faces = np.vstack([FACES + 1, (0, 0, 0)])
+    path.write_bytes(WITH_DOUBLES[name](np.vstack([np.zeros(3), UTM + slope]), faces))
     world.spawn("site", model=path)
     above = UTM + np.array([0.2, 0.15, 1])
     camera = lenscast.Camera(

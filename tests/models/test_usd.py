@@ -13,6 +13,7 @@ from lenscast._assets.conversion import Conversions
 from lenscast._assets.options import DEFAULTS
 from lenscast.dataset import Recipe
 from support import FLAT_LIGHT, baked, raises
+from support.image_files import encode
 from support.stage import (
     ABOVE,
     QUARTERS,
@@ -190,6 +191,36 @@ def test_a_skin_is_posed(world, tmp_path):
     before = path.read_bytes()
     np.testing.assert_allclose(world.spawn("a", model=path).bounds, [(-1, -1, 2), (1, 1, 2)])
     assert path.read_bytes() == before
+    for name, target in ("b", "@a.usda@</r>"), ("c", "@b.usda@</all>"):
+        instance = f'def "i" (instanceable = true\nreferences = {target}) {{}}'
+        path = stage(tmp_path / f"{name}.usda", prim("Xform", "all", instance))
+        np.testing.assert_allclose(world.spawn(name, model=path).bounds, [(-1, -1, 2), (1, 1, 2)])
+
+
+@pytest.mark.parametrize("binding", ["", "rel material:binding = </m>"])
+def test_each_instance_has_its_own_colour(world, tmp_path, binding):
+    keys = 'string inputs:varname = "displayColor"', "float3 inputs:fallback = (0, 1, 0)"
+    reader = shader("p", "UsdPrimvarReader_float3", *keys, "float3 outputs:result")
+    brick = prim("Cube", "c", "double size = 0.5")
+    meta, colour = "instanceable = true\nreferences = </brick>", "color3f[] primvars:displayColor"
+    instancer = (
+        "rel prototypes = [</many/c>]\nint[] protoIndices = [0, 0]",
+        "point3f[] positions = [(-1, 1, 0), (1, 1, 0)]",
+        f'{colour} = [(0, 0, 1), (1, 0, 0)] (interpolation = "vertex")',
+    )
+    path = stage(
+        tmp_path / "a.usda",
+        f'class Xform "brick" {{\n{brick}}}\n',
+        material("m", "color3f inputs:diffuseColor.connect = </m/p.outputs:result>", reader),
+        prim("Xform", "a", moved(-1, -1), binding, f"{colour} = [(1, 0, 0)]", meta=meta),
+        prim("Xform", "b", moved(1, -1), binding, f"{colour} = [(0, 0, 1)]", meta=meta),
+        prim("Xform", "bare", binding, meta=meta),
+        prim("PointInstancer", "many", binding, *instancer, brick),
+    )
+    rgb = show(world, path)
+    seen = [at(rgb, *place) for place in ((-1, -1), (1, 1), (1, -1), (-1, 1), (0, 0))]
+    wanted = [(1, 0, 0)] * 2 + [(0, 0, 1)] * 2 + [(0, 1, 0) if binding else (0.5,) * 3]
+    np.testing.assert_allclose(seen, to_bytes(wanted), atol=1)
 
 
 def test_a_texture_is_upright_in_every_kind_of_file(world, tmp_path):
@@ -244,6 +275,27 @@ def test_what_is_missing_is_a_warning_until_it_turns_up(world, tmp_path):
         Image.new("RGB", (2, 2), colour).save(path.with_name("a.png"))
         assert tuple(at(show(world, path), 0, 0)) == colour
     assert world.objects()["a"].bounds.max() == 10
+
+
+@pytest.mark.parametrize(
+    ("written", "remedy"),
+    [
+        ("./tex/a.png", "a/b/c/parts/Tex/a.png"),
+        ("C:/art/a.png", "a/b/c/a.png"),
+        ("a.heic", "a/b/c/parts/a.heic"),
+        ("../../../../far.png", "package.xml"),
+    ],
+)
+def test_a_layers_texture_shows_once_it_can_be_had(world, tmp_path, written, remedy):
+    red = np.full((16, 16, 3), (255, 0, 0), "u1")
+    (tmp_path / "far.png").write_bytes(encode("png", red))
+    stage(tmp_path / "a/b/c/parts/p.usda", CARD, material("m", MAPPED, texture("t", written), UV))
+    path = stage(tmp_path / "a/b/c/a.usda", header=f"{METRES}\nsubLayers = [@parts/p.usda@]")
+    with pytest.warns(lenscast.ModelWarning, match="is missing|is far"):
+        show(world, path)
+    (file := tmp_path / remedy).parent.mkdir(exist_ok=True)
+    file.write_bytes(encode("heic" if file.suffix == ".heic" else "png", red))
+    np.testing.assert_allclose(at(show(world, path), 0, 0), (255, 0, 0), atol=2)
 
 
 def test_files_far_from_it_are_not_uploaded(world, tmp_path):

@@ -130,3 +130,12 @@ def test_in_a_folder_it_is_one_object_with_its_includes_and_meshes(tmp_path, arm
     used = {name.rpartition("/")[2] for name in recipe.assets()}
     assert {"base.xacro", "hand.xacro", "sizes.yaml", "palm.stl", "base.stl"} <= used
     assert recipe.to_dict()["models"][0]["xacro_args"] == {"kind": "long"}
+
+
+def test_an_expression_alone_is_expanded_with_the_present_environment(world, monkeypatch):
+    link = (
+        '<link name="a"><visual><geometry><box size="$(env SIDE) 1 1"/></geometry></visual></link>'
+    )
+    for side in 2, 3:
+        monkeypatch.setenv("SIDE", str(side))
+        assert world.spawn(str(side), model=macros(link)).bounds[1][0] == side / 2

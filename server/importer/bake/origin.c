@@ -7,7 +7,7 @@ static int compare_doubles(const void *a, const void *b)
     return ORDER_OF(*(const double *)a, *(const double *)b);
 }
 
-// Quantiles, since scans have stray vertices, at zero above all.
+// Medians, since scans have stray vertices, at zero above all.
 struct vec3 origin_choose(const double *points, const uint32_t *corners, size_t count)
 {
     double middle[3] = {0}, size = 1;
@@ -23,7 +23,11 @@ struct vec3 origin_choose(const double *points, const uint32_t *corners, size_t 
         if (found > 0) {
             memory_sort(samples, found, sizeof *samples, compare_doubles);
             middle[axis] = rint(samples[found / 2]); // A whole number keeps floats exact.
-            size = fmax(size, samples[found - 1 - found / 4] - samples[found / 4]);
+            for (size_t i = 0; i < found; i++) {
+                samples[i] = fabs(samples[i] - middle[axis]);
+            }
+            memory_sort(samples, found, sizeof *samples, compare_doubles);
+            size = fmax(size, 2 * samples[found / 2]);
         }
     }
     struct vec3 origin = vec3_from_doubles(middle);

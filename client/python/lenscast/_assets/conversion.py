@@ -19,9 +19,9 @@ from .converters.job import Job
 from .options import Options, check_keys, suits
 from .territory import ARCHIVES, IGES, STEP, USD
 
-_VERSION = 1  # It must rise whenever a converter's results change.
+_VERSION = 2  # It must rise whenever a converter's results change.
 _UNEXPANDED = re.compile(rb"(?s)<!--.*?-->|<gazebo\b.*?</gazebo>")
-_MACRO = re.compile(rb"<xacro:(macro|include|property|arg)\b")
+_MACRO = re.compile(rb"""<xacro:\w|\b(xyz|rpy|size|radius|length|scale|rgba)\s*=\s*["'][^"'$]*\$""")
 
 
 class Converter(NamedTuple):
@@ -111,7 +111,7 @@ class Conversions:
             file = (run_apart if converter.library else run_here)(converter.module, job)
         finally:
             self._note(job.sources)
-        return cache.Entry(file, list(dict.fromkeys(job.sources)), job.warnings)
+        return cache.Entry(file, list(dict.fromkeys(job.sources)), job.warnings, job.searched)
 
     def _note(self, files: list[Path]) -> None:
         self.sources += [file for file in files if not cache.is_cached(file)]

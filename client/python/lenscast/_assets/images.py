@@ -69,16 +69,21 @@ def as_png(image: Image) -> bytes:
     return file.getvalue()
 
 
+def without_heic(content: bytes, name: object, *, is_texture: bool = True) -> bytes:
+    """Any other file is returned as it is."""
+    try:
+        return as_png(_decode_heic(content, name)) if _is_heic(content) else content
+    except (BadModelError, LimitExceededError):
+        if not is_texture:
+            raise
+        return b"\0"  # The importer warns of a damaged texture, and goes on.
+
+
 def readable(files: Sequence[File]) -> list[File]:
     """A model or image and its side files, as the importer can read them."""
     result = list(files)
     for index, file in enumerate(files):
-        if _is_heic(file.content):
-            try:
-                content = as_png(_decode_heic(file.content, file.name))
-            except (BadModelError, LimitExceededError):
-                if index == 0:
-                    raise
-                content = b""  # The importer warns of a damaged texture, and goes on.
+        content = without_heic(file.content, file.name, is_texture=index > 0)
+        if content is not file.content:
             result[index] = File(file.name, content, hashlib.sha256(content).digest())
     return result

@@ -36,7 +36,7 @@ _TEXTURE_FOLDERS = (
     ("textures", "texture", "images", "materials", "maps", "tex", "sourceimages"),
     ("textures", "materials"),
 )
-_PACKAGE_MARKS = ("package.xml", "model.config", "manifest.xml")
+PACKAGE_MARKS = ("package.xml", "model.config", "manifest.xml")
 
 # Python spells a byte that is not UTF-8 as a surrogate. From Windows it is often an accent.
 _ACCENTS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
@@ -53,7 +53,7 @@ def above(folder: Path) -> list[Path]:
 
 
 def is_package(folder: Path) -> bool:
-    return any(os.path.isfile(folder / mark) for mark in _PACKAGE_MARKS)
+    return any(os.path.isfile(folder / mark) for mark in PACKAGE_MARKS)
 
 
 class Territory:

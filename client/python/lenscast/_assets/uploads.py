@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import struct
 import sys
 import time
@@ -41,7 +42,7 @@ from .references import (
     name_of,
     references_of,
 )
-from .territory import IMAGES
+from .territory import ARCHIVES, IMAGES, ROBOTS
 
 _COARSEST_TIMESTAMP_NS = 2 * 10**9
 _ELEMENTS = ("float32", "float64", "uint32", "int32", "int64")
@@ -171,7 +172,8 @@ class Models:
 
     def upload_file(self, key: str, path: Path, given: Options = DEFAULTS) -> str:
         """The hash of a model or an image. Errors name `key`."""
-        identity = (path, given)
+        may_expand = path.suffix.lower() in ROBOTS | ARCHIVES  # xacro reads the environment.
+        identity = (path, given, *(os.environ.items() if may_expand else ()))
         if (cached := self._by_path.get(identity)) and _unchanged(cached[0]):
             self.files_read.update(cached[0])
             return cached[1]

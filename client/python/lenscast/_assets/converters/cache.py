@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     file: Path
     sources: list[Path]
     warnings: list[str]
+    searched: Sequence[Path] = ()  # It is made again if they change too.
 
 
 def digest_of(path: Path) -> str:
@@ -50,26 +51,26 @@ def look_up(key: object) -> Entry | None:
     folder = _folder(key)
     with suppress(OSError, ValueError, KeyError, TypeError):
         record = json.loads((folder / _RECORD).read_bytes())
-        sources = {Path(path): state for path, state in record["sources"]}
         file = folder / _FILES / record["file"]
         if _size(folder / _FILES) == record["bytes"] and all(
-            _state(path) == state for path, state in sources.items()
+            _state(Path(path)) == state for path, state in record["states"]
         ):
             os.utime(folder)
-            return Entry(file, list(sources), record["warnings"])
+            return Entry(file, list(map(Path, record["sources"])), record["warnings"])
     return None
 
 
 def store(key: Callable[[Path], object], make: Callable[[Path], Entry]) -> Entry:
     """`make` fills the folder that it is given, and `key` is then given its file."""
     with _draft() as draft:
-        file, sources, warnings = make(draft / _FILES)
+        file, sources, warnings, searched = make(draft / _FILES)
         name, found = file.relative_to(draft / _FILES), key(file)
         if not look_up(found):  # Or another process was quicker.
             record = {
                 "file": str(name),
                 "bytes": _size(draft / _FILES),
-                "sources": [(str(path), _state(path)) for path in sources],
+                "sources": list(map(str, sources)),
+                "states": [(str(path), _state(path)) for path in {*sources, *searched}],
                 "warnings": warnings,
             }
             (draft / _RECORD).write_text(json.dumps(record))
@@ -131,7 +132,11 @@ def _folder(key: object) -> Path:
 
 
 def _state(path: Path) -> str | None:
-    return digest_of(path) if os.path.isfile(path) else None
+    if os.path.isfile(path):
+        return digest_of(path)
+    with suppress(OSError):
+        return hashlib.sha256(ascii(sorted(os.listdir(path))).encode()).hexdigest()
+    return None
 
 
 def _size(folder: Path) -> int:

@@ -59,6 +59,7 @@ def run_apart(converter: str, job: Job) -> Path:
         )
     answer = json.loads(reply)
     job.sources += map(Path, answer["sources"])
+    job.searched += map(Path, answer["searched"])
     job.warnings += answer["warnings"]
     if "code" in answer:
         raise error_for(answer["code"], answer["message"])
@@ -81,8 +82,8 @@ def serve() -> None:
         except Exception as error:
             answer = {"code": BadModelError.code, "message": f"{type(error).__name__}: {error}"}
         faulthandler.cancel_dump_traceback_later()
-        report = {**answer, "sources": list(map(str, job.sources)), "warnings": job.warnings}
-        print(json.dumps(report), file=replies, flush=True)
+        report = {"sources": job.sources, "searched": job.searched, "warnings": job.warnings}
+        print(json.dumps(answer | report, default=str), file=replies, flush=True)
         gc.collect()  # USD would not read a file again while anything holds its layer.
 
 

@@ -21,9 +21,7 @@ from .job import Job
 
 
 def convert(job: Job) -> Path:
-    # Open CASCADE would mesh whatever is left. The last line counts those of each section.
-    if not re.search(rb"S *\d+G *\d+D *\d+P *\d+ *T *\d+\W*$", job.source.read_bytes()[-4096:]):
-        raise BadModelError("the file is cut short, or is not IGES: it lacks the terminate section")
+    _check_lines(job.source.read_bytes())
     document = TDocStd_Document(TCollection_ExtendedString("BinXCAF"))
     XCAFDoc_DocumentTool.SetLengthUnit_s(document, 0.001)
     reader = IGESCAFControl_Reader()
@@ -37,3 +35,15 @@ def convert(job: Job) -> Path:
     content = file.read_bytes()
     file.unlink()
     return cad.finish(job, content, reader.IGESModel().GlobalSection().UnitValue() / 1000)
+
+
+def _check_lines(content: bytes) -> None:
+    """Open CASCADE would mesh whatever is left. The last line counts those of each section."""
+    if not (counts := re.search(rb"S *\d+G *\d+D *(\d+)P *(\d+) *T *\d+\W*$", content[-4096:])):
+        raise BadModelError("the file is cut short, or is not IGES: it lacks the terminate section")
+    wanted = int(counts[1]) + int(counts[2])
+    found = len(re.findall(rb"[DP][ \d]{6}\d", content[: -len(counts[0])]))
+    if found < wanted:
+        raise BadModelError(
+            f"the file is damaged: it has {found} of its {wanted} lines of entities"
+        )

@@ -15,6 +15,7 @@ class Job:
     Attributes:
         folder: Empty at first.
         sources: It adds the other files that it read, and those that it missed.
+        searched: It adds the files and folders in which a change may bring what it missed.
         warnings: It adds what it left out.
     """
 
@@ -22,6 +23,7 @@ class Job:
     folder: Path
     options: Options
     sources: list[Path] = field(default_factory=list)
+    searched: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def warn(self, warning: str) -> None:

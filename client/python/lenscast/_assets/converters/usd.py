@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +16,11 @@ from ..._errors import BadModelError, LimitExceededError
 from ..territory import USD, Territory, above, is_inside, real
 from .glb import Glb
 from .job import Job
-from .usd_materials import Materials
+from .usd_materials import Materials, Tints
 from .usd_meshes import Meshes
 
 MOST_PARTS = 1 << 20  # The importer's limit.
+MOST_TINTS = 1024  # In one point instancer. Each takes a copy of its meshes.
 _CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
 _UNDRAWN = (UsdGeom.Tokens.guide, UsdGeom.Tokens.proxy)
 
@@ -44,17 +46,31 @@ def _convert(job: Job) -> Path:
     stage = Usd.Stage.Open(str(job.source))
     territories = _check_layers(stage, job)
     time, glb = stage.GetStartTimeCode(), Glb()
-    stage.SetEditTarget(stage.GetSessionLayer())
-    for prim in [prim for prim in stage.Traverse() if prim.IsA(UsdSkel.Root)]:
-        UsdSkel.BakeSkinning(UsdSkel.Root(prim), Gf.Interval(time, time))
+    _pose_skins(stage, time)
     meshes = Meshes(glb, Materials(glb, job, territories, time), job, time)
-    for part in _bounded(_Walk(meshes, time).parts(stage.GetPseudoRoot(), Gf.Matrix4d(1))):
+    for part in _bounded(_Walk(meshes, job, time).parts(stage.GetPseudoRoot(), Gf.Matrix4d(1), {})):
         matrix = [number for row in part.matrix for number in row]
         glb.add("nodes", {"name": part.name, "mesh": part.mesh, "matrix": matrix})
     if "nodes" not in glb.document:
         raise BadModelError("; ".join(["it has no visible meshes", *job.warnings[:3]]))
     up_axis = UsdGeom.GetStageUpAxis(stage).lower()
     return glb.write(job.folder, UsdGeom.GetStageMetersPerUnit(stage), up_axis)
+
+
+def _pose_skins(stage: Any, time: float) -> None:
+    """An instance cannot be edited, so those with skins are made ordinary prims first."""
+    stage.SetEditTarget(stage.GetSessionLayer())
+    while skinned := [
+        instance
+        for prototype in stage.GetPrototypes()
+        if any(p.HasAPI(UsdSkel.BindingAPI) for p in Usd.PrimRange(prototype, _CHILDREN))
+        for instance in prototype.GetInstances()
+        if not instance.IsInPrototype()
+    ]:
+        for instance in skinned:
+            instance.SetInstanceable(False)
+    for prim in [prim for prim in stage.Traverse() if prim.IsA(UsdSkel.Root)]:
+        UsdSkel.BakeSkinning(UsdSkel.Root(prim), Gf.Interval(time, time))
 
 
 def _check_layers(stage: Any, job: Job) -> list[Territory]:
@@ -86,10 +102,10 @@ def _check_layers(stage: Any, job: Job) -> list[Territory]:
 
 
 class _Walk:
-    def __init__(self, meshes: Meshes, time: float) -> None:
-        self._meshes, self._time = meshes, time
+    def __init__(self, meshes: Meshes, job: Job, time: float) -> None:
+        self._meshes, self._job, self._time = meshes, job, time
 
-    def parts(self, prim: Any, matrix: Any) -> Iterator[_Part]:
+    def parts(self, prim: Any, matrix: Any, tints: Tints) -> Iterator[_Part]:
         """`matrix` is that of the prim's parent."""
         if imageable := UsdGeom.Imageable(prim):
             is_hidden = imageable.GetVisibilityAttr().Get(self._time) == UsdGeom.Tokens.invisible
@@ -101,21 +117,19 @@ class _Walk:
                 raise BadModelError(f"{prim.GetPath()}: its transform is not finite")
             matrix = local if xformable.GetResetXformStack() else local * matrix
         if instancer := UsdGeom.PointInstancer(prim):
-            yield from self._instances(instancer, matrix)
+            yield from self._instances(instancer, matrix, tints)
             return
-        if prim.IsA(UsdGeom.Gprim) and (mesh := self._meshes.add(prim)) is not None:
+        if prim.IsA(UsdGeom.Gprim) and (mesh := self._meshes.add(prim, tints)) is not None:
             yield _Part(prim.GetName(), mesh, matrix)
         for child in prim.GetFilteredChildren(_CHILDREN):
             # Not IsDefined, which is false of prototypes that are kept under an `over`.
             if child.GetSpecifier() == Sdf.SpecifierDef:
-                yield from self.parts(child, matrix)
+                yield from self.parts(child, matrix, tints)
 
-    def _instances(self, instancer: Any, matrix: Any) -> Iterator[_Part]:
+    def _instances(self, instancer: Any, matrix: Any, tints: Tints) -> Iterator[_Part]:
         stage, time = instancer.GetPrim().GetStage(), self._time
-        prototypes = [
-            list(_bounded(self.parts(prim, Gf.Matrix4d(1)))) if prim else []
-            for prim in map(stage.GetPrimAtPath, instancer.GetPrototypesRel().GetForwardedTargets())
-        ]
+        targets = instancer.GetPrototypesRel().GetForwardedTargets()
+        prototypes = [stage.GetPrimAtPath(target) for target in targets]
         numbers = instancer.GetProtoIndicesAttr().Get(time) or []
         places = instancer.ComputeInstanceTransformsAtTime(
             time, time, instancer.ExcludeProtoXform, instancer.IgnoreMask
@@ -123,9 +137,31 @@ class _Walk:
         if len(places) != len(numbers) or not all(0 <= n < len(prototypes) for n in numbers):
             raise BadModelError(f"the arrays of the point instancer {instancer.GetPath()} disagree")
         shown = instancer.ComputeMaskAtTime(time) or [True] * len(numbers)
-        for number, place, is_shown in zip(numbers, places, shown):
-            for part in prototypes[number] if is_shown else ():
+        colors = self._colors(instancer, len(numbers))
+
+        @cache
+        def parts_of(number: int, *own: tuple[float, ...]) -> list[_Part]:
+            prim, given = prototypes[number], tints | dict(zip(colors, own))
+            return list(_bounded(self.parts(prim, Gf.Matrix4d(1), given))) if prim else []
+
+        for number, place, is_shown, *own in zip(numbers, places, shown, *colors.values()):
+            for part in parts_of(number, *own) if is_shown else ():
                 yield part._replace(matrix=part.matrix * place * matrix)
+
+    def _colors(self, instancer: Any, count: int) -> dict[str, list[tuple[float, ...]]]:
+        """The primvars that give each instance a colour."""
+        colors = {
+            primvar.GetPrimvarName(): list(map(tuple, values))
+            for primvar in UsdGeom.PrimvarsAPI(instancer).GetPrimvarsWithValues()
+            if primvar.GetTypeName() == Sdf.ValueTypeNames.Color3fArray
+            and len(values := primvar.ComputeFlattened(self._time) or ()) == count
+        }
+        if len(set(zip(*colors.values()))) > MOST_TINTS:
+            self._job.warn(
+                f"{instancer.GetPath()}: its colours are over {MOST_TINTS}, and left out"
+            )
+            return {}
+        return colors
 
 
 def _bounded(parts: Iterator[_Part]) -> Iterator[_Part]:

@@ -13,7 +13,9 @@ import numpy as np
 from PIL import Image
 from pxr import Ar
 
-from ..territory import IMAGES, Territory, walk
+from ..._errors import BadModelError
+from ..images import without_heic
+from ..territory import IMAGES, PACKAGE_MARKS, Territory, above, walk
 from .glb import Glb
 from .job import Job
 
@@ -48,6 +50,7 @@ class Band(NamedTuple):
 class Images:
     def __init__(self, glb: Glb, job: Job, territories: list[Territory]) -> None:
         self._glb, self._job, self._territories = glb, job, territories
+        self._folders = [folder for territory in territories for folder in territory.folders]
         self._contents: dict[str, bytes] = {}
         self._known: dict[object, int | None] = {}
 
@@ -69,17 +72,23 @@ class Images:
                 return None
             if not any(territory.holds(file, role) for territory in self._territories):
                 self._job.warn(f"texture '{written}' is left out: it is far from the model")
+                ups = (up for folder in self._folders for up in (folder, *above(folder)))
+                self._job.searched += [up / mark for up in ups for mark in PACKAGE_MARKS]
                 return None
-            self._contents[name] = _unpacked(file, inner) if inner else file.read_bytes()
+            content = _unpacked(file, inner) if inner else file.read_bytes()
+            self._contents[name] = without_heic(content, written)
         return name
 
     def _search(self, written: str) -> str:
         """Forgives letter case, and a path from another machine."""
         parts = PurePosixPath(written.lstrip("/")).parts
-        folders = [folder for territory in self._territories for folder in territory.folders]
         ends = [*(parts[start:] for start in range(len(parts))), ("textures", *parts[-1:])]
-        found = (walk(folder, end) for end in ends for folder in folders)
-        return str(next(filter(None, found), self._job.source.parent / written))
+        places = [(folder, end) for end in ends for folder in self._folders]
+        if found := next(filter(None, (walk(*place) for place in places)), None):
+            return str(found)
+        ways = {walk(folder, end[:depth]) for folder, end in places for depth in range(len(end))}
+        self._job.searched += filter(None, ways)
+        return str(self._job.source.parent / written)
 
     def add(self, bands: Sequence[Band | None]) -> int | None:
         """A band that is None is not looked at, or else is white."""
@@ -122,6 +131,9 @@ class Images:
 
 def _unpacked(package: Path | io.BytesIO, name: str) -> bytes:
     outer, inner = Ar.SplitPackageRelativePathOuter(name)
-    with zipfile.ZipFile(package) as archive:
-        content = archive.read(outer)
+    try:
+        with zipfile.ZipFile(package) as archive:
+            content = archive.read(outer)
+    except zipfile.BadZipFile:
+        raise BadModelError(f"the file is cut short or damaged at '{outer}'") from None
     return _unpacked(io.BytesIO(content), inner) if inner else content

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any, NamedTuple
 
@@ -18,11 +19,14 @@ _CLAMP, _MIRROR, _REPEAT = 33071, 33648, 10497
 _WRAPS = {"black": _CLAMP, "clamp": _CLAMP, "mirror": _MIRROR}
 _MOST_UV_SETS = 2
 
+Tints = dict[str, tuple[float, ...]]  # What a point instancer gives one instance, by primvar.
+
 
 class Material(NamedTuple):
     number: int
     uv_sets: tuple[str, ...] = ("st",)  # These are the names of primvars.
     colors: str | None = None
+    fallback: tuple[float, ...] = GREY  # Where a mesh lacks `colors`.
 
 
 class _Input(NamedTuple):
@@ -56,7 +60,7 @@ class Materials:
         self._images = Images(glb, job, territories)
         self._known: dict[object, Material | None] = {}
 
-    def add(self, material: Any, prim: Any) -> Material:
+    def add(self, material: Any, prim: Any, tints: Tints) -> Material:
         """Without a preview surface, the prim has its `displayColor`."""
         path = material and shared_path(material.GetPrim())
         if material and path not in self._known:
@@ -65,19 +69,29 @@ class Materials:
             self._known[path] = self._preview(surface) if surface else None
             if not surface:
                 self._job.warn("materials without a UsdPreviewSurface give way to displayColor")
-        return self._known.get(path) or self._display(UsdGeom.PrimvarsAPI(prim))
+        if not (known := self._known.get(path)):
+            opacity = float(np.mean(self._primvar(prim, "displayOpacity", {}) or [1]))
+            if not (known := self._known.get(opacity)):
+                index = self._glb.add("materials", plain_material((1, 1, 1), opacity))
+                known = self._known[opacity] = Material(index, colors="displayColor")
+        if not known.colors:
+            return known
+        colors = self._primvar(prim, known.colors, tints) or [known.fallback]
+        return known if len(colors) > 1 else self._tinted(known, tuple(np.resize(colors[0], 3)))
 
-    def _display(self, primvars: Any) -> Material:
-        def values(name: str) -> Any:
-            primvar = primvars.FindPrimvarWithInheritance(name)
-            return primvar and primvar.ComputeFlattened(self._time)
+    def _primvar(self, prim: Any, name: str, tints: Tints) -> Any:
+        primvar = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
+        if (values := primvar.ComputeFlattened(self._time) if primvar else None) is None:
+            return [tints[name]] if name in tints else None
+        return values if primvar.GetTypeName().isArray else [values]
 
-        colors, opacities = values("displayColor") or [GREY], values("displayOpacity") or [1]
-        varies = len(colors) > 1
-        color, opacity = (1, 1, 1) if varies else tuple(colors[0]), float(np.mean(opacities))
-        if not (known := self._known.get(key := (color, opacity, varies))):
-            index = self._glb.add("materials", plain_material(color, opacity))
-            known = self._known[key] = Material(index, colors="displayColor" if varies else None)
+    def _tinted(self, material: Material, color: tuple[float, ...]) -> Material:
+        """One colour is the material's, so that instances which differ in it get their own mesh."""
+        if not (known := self._known.get(key := (material.number, color))):
+            own = copy.deepcopy(self._glb.document["materials"][material.number])
+            factors = own["pbrMetallicRoughness"]
+            factors["baseColorFactor"] = [*map(float, color), factors["baseColorFactor"][3]]
+            known = self._known[key] = Material(self._glb.add("materials", own), material.uv_sets)
         return known
 
     def _preview(self, shader: Any) -> Material:
@@ -114,7 +128,8 @@ class Materials:
         elif opacity.texture:
             material.update(alphaMode="BLEND")
         index = self._glb.add("materials", material)
-        return Material(index, tuple(uv_sets) or ("st",), color.primvar)
+        fallback = self._value(self._node(shader, "diffuseColor"), "fallback", GREY)
+        return Material(index, tuple(uv_sets) or ("st",), color.primvar, fallback)
 
     def _source(self, shader: Any, name: str) -> Any:
         """The attribute at the end of an input's connections."""

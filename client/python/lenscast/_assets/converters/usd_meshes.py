@@ -12,7 +12,7 @@ from ..._errors import BadModelError
 from ..._json import Json
 from .glb import EXTENSION, Glb
 from .job import Job
-from .usd_materials import Materials, bound_material, shared_path
+from .usd_materials import Materials, Tints, bound_material, shared_path
 from .usd_shapes import Polygons, polygons_of
 
 
@@ -26,11 +26,11 @@ class Meshes:
         self._glb, self._materials, self._job, self._time = glb, materials, job, time
         self._known: dict[object, int | None] = {}
 
-    def add(self, prim: Any) -> int | None:
+    def add(self, prim: Any, tints: Tints) -> int | None:
         """Instances share a mesh if they look alike. None if it has no faces."""
         subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
         holders = (prim, *(subset.GetPrim() for subset in subsets))
-        materials = [self._materials.add(bound_material(holder), prim) for holder in holders]
+        materials = [self._materials.add(bound_material(holder), prim, tints) for holder in holders]
         key = (shared_path(prim), *(material.number for material in materials))
         if key not in self._known:
             self._known[key] = None
