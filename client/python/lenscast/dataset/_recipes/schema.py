@@ -204,8 +204,7 @@ read_keys = section(
     format=Key(number(FORMAT, FORMAT, int), FORMAT, doc="The version of the file format."),
     models=Key(
         one_or_more(_model),
-        doc="The labelled models: OBJ, PLY, STL, 3MF, glTF, GLB, COLLADA, FBX and URDF "
-        "files, folders or patterns.",
+        doc="The labelled models: files of any [format](models.md#formats), folders or patterns.",
         fallback="eleven shipped ones",
     ),
     unit=Key(
