@@ -14,8 +14,8 @@ bool role_suits(enum role role, const char *path)
     static const char *const extensions[] = {
         [ROLE_LIBRARY] = ".mtl",
         [ROLE_BUFFER] = ".bin .glbin .glbuf",
-        [ROLE_IMAGE] = ".png .jpg .jpeg .bmp .tga .gif .psd .hdr .ppm .pgm .pnm "
-                       ".webp .avif .tif .tiff .exr .ktx2 .heic .heif .hif",
+        [ROLE_IMAGE] = (".png .jpg .jpeg .bmp .tga .gif .psd .hdr .ppm .pgm .pnm "
+                        ".webp .avif .tif .tiff .exr .ktx2 .heic .heif .hif"),
         [ROLE_MESH] = MESHES,
         [ROLE_HINT] = MESHES};
     const char *name = path_name(path), *extension = strrchr(name, '.');

@@ -126,8 +126,9 @@ static bool take_number(struct bytes *text, double *value)
         return false;
     }
     int power = (shrinks ? -1 : 1) * (int)(exponent_size < 5 ? exponent : 9999) - (int)decimals;
-    if (whole + decimals < 20 && digits <= 1ull << 53 && abs(power) < (int)COUNT_OF(tens)) {
-        double size = power < 0 ? (double)digits / tens[-power] : (double)digits * tens[power];
+    size_t places = abs(power);
+    if (whole + decimals < 20 && digits <= 1ull << 53 && places < COUNT_OF(tens)) {
+        double size = power < 0 ? (double)digits / tens[places] : (double)digits * tens[places];
         *value = minus ? -size : size;
     } else {
         *value = read_long_number(word);
