@@ -98,6 +98,7 @@ DOUBLING = "".join(group(i, *[f'objectid="{i + 1}"'] * 9) for i in range(1, 30))
     [
         (b"solid plate", "not a 3MF"),
         (zipped(painted())[:-30], "cut short"),
+        (claiming(2**32 - 2), "may unpack to 4096 MB"),
         (claiming(9), "damaged in the archive"),
         (zipped({"a.txt": ""}), "lacks '/3D/3dmodel.model'"),
         (zipped({"3D/3dmodel.model": "<html/>"}), "not a 3MF model"),

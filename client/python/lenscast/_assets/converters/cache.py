@@ -106,7 +106,11 @@ def _draft() -> Iterator[Path]:
 
 def _usual_root() -> Path:
     caches = os.environ.get("XDG_CACHE_HOME", "")
-    caches = caches if os.path.isabs(caches) else os.path.expanduser("~/.cache")
+    return _root_in(caches if os.path.isabs(caches) else os.path.expanduser("~/.cache"))
+
+
+@cache
+def _root_in(caches: str) -> Path:
     return Path(os.path.realpath(caches), "lenscast", "converted")
 
 

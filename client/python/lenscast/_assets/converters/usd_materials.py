@@ -69,15 +69,18 @@ class Materials:
             self._known[path] = self._preview(surface) if surface else None
             if not surface:
                 self._job.warn("materials without a UsdPreviewSurface give way to displayColor")
-        if not (known := self._known.get(path)):
-            opacity = float(np.mean(self._primvar(prim, "displayOpacity", {}) or [1]))
-            if not (known := self._known.get(opacity)):
-                index = self._glb.add("materials", plain_material((1, 1, 1), opacity))
-                known = self._known[opacity] = Material(index, colors="displayColor")
+        known = self._known.get(path) or self._display(prim)
         if not known.colors:
             return known
         colors = self._primvar(prim, known.colors, tints) or [known.fallback]
         return known if len(colors) > 1 else self._tinted(known, tuple(np.resize(colors[0], 3)))
+
+    def _display(self, prim: Any) -> Material:
+        opacity = float(np.mean(self._primvar(prim, "displayOpacity", {}) or [1]))
+        if not (known := self._known.get(opacity)):
+            index = self._glb.add("materials", plain_material((1, 1, 1), opacity))
+            known = self._known[opacity] = Material(index, colors="displayColor")
+        return known
 
     def _primvar(self, prim: Any, name: str, tints: Tints) -> Any:
         primvar = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
