@@ -117,7 +117,7 @@ def test_a_set_that_was_begun_without_the_pose_carries_on_without_it(
 ):
     describe(toy, write_halves(toy).name, "", "<pose>1 2 3 1 0 0</pose>")
     with monkeypatch.context() as earlier:
-        earlier.setattr("lenscast.dataset._recipes.packages.pose_of", lambda visual: None)
+        earlier.setattr("lenscast.dataset._recipes.finding.packages.pose_of", lambda visual: None)
         sets = [make(tmp_path / f"{n}", n, models=toy, format="bop") for n in (1, 3)]
     make(sets[0], 3, models=toy, format="bop")
     assert read_json(sets[0] / "manifest.json") == read_json(sets[1] / "manifest.json")

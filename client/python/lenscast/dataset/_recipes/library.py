@@ -18,11 +18,11 @@ from ..._assets.options import DEFAULTS, NEEDS, Options
 from ..._errors import Error, InvalidArgumentError
 from ..._json import Json
 from ..._world.scene_file import read_scene
-from .appearance import Appearance
-from .packages import NONDESCRIPT, PACKAGING
+from .finding.appearance import Appearance
+from .finding.packages import NONDESCRIPT, PACKAGING
+from .finding.sdf_pose import product
+from .finding.search import MODELS, find_all, listed, portable
 from .schema import symmetries
-from .sdf_pose import product
-from .search import MODELS, find_all, listed, portable
 
 _HERE = Path(__file__).resolve().parent
 # An installed package carries a copy of what a checkout has in datasets/.

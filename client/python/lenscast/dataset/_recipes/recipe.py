@@ -24,13 +24,13 @@ from ..._session.client import Client
 from ..._text import PathLike
 from ..._world.captures import without_none
 from ..._world.scene_file import Scene, _line_at, _walk, read_scene
-from .appearance import Appearance
 from .checks import KeyFault, fault, text
+from .finding.appearance import Appearance
+from .finding.search import IMAGES, MODELS, PANORAMAS, Kind, find_all, locate, locate_all, portable
 from .identity import Source, asset_hashes, function_hash, importer_of
 from .library import SHIPPED, Model, find_models
 from .schedule import Place, Schedule
 from .schema import FORMAT, read_keys
-from .search import IMAGES, MODELS, PANORAMAS, Kind, find_all, locate, locate_all, portable
 from .terrain_keys import check_terrain, refuse_indoor_keys
 
 if TYPE_CHECKING:

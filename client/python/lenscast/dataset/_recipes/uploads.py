@@ -17,7 +17,7 @@ from ..._assets.resolver import Resolver
 from ..._assets.uploads import Models
 from ..._errors import BadModelError, Error, LimitExceededError
 from ..._transport.connection import Connection
-from .search import listed
+from .finding.search import listed
 
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError, BadModelError)
 _LONGEST_SIDE = 4096

@@ -15,7 +15,7 @@ from ... import __version__
 from ..._errors import InvalidArgumentError, NotFoundError, UnsupportedVersionError
 from ..._json import Json, KeyPath, spell
 from ..._text import read_text
-from .._recipes.search import MODELS
+from .._recipes.finding.search import MODELS
 from .folder import WORKSPACE, Folder
 
 MANIFEST = "manifest.json"

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ..._assets.converters.choice import root_macros
-from ..._assets.territory import COLLIDER
-from ..._errors import InvalidArgumentError
-from ..._text import read_text
+from ...._assets.converters.choice import root_macros
+from ...._assets.territory import COLLIDER
+from ...._errors import InvalidArgumentError
+from ...._text import read_text
 from .appearance import Appearance, read_appearance
 from .sdf_pose import Element, pose_of
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from ..._assets.territory import IMAGES, Territory, walk
-from ..._errors import InvalidArgumentError
-from ..._json import Json
-from ..._text import read_text
+from ...._assets.territory import IMAGES, Territory, walk
+from ...._errors import InvalidArgumentError
+from ...._json import Json
+from ...._text import read_text
 from .sdf_pose import Rows, read_numbers
 
 # What else an Ogre material may say that changes which colour is where.

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._camera.poses import rotation_from_quaternion, rotation_from_rpy
-from ..._errors import InvalidArgumentError
+from ...._camera.poses import rotation_from_quaternion, rotation_from_rpy
+from ...._errors import InvalidArgumentError
 
 Rows = tuple[tuple[float, ...], ...]
 

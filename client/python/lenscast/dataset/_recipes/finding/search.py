@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._assets.conversion import CONVERTERS, Conversions, fitting, naming
-from ..._assets.converters.choice import NO_LINKS, best_export, root_layers
-from ..._assets.options import DEFAULTS, Options
-from ..._assets.territory import ARCHIVES, CAD, ROBOTS, USD
-from ..._errors import BadModelError, InvalidArgumentError, NotFoundError
-from ..._text import unreadable
+from ...._assets.conversion import CONVERTERS, Conversions, fitting, naming
+from ...._assets.converters.choice import NO_LINKS, best_export, root_layers
+from ...._assets.options import DEFAULTS, Options
+from ...._assets.territory import ARCHIVES, CAD, ROBOTS, USD
+from ...._errors import BadModelError, InvalidArgumentError, NotFoundError
+from ...._text import unreadable
 from .packages import MESHES, Found, Sorted, sort_out
 
 _MOST_NAMED = 20

@@ -1,0 +1,1 @@
+"""Finding the models and pictures that a recipe names, and what their packages say of them."""
