@@ -160,13 +160,15 @@ def test_numbers_are_read_as_python_reads_them():
 
 
 @pytest.mark.parametrize("name", WITH_DOUBLES)
-def test_map_coordinates_keep_their_precision(world, tmp_path, name):
-    """A slope with a collapsed face at zero, seen from 1 m above."""
+@pytest.mark.parametrize("collapsed", [[], [(0, 0, 0)]])
+def test_map_coordinates_keep_their_precision(world, tmp_path, name, collapsed):
+    """A slope with a stray vertex or a collapsed face at zero, seen from 1 m above."""
     slope = np.array([(0, 0, 0), (0.4, 0, 0.1), (0.4, 0.3, 0.13), (0, 0.3, 0.03)])
     path = tmp_path / name
-    faces = np.vstack([FACES + 1, (0, 0, 0)])
+    faces = np.vstack([FACES + 1, *collapsed])
     path.write_bytes(WITH_DOUBLES[name](np.vstack([np.zeros(3), UTM + slope]), faces))
-    world.spawn("site", model=path)
+    bounds = world.spawn("site", model=path).bounds
+    assert_allclose(bounds - UTM, [slope.min(0), slope.max(0)], atol=1e-6)
     above = UTM + np.array([0.2, 0.15, 1])
     camera = lenscast.Camera(
         50, 50, lens="orthographic", view_width=0.5, eye=above, target=above - (0, 0, 1)

@@ -47,11 +47,11 @@ static bool check_mesh(const struct builder *builder, const struct builder_mesh 
 }
 
 // Depth cameras write NaN where they saw nothing. Returns the other triangles, for the caller to
-// free(), and has `mesh` use them; or NULL if every vertex is finite.
+// free(), and counts them in `mesh`.
 static uint32_t *drop_undefined_faces(struct builder *builder, struct builder_mesh *mesh)
 {
     if (all_finite(mesh->positions, 3 * mesh->vertex_count)) {
-        return NULL;
+        return memory_copy(mesh->triangles, mesh->triangle_count * sizeof(uint32_t[3]));
     }
     uint32_t *kept = memory_resize(NULL, mesh->triangle_count, sizeof(uint32_t[3]));
     size_t count = 0;
@@ -67,9 +67,54 @@ static uint32_t *drop_undefined_faces(struct builder *builder, struct builder_me
         builder->dropped_faces = true;
         builder_warn(builder, "faces with a vertex that is not finite are left out");
     }
-    mesh->triangles = kept;
     mesh->triangle_count = count;
     return kept;
+}
+
+static bool is_collapsed(const float *positions, const uint32_t corners[3])
+{
+    bool collapsed = false;
+    for (size_t i = 0; i < 3; i++) {
+        const float *a = &positions[3 * (size_t)corners[i]];
+        const float *b = &positions[3 * (size_t)corners[(i + 1) % 3]];
+        collapsed |= a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
+    }
+    return collapsed;
+}
+
+// Collapsed faces show nothing, so they must not widen the bounds. In a mesh that deforms they may
+// open, and one that has no others keeps them. Returns how many of `triangles` are left.
+static size_t drop_stray_faces(const struct builder_mesh *mesh, uint32_t *triangles)
+{
+    if (mesh->numbered || mesh->joints || mesh->morph_positions) {
+        return mesh->triangle_count;
+    }
+    const uint32_t *end = triangles + 3 * mesh->triangle_count;
+    float low[3] = {FLT_MAX, FLT_MAX, FLT_MAX}, high[3] = {-FLT_MAX, -FLT_MAX, -FLT_MAX};
+    size_t shown = 0, count = 0;
+    for (const uint32_t *face = triangles; face < end; face += 3) {
+        if (!is_collapsed(mesh->positions, face)) {
+            shown++;
+            for (size_t k = 0; k < 9; k++) {
+                float value = mesh->positions[3 * (size_t)face[k / 3] + k % 3];
+                low[k % 3] = MIN(low[k % 3], value);
+                high[k % 3] = MAX(high[k % 3], value);
+            }
+        }
+    }
+    if (shown == 0 || shown == mesh->triangle_count) {
+        return mesh->triangle_count;
+    }
+    for (const uint32_t *face = triangles; face < end; face += 3) {
+        bool inside = true;
+        for (size_t k = 0; k < 9; k++) {
+            float value = mesh->positions[3 * (size_t)face[k / 3] + k % 3];
+            inside &= value >= low[k % 3] && value <= high[k % 3];
+        }
+        memmove(&triangles[3 * count], face, sizeof(uint32_t[3]));
+        count += inside;
+    }
+    return count;
 }
 
 // Replaces the stored numbers that are not finite.
@@ -263,13 +308,16 @@ static void find_bounds(const float *positions, size_t count, struct model_mesh 
     }
 }
 
-// A small mesh keeps its order, in which a GPU blends it.
-static uint32_t *sort_by_place(const struct builder_mesh *mesh)
+// A small mesh keeps its order, in which a GPU blends it. Takes `triangles`.
+static uint32_t *sort_by_place(const struct builder_mesh *mesh, uint32_t *triangles)
 {
     enum { FEWEST_TRIANGLES = 1024 };
-    return mesh->triangle_count < FEWEST_TRIANGLES
-               ? memory_copy(mesh->triangles, mesh->triangle_count * sizeof(uint32_t[3]))
-               : kd_order(mesh->triangles, mesh->triangle_count, mesh->positions);
+    if (mesh->triangle_count < FEWEST_TRIANGLES) {
+        return triangles;
+    }
+    uint32_t *sorted = kd_order(triangles, mesh->triangle_count, mesh->positions);
+    free(triangles);
+    return sorted;
 }
 
 static void warn_if_coarse(struct builder *builder, const struct model_mesh *mesh)
@@ -332,8 +380,9 @@ bool builder_add_mesh(struct builder *builder, const struct builder_mesh *mesh, 
         return false;
     }
     struct builder_mesh tidy = *mesh;
-    uint32_t *finite = drop_undefined_faces(builder, &tidy), *sorted = sort_by_place(&tidy);
-    free(finite);
+    uint32_t *kept = drop_undefined_faces(builder, &tidy);
+    tidy.triangle_count = drop_stray_faces(&tidy, kept);
+    uint32_t *sorted = sort_by_place(&tidy, kept);
     tidy.triangles = sorted;
     *index = tidy.triangle_count > 0 ? builder->meshes.count : MODEL_NONE;
     if (tidy.triangle_count > 0) {
