@@ -95,6 +95,10 @@ def test_a_tiff_in_lab():
     data = tiff(lab.round().astype(int).astype("u1"), "cielab")
     blue = Image.open(io.BytesIO(data)).convert("RGB").getpixel((2, 0))
     assert_near(read(data), [[(255,) * 3, (119,) * 3, blue]], 2)
+    card = Card()  # As in a converted USD file.
+    card.pbr["baseColorTexture"] = card.texture((0, 0, 0))
+    card["images"][0]["bufferView"] = card.view(data)
+    assert_array_equal(bake({"a.glb": card.glb()}).levels()[0], read(data))
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "LA", "CMYK"])

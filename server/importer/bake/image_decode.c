@@ -144,7 +144,7 @@ static bool decode(struct bytes file, enum image_content content, bool is_pictur
     bool ok = decode_stored(file, image, err);
     if (ok) {
         limit_light(image);
-        if (content == IMAGE_COLOR) {
+        if (content == IMAGE_COLOR || image->lab) {
             image_color_to_srgb(image);
             limit_light(image);
         }
