@@ -139,3 +139,13 @@ def test_an_expression_alone_is_expanded_with_the_present_environment(world, mon
     for side in 2, 3:
         monkeypatch.setenv("SIDE", str(side))
         assert world.spawn(str(side), model=macros(link)).bounds[1][0] == side / 2
+
+
+def test_so_is_one_in_any_attribute_that_the_importer_reads(world):
+    unread = '<gazebo/><transmission name="${lost}"><type/></transmission>'
+    link = (
+        '<link name="arm${1 + 1}"><visual><geometry><box size="1 1 1"/></geometry></visual></link>'
+    )
+    assert list(world.spawn("a", model=macros(link)).parts) == ["arm2"]
+    plain = macros(unread + link.replace("${1 + 1}", ""))
+    assert list(world.spawn("b", model=plain).parts) == ["arm"]

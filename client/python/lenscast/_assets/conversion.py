@@ -19,9 +19,12 @@ from .converters.job import Job
 from .options import Options, check_keys, suits
 from .territory import ARCHIVES, IGES, STEP, USD
 
-_VERSION = 2  # It must rise whenever a converter's results change.
-_UNEXPANDED = re.compile(rb"(?s)<!--.*?-->|<gazebo\b.*?</gazebo>")
-_MACRO = re.compile(rb"""<xacro:\w|\b(xyz|rpy|size|radius|length|scale|rgba)\s*=\s*["'][^"'$]*\$""")
+_VERSION = 3  # It must rise whenever a converter's results change.
+# What the importer refuses as a macro, and where it lets one pass: see find_macro in urdf.c.
+_UNEXPANDED = re.compile(
+    rb"(?s)<!--.*?-->|<texture\b[^>]*>|<(gazebo|ros2_control|transmission)\b[^>]*(?<!/)>.*?</\1>"
+)
+_MACRO = re.compile(rb"""<xacro:\w|=\s*("[^"<]*|'[^'<]*)\$[{(]""")
 
 
 class Converter(NamedTuple):
