@@ -10,6 +10,7 @@ from PIL import Image
 
 import lenscast
 from lenscast._assets.conversion import Conversions
+from lenscast._assets.converters.glb import Glb
 from lenscast._assets.options import DEFAULTS
 from lenscast.dataset import Recipe
 from support import FLAT_LIGHT, baked, raises
@@ -221,6 +222,21 @@ def test_each_instance_has_its_own_colour(world, tmp_path, binding):
     seen = [at(rgb, *place) for place in ((-1, -1), (1, 1), (1, -1), (-1, 1), (0, 0))]
     wanted = [(1, 0, 0)] * 2 + [(0, 0, 1)] * 2 + [(0, 1, 0) if binding else (0.5,) * 3]
     np.testing.assert_allclose(seen, to_bytes(wanted), atol=1)
+
+
+def test_thousands_of_instances_keep_their_colours(tmp_path):
+    colours = [(n / 2000, 0, 1) for n in range(2000)]
+    keys = (
+        f"rel prototypes = [</many/c>]\nint[] protoIndices = {[0] * 2000}",
+        f"point3f[] positions = {[(3 * n, 0, 0) for n in range(2000)]}",
+        f'color3f[] primvars:displayColor = {colours} (interpolation = "vertex")',
+    )
+    path = stage(tmp_path / "a.usda", prim("PointInstancer", "many", *keys, prim("Cube", "c")))
+    document = Glb.parse(Conversions().convert(path, DEFAULTS).file.read_bytes()).document
+    faces = [document["meshes"][node["mesh"]]["primitives"][0] for node in document["nodes"]]
+    looks = [document["materials"][face["material"]]["pbrMetallicRoughness"] for face in faces]
+    np.testing.assert_allclose([look["baseColorFactor"][:3] for look in looks], colours, 1e-6)
+    assert len({face["indices"] for face in faces}) == 1
 
 
 def test_a_texture_is_upright_in_every_kind_of_file(world, tmp_path):

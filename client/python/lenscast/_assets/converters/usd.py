@@ -20,7 +20,6 @@ from .usd_materials import Materials, Tints
 from .usd_meshes import Meshes
 
 MOST_PARTS = 1 << 20  # The importer's limit.
-MOST_TINTS = 1024  # In one point instancer. Each takes a copy of its meshes.
 _CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
 _UNDRAWN = (UsdGeom.Tokens.guide, UsdGeom.Tokens.proxy)
 
@@ -48,7 +47,7 @@ def _convert(job: Job) -> Path:
     time, glb = stage.GetStartTimeCode(), Glb()
     _pose_skins(stage, time)
     meshes = Meshes(glb, Materials(glb, job, territories, time), job, time)
-    for part in _bounded(_Walk(meshes, job, time).parts(stage.GetPseudoRoot(), Gf.Matrix4d(1), {})):
+    for part in _bounded(_Walk(meshes, time).parts(stage.GetPseudoRoot(), Gf.Matrix4d(1), {})):
         matrix = [number for row in part.matrix for number in row]
         glb.add("nodes", {"name": part.name, "mesh": part.mesh, "matrix": matrix})
     if "nodes" not in glb.document:
@@ -102,8 +101,8 @@ def _check_layers(stage: Any, job: Job) -> list[Territory]:
 
 
 class _Walk:
-    def __init__(self, meshes: Meshes, job: Job, time: float) -> None:
-        self._meshes, self._job, self._time = meshes, job, time
+    def __init__(self, meshes: Meshes, time: float) -> None:
+        self._meshes, self._time = meshes, time
 
     def parts(self, prim: Any, matrix: Any, tints: Tints) -> Iterator[_Part]:
         """`matrix` is that of the prim's parent."""
@@ -150,18 +149,12 @@ class _Walk:
 
     def _colors(self, instancer: Any, count: int) -> dict[str, list[tuple[float, ...]]]:
         """The primvars that give each instance a colour."""
-        colors = {
+        return {
             primvar.GetPrimvarName(): list(map(tuple, values))
             for primvar in UsdGeom.PrimvarsAPI(instancer).GetPrimvarsWithValues()
             if primvar.GetTypeName() == Sdf.ValueTypeNames.Color3fArray
             and len(values := primvar.ComputeFlattened(self._time) or ()) == count
         }
-        if len(set(zip(*colors.values()))) > MOST_TINTS:
-            self._job.warn(
-                f"{instancer.GetPath()}: its colours are over {MOST_TINTS}, and left out"
-            )
-            return {}
-        return colors
 
 
 def _bounded(parts: Iterator[_Part]) -> Iterator[_Part]:

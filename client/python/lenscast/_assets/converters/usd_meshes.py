@@ -25,28 +25,39 @@ class Meshes:
     def __init__(self, glb: Glb, materials: Materials, job: Job, time: float) -> None:
         self._glb, self._materials, self._job, self._time = glb, materials, job, time
         self._known: dict[object, int | None] = {}
+        self._shapes: dict[object, dict[int, Json]] = {}
 
     def add(self, prim: Any, tints: Tints) -> int | None:
         """Instances share a mesh if they look alike. None if it has no faces."""
         subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
         holders = (prim, *(subset.GetPrim() for subset in subsets))
         materials = [self._materials.add(bound_material(holder), prim, tints) for holder in holders]
-        key = (shared_path(prim), *(material.number for material in materials))
+        key = (path := shared_path(prim), *(material.number for material in materials))
         if key not in self._known:
-            self._known[key] = None
-            if (polygons := polygons_of(prim, self._time)) is None:
-                self._job.warn(f"prims of the type {prim.GetTypeName()} are left out")
-            elif len(polygons.counts) and len(polygons.points):
-                mesh = _Mesh(prim, polygons, self._job, self._time)
-                groups = mesh.groups(subsets)
-                primitives = [
-                    self._primitive(mesh, groups == number, material)
-                    for number, material in enumerate(materials)
-                    if np.any(groups == number)
-                ]
-                if primitives:
-                    self._known[key] = self._glb.add("meshes", {"primitives": primitives})
+            shape = (path, *((material.uv_sets, material.colors) for material in materials))
+            if shape not in self._shapes:
+                self._shapes[shape] = self._primitives(prim, subsets, materials)
+            primitives = [
+                {**primitive, "material": materials[group].number}
+                for group, primitive in self._shapes[shape].items()
+            ]
+            mesh = self._glb.add("meshes", {"primitives": primitives}) if primitives else None
+            self._known[key] = mesh
         return self._known[key]
+
+    def _primitives(self, prim: Any, subsets: list[Any], materials: list[Any]) -> dict[int, Json]:
+        """Of each group that has faces. Copies in other colours use the same arrays."""
+        if (polygons := polygons_of(prim, self._time)) is None:
+            self._job.warn(f"prims of the type {prim.GetTypeName()} are left out")
+        if polygons is None or not (len(polygons.counts) and len(polygons.points)):
+            return {}
+        mesh = _Mesh(prim, polygons, self._job, self._time)
+        groups = mesh.groups(subsets)
+        return {
+            group: self._primitive(mesh, groups == group, material)
+            for group, material in enumerate(materials)
+            if np.any(groups == group)
+        }
 
     def _primitive(self, mesh: _Mesh, faces: NDArray[Any], material: Any) -> Json:
         found = {
@@ -64,7 +75,6 @@ class Meshes:
         return {
             "attributes": {key: self._glb.add_accessor(rows) for key, rows in vertices.items()},
             "indices": self._glb.add_accessor(indices, "<u4"),
-            "material": material.number,
             "extensions": {EXTENSION: {"cornerCounts": counts}},
         }
 
