@@ -1,4 +1,4 @@
-// The error codes of the wire protocol. A name never changes its meaning; README.md explains each.
+// The error codes of the wire protocol, which docs/protocol.md explains. No name changes meaning.
 #pragma once
 
 #define PROTO_ERRORS(X)                             \

@@ -1,4 +1,4 @@
-// The framing of README.md, with no input or output of its own.
+// The framing of docs/protocol.md, with no input or output of its own.
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-// How a server shows that it knows a token without giving it away; see `prove` in README.md.
+// How a server shows that it knows a token without giving it away: `prove` in docs/protocol.md.
 #pragma once
 #include <ctype.h>
 #include <sodium.h>

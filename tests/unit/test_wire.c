@@ -3,7 +3,7 @@
 #include "proto/frame.h"
 #include "unit.h"
 
-// As proto/README.md lays it out: a header of 2 bytes, and attachments of 3 and 0.
+// As docs/protocol.md lays it out: a header of 2 bytes, and attachments of 3 and 0.
 static const uint8_t wire[] = "LENS\2\0\0\0\2\0\0\0"
                               "\3\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
                               "{}abc";

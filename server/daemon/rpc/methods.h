@@ -1,4 +1,4 @@
-// The request table, and the handlers in it. proto/README.md says what each does.
+// The request table, and the handlers in it. docs/protocol.md says what each does.
 #pragma once
 #include "daemon/rpc/request.h"
 

@@ -1,4 +1,4 @@
-// The log from which clients learn which name has which id; see proto/README.md.
+// The log from which clients learn which name has which id; see docs/protocol.md.
 #pragma once
 #include "core/base/memory.h"
 

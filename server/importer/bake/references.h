@@ -1,4 +1,4 @@
-// The side files that files name, as the JSON of proto/README.md's `model.references`.
+// The side files that files name, as the JSON of docs/protocol.md's `model.references`.
 #pragma once
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-// The truth about each object of a picture, as proto/README.md lists it.
+// The truth about each object of a picture, as docs/protocol.md lists it.
 #pragma once
 #include "common/scene/job.h"
 #include "core/json/write.h"

@@ -1,4 +1,4 @@
-"""Asking an importer which side files a model names. See `model.references` in proto/README.md."""
+"""Asking an importer which side files a model names. See `model.references` in docs/protocol.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The frames of proto/README.md, written and parsed without any I/O.
+"""The frames of docs/protocol.md, written and parsed without any I/O.
 
 A KeyboardInterrupt can strike between any two Python statements, even between a system call and
 the assignment of its result. So progress is recorded by `list.extend(map(call, ...))`, in which

@@ -1,4 +1,4 @@
-"""Writing the GLB files that converters make. See "Converted models" in proto/README.md."""
+"""Writing the GLB files that converters make. See "Converted models" in docs/protocol.md."""
 
 from __future__ import annotations
 
