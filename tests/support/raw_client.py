@@ -1,4 +1,4 @@
-"""A client written from docs/protocol.md alone, which can also say what the real one never would."""
+"""A client written from docs/protocol.md alone, which can also say what the real one never does."""
 
 import json
 import socket
