@@ -21,8 +21,10 @@ class Access(NamedTuple):
     token_file: Path | None
     tls: str | None
 
-    def check_is_for(self, server: object) -> None:
+    def check_is_for(self, server: object, device: str | None = None) -> None:
         """For a command that launches a server of its own unless it is given one."""
+        if server and device:
+            raise click.UsageError("--device is for a server that this command starts")
         if not server and any(self):
             raise click.UsageError(f"--{'tls' if self.tls else 'token-file'} needs --server")
 

@@ -67,9 +67,7 @@ def ros(
     device: str | None,
 ) -> None:
     """Publish a scene's cameras in ROS 2, following /joint_states, /tf and /clock."""
-    if server and device:
-        raise click.UsageError("--device is for a server that this command starts")
-    access.check_is_for(server)
+    access.check_is_for(server, device)
     rates, noises = _by_camera(["30", *rate], _read_rate), _by_camera(noise, _read_noise)
     read = common.read_scene_or_model(scene, None, None) if scene else Scene(common.STUDIO)
     if not isinstance(read, Scene):

@@ -64,9 +64,7 @@ def view(
     else:
         read = partial(common.read_scene_or_model, unit=unit, up_axis=up_axis)
         file = SceneFile(scene_or_model, read)
-    if server and device:
-        raise click.UsageError("--device is for a server that this command starts")
-    access.check_is_for(server)
+    access.check_is_for(server, device)
 
     def connect() -> Client:
         return access.connect(server, "view") if server else _own_server(device)
