@@ -16,7 +16,7 @@ from .._world.captures import NOISY_PASSES
 from .._world.scene_file import Scene
 from .graph import Graph, make
 from .messages import Messages, usable_stamp
-from .mounts import OPTICAL_IN_LINK, baseline_between
+from .mounts import OPTICAL_IN_LINK, projected_from
 from .outlet import PASSES, Outlet, Pace
 from .stage import Stage, lacks, with_robot
 from .tf_names import GIVEN, TfFrame, TfNames, checked_name, link_of, optical_of
@@ -199,12 +199,10 @@ class Node:
         self._graph.publish_tf(mounts, is_static=True)
 
     def _describe(self, outlet: Outlet) -> None:
-        pair, _, side = outlet.name.rpartition("/")
-        left = self._outlets.get(f"{pair}/left") if side == "right" else None
-        baseline = baseline_between(left.camera, outlet.camera) if left else 0
+        origin, baseline = projected_from(outlet.name, self._stage.cameras)
         try:
             if outlet.camera.lens != "lidar":
-                outlet.offer_info((left if left and baseline else outlet).optical, baseline)
+                outlet.offer_info(self._outlets[origin].optical, baseline)
         except InvalidArgumentError as error:
             self._warn_once(f"{outlet.name} has no camera_info: {error}")
 

@@ -18,7 +18,7 @@ from .._errors import ClosedError, InvalidArgumentError
 from .._frame.frame import Frame
 from .._frame.point_cloud import source_in
 from .._ros.messages import TF, Messages, usable_stamp
-from .._ros.mounts import OPTICAL_IN_LINK, baseline_between
+from .._ros.mounts import OPTICAL_IN_LINK, baseline_between, projected_from
 from .._ros.tf_names import GIVEN, TfFrame, TfNames, checked_name, link_of, optical_of
 from .._text import PathLike
 
@@ -108,9 +108,7 @@ class Recorder:
                 "a stereo pair is two equal cameras at one time, the second straight to the right "
                 "of the first, as from Camera.stereo; record other rigs with write"
             )
-        self._write_cameras(
-            {f"{name}/left": left, f"{name}/right": right}, objects, points, baseline
-        )
+        self._write_cameras({f"{name}/left": left, f"{name}/right": right}, objects, points)
 
     def write_poses(self, poses: Mapping[str, ArrayLike], time: float, *, prefix: str = "") -> None:
         """Add frames to TF: `{name: 4x4 pose in the world}`, such as a robot's `links`.
@@ -147,11 +145,9 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _write_cameras(
-        self, frames: dict[str, Frame], objects: bool, points: bool | str, baseline: float = 0
-    ) -> None:
-        first = next(iter(frames))
-        stamp = _nanoseconds(frames[first].time)
+    def _write_cameras(self, frames: dict[str, Frame], objects: bool, points: bool | str) -> None:
+        stamp = _nanoseconds(next(iter(frames.values())).time)
+        cameras = {name: frame.camera for name, frame in frames.items()}
         messages: list[tuple[str, Any]] = []
         unnamed: _Unnamed = []
         poses = {}
@@ -163,10 +159,9 @@ class Recorder:
                 )
             scans = frame.camera.lens == "lidar"
             if not scans:
-                # A stereo pair's P projects from the left camera's frame, so that is its frame_id.
-                header = self._header(stamp, optical_of(first), unnamed)
-                shift = 0 if name == first else baseline
-                info = self._messages.camera_info(header, frame.camera, shift)
+                origin, baseline = projected_from(name, cameras)
+                header = self._header(stamp, optical_of(origin), unnamed)
+                info = self._messages.camera_info(header, frame.camera, baseline)
                 messages.append((f"/{name}/camera_info", info))
             chosen = points if isinstance(points, str) else None
             source = source_in(frame, chosen) if points or scans else None
