@@ -1,5 +1,7 @@
-"""Writes what is made from the tables of keys: the JSON Schemas, `lenscast.keys` and the manual's
-tables. Run it with build/venv/bin/python after changing a row. It builds the server first."""
+"""Writes the JSON Schemas, `lenscast.keys`, and the manual's tables of keys and of flags.
+
+Run it with build/venv/bin/python after changing a key or a flag. It builds the server first.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +10,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import flags
 import manual
 import python_types
 from lenscast import _json_schema as js
@@ -86,13 +89,15 @@ def files(programs: Path) -> dict[str, str]:
     tables = server_tables(programs / "lenscast-keys")
     tables.update({table.name: table for table in recipe_table(read_keys).walk()})
     pages = {f"docs/{page.name}": page.read_text("utf-8") for page in ROOT.glob("docs/*.md")}
+    keyed = manual.pages(pages, tables)
     return {
         "schemas/scene.schema.json": spelled(scene(tables)) + "\n",
         "schemas/recipe.schema.json": spelled(recipe(tables)) + "\n",
         "client/python/lenscast/dataset/_recipes/server_keys.json": spelled(server_keys(tables))
         + "\n",
         "client/python/lenscast/keys.py": python_types.module(tables),
-        **manual.pages(pages, tables),
+        **keyed,
+        **flags.pages({**pages, **keyed}, programs / "lenscast-server"),
     }
 
 

@@ -48,13 +48,15 @@ def pages(texts: dict[str, str], tables: dict[str, Table]) -> dict[str, str]:
         else:
             unique = {cells[0]: cells for word in mark[3].split() for cells in keys(word)}
             head, rows = ["Key", "Values", "Default", "Meaning"], list(unique.values())
-        lines = ["| " + " | ".join(cells) + " |" for cells in [head, *rows]]
-        lines.insert(1, "|---" * len(head) + "|")
-        return (
-            "\n".join([mark[1], *lines, "", mark[4]]).replace("|  |", "| |").replace("|  |", "| |")
-        )
+        return "\n".join([mark[1], *table_lines(head, rows), "", mark[4]])
 
     return {name: MARKED.sub(filled, text) for name, text in texts.items() if MARKED.search(text)}
+
+
+def table_lines(head: list[str], rows: list[list[str]]) -> list[str]:
+    lines = ["|" + "".join(f" {cell} |" if cell else " |" for cell in row) for row in [head, *rows]]
+    lines.insert(1, "|---" * len(head) + "|")
+    return lines
 
 
 def _kinds(table: Table) -> list[list[str]]:

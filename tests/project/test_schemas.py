@@ -6,6 +6,7 @@ import json
 import random
 import re
 import runpy
+import subprocess
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -163,6 +164,16 @@ def test_the_files_are_current_valid_and_described(monkeypatch):
         Draft202012Validator.check_schema(schema)
         for level in nested(schema):
             assert all(key["description"] for key in level.get("properties", {}).values())
+
+
+def test_the_manual_has_a_row_for_every_flag_of_the_server():
+    usage = subprocess.check_output([find_server(), "--help"], text=True)
+    pages = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("server.md", "limits.md")
+    )
+    flags = set(re.findall(r"--[a-z-]+", usage))
+    assert len(flags) > 30
+    assert flags == set(re.findall(r"^\| `(--[a-z-]+)`(?:.*?\|){3}$", pages, re.M))
 
 
 def test_shipped_files_and_the_docs_validate():

@@ -29,7 +29,7 @@ from .view import view
 @click.version_option(__version__, message="lenscast %(version)s")
 @click.pass_context
 def lenscast(context: click.Context) -> None:
-    """Capture pictures, depth and masks of 3D scenes."""
+    """Render images of 3D scenes with depth, masks and other labels."""
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
 

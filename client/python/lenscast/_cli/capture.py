@@ -37,50 +37,97 @@ _ADDED_TO_A_CALIBRATION = (
 
 @click.command()
 @click.argument("scene_or_model", type=common.FILE)
-@click.option("--out", type=common.FILE, required=True, help="The folder to write into.")
-@click.option("--camera", "wanted", multiple=True, help="Only this camera; may be repeated.")
+@click.option(
+    "--out", type=common.FILE, metavar="DIR", required=True, help="The folder to write into."
+)
+@click.option(
+    "--camera",
+    "wanted",
+    metavar="NAME",
+    multiple=True,
+    show_default="all cameras",
+    help="Capture only this camera. This flag may be repeated.",
+)
 @click.option(
     "--passes",
+    metavar="NAMES",
     default=",".join(DEFAULT_PASSES),
     show_default=True,
-    help="Any of rgb, depth, distance, disparity, instance, instance_color, semantic, part, "
-    "normal, object_coords, flow, flow_visible, rgb_noisy, depth_noisy, seen_instance, "
-    "seen_depth, bounces and intensity.",
+    help="The passes to render, separated by commas: any of rgb, depth, distance, disparity, "
+    "instance, instance_color, semantic, part, normal, object_coords, flow, flow_visible, "
+    "rgb_noisy, depth_noisy, seen_instance, seen_depth, bounces and intensity.",
 )
 @click.option(
     "--object-info",
     type=click.Choice(["visible", "amodal"]),
-    help="Put each object's pose, boxes and masks into frame.json.",
+    help="Write each object's pose, bounding boxes and mask into `frame.json`. `amodal` also "
+    "describes the parts that are occluded.",
 )
-@click.option("--point-cloud", is_flag=True, help="Also write points.ply, in world axes.")
+@click.option(
+    "--point-cloud",
+    is_flag=True,
+    help="Also write `points.ply`, in world coordinates. It needs the pass `depth`, `depth_noisy` "
+    "or `distance`.",
+)
 @click.option(
     "--depth-unit",
     type=float,
-    help="Metres in a depth PNG's step; by default 0.001, or what reaches.",
+    metavar="METRES",
+    show_default="0.001, or more if the depth needs it",
+    help="The length that a value of 1 stands for in a 16-bit depth PNG.",
 )
-@click.option("--seed", type=click.IntRange(0), help="Of the noisy passes.")
-@click.option("--flow-time", type=float, metavar="SECONDS", help="The time that flow leads to.")
-@click.option("--flow-camera", metavar="NAME", help="The camera that flow leads to.")
-@click.option("--calibration", type=common.FILE, help="A calibration file, for every camera.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    metavar="N",
+    show_default="0",
+    help="The random seed of the passes `rgb_noisy` and `depth_noisy`.",
+)
+@click.option(
+    "--flow-time",
+    type=float,
+    metavar="SECONDS",
+    help="Compute optical flow to the scene at this time. The flow passes need this flag, "
+    "--flow-camera or both.",
+)
+@click.option(
+    "--flow-camera", metavar="NAME", help="Compute optical flow to the view of this camera."
+)
+@click.option(
+    "--calibration",
+    type=common.FILE,
+    metavar="FILE",
+    help="Give every camera the image size, intrinsics and distortion in this calibration file. "
+    "The cameras keep their poses.",
+)
 @common.calibration_key_option
 @click.option(
-    "--lens", type=click.Choice(["pinhole", "fisheye"]), help="If the calibration names no model."
+    "--lens",
+    type=click.Choice(["pinhole", "fisheye"]),
+    help="The lens model, for a calibration file that names none.",
 )
-@click.option("--max-angle-deg", type=float, help="The calibrated lens sees nothing beyond this.")
+@click.option(
+    "--max-angle-deg",
+    type=float,
+    metavar="DEGREES",
+    help="The calibrated lens sees nothing beyond this angle from its optical axis.",
+)
 @click.option(
     "--quality",
     type=click.Choice(PRESETS),
-    help="A preset of effects, instead of the scene's own.",
+    show_default="the scene's",
+    help="The preset of rendering effects.",
 )
 @click.option(
     "--time",
     type=float,
     metavar="SECONDS",
-    help="The world's time. A model plays its first clip, and an MJCF file is simulated.",
+    help="Capture the scene at this time. A single model plays its first animation clip, and an "
+    "MJCF file is simulated up to this time.",
 )
 @common.unit_option
 @common.up_axis_option
-@click.option("--server", metavar="HOST:PORT", help="Use this server instead of starting one.")
+@common.server_option
 @access_options
 @common.device_option
 def capture(
@@ -106,7 +153,12 @@ def capture(
     access: Access,
     device: str | None,
 ) -> None:
-    """Capture the cameras of a scene or an MJCF file, or one view of a model."""
+    """Render the cameras of a scene, or one view of a model, into a folder.
+
+    SCENE_OR_MODEL is a scene file, a saved world, a model, a robot or an MJCF file. A single model
+    is lit by a sun and a sky. A model, or a scene without cameras, gets one camera called `view`
+    that frames its objects.
+    """
     if server and device:
         raise click.UsageError("a server's device is chosen where it is started, not with --server")
     access.check_is_for(server)

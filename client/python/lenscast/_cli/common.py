@@ -29,20 +29,32 @@ STUDIO = {
 }
 
 unit_option = click.option(
-    "--unit", type=click.Choice(["mm", "cm", "m"]), help="The unit that models are in."
+    "--unit",
+    type=click.Choice(["mm", "cm", "m"]),
+    help="The length unit of the model files. A `unit` that is set for one model takes precedence.",
 )
 up_axis_option = click.option(
-    "--up-axis", type=click.Choice(["y", "z"]), help="The axis that is up in models."
+    "--up-axis",
+    type=click.Choice(["y", "z"]),
+    help="The up axis of the model files. An `up_axis` that is set for one model takes precedence.",
 )
 device_option = click.option(
-    "--device", help="Render on this device: auto, auto:N, cpu, an index or cuda:N."
+    "--device",
+    metavar="DEVICE",
+    show_default="auto",
+    help="The device of the server that this command starts: `auto`, `auto:N`, `cpu`, `all`, a "
+    "GPU's index or `cuda:N`.",
+)
+server_option = click.option(
+    "--server", metavar="HOST:PORT", help="Use this running server instead of starting one."
 )
 calibration_key_option = click.option(
     "--calibration-key",
     "calibration_keys",
     metavar="KEY=VALUE",
     multiple=True,
-    help="What that file leaves out: entry=cam1, lens=fisheye or max_angle_deg=60.",
+    help="Supply something that the calibration file leaves out, such as `entry=cam1`, "
+    "`lens=fisheye` or `width=1280`. This flag may be repeated.",
 )
 
 

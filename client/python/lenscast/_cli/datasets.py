@@ -29,22 +29,53 @@ _RECIPE_OPTIONS = (
         "--models",
         type=common.FILE,
         multiple=True,
-        help="A folder of models, or one model; may be repeated. By default, shipped ones.",
+        show_default="the recipe's, or the shipped models",
+        help="A folder of models, or one model file. This flag may be repeated.",
     ),
     click.option(
         "--classes",
         type=common.FILE,
-        help="Fixes the ids: a YOLO data.yaml, or a file with a name on each line.",
+        metavar="FILE",
+        show_default="the recipe's, or in order of name",
+        help="Take the classes and their ids from a YOLO `data.yaml`, or from a text file with one "
+        "name on each line.",
     ),
     common.unit_option,
     common.up_axis_option,
-    click.option("--seed", default=0, show_default=True),
-    click.option("--size", metavar="WxH", help="Of the images; by default 640x480."),
-    click.option("--calibration", type=common.FILE, help="A real camera's size, K and distortion."),
-    common.calibration_key_option,
-    click.option("--backgrounds", type=common.FILE, help="A folder of photos to put behind."),
+    click.option("--seed", metavar="N", default=0, show_default=True, help="The random seed."),
     click.option(
-        "--quality", type=click.Choice(PRESETS), help="A preset, instead of the recipe's."
+        "--size",
+        metavar="WxH",
+        show_default="the recipe's, or 640x480",
+        help="The image size in pixels. If a calibration file holds several cameras, the size also "
+        "chooses among them.",
+    ),
+    click.option(
+        "--calibration",
+        type=common.FILE,
+        metavar="FILE",
+        show_default="the recipe's",
+        help="Render with the image size, intrinsics and distortion in this calibration file.",
+    ),
+    common.calibration_key_option,
+    click.option(
+        "--backgrounds",
+        type=common.FILE,
+        metavar="DIR",
+        show_default="the recipe's",
+        help="A folder of photographs to use as backgrounds.",
+    ),
+    click.option(
+        "--quality",
+        type=click.Choice(PRESETS),
+        show_default="the recipe's",
+        help="The preset of rendering effects.",
+    ),
+    click.option(
+        "--split",
+        metavar="TRAIN,VAL,TEST",
+        show_default="the recipe's, or 80,10,10",
+        help="The relative sizes of the training, validation and test splits.",
     ),
     access_options,
     common.device_option,
@@ -76,33 +107,78 @@ def _announce(made: Dataset) -> None:
 
 
 @click.command()
-@click.option("--out", type=common.FILE, required=True, help="A new folder, or a set to carry on.")
-@click.option("--count", type=int, required=True, help="How many images the set should have.")
+@click.option(
+    "--out",
+    type=common.FILE,
+    metavar="DIR",
+    required=True,
+    help="A new or empty folder, or a dataset to resume or extend.",
+)
+@click.option(
+    "--count",
+    type=int,
+    metavar="N",
+    required=True,
+    help="The number of images in the whole dataset, up to 100 million.",
+)
 @click.option(
     "--format",
     "formats",
+    metavar="NAMES",
     multiple=True,
     default=["coco"],
-    help="Any of coco (the default), bop, yolo, yolo-seg, yolo-obb, yolo-pose and webdataset, "
-    "with commas.",
+    show_default=True,
+    help="The formats to write, separated by commas: any of coco, bop, yolo, yolo-seg, yolo-obb, "
+    "yolo-pose and webdataset.",
 )
-@click.option("--masks", default="rle", metavar="rle|polygon", show_default=True, help="In COCO.")
 @click.option(
-    "--passes", multiple=True, help="Also store these, such as normal,semantic, without loss."
+    "--masks",
+    default="rle",
+    metavar="[rle|polygon]",
+    show_default=True,
+    help="How masks are stored in the COCO annotations.",
 )
-@click.option("--image-format", default="png", metavar="png|jpg", show_default=True)
-@click.option("--split", metavar="TRAIN,VAL,TEST", help="Their shares; by default 80,10,10.")
+@click.option(
+    "--passes",
+    metavar="NAMES",
+    multiple=True,
+    help="Also store these passes, losslessly. Separate them by commas, as in `normal,semantic`.",
+)
+@click.option(
+    "--image-format",
+    default="png",
+    metavar="[png|jpg]",
+    show_default=True,
+    help="The file format of the colour images. JPEG is written at quality 95.",
+)
 @click.option(
     "--min-visible",
+    metavar="FRACTION",
     default=0.1,
     show_default=True,
-    help="An object with a smaller share uncovered gets no label, except in BOP.",
+    help="An object with a smaller `visible_fraction` gets no label. BOP keeps every object.",
 )
 @_recipe_options
-@click.option("--workers", type=int, help="Render processes of each server that is started.")
-@click.option("--server", metavar="HOST:PORT", multiple=True, help="Use it; may be repeated.")
-@click.option("--shard", metavar="I/N", help="Make only this part, counting from 0.")
-@click.option("--dask", metavar="ADDRESS", help="Draw on the workers of this Dask scheduler.")
+@click.option(
+    "--workers",
+    type=int,
+    metavar="N",
+    show_default="one per core, or one per GPU",
+    help="The number of render processes of each server that this command starts.",
+)
+@click.option(
+    "--server",
+    metavar="HOST:PORT",
+    multiple=True,
+    help="Use this running server instead of starting one. Repeat the flag to spread the work over "
+    "several servers.",
+)
+@click.option(
+    "--shard",
+    metavar="I/N",
+    help="Generate only part I of N, counting from 0. `lenscast merge` joins the parts.",
+)
+@click.option("--dask", metavar="ADDRESS", help="Render on the workers of this Dask scheduler.")
 def generate(
     formats: tuple[str, ...],
     passes: tuple[str, ...],
@@ -111,7 +187,11 @@ def generate(
     access: Access,
     **options: Any,
 ) -> None:
-    """Make a training set from models and a recipe, or carry one on."""
+    """Generate a labelled dataset from models and a recipe, or resume one.
+
+    RECIPE is a recipe file, or the name of a shipped recipe such as `tabletop`. Without it, every
+    key of the recipe has its default. Flags take precedence over the recipe.
+    """
     from .. import dataset
 
     _add_calibration_keys(options)
@@ -125,17 +205,27 @@ def generate(
     type=common.FILE,
     default="preview.png",
     show_default=True,
-    help="A PNG or JPEG file, or a folder for preview.png.",
+    help="The PNG or JPEG file to write, or a folder for `preview.png`. An earlier preview is "
+    "replaced, but no other file is.",
 )
-@click.option("--count", default=9, show_default=True, help="How many images.")
-@click.option("--photos", type=common.FILE, help="A folder of real photos to compare them with.")
-@click.option("--split", metavar="TRAIN,VAL,TEST", help="As for generate.")
+@click.option(
+    "--count", metavar="N", default=9, show_default=True, help="The number of images, up to 200."
+)
+@click.option(
+    "--photos",
+    type=common.FILE,
+    metavar="DIR",
+    help="A folder of real photographs to show beside the images and to compare them with.",
+)
 @_recipe_options
-@click.option("--server", metavar="HOST:PORT", help="Use this server instead of starting one.")
+@common.server_option
 def preview(
     out: Path, models: tuple[Path, ...], server: str | None, access: Access, **options: Any
 ) -> None:
-    """Draw a recipe's first images, with their labels, on one sheet."""
+    """Render a recipe's first images, with their labels, on one sheet.
+
+    RECIPE is as for `lenscast generate`, which would begin with the same images.
+    """
     from ..dataset._sets.preview import write_preview
 
     _add_calibration_keys(options)
@@ -149,9 +239,18 @@ def preview(
 
 @click.command()
 @click.argument("shards", type=common.FILE, nargs=-1)
-@click.option("--out", type=common.FILE, help="Where to gather shards from several folders.")
+@click.option(
+    "--out",
+    type=common.FILE,
+    metavar="DIR",
+    help="The folder for the merged dataset. It is required if there are several SHARDS.",
+)
 def merge(shards: tuple[Path, ...], out: Path | None) -> None:
-    """Make one set of shards, from one folder or several."""
+    """Merge the shards of a dataset into a finished dataset.
+
+    SHARDS are the folders that `lenscast generate --shard` wrote. If all shards were written into
+    one folder, give only that folder, and the dataset is finished there.
+    """
     from .. import dataset
 
     _announce(dataset.merge(*shards, out=out))
@@ -160,7 +259,11 @@ def merge(shards: tuple[Path, ...], out: Path | None) -> None:
 @click.command()
 @click.argument("folder", type=common.FILE)
 def check(folder: Path) -> None:
-    """Find a set's missing or altered files and inconsistent labels."""
+    """Check a dataset for missing or altered files and inconsistent labels.
+
+    FOLDER is the dataset's folder. If there are faults, the command lists the first 100 and exits
+    with status 1.
+    """
     from .. import dataset
     from ..dataset._sets.check import advice_on
 

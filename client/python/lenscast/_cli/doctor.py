@@ -41,9 +41,17 @@ _FALLBACK = "The device `cpu` needs none of these: use --device cpu."
 
 @click.command()
 @device_option
-@click.option("--bench", is_flag=True, help="Compare each device with the CPU, and time it.")
+@click.option(
+    "--bench",
+    is_flag=True,
+    help="Compare each GPU's labels and colours with the CPU's, time both, and print a report. "
+    "The exit status is 1 if a device is wrong or does not work.",
+)
 def doctor(device: str | None, bench: bool) -> None:
-    """Check that this machine can render, and say what it lacks."""
+    """Check that this machine can render, and say what to install if not.
+
+    The command lists the devices, renders a test image and checks its colour, depth and mask.
+    """
     versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
     click.echo(f"Client {__version__} ({versions})")
     server = find_server()

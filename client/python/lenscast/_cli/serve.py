@@ -29,7 +29,11 @@ class _WithServerFlags(click.Command):
 
 @click.command(cls=_WithServerFlags, context_settings={"ignore_unknown_options": True})
 @click.option(
-    "--scene", type=FILE, help="Load this scene or model into the shared world `default`."
+    "--scene",
+    type=FILE,
+    metavar="FILE",
+    help="Load this scene, saved world, model or MJCF file into the shared world `default` before "
+    "clients are accepted.",
 )
 @unit_option
 @up_axis_option
@@ -39,7 +43,7 @@ def serve(
 ) -> NoReturn:
     """Run a server until it is interrupted.
 
-    All other flags go to lenscast-server, which takes over this process.
+    SERVER_FLAGS are passed to the program `lenscast-server`, which takes over this process.
     """
     command = [find_server(), *server_flags]
     if scene:

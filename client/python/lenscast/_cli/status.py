@@ -17,17 +17,34 @@ from .common import print_table, report
 from .prometheus import CONTENT_TYPE, exposition, up
 
 _server_option = click.option(
-    "--server", metavar="HOST:PORT", default=f"127.0.0.1:{DEFAULT_PORT}", show_default=True
+    "--server",
+    metavar="HOST:PORT",
+    default=f"127.0.0.1:{DEFAULT_PORT}",
+    show_default=True,
+    help="The running server to ask.",
 )
 
 
 @click.command()
 @_server_option
 @access_options
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=7701, show_default=True)
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address on which to serve the metrics.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=7701,
+    show_default=True,
+    help="The port on which to serve the metrics. With 0, a free port is taken.",
+)
 def metrics(server: str, access: Access, host: str, port: int) -> None:
-    """Serve a server's figures at /metrics, for Prometheus."""
+    """Serve a running server's statistics to Prometheus, over HTTP at `/metrics`."""
     from .._transport.web_server import (
         Reply,
         Request,
@@ -62,8 +79,10 @@ def metrics(server: str, access: Access, host: str, port: int) -> None:
 @click.command()
 @_server_option
 @access_options
-@click.option("--json", "as_json", is_flag=True, help="Print what client.stats() returns.")
-@click.option("--prometheus", is_flag=True, help="Print the figures in Prometheus's text format.")
+@click.option("--json", "as_json", is_flag=True, help="Print all of the statistics as JSON.")
+@click.option(
+    "--prometheus", is_flag=True, help="Print the statistics in Prometheus's text format."
+)
 def status(server: str, access: Access, as_json: bool, prometheus: bool) -> None:
     """Show a running server's sessions, queue, tiers, surfaces, memory and latency."""
     if as_json and prometheus:
