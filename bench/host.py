@@ -9,9 +9,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,12 +20,14 @@ import numpy as np
 
 import lenscast
 from costs import print_row, ratio
+from lenscast import dataset
 from measures import cpu_seconds, orbit
 from rounds import Options, take_turns
 from workloads import ASSETS, WORKLOADS
 
 PLAIN = ["rgb", "depth", "instance"]
 VIEWS = 64
+IMAGES = 200
 Burst = Callable[[], int]  # Returns how many frames it drew.
 
 # Every function's arguments fit these, in registers or on the stack.
@@ -93,6 +95,19 @@ def _crowd(client: lenscast.Client, _scene: Any) -> Burst:
     return lambda: len(world.capture(cameras, PLAIN))
 
 
+def _dataset(client: lenscast.Client, _scene: Any) -> Burst:
+    seeds = count()
+
+    def burst() -> int:
+        keys: Any = {"models": ASSETS / "ycb", "servers": [client._opener()], "progress": False}
+        # The set is finished before it is refused for having no labels.
+        with tempfile.TemporaryDirectory() as out, suppress(lenscast.InvalidArgumentError):
+            dataset.generate(out=out, count=IMAGES, seed=next(seeds), **keys)
+        return IMAGES
+
+    return burst
+
+
 CASES: dict[str, Callable[[lenscast.Client, Any], Burst]] = {
     "128x128, 64 cameras stacked": _stack,
     "128x128, 64 worlds stacked": _worlds,
@@ -100,6 +115,7 @@ CASES: dict[str, Callable[[lenscast.Client, Any], Burst]] = {
     "640x480": partial(_series, (640, 480), PLAIN),
     "640x480, 10,000 scans": _crowd,
     "640x480 with normals": partial(_series, (640, 480), [*PLAIN, "normal"]),
+    "640x480, a dataset of the scans": _dataset,
 }
 
 
@@ -148,8 +164,7 @@ def _cpu_us(client: lenscast.Client, burst: Burst, rates: list[float], seconds: 
 
 def run(options: Options) -> None:
     workload = "tabletop" if (ASSETS / "ycb").is_dir() else "blocks"
-    scene, builds = WORKLOADS[workload].scene, {"own": None, "baseline": options.baseline}
-    builds = builds if options.baseline else {"own": None}
+    scene = WORKLOADS[workload].scene
     print(f"{workload}, with one worker: the server's CPU time and the driver's calls for a frame")
     compared = ("baseline us", "x faster", "its calls") if options.baseline else ()
     print_row("", "frames/s", "CPU us", "calls", *compared)
@@ -158,16 +173,24 @@ def run(options: Options) -> None:
         for case in filter(options.has_row, CASES):
             if "scans" in case and workload != "tabletop":
                 continue
+            builds: dict[str, Path | None] = {"own": None}
+            variables = {}
+            if "dataset" in case:  # This driver's own thread crashes when a buffer is reused.
+                variables["GALLIUM_THREAD"] = "0"
+            elif options.baseline:  # 0.1.0 cannot draw the default recipe.
+                builds["baseline"] = options.baseline
             rates: dict[str, list[float]] = {name: [] for name in builds}
             with ExitStack() as stack:
                 timers = {}
                 for name, programs in builds.items():
-                    client = stack.enter_context(_server(programs))
+                    client = stack.enter_context(_server(programs, **variables))
                     burst = CASES[case](client, scene)
                     burst()
                     timers[name] = partial(_cpu_us, client, burst, rates[name])
                 rounds = take_turns(timers, options)
-            calls = [f"{_calls(case, scene, one, counter):.0f}" for one in builds.values()]
+            calls = [
+                f"{_calls(case, scene, one, counter | variables):.0f}" for one in builds.values()
+            ]
             cells = [f"{statistics.median(one['own']):.0f}" for one in (rates, rounds)] + calls[:1]
             if other := rounds.get("baseline"):
                 cells += [f"{statistics.median(other):.0f}", ratio(other, rounds["own"]), calls[1]]

@@ -33,8 +33,8 @@ layout(location = 40) uniform vec4 u_surface[8];
 
 VARYING vec4 v_shade;
 VARYING vec3 v_place;
-#if LIGHT_COUNT > 0
-VARYING vec3 v_shadowed[LIGHT_COUNT]; // The lights after those.
+#if SHADOWING_LIGHTS > 0
+VARYING vec3 v_shadowed[SHADOWING_LIGHTS]; // The lights after those.
 #endif
 
 #if VERTEX
@@ -61,8 +61,8 @@ void light_vertex(vec3 own, vec3 position, vec3 normal, vec4 uv, vec4 tint)
     for (int i = 0; i < u_lights; i++) {
         sum += from_light(i, color, position, normal);
     }
-#if LIGHT_COUNT > 0
-    for (int i = 0; i < LIGHT_COUNT; i++) {
+#if SHADOWING_LIGHTS > 0
+    for (int i = 0; i < SHADOWING_LIGHTS; i++) {
         v_shadowed[i] = classic_clipped(from_light(u_lights + i, color, position, normal));
     }
 #endif
@@ -108,8 +108,8 @@ vec4 classic_color(vec3 position)
     vec3 normal = classic_unit(cross(classic_unit(dFdx(position)), classic_unit(dFdy(position))));
     vec4 texel = classic_texel();
     vec3 color = classic_clipped(v_shade.rgb);
-#if LIGHT_COUNT > 0
-    for (int i = 0; i < LIGHT_COUNT; i++) {
+#if SHADOWING_LIGHTS > 0
+    for (int i = 0; i < SHADOWING_LIGHTS; i++) {
         bool lit = texel.a >= CLASSIC_SOLID && !is_in_shadow(u_lights + i, i, position, normal);
         color += lit ? classic_clipped(v_shadowed[i]) : vec3(0.0);
     }

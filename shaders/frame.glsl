@@ -11,6 +11,7 @@ struct Light {
     vec4 position;  // w: the cosine of a spot's rim, or the area of an area light.
     vec4 direction; // Towards the light. w: 1 / the range of cosines over which a spot fades.
     vec4 color;     // Intensity / pi. w: the radius of its shadows' blur, in texels.
+    ivec4 kind;     // Its type, how many maps it has, and whether its shadows are soft.
     ShadowMap maps[3];
 };
 
@@ -25,6 +26,7 @@ layout(std140, binding = 0) uniform Frame {
     vec4 beyond;         // The plane of the portal that the picture is seen through.
     vec4 to_environment[3];
     vec3 irradiance[9];
+    int light_count;
     Light lights[MOST_LIGHTS];
 } frame;
 

@@ -51,16 +51,18 @@ float unshadowed(int light, int type, int maps, bool soft, Surface surface)
 {
     float radius = frame.lights[light].color.w, margin = (radius + 3.0) * frame.up.w;
     Shaded place = in_map(light, 0, surface);
+    bool covered = true;
     if (type == POINT) {
         float face = shadow_face(place.position);
-        return filtered_shadow(Shaded(on_shadow_face(place.position, face), on_shadow_face(place.normal, face),
-                                      place.lens + vec4(0.0, 0.0, face, 0.0)), radius, soft);
-    }
-    // A sun's maps go from the widest to the finest.
-    bool covered = shadow_holds(place.position, place.lens.x, margin) > 0.0;
-    for (int map = 1; map < maps; map++) {
-        Shaded finer = in_map(light, map, surface);
-        place = either(shadow_holds(finer.position, finer.lens.x, margin) > 0.0, finer, place);
+        place = Shaded(on_shadow_face(place.position, face), on_shadow_face(place.normal, face),
+                       place.lens + vec4(0.0, 0.0, face, 0.0));
+    } else {
+        // A sun's maps go from the widest to the finest.
+        covered = shadow_holds(place.position, place.lens.x, margin) > 0.0;
+        for (int map = 1; map < maps; map++) {
+            Shaded finer = in_map(light, map, surface);
+            place = either(shadow_holds(finer.position, finer.lens.x, margin) > 0.0, finer, place);
+        }
     }
     return covered ? filtered_shadow(place, radius, soft) : 1.0;
 }
@@ -100,8 +102,10 @@ vec3 from_light(int light, int type, int maps, bool soft, Surface surface)
 vec3 direct_light(Surface surface)
 {
     vec3 total = vec3(0.0);
-#define ADD_LIGHT(light, type, maps, soft) total += from_light(light, type, maps, soft, surface);
-    EACH_LIGHT
+    for (int light = 0; light < frame.light_count; light++) {
+        ivec4 kind = frame.lights[light].kind;
+        total += from_light(light, kind.x, kind.y, kind.z != 0, surface);
+    }
     return total;
 }
 

@@ -89,7 +89,7 @@ def test_a_gpu_gets_one_upload_and_whole_instances_and_is_read_in_runs(driver): 
     driver.trace()
     world.capture(orbit(6), "normal")
     calls = driver.trace()
-    assert [name for name, _ in calls].count("upload") == 2  # Its vertices and its indices.
+    assert [name for name, _ in calls].count("upload") == 1
     assert [number for name, number in calls if name == "triangles"] == [500] * 12  # Twice each.
     order = [name for name, _ in calls if name in ("fence", "map")]
     assert order.count("map") == order.count("fence") < 6

@@ -67,7 +67,7 @@ SIMD_INLINE void find_steps(const struct shading *shading, const struct fragment
                             real3 steps[2])
 {
     const struct picture *picture = shading->in->picture;
-    const float(*rows)[4] = picture->lighting.uniforms.ray_rows;
+    const float(*rows)[4] = picture->lighting.ray_rows;
     steps[0] = real3(rows[0][0], 0.0f, 0.0f);
     steps[1] = real3(rows[0][1], rows[1][1], 0.0f);
     for (int i = 0; picture->rays.directions && i < 2; i++) {
@@ -486,7 +486,7 @@ void FOR_THIS_CPU(classic_deliver)(const struct classic_band *in)
 {
     const struct picture *picture = in->picture;
     const struct raster_band *band = in->band;
-    const float exposure = picture->view->color.linear ? 1 : picture->lighting.uniforms.ambient[3];
+    const float exposure = picture->view->color.linear ? 1 : picture->lighting.ambient[3];
     for (int row = 0; row < band->rows; row++) {
         uint32_t *colors = band->primitives.items + (size_t)row * band->stride;
         for (int x = 0; picture->channels > 0 && x < band->width; x += SIMD_LANES) {

@@ -81,8 +81,8 @@ SIMD_INLINE bool find_in_map(const struct picture *picture, int number, const st
                              struct shadow_lookup *lookup)
 {
     vint covered = packet->used;
-    const struct light_uniforms *light = &picture->lighting.uniforms.lights[number];
-    const struct light_kind kind = picture->lighting.kinds[number];
+    const struct light_uniforms *light = &picture->lighting.lights[number];
+    const struct light_kind kind = picture->lighting.lights[number].kind;
     const struct shadow_maps *maps = &picture->cpu->shadows;
     const float radius = light->color[3], size = (float)maps->size;
     const real texel = vsplat(1 / size), margin = (radius + 3) * texel;
@@ -156,7 +156,7 @@ static real3 environment_at(const struct environment_cube *cube, real3 v, real l
 // Returns the share of light that gets from `point` to the camera.
 SIMD_INLINE real add_fog(const struct picture *picture, real3 point, real3 *color)
 {
-    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    const struct frame_uniforms *frame = &picture->lighting;
     const real3 line = line_of_sight(picture, point);
     const real clear = fog_along(frame, sub3(point, line), line);
     *color = mix3(load3(frame->fog_color), *color, clear);
@@ -186,7 +186,7 @@ SIMD_INLINE real3 f0_of(const struct packet *packet, enum gloss gloss)
 static void find_environment(const struct picture *picture, const struct shader *shader,
                              struct batch_of_packets *batch, struct reflectance *surfaces)
 {
-    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    const struct frame_uniforms *frame = &picture->lighting;
     const struct portal_texture *shown = shader->item->portal_texture;
     const bool glossy = shader->item->material.glossy;
     for (int i = 0; i < batch->count; i++) {
@@ -220,8 +220,8 @@ static void find_environment(const struct picture *picture, const struct shader 
 static unsigned find_light(const struct picture *picture, int number,
                            const struct batch_of_packets *batch, struct reflectance *surfaces)
 {
-    const struct light_uniforms *light = &picture->lighting.uniforms.lights[number];
-    const struct light_kind kind = picture->lighting.kinds[number];
+    const struct light_uniforms *light = &picture->lighting.lights[number];
+    const struct light_kind kind = picture->lighting.lights[number].kind;
     unsigned reached = 0;
     for (int i = 0; i < batch->count; i++) {
         const struct packet *packet = &batch->packets[i];
@@ -275,8 +275,8 @@ SIMD_INLINE void illuminate(const struct picture *picture, const struct shader *
             packet->ambient = luminance(color);
         }
     }
-    for (int number = 0; number < picture->lighting.count; number++) {
-        const float *color = picture->lighting.uniforms.lights[number].color;
+    for (int number = 0; number < picture->lighting.light_count; number++) {
+        const float *color = picture->lighting.lights[number].color;
         EACH_LANE (i, find_light(picture, number, batch, surfaces)) {
             struct packet *packet = &batch->packets[i];
             const struct reflectance *surface = &surfaces[i];
@@ -304,7 +304,7 @@ void lights_shade(const struct picture *picture, const struct shader *shader,
 {
     const struct material *material = &shader->item->material;
     const struct portal_texture *shown = shader->item->portal_texture;
-    const float exposure = picture->lighting.uniforms.ambient[3];
+    const float exposure = picture->lighting.ambient[3];
     const bool portal = shown && shown->row, shares = picture->channels > CHANNEL_AMBIENT;
     if (material->glossy && material->metalness > 0 && has_metal(batch)) {
         illuminate(picture, shader, METALLIC, batch);
@@ -340,7 +340,7 @@ void lights_shade(const struct picture *picture, const struct shader *shader,
 
 void lights_background(const struct picture *picture, struct batch_of_packets *batch)
 {
-    const struct frame_uniforms *frame = &picture->lighting.uniforms;
+    const struct frame_uniforms *frame = &picture->lighting;
     const struct background_uniforms *background = &picture->background;
     const float exposure = frame->ambient[3], *mapping = background->mapping;
     struct sampler sampler;

@@ -20,7 +20,7 @@ SIMD_INLINE real3 pixel_ray(const struct picture *picture, vint columns, vint ro
 {
     return picture->rays.directions
                ? pixel_directions(&picture->rays, columns, rows)
-               : linear_ray(&picture->lighting.uniforms, vto_float(columns), vto_float(rows));
+               : linear_ray(&picture->lighting, vto_float(columns), vto_float(rows));
 }
 
 // From the start of a point's ray to the point.

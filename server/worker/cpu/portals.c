@@ -54,7 +54,7 @@ void portals_show(const struct picture *picture, const struct shader *shader, in
              mix3(splat3(1.0f), load3(portal->tint), vsplat(controls[CONTROL_TINT])));
     packet->color = portal_worn(portal, &wear,
                                 mix3(packet->color, color, vsplat(controls[CONTROL_REFLECTIVITY])),
-                                picture->lighting.uniforms.ambient[3]);
+                                picture->lighting.ambient[3]);
 }
 
 void portals_reflect(const struct shader *shader, int x, const struct packet *packet,

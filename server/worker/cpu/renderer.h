@@ -60,7 +60,7 @@ struct picture {
     const struct frame *frame;
     struct rays rays;
     bool orthographic, blind_spots; // With the second, some pixels have no ray.
-    struct view_lighting lighting;
+    struct frame_uniforms lighting;
     const struct environment_cube *environment; // Or NULL.
     struct background_uniforms background;
 

@@ -4,9 +4,9 @@
 static bool is_lit_evenly(const struct picture *picture)
 {
     bool even = !picture->quality->fog.on;
-    for (int i = 0; i < picture->lighting.count; i++) {
-        even &=
-            picture->lighting.kinds[i].type == LIGHT_SUN && picture->lighting.kinds[i].maps == 0;
+    for (int i = 0; i < picture->lighting.light_count; i++) {
+        even &= picture->lighting.lights[i].kind.type == LIGHT_SUN &&
+                picture->lighting.lights[i].kind.maps == 0;
     }
     return even;
 }
@@ -198,7 +198,7 @@ SIMD_INLINE void find_position(const struct picture *picture, const struct shade
             ray = mad3(steps[0], packet->offset[0], mad3(steps[1], packet->offset[1], ray));
         }
     } else {
-        ray = linear_ray(&picture->lighting.uniforms, vto_float(vlanes() + x) + packet->offset[0],
+        ray = linear_ray(&picture->lighting, vto_float(vlanes() + x) + packet->offset[0],
                          (float)packet->row + packet->offset[1]);
     }
     texturing->range = range_of(picture, packet->nearness);
@@ -220,7 +220,7 @@ SIMD_INLINE void interpolate_uv(const struct picture *picture, const struct pack
 {
     const struct triangle_setups *setups = packet->setups;
     const real3 *gradients = setups->uv_gradients[set];
-    const float(*rows)[4] = picture->lighting.uniforms.ray_rows;
+    const float(*rows)[4] = picture->lighting.ray_rows;
     const real *b = texturing->barycentrics, per_facing = 1 / dot3(setups->plane, packet->sight);
     const real scale = picture->orthographic ? vsplat(1) : texturing->range;
     for (int i = 0; i < 2; i++) {

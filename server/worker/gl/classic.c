@@ -24,7 +24,7 @@ struct variant classic_variant(const struct gl_renderer *gl, const struct draw_i
                           (item->material.cutout ? FEATURE_TEXTURED : 0);
     return (struct variant){
         .features = pass->features | (materials_color_features(item) & kept),
-        .light_count =
+        .shadowing_lights =
             (uint16_t)(surface_of(gl, item)->shadowed ? lights->lights - lights->unshadowed : 0)};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "worker/gl/driver/api.h"
 #include "worker/gl/programs.h"
+#include "worker/plan/uniforms.h"
 
 // Fills the uniform buffer that is bound, and returns the shaders' variant for this light.
 struct variant lighting_upload(const struct lighting_params *params);

@@ -3,6 +3,7 @@
 #include <GLES3/gl31.h>
 
 #include "worker/gl/textures.h"
+#include "worker/plan/uniforms.h"
 
 enum { UNIFORM_MATERIAL = 1, UNIFORM_MAP_SHARE, UNIFORM_MAPPING, UNIFORM_PORTAL_TEXTURE = 28 };
 enum { PORTAL_TEXTURE_UNIT = 9 };

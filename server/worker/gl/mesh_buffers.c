@@ -122,27 +122,22 @@ void mesh_buffers_upload(struct mesh *mesh, slab_list *slabs, bool software)
     const struct slab_part part = buffers->part =
         slabs_take(slabs, vertex_bytes + extras_bytes + index_bytes, !mesh->owned);
     buffers->index_offset = part.offset + vertex_bytes + extras_bytes;
-    slabs_write(&part, vertex_bytes + extras_bytes, buffers->indices, index_bytes);
+    buffers->extras_offset = extras_bytes > 0 ? part.offset + vertex_bytes : 0;
 
-    struct vertex *vertices = memory_resize(NULL, count, sizeof *vertices);
+    struct vertex *vertices = memory_resize(NULL, part.bytes, 1);
+    struct vertex_extras *extras = (void *)(vertices + count);
     for (size_t slot = 0; slot < count; slot++) {
         vertices[slot] = mesh_vertex(mesh, originals[slot]);
         if (slot < mesh->shape.triangle_count) {
             vertices[slot].face = mesh_face(mesh, slot);
         }
-    }
-    slabs_write(&part, 0, vertices, vertex_bytes);
-    free(vertices);
-
-    if (extras_bytes > 0) {
-        struct vertex_extras *extras = memory_resize(NULL, count, sizeof *extras);
-        for (size_t slot = 0; slot < count; slot++) {
+        if (extras_bytes > 0) {
             extras[slot] = mesh_extras(mesh, originals[slot]);
         }
-        buffers->extras_offset = part.offset + vertex_bytes;
-        slabs_write(&part, vertex_bytes, extras, extras_bytes);
-        free(extras);
     }
+    memcpy((char *)extras + extras_bytes, buffers->indices, index_bytes);
+    slabs_write(&part, vertices, vertex_bytes + extras_bytes + index_bytes);
+    free(vertices);
     free(originals);
     buffers->data.bytes = index_bytes + (software ? part.bytes : 0);
 }

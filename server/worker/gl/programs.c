@@ -64,22 +64,16 @@ static char *write_preamble(const struct variant *variant, bool clip_control)
     DEFINE(FACE_NUMBER_SHIFT, "%d");
     DEFINE(CLASSIC_MAP_SIDE, "%d");
 #undef DEFINE
-    fprintf(out, "#define CLASSIC_LIGHTS %d\n#define LIGHT_COUNT %d\n", LIMIT_CLASSIC_LIGHTS,
-            variant->light_count);
+    fprintf(out, "#define CLASSIC_LIGHTS %d\n#define SHADOWING_LIGHTS %d\n", LIMIT_CLASSIC_LIGHTS,
+            variant->shadowing_lights);
     for (int step = 0; step < STEP_COUNT; step++) {
         fprintf(out, "#define STEP_%s %d\n", words_at(STEP_NAMES, step).text, step);
     }
     fprintf(out,
             "#define STEP %d\n#define TONE %d\n#define CLIP_CONTROL %d\n#define MOST_LIGHTS %d\n"
-            "#define ENVIRONMENT_LEVELS %d\n#define EACH_LIGHT",
+            "#define ENVIRONMENT_LEVELS %d\n",
             variant->step, variant->tone_mapping, clip_control, LIMIT_LIGHTS,
             ENVIRONMENT_MAP_LEVELS);
-    for (int i = 0; i < variant->light_count; i++) {
-        const struct light_kind *light = &variant->lights[i];
-        fprintf(out, " ADD_LIGHT(%d, %d, %d, %s)", i, light->type, light->maps,
-                light->soft ? "true" : "false");
-    }
-    fputs("\n", out);
     fclose(out);
     return text;
 }

@@ -1,9 +1,9 @@
 // The variants of the shaders, each compiled when it is first needed.
 #pragma once
+#include <stddef.h>
 #include <stdint.h>
 
 #include "core/base/error.h"
-#include "worker/plan/uniforms.h"
 
 // Each becomes a macro of the same name in the shaders. With EVEN_ALPHA a blended surface has its
 // object's opacity all over, and its texture's alpha can only cut it.
@@ -55,12 +55,12 @@ enum screen_step {
     "NONE COLOR PHOTO PANORAMA SKY GATHER AVERAGE COMPOSE COPY DECODE SPREAD FINISH " \
     "FINISH_WITH_BLOOM FXAA"
 
-// Compared byte by byte, so it has no padding.
+// Compared byte by byte, so it has no padding. Lights are uniforms and no part of it, or a dataset
+// would need new programs for nearly every image.
 struct variant {
     uint32_t features;
     uint8_t step, tone_mapping;
-    uint16_t light_count; // In the classic model, of those that cast shadows on it.
-    struct light_kind lights[LIMIT_LIGHTS];
+    uint16_t shadowing_lights; // Of the classic model.
 };
 
 struct program;

@@ -5,6 +5,7 @@
 #include "common/camera/faces.h"
 #include "core/base/srgb.h"
 #include "worker/gl/textures.h"
+#include "worker/plan/uniforms.h"
 
 enum { UNIFORM_DEPTH, UNIFORM_VALUES, BLOOM_LEVELS = 6 };
 

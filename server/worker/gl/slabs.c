@@ -44,10 +44,10 @@ struct slab_part slabs_take(slab_list *slabs, size_t bytes, bool lasting)
     return part;
 }
 
-void slabs_write(const struct slab_part *part, size_t offset, const void *data, size_t bytes)
+void slabs_write(const struct slab_part *part, const void *data, size_t bytes)
 {
     glBindBuffer(GL_ARRAY_BUFFER, part->buffer);
-    glBufferSubData(GL_ARRAY_BUFFER, (GLintptr)(part->offset + offset), (GLsizeiptr)bytes, data);
+    glBufferSubData(GL_ARRAY_BUFFER, (GLintptr)part->offset, (GLsizeiptr)bytes, data);
 }
 
 void slabs_give(const struct slab_part *part)

@@ -14,7 +14,9 @@ struct slab_part {
 
 // One that is large, or that is not `lasting`, gets a buffer to itself.
 struct slab_part slabs_take(slab_list *slabs, size_t bytes, bool lasting);
-void slabs_write(const struct slab_part *part, size_t offset, const void *data, size_t bytes);
+
+// All at once: a write below an earlier one makes a driver stage a copy, in case it is in use.
+void slabs_write(const struct slab_part *part, const void *data, size_t bytes);
 
 // A slab goes with its last part.
 void slabs_give(const struct slab_part *part);

@@ -44,7 +44,7 @@ struct ray_lanes camera_ray(const struct wave *wave, vint slot, real place[2])
     real3 origin = splat3(0.0f),
           direction = scene->rays->directions
                           ? curved_ray(scene->rays, column, row, offset)
-                          : linear_ray(&wave->instant->lighting.uniforms, place[0], place[1]);
+                          : linear_ray(&wave->instant->lighting, place[0], place[1]);
     const vint seeing = has_ray(direction) & (column < camera->width) & (row < camera->height);
     if (camera_is_orthographic(camera)) {
         origin = (real3){direction.x, direction.y, origin.z};

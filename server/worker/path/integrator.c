@@ -8,7 +8,7 @@ enum { BUCKETS = 128 };
 // Fog lies between the camera and what it sees, in glass and mirrors too. It dims no light.
 static void cross_fog(struct wave *wave, struct path *path, real range, vint lanes)
 {
-    const struct frame_uniforms *frame = &wave->instant->lighting.uniforms;
+    const struct frame_uniforms *frame = &wave->instant->lighting;
     const struct ray_lanes *ray = &path->ray;
     const vint seen = has_flag(ray->flags, RAY_SEEN);
     const real start = only_where(ray->flags >> RAY_PORTAL != 0, ray->from);

@@ -18,7 +18,7 @@ SIMD_INLINE real3 panorama_at(const struct wave *wave, real3 place)
 {
     const struct sampler sampler = panorama_sampler(&wave->scene->panorama);
     return mul3(sampler_color_at(&sampler, place.x, place.y, 0),
-                load3(wave->instant->lighting.uniforms.tint));
+                load3(wave->instant->lighting.tint));
 }
 
 SIMD_INLINE real panorama_density(const struct panorama_table *table, real3 place)
@@ -54,7 +54,7 @@ static real3 photograph_at(const struct wave *wave, const struct path *path)
 real3 lights_beyond(const struct wave *wave, const struct path *path, vint lanes)
 {
     const struct path_scene *scene = wave->scene;
-    const struct frame_uniforms *frame = &wave->instant->lighting.uniforms;
+    const struct frame_uniforms *frame = &wave->instant->lighting;
     const struct background_uniforms *background = &scene->background;
     const vint backdrop = has_flag(path->ray.flags, RAY_BACKDROP);
     const real3 direction = turned_by(frame->to_environment, path->ray.direction);
@@ -87,8 +87,8 @@ real3 lights_met(const struct wave *wave, const struct path *path, real range)
     const struct instant *instant = wave->instant;
     const struct ray_lanes *ray = &path->ray;
     real3 sum = splat3(0.0f);
-    for (int i = 0; i < instant->lighting.count; i++) {
-        const struct light_uniforms *light = &instant->lighting.uniforms.lights[i];
+    for (int i = 0; i < instant->lighting.light_count; i++) {
+        const struct light_uniforms *light = &instant->lighting.lights[i];
         const struct lamp *lamp = &instant->lamps[i];
         if (lamp->type != LIGHT_AREA) {
             continue;
@@ -152,11 +152,11 @@ SIMD_INLINE struct light_sample draw_lamps(const struct wave *wave, const struct
                                            real pick, const real random[2])
 {
     const struct instant *instant = wave->instant;
-    const struct light_uniforms *lights = instant->lighting.uniforms.lights;
+    const struct light_uniforms *lights = instant->lighting.lights;
     const real3 point = vertex->surface->position;
     struct light_sample chosen = draw_lamp(lights, instant->lamps, point, random);
     real total = {0}, own = {0};
-    for (int i = 0; i < instant->lighting.count && instant->lighting.count > 1; i++) {
+    for (int i = 0; i < instant->lighting.light_count && instant->lighting.light_count > 1; i++) {
         const struct light_sample sample =
             i == 0 ? chosen : draw_lamp(&lights[i], &instant->lamps[i], point, random);
         const real cosine = dot3(vertex->bsdf->base.normal, sample.towards);
@@ -171,7 +171,7 @@ SIMD_INLINE struct light_sample draw_lamps(const struct wave *wave, const struct
         lanes_merge(&chosen, &sample, sizeof chosen, taken);
         own = vselect(taken, weight, own);
     }
-    if (instant->lighting.count > 1) {
+    if (instant->lighting.light_count > 1) {
         chosen.light = scale3(chosen.light, only_where(own > 0, total / own));
     }
     return chosen;
@@ -193,7 +193,7 @@ SIMD_INLINE vint draw_from(const float *sums, vint first, int count, real *rando
 SIMD_INLINE struct light_sample draw_panorama(const struct wave *wave, real random[2])
 {
     const struct panorama_table *table = wave->scene->panorama.table;
-    const float(*rows)[4] = wave->instant->lighting.uniforms.to_environment;
+    const float(*rows)[4] = wave->instant->lighting.to_environment;
     const vint row = draw_from(table->row_sums, visplat(0), PANORAMA_ROWS, &random[0]);
     const vint column =
         draw_from(table->column_sums[0], row * PANORAMA_COLUMNS, PANORAMA_COLUMNS, &random[1]);
@@ -309,16 +309,16 @@ void lights_draw(struct wave *wave, const struct vertex *vertex)
     const struct instant *instant = wave->instant;
     const struct lamp *first = instant->lamps;
     real picks[2] = {0}, random[2] = {0};
-    if (instant->lighting.count > 1 || instant->emitters.count > 1) {
+    if (instant->lighting.light_count > 1 || instant->emitters.count > 1) {
         wave_random(wave, vertex->point, USE_PICK, picks);
     }
     for (enum light_class class = 0; class < LIGHT_CLASSES; class ++) {
-        if (!(class == FROM_LAMPS      ? instant->lighting.count > 0
+        if (!(class == FROM_LAMPS      ? instant->lighting.light_count > 0
               : class == FROM_PANORAMA ? wave->scene->panorama.table != NULL
                                        : instant->emitters.count > 0)) {
             continue;
         }
-        if (class != FROM_LAMPS || instant->lighting.count > 1 || first->type == LIGHT_AREA ||
+        if (class != FROM_LAMPS || instant->lighting.light_count > 1 || first->type == LIGHT_AREA ||
             first->blur > 0) {
             wave_random(wave, vertex->point, USE_LIGHT + class, random);
         }

@@ -86,7 +86,7 @@ static vint cross_gate(struct wave *wave, const struct gate *gate, struct path *
     const real3 own =
         moved_by(gate->uniforms.to_own, mad3(path->ray.direction, range, path->ray.origin));
     const struct portal_wear wear = portal_wear_at(&gate->uniforms, own);
-    const float exposure = wave->instant->lighting.uniforms.ambient[3];
+    const float exposure = wave->instant->lighting.ambient[3];
     real random[2], choice[2];
     // The controls scale a colour and add to it.
     const real3 added = portal_worn(&gate->uniforms, &wear, splat3(0.0f), exposure);

@@ -257,12 +257,12 @@ static float find_focus(const struct path_scene *scene)
 // Well above what the lights give a white surface, and more so as the samples get more.
 static float find_brightest(const struct path_scene *scene)
 {
-    const struct view_lighting *lighting = &scene->instants.items[0]->lighting;
-    double light = luminance_of(lighting->uniforms.ambient) +
-                   2 * luminance_of(lighting->uniforms.tint) * scene->panorama.mean;
-    for (int i = 0; i < lighting->count; i++) {
-        light += lighting->kinds[i].type == LIGHT_SUN
-                     ? luminance_of(lighting->uniforms.lights[i].color)
+    const struct frame_uniforms *lighting = &scene->instants.items[0]->lighting;
+    double light =
+        luminance_of(lighting->ambient) + 2 * luminance_of(lighting->tint) * scene->panorama.mean;
+    for (int i = 0; i < lighting->light_count; i++) {
+        light += lighting->lights[i].kind.type == LIGHT_SUN
+                     ? luminance_of(lighting->lights[i].color)
                      : 0;
     }
     return (float)(fmax(light, 2) * fmax(sqrt(scene->job->quality.photo.samples), 4));

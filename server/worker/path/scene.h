@@ -53,7 +53,7 @@ struct instant {
     bool all_plain, any_blended, any_glowing, any_glass, any_portal, any_area_light;
     bool any_beyond; // A path that may scatter no more can still meet light.
 
-    struct view_lighting lighting;
+    struct frame_uniforms lighting;
     struct lamp lamps[LIMIT_LIGHTS];
     ARRAY(struct emitter_mesh) emitters;
     ARRAY(float *) stretched_sums; // Those `area_sums` that no mesh keeps.

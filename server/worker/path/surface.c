@@ -261,7 +261,7 @@ static void describe(struct wave *wave, const struct contact *contact, int32_t n
         apply_maps(wave, &patch, slots, out);
     }
     const real3 glow = material->lit ? out->emitted : add3(out->emitted, out->base);
-    out->emitted = scale3(glow, wave->instant->lighting.uniforms.ambient[3]);
+    out->emitted = scale3(glow, wave->instant->lighting.ambient[3]);
 }
 
 void surface_at(struct wave *wave, const struct contact *contact, vint lanes, real3 direction,

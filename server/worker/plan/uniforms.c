@@ -75,7 +75,7 @@ static void describe_bounds(const struct view_bounds *bounds, struct frame_unifo
     put(block->beyond, bounds->beyond.normal, -bounds->beyond.offset);
 }
 
-void uniforms_for_frame(const struct lighting_params *params, struct view_lighting *out)
+void uniforms_for_frame(const struct lighting_params *params, struct frame_uniforms *out)
 {
     const struct camera *camera = params->camera;
     const struct quality *quality = params->quality;
@@ -93,14 +93,13 @@ void uniforms_for_frame(const struct lighting_params *params, struct view_lighti
     block.tint[3] = (float)fog->falloff;
     describe_bounds(params->bounds, &block);
 
-    out->count = 0;
     struct affine from_world = affine_inverse(&camera->pose);
     for (uint32_t i = 0; i < params->lighting->count; i++) {
         const struct light *light = &params->lighting->lights[i];
         if (!light_is_on(light, quality)) {
             continue;
         }
-        struct light_uniforms *entry = &block.lights[out->count];
+        struct light_uniforms *entry = &block.lights[block.light_count++];
         double rim = cos(light->outer_angle), fade = fmax(cos(light->inner_angle) - rim, 1e-7);
         put(entry->position, affine_point(&from_world, light->position),
             light->type == LIGHT_AREA ? light->size[0] * light->size[1] : rim);
@@ -108,14 +107,14 @@ void uniforms_for_frame(const struct lighting_params *params, struct view_lighti
             1 / fade);
         put(entry->color, scaled(light->intensity, exposure / M_PI), light->softness);
         describe_maps(&params->maps[i], camera, entry);
-        uint8_t maps = (uint8_t)params->maps[i].count;
+        const int maps = params->maps[i].count;
         if (maps > 0) {
             block.up[3] = 1.0f / (float)params->maps[i].cameras[0].width;
         }
-        out->kinds[out->count++] =
-            (struct light_kind){(uint8_t)light->type, maps, maps > 0 && light->softness > 1.5};
+        entry->kind = (struct light_kind){
+            .type = light->type, .maps = maps, .soft = maps > 0 && light->softness > 1.5};
     }
-    out->uniforms = block;
+    *out = block;
 }
 
 static void put_rows(float rows[3][4], const struct affine *outer, const struct affine *inner)

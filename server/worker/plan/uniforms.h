@@ -11,6 +11,9 @@ struct map_uniforms {
 
 struct light_uniforms {
     float position[4], direction[4], color[4];
+    struct light_kind {
+        int32_t type, maps, soft, unused;
+    } kind;
     struct map_uniforms maps[SHADOW_CASCADES];
 };
 
@@ -18,7 +21,8 @@ struct frame_uniforms {
     float ray_rows[2][4], from_clip[3][4];
     float ambient[4], up[4], fog_color[4], tint[4], range[4], beyond[4];
     float to_environment[3][4], irradiance[9][4];
-    struct light_uniforms lights[LIMIT_LIGHTS];
+    int32_t light_count, unused[3];
+    struct light_uniforms lights[LIMIT_LIGHTS]; // Those that are on.
 };
 
 struct lighting_params {
@@ -30,16 +34,7 @@ struct lighting_params {
     const struct environment_map *environment; // Or NULL.
 };
 
-// Of the lights that are on.
-struct view_lighting {
-    struct frame_uniforms uniforms;
-    int count;
-    struct light_kind {
-        uint8_t type, maps, soft;
-    } kinds[LIMIT_LIGHTS];
-};
-
-void uniforms_for_frame(const struct lighting_params *params, struct view_lighting *out);
+void uniforms_for_frame(const struct lighting_params *params, struct frame_uniforms *out);
 
 // It matches u_portal in portal.glsl.
 struct portal_uniforms {
