@@ -138,8 +138,13 @@ static struct backend *open_backend(char **arguments, enum culling culling,
                                     struct evaluator *evaluator, struct error *err)
 {
     const char *devices = arguments[1];
-    if (all_allow_cpu(devices, false)) {
+    const char *gpu_failure = arguments[4];
+    if (all_allow_cpu(devices, gpu_failure != NULL)) {
         return cpu_backend_open(evaluator, culling == CULLING_OFF);
+    }
+    if (gpu_failure) {
+        error_set(err, ERROR_RENDER_FAILED, "%s", gpu_failure);
+        return NULL;
     }
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     const char *no_gpu = visible && strstr(visible, "MIG-") ? "a MIG instance cannot draw" : NULL;

@@ -19,6 +19,11 @@ def servers_of(pid):
     return [child.pid for child in psutil.Process(pid).children() if "server" in child.name()]
 
 
+def device_of(server):
+    words = psutil.Process(server).cmdline()
+    return words[words.index("--device") + 1]
+
+
 def test_a_cluster_makes_the_same_set_though_it_loses_a_worker_and_a_server(
     make, tmp_path, monkeypatch
 ):
@@ -29,16 +34,18 @@ def test_a_cluster_makes_the_same_set_though_it_loses_a_worker_and_a_server(
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
         with distributed.Client(cluster, set_as_default=False) as client:
             doomed, spared = client.run(os.getpid).values()
-        started = []
+        started, devices = [], []
 
         def strike():
             started.extend(eventually(lambda p=pid: servers_of(p))[0] for pid in (doomed, spared))
+            devices.extend(device_of(server) for server in started)
             os.kill(doomed, signal.SIGKILL)
             os.kill(started[1], signal.SIGKILL)
 
         at_item(monkeypatch, 1, strike)
         remote = {"servers": (), "dask": cluster.scheduler_address}
         assert hashes(make(tmp_path / "cluster", **remote, **options)) == expected
+        assert sorted(devices) == ["auto:0", "auto:1"]  # So they would take a GPU each.
         assert not servers_of(spared)
         eventually(lambda: not is_running(started[0]))
 

@@ -10,6 +10,7 @@ import pytest
 
 import lenscast
 from lenscast._programs import find_server
+from lenscast.dataset._recipes import endless
 from lenscast.dataset._sets.cluster import _turn_on_machine
 from support import CAMERA, SQUARE_AND_WALL, eventually, raises, rectangle, run_command, worker_pids
 from support.gpus import driver, shim  # noqa: F401
@@ -119,13 +120,18 @@ def test_the_visible_gpus_are_taken_in_turn(driver, monkeypatch, visible, device
 
 
 @pytest.mark.once
-def test_shards_and_a_clusters_workers_spread_over_the_gpus(driver, tmp_path):  # noqa: F811
+def test_shards_and_workers_spread_over_the_gpus(driver, tmp_path, monkeypatch):  # noqa: F811
     (driver.folder / "gpus").write_text("ABA")
     recipe = {"quality": "plain", "room": False, "objects": {"count": 1}}
     for shard, index in enumerate([2, 0, 0, 2]):  # The one of another kind is passed over.
         driver.trace()
         keys = {"size": "16x12", "count": 4, "shard": (shard, 4), "progress": False}
         lenscast.dataset.generate(recipe, out=tmp_path / "set", **keys)
+        assert [number for name, number in driver.trace() if name == "opened"][-1] == index
+    for worker, index in enumerate([2, 0]):  # Of a DataLoader.
+        monkeypatch.setattr(endless, "_worker", lambda worker=worker: (worker, 2))
+        with lenscast.dataset.Samples(recipe | {"camera": {"width": 16, "height": 12}}) as samples:
+            next(samples)
         assert [number for name, number in driver.trace() if name == "opened"][-1] == index
     peers = ["tcp://a:9", "tcp://b:5", "tcp://a:7", "tcp://b:8"]
     assert [_turn_on_machine(peer, peers) for peer in peers] == [1, 0, 0, 1]
@@ -144,6 +150,16 @@ def test_a_gpu_with_wrong_labels_is_not_used(driver, fault):  # noqa: F811
         client = driver.launch("A")
     assert client.device["software"] and "labels differ" in client.device["fallback"]
     with raises("launch_failed", "failed its self-test"):
+        driver.launch("A", device=0)
+
+
+def test_a_driver_that_crashes_at_the_start_is_not_used(driver):  # noqa: F811
+    driver.fail("crash", "always")
+    with pytest.warns(UserWarning, match="CPU draws, since the device failed to start.*signal 9"):
+        client = driver.launch("A")
+    client.world().capture(lenscast.Camera(8, 8))
+    assert client.device["software"]
+    with raises("launch_failed", "failed to start.*signal 9"):
         driver.launch("A", device=0)
 
 

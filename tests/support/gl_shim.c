@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -211,6 +212,9 @@ void glPolygonOffset(GLfloat slope, GLfloat units)
 
 void glDepthFunc(GLenum test)
 {
+    if (is_due("crash")) {
+        raise(SIGKILL);
+    }
     REAL(glDepthFunc)(is_due("depth") ? GL_ALWAYS : test);
 }
 

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h> // MIN and MAX.
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -65,6 +66,11 @@ void *array_replaced(void *items, size_t *capacity, size_t wanted, size_t size)
 
 #define ARRAY_PUSH(array, ...) \
     (ARRAY_RESERVE(array, (array).count + 1), (array).items[(array).count++] = (__VA_ARGS__))
+
+#define ARRAY_APPEND(array, first, added)                                           \
+    (ARRAY_RESERVE(array, (array).count + (added)),                                 \
+     memcpy((array).items + (array).count, first, (added) * sizeof *(array).items), \
+     (array).count += (added))
 
 #define ARRAY_BYTES(array) ((array).capacity * sizeof *(array).items)
 

@@ -43,16 +43,10 @@ static int read_input(BIO *bio, char *data, size_t size, size_t *taken)
     return 1;
 }
 
-static void append(struct tls *tls, const char *data, size_t size)
-{
-    ARRAY_RESERVE(tls->output, tls->output.count + size);
-    memcpy(tls->output.items + tls->output.count, data, size);
-    tls->output.count += size;
-}
-
 static int write_output(BIO *bio, const char *data, size_t size, size_t *written)
 {
-    append(BIO_get_data(bio), data, size);
+    struct tls *tls = BIO_get_data(bio);
+    ARRAY_APPEND(tls->output, data, size);
     *written = size;
     return 1;
 }
@@ -234,7 +228,7 @@ static void *encrypt_some(struct tls *tls)
         if (size > 0) {
             ARRAY_RESERVE(tls->output, tls->output.count + size + CHUNK_OVERHEAD);
             if (tls->state == STATE_PLAIN) {
-                append(tls, buffer->base, size);
+                ARRAY_APPEND(tls->output, buffer->base, size);
             } else if (tls->state == STATE_OPEN &&
                        SSL_write_ex(tls->ssl, buffer->base, size, &written) != 1) {
                 ERR_clear_error();

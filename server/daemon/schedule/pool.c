@@ -25,6 +25,7 @@ static bool is_wanted(const struct worker *worker)
                                              : pool->first_lane + pool->lanes_wanted);
 }
 
+static void start_worker(struct worker *worker);
 static void start_missing(struct pool *pool);
 
 // Each worker uploads its own copy of what it draws, so a GPU has just one until more would pay.
@@ -140,9 +141,26 @@ static void note_failed_start(struct pool *pool, const char *why)
     snprintf(pool->last_failure, sizeof pool->last_failure, "%.599s", why);
 }
 
-static void on_exited(void *context, const char *why)
+// A driver that crashes or hangs takes the first worker with it, so a second one is told of that.
+static bool retries_without_gpu(struct worker *worker, const char *why)
+{
+    struct pool *pool = worker->pool;
+    if (pool->running || pool->stopping || pool->last_failure[0] || worker->fault) {
+        return false;
+    }
+    bool hung = clock_now() - worker->since > START_LIMIT_S;
+    snprintf(pool->last_failure, sizeof pool->last_failure, "the device failed to start: %.500s",
+             hung ? "it did not answer" : why);
+    start_worker(worker);
+    return true;
+}
+
+static void on_exited(void *context, const char *why, bool signalled)
 {
     struct worker *worker = context;
+    if (signalled && retries_without_gpu(worker, why)) {
+        return;
+    }
     struct pool *pool = worker->pool;
     struct task *task = worker->task;
     char *fault = worker->fault;
@@ -185,6 +203,8 @@ static void start_worker(struct worker *worker)
     params.first = !pool->running;
     if (pool->running) {
         params.device = pool->device.choices[place % pool->device.count];
+    } else if (pool->last_failure[0]) {
+        params.gpu_failure = pool->last_failure;
     }
     struct error err;
     worker->dismissed = false;

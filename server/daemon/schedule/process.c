@@ -176,7 +176,7 @@ static void on_exit_of(uv_process_t *child, int64_t status, int signal)
     }
     snprintf(why + strlen(why), sizeof why - strlen(why), "%s", machine_limit_note().text);
     close_handles(process);
-    process->events->exited(process->context, why);
+    process->events->exited(process->context, why, signal != 0);
 }
 
 struct process *process_start(const struct process_params *params, struct error *err)
@@ -198,11 +198,10 @@ struct process *process_start(const struct process_params *params, struct error 
         [WORKER_FRAMES_FD] = {UV_INHERIT_FD, {.fd = params->frames_fd}},
     };
     struct word culling = words_at(CULLING_NAMES, params->culling);
-    const char *arguments[] = {params->program, params->device, culling.text,
-                               params->first        ? "first"
-                               : params->background ? "background"
-                                                    : "lane",
-                               NULL};
+    const char *arguments[] = {
+        params->program,     params->device,
+        culling.text,        params->first ? "first" : params->background ? "background" : "lane",
+        params->gpu_failure, NULL};
     uv_process_options_t options = {.exit_cb = on_exit_of,
                                     .file = params->program,
                                     .args = (char **)arguments,
@@ -232,18 +231,11 @@ static void on_sent(uv_write_t *write, int status)
     free(write);
 }
 
-static void post(struct process *process, const void *message, size_t size)
-{
-    ARRAY_RESERVE(process->outbox, process->outbox.count + size);
-    memcpy(process->outbox.items + process->outbox.count, message, size);
-    process->outbox.count += size;
-}
-
 void process_send(struct process *process, const struct order *order)
 {
-    post(process, order, sizeof *order);
+    ARRAY_APPEND(process->outbox, order, sizeof *order);
     if (order->job.tables) {
-        post(process, order->job.tables, sizeof *order->job.tables);
+        ARRAY_APPEND(process->outbox, order->job.tables, sizeof *order->job.tables);
     }
 }
 

@@ -10,12 +10,13 @@ struct process_events {
     void (*ready)(void *context, const struct device_info *device);
     void (*reported)(void *context, const struct report *report);
     // The last call. The process is gone, so it can no longer write to the frame arena.
-    void (*exited)(void *context, const char *why);
+    void (*exited)(void *context, const char *why, bool signalled);
 };
 
 struct process_params {
     uv_loop_t *loop;
     const char *program, *device;
+    const char *gpu_failure; // Unless NULL, why the worker must take the CPU if `device` allows it.
     enum culling culling;
     bool background; // It gives way to the server, to clients and to the lanes.
     bool first;      // It tests its device, which stands for all of that kind.

@@ -60,9 +60,7 @@ static void post_report(struct job_runner *runner, struct report *report)
     report->gl_objects = runner->gl_objects = counts_of(runner).objects;
     report->kept_bytes = runner->kept_bytes = kept_bytes(runner);
     const size_t size = report->whole ? sizeof *report : REPORT_HEAD_BYTES;
-    ARRAY_RESERVE(runner->outbox, runner->outbox.count + size);
-    memcpy(runner->outbox.items + runner->outbox.count, report, size);
-    runner->outbox.count += size;
+    ARRAY_APPEND(runner->outbox, report, size);
 }
 
 static void tell_of_holdings(struct job_runner *runner)

@@ -7,9 +7,7 @@
 void name_list_add(struct name_list *list, const char *name)
 {
     size_t size = strlen(name) + 1;
-    ARRAY_RESERVE(list->text, list->text.count + size);
-    memcpy(list->text.items + list->text.count, name, size);
-    list->text.count += size;
+    ARRAY_APPEND(list->text, name, size);
     list->count++;
 }
 
