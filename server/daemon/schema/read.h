@@ -11,11 +11,11 @@
 #include "daemon/world/revisions/state.h"
 
 // Of keys that `noise` and `flaws` share.
-#define DOC_SHOT                                                                         \
-    "The standard deviation of shot noise at white, in linear light. It falls with the " \
-    "square root of the light."
+#define DOC_SHOT                                                                                   \
+    "The standard deviation of shot noise for a white pixel, in linear light. It is proportional " \
+    "to the square root of the pixel's brightness."
 #define DOC_READ "The standard deviation of read noise, in linear light."
-#define DOC_VIGNETTING "The share of light that is lost in the corners."
+#define DOC_VIGNETTING "The fraction of light that is lost in the image's corners."
 
 // pose.c: the keys that place an object, a camera or a reflector.
 #define ROTATION_KEYS "quat_xyzw quat_wxyz rpy_deg"

@@ -4,25 +4,26 @@ enum { MOST_VIEWS = 1 << 20, MEGABYTE = 1 << 20 };
 
 static const struct key pace_rows[] = {
     {"least_interval_s", KEY_NUMBER(tier_profile, least_interval, 0, 100),
-     .doc = "The least time between two pictures."},
+     .doc = "The minimum time between two rendered frames, in seconds."},
     {"effects", KEY_CHOICES(tier_profile, effects, EFFECT_NAMES),
-     .doc = "The effects that it allows."},
+     .doc = "The rendering effects that are allowed at this tier."},
 };
 static const struct keys pace_keys = {KEYS("pace", tier_profile, pace_rows)};
 
 static const struct key profile_rows[] = {
     {"longest_side", KEY_NUMBER(tier_profile, longest_side, 1, LIMIT_IMAGE_SIDE),
-     .doc = "The most pixels along a picture's side."},
+     .doc = "The maximum width and height of a frame, in pixels."},
     {KEY_WITH(pace_keys)},
 };
 static const struct keys profile_keys = {KEYS("profile", tier_profile, profile_rows)};
 
 static const struct key portal_profile_rows[] = {
     {"longest_side", KEY_NUMBER(tier_profile, longest_side, 1, LIMIT_SURFACE_SIDE),
-     .doc = "The most pixels along its picture's side."},
+     .doc = "The maximum width and height of the surface's view, in pixels."},
     {KEY_WITH(pace_keys)},
     {"clip_plane", KEY_BOOL(tier_profile, clip_plane),
-     .doc = "Keeps what is behind the glass out of `rgb`."},
+     .doc = "Whether objects on the wrong side of the surface's plane are clipped from its view at "
+            "this tier."},
 };
 static const struct keys portal_profile_keys = {
     KEYS("surface_profile", tier_profile, portal_profile_rows)};
@@ -31,9 +32,9 @@ struct profiles {
     struct tier_profile at[TIER_COUNT];
 };
 
-#define PROFILE_ROW(name, tier, table)                                                  \
-    {                                                                                   \
-        name, KEY_STRUCT(profiles, at[tier], table), .doc = "The profile at this tier." \
+#define PROFILE_ROW(name, tier, table)                                                            \
+    {                                                                                             \
+        name, KEY_STRUCT(profiles, at[tier], table), .doc = "The limits that apply at this tier." \
     }
 #define PROFILE_ROWS(table)                                                         \
     PROFILE_ROW("low", TIER_LOW, table), PROFILE_ROW("medium", TIER_MEDIUM, table), \
@@ -46,7 +47,7 @@ const struct keys portal_profiles_keys = {KEYS("surface_profiles", profiles, por
 
 #define KEY_COUNT(tier)                                   \
     KEY_NUMBER(tier_settings, most[tier], 0, MOST_VIEWS), \
-        .doc = "How many views may have this tier."
+        .doc = "The maximum number of streams and surfaces at this tier."
 static const struct key count_rows[] = {
     {"hero", KEY_COUNT(TIER_HERO)},
     {"high", KEY_COUNT(TIER_HIGH)},
@@ -63,22 +64,24 @@ static const struct key_type key_megabytes = {"number", .write = write_megabytes
 
 static const struct key rows[] = {
     {"preset", .form = "choice", .choices = TIER_PRESET_NAMES, .fallback = "`mid-range`",
-     .doc = "Sets `cap` and two of the `counts`, before the other keys apply."},
+     .doc = "Sets `cap`, `counts.hero` and `counts.high` together. Other keys in the same request "
+            "override it."},
     {"cap", KEY_CHOICE(tier_settings, cap, TIER_NAMES),
      .doc = "The highest tier that a score can earn."},
     {"force", KEY_CHOICE(tier_settings, force, TIER_NAMES), .flags = KEY_NULL_RESETS,
-     .doc =
-         "A tier that overrides scores, cap, counts and load, but not the pool. Null ends that."},
-    {"counts", .type = &key_struct, .keys = &count_keys, .doc = "The most views at each tier."},
+     .doc = "Forces this tier regardless of scores, `cap`, `counts` and load. `pool_mb` still "
+            "applies. Null stops forcing it."},
+    {"counts", .type = &key_struct, .keys = &count_keys,
+     .doc = "Limits how many streams and surfaces may have each tier."},
     {"pool_mb", KEY_AT(tier_settings, pool_bytes, &key_megabytes), KEY_RANGE(0, INFINITY),
-     .doc = "The memory that adaptive streams are rendered into."},
+     .doc = "The size of the memory pool that adaptive streams are rendered into, in megabytes."},
     {"cutoff_m", KEY_NUMBER(tier_settings, cutoff, 1e-3, LIMIT_COORDINATE),
-     .doc = "The distance at which nearness is 0."},
+     .doc = "The distance in metres at which the nearness term of a score falls to 0."},
     {"interval_s", KEY_NUMBER(tier_settings, interval, 0.01, 3600),
-     .doc = "How often tiers are given out."},
+     .doc = "The time between two assignments of tiers, in seconds."},
     {"profiles", KEY_STRUCT(tier_settings, profiles, profiles_keys),
-     .doc = "For `low`, `medium`, `high` and `hero`: the `longest_side`, the `least_interval_s`, "
-            "and the `effects` that it allows."},
+     .doc = "The limits of each tier (`low`, `medium`, `high` and `hero`): `longest_side` in "
+            "pixels, `least_interval_s` between frames, and the allowed `effects`."},
 };
 const struct keys budget_keys = {KEYS("budget", tier_settings, rows), .defaults = &tier_defaults};
 

@@ -16,41 +16,41 @@ struct aim {
 
 static const struct key aim_rows[] = {
     {"eye", KEY_VECTOR(aim, eye), .fallback = "",
-     .doc = "Instead of a pose: the point from which the camera looks at `target`."},
+     .doc = "The camera's position, for aiming it at `target` instead of giving a pose."},
     {"target", KEY_VECTOR(aim, target), .fallback = "",
-     .doc = "The point that it looks at from `eye`."},
+     .doc = "The point that the camera looks at from `eye`."},
     {"up", KEY_VECTOR(aim, up), .initial = {0, 0, 1},
      .fallback = "+Z, or +Y when looking straight up or down",
-     .doc = "With `eye` and `target`, the direction that is up in the picture."},
+     .doc = "With `eye` and `target`, the direction that is up in the image."},
     {"axes", KEY_CHOICE(aim, axes, "opencv opengl ros"),
-     .doc = "How a pose or a rotation is meant. `opengl` has y up and z back, and `ros` has x "
-            "forward and z up."},
+     .doc = "The axis convention of the given pose or rotation. `opencv` has y down and z forward, "
+            "`opengl` has y up and z backward, and `ros` has x forward and z up."},
 };
 static const struct keys aim_keys = {KEYS("aim", aim, aim_rows)};
 
 static const struct key calibration_rows[] = {
-    {"path", .form = "path", .flags = KEY_REQUIRED, .doc = "The file."},
-    {"entry", .form = "name", .doc = "One of its cameras."},
+    {"path", .form = "path", .flags = KEY_REQUIRED, .doc = "The path of the calibration file."},
+    {"entry", .form = "name", .doc = "The name of the camera to read, if the file has several."},
     {"relative_to", .form = "name",
-     .doc = "Another of its cameras. The placing is then that one's, and `entry` stands where the "
-            "file puts it from there."},
+     .doc = "The name of another camera in the file. The pose that you give is then that camera's, "
+            "and `entry` is placed relative to it by the file's extrinsics."},
     {"unit", KEY_RANGE(1e-9, LIMIT_COORDINATE), .form = "choice | number", .choices = "mm cm m",
-     .doc = "With `relative_to`, where the file names none: the unit of its lengths, or the metres "
-            "in one."},
+     .doc = "With `relative_to`, the unit of the file's translations if the file states none. A "
+            "number is the length of one unit in metres."},
 };
 static const struct keys calibration_keys = {KEYS("calibration", mounted_camera, calibration_rows)};
 
 static const struct key rows[] = {
     {KEY_PART(mounted_camera, camera, optics_keys), .flags = KEY_BY_RULE},
     {"calibration", .form = "path | keys", .keys = &calibration_keys, .flags = KEY_CLIENT,
-     .doc = "In a scene or a dict: a [calibration file](calibration.md#in-scenes-and-commands), to "
-            "which the other keys add."},
+     .doc = "A [calibration file](calibration.md#in-scenes-and-commands) to read the camera from, "
+            "in a scene file or a dict. The other keys add to what it holds."},
     {.keys = &aim_keys},
     {"parent", KEY_AT(mounted_camera, parent, &key_text), .flags = KEY_SPARSE,
-     .doc = "An object. The placing is then in that object's frame, without its scale, and follows "
-            "it."},
+     .doc = "The name of an object to attach the camera to. The camera's pose is then relative to "
+            "that object, ignoring its scale, and the camera moves with it."},
     {"link", KEY_AT(mounted_camera, link, &key_text), .flags = KEY_SPARSE,
-     .doc = "With a [robot](robots.md) as `parent`, the link in whose frame the placing is."},
+     .doc = "The name of the link to attach the camera to, if `parent` is a [robot](robots.md)."},
 };
 const struct keys camera_keys = {KEYS("camera", mounted_camera, rows)};
 

@@ -4,32 +4,35 @@
 #define KEY_DISPLAY(tag, member) KEY_NUMBER(tag, member, 0, 1e6), .flags = KEY_ONE_FOR_ALL
 
 static const struct key material_rows[] = {
-    {"diffuse", KEY_NUMBER(classic_material, diffuse, 0, 1e6), .fallback = "its usual colour",
-     .doc = "The share of ambient and diffuse light that it shows. With it, the alpha of "
-            "`texture` cuts no holes."},
+    {"diffuse", KEY_NUMBER(classic_material, diffuse, 0, 1e6),
+     .fallback = "the object's base colour",
+     .doc = "The fraction of ambient and diffuse light that the object reflects, in red, green and "
+            "blue. If it is given, the alpha of `texture` makes no cut-outs."},
     {"specular", KEY_NUMBER(classic_material, specular, 0, 1e6),
-     .doc = "The strength of its highlights."},
+     .doc = "The strength of specular highlights."},
     {"shininess", KEY_NUMBER(classic_material, shininess, 0, 128),
-     .doc = "The exponent of its highlights."},
+     .doc = "The specular exponent. Higher values give smaller highlights."},
     {"emission", KEY_NUMBER(classic_material, emission, 0, 1e6),
-     .doc = "The share of its colour that it shows with no light."},
-    {"lit", KEY_BOOL(classic_material, lit), .doc = "False shows its colour as it is."},
+     .doc = "The fraction of the object's colour that is visible without any light."},
+    {"lit", KEY_BOOL(classic_material, lit),
+     .doc = "False draws the object in its plain colour, without lighting."},
     {"reflectance", KEY_NUMBER(classic_material, reflectance, 0, 1e6),
-     .doc =
-         "How much of the scene its top reflects. Only the first solid object that has any does."},
+     .doc = "How strongly the object's top face mirrors the scene. Only the first opaque object "
+            "with a `reflectance` above 0 reflects."},
     {"back_opacity", KEY_NUMBER(classic_material, back_opacity, 0, 1),
-     .doc = "Above 0, a camera below its own XY plane sees it blended, with this factor on "
-            "`opacity`."},
+     .doc = "Above 0, the object is transparent when the camera is below the object's XY plane. "
+            "Its `opacity` is then multiplied by this value."},
     {"texture_mapping", KEY_CHOICE(classic_material, mapping, "uv cube capsule"),
-     .doc = "`cube` looks up a [cube map](classic.md#textures) by the mesh's own positions. "
-            "`capsule` first scales the radius, and the straight part's half length, to 1."},
+     .doc =
+         "How the texture is looked up. `uv` uses texture coordinates, and `cube` indexes a [cube "
+         "map](classic.md#textures) with the mesh's local positions. `capsule` is like `cube`, but "
+         "first scales a capsule's radius and the half length of its cylinder to 1."},
     {"texture_scale", KEY_NUMBER(classic_material, texture_scale, -1e9, 1e9),
-     .doc = "Factors on u and v, or on the x, y and z that look up a cube map."},
+     .doc = "Scale factors for u and v, or for the x, y and z that index a cube map."},
     {"texture_offset", KEY_NUMBER(classic_material, texture_offset, -1e6, 1e6),
-     .doc = "It is then added to u and v."},
+     .doc = "An offset that is added to u and v after `texture_scale`."},
     {"texture_decode", KEY_BOOL(classic_material, decoded),
-     .doc = "True turns the texels of a `uv` texture from sRGB into linear values, which darkens "
-            "it."},
+     .doc = "True converts a `uv` texture from sRGB to linear values, which darkens it."},
 };
 static const struct classic_material material_defaults = CLASSIC_MATERIAL_NONE;
 const struct keys classic_material_keys = {
@@ -40,38 +43,46 @@ static const struct key light_rows[] = {
     {"direction", KEY_VECTOR(classic_light, direction), .initial = {0, 0, -1},
      .doc = "The direction in which the light travels."},
     {"position", KEY_VECTOR(classic_light, position),
-     .doc = "Where a spot is. Parallel rays cast shadows only around this point, and beyond it."},
+     .doc = "The position of a spot light. A directional light casts shadows only around this "
+            "point and beyond it."},
     {"headlight", KEY_BOOL(classic_light, headlight),
-     .doc = "True puts it at the camera and turns it along the view, in place of those two."},
+     .doc = "True attaches the light to the camera and points it along the view. `position` and "
+            "`direction` are then not used."},
     {"ambient", KEY_DISPLAY(classic_light, ambient),
-     .doc = "Its light on any surface that it reaches, whichever way that faces."},
+     .doc = "The ambient term, which lights a surface whichever way it faces."},
     {"diffuse", KEY_DISPLAY(classic_light, diffuse), .initial = {0.7, 0.7, 0.7},
-     .doc = "Its light on a surface that faces it."},
-    {"specular", KEY_DISPLAY(classic_light, specular), .doc = "Its light in a highlight."},
+     .doc = "The diffuse term, which is strongest on a surface that faces the light."},
+    {"specular", KEY_DISPLAY(classic_light, specular),
+     .doc = "The specular term, which makes highlights."},
     {"cutoff_deg", KEY_NUMBER(classic_light, cutoff_deg, 0, 180), .initial = {-1},
-     .fallback = "parallel rays", .doc = "Makes it a spot, with this angle from axis to rim."},
+     .fallback = "a directional light",
+     .doc = "Makes the light a spot light, with this angle between the axis and the edge of its "
+            "cone."},
     {"exponent", KEY_NUMBER(classic_light, exponent, 0, 128),
-     .doc = "A spot fades as this power of the cosine from its axis."},
+     .doc = "A spot light is multiplied by the cosine of the angle from its axis, raised to this "
+            "power."},
     {"attenuation", KEY_NUMBER(classic_light, attenuation, 0, 1e9), .initial = {1, 0, 0},
-     .doc = "A spot's light is divided by a + b × distance + c × distance²."},
-    {"shadows", KEY_BOOL(classic_light, shadows), .doc = "Whether it casts shadows."},
+     .doc = "The coefficients a, b and c. A spot light is divided by a + b × distance + c × "
+            "distance²."},
+    {"shadows", KEY_BOOL(classic_light, shadows), .doc = "Whether the light casts shadows."},
 };
 static const struct keys light_keys = {KEYS("classic_light", classic_light, light_rows)};
 
 static const struct key fog_rows[] = {
-    {"start", KEY_VECTOR(classic_fog, start), .doc = "The depth at which fog begins."},
+    {"start", KEY_VECTOR(classic_fog, start),
+     .doc = "The depth at which the fog begins, in metres."},
     {"end", KEY_VECTOR(classic_fog, end), .flags = KEY_REQUIRED,
-     .doc = "The depth at which it hides everything."},
+     .doc = "The depth at which the fog hides everything, in metres."},
     {"color", KEY_NUMBER(classic_fog, color, 0, 1), .doc = "The fog's colour."},
 };
 static const struct keys fog_keys = {KEYS("classic_fog", classic_fog, fog_rows)};
 
 static const struct key haze_rows[] = {
-    {"position", KEY_VECTOR(classic_haze, position), .doc = "A point on the ground."},
+    {"position", KEY_VECTOR(classic_haze, position), .doc = "A point on the ground plane."},
     {"normal", KEY_VECTOR(classic_haze, normal), .initial = {0, 0, 1},
-     .doc = "The way up from the ground."},
+     .doc = "The upward normal of the ground plane."},
     {"width", KEY_NUMBER(classic_haze, width, 0, 1), .initial = {0.3},
-     .doc = "The share of the way to the sky box over which the ground fades."},
+     .doc = "The fraction of the distance to the skybox over which the ground fades out."},
     {"color", KEY_NUMBER(classic_haze, color, 0, 1), .initial = {1, 1, 1},
      .doc = "The haze's colour."},
 };
@@ -80,27 +91,30 @@ static const struct keys haze_keys = {KEYS("classic_haze", classic_haze, haze_ro
 static const struct key rows[] = {
     {"lights", .form = "list[keys]", .keys = &light_keys, .most = LIMIT_CLASSIC_LIGHTS,
      .fallback = "none", .doc = "The [lights](classic.md#lights)."},
-    {"ambient", KEY_DISPLAY(scene, classic.ambient), .doc = "Light that reaches every surface."},
+    {"ambient", KEY_DISPLAY(scene, classic.ambient),
+     .doc = "Global ambient light, which reaches every surface."},
     {"sky", KEY_IMAGE(scene, sky_image), .fallback = "the background's colour",
-     .doc = "A [cube map](classic.md#textures) whose Y is the world's Z. It stands at 0.7 of the "
-            "camera's `far`, and hides what is further."},
+     .doc = "A skybox, as a [cube map](classic.md#textures) whose Y axis is the world's Z. It is "
+            "drawn at 0.7 times the camera's `far` and hides anything beyond."},
     {"haze", KEY_STRUCT(scene, classic.haze, haze_keys), .fallback = "none",
-     .doc = "A band that hides where the ground meets `sky`."},
+     .doc = "A band of haze that hides the horizon, where the ground meets `sky`."},
     {"fog", KEY_STRUCT(scene, classic.fog, fog_keys), .fallback = "none",
-     .doc = "Fog that grows evenly with depth."},
+     .doc = "Fog that increases linearly with depth."},
     {"blending", KEY_CHOICE(scene, classic.blending, "once twice additive"),
-     .doc = "Blended objects are drawn from far to near. `twice` first draws them from near to far "
-            "as well, and `additive` adds their colours."},
+     .doc = "How transparent objects are blended. `once` draws them from far to near, `twice` "
+            "first also draws them from near to far, and `additive` adds their colours."},
     {"reflections", KEY_BOOL(scene, classic.reflections), .initial = {true},
-     .doc = "False turns `reflectance` off."},
+     .doc = "False disables every object's `reflectance`."},
     {"multisample", KEY_BOOL(scene, classic.multisample),
-     .doc = "True makes `msaa` the `antialias` of any `quality` that names none."},
+     .doc = "True makes `msaa` the default for the `quality` key `antialias`."},
     {"shadow_size", KEY_NUMBER(scene, classic.shadow_size, 4, LIMIT_IMAGE_SIDE), .initial = {4096},
-     .doc = "The texels along a whole shadow map's side."},
+     .doc = "The width and height of a shadow map, in texels."},
     {"shadow_reach", KEY_NUMBER(scene, classic.shadow_reach, 1e-9, LIMIT_COORDINATE),
-     .initial = {10}, .doc = "Half the side of the square in which parallel rays cast shadows."},
+     .initial = {10},
+     .doc = "Half the side of the square region in which a directional light casts shadows, in "
+            "metres."},
     {"shadow_scale", KEY_NUMBER(scene, classic.shadow_scale, 1e-6, 1e6), .initial = {1},
-     .doc = "The share of its `cutoff_deg` within which a spot casts shadows, up to 80°."},
+     .doc = "A spot light casts shadows within this multiple of its `cutoff_deg`, up to 80°."},
 };
 const struct keys classic_keys = {KEYS("classic", scene, rows)};
 

@@ -7,62 +7,69 @@
 static const struct key format_rows[] = {
     {"passes", KEY_CHOICES(output_format, passes, PASS_NAMES), .form = "list[text]",
      .initial = {1 << PASS_RGB | 1 << PASS_DEPTH | 1 << PASS_INSTANCE},
-     .doc = "Any of those in [labels.md](labels.md)."},
+     .doc = "The [passes](labels.md#passes) to render."},
     {"object_info", KEY_CHOICE(output_format, object_info, OBJECT_INFO_NAMES),
      .initial = {OBJECTS_NONE},
-     .doc = "Fills `frame.objects` with [per-object truth](labels.md#per-object-truth)."},
+     .doc = "Fills `frame.objects` with [per-object ground truth](labels.md#per-object-truth)."},
     {"object_masks", KEY_CHOICES(output_format, mask_forms, MASK_FORM_NAMES),
      .form = "choice | list[choice]",
-     .doc = "The server also makes each object's mask in these forms."},
+     .doc = "With `object_info`, the server also returns each object's mask in these formats."},
     {"only_labelled", KEY_BOOL(output_format, only_labelled),
      .doc = "Leaves objects without a label out of `frame.objects`."},
     {"noise", .form = "keys", .keys = &noise_keys,
-     .doc = "[Sensor noise](labels.md#sensor-noise). In `capture_many` its seed counts up from "
-            "item to item."},
+     .doc = "Settings for [sensor noise](labels.md#sensor-noise). `capture_many` adds each item's "
+            "index to the seed."},
     {"simplify_px", KEY_NUMBER(output_format, simplify_px, 0, 1000),
-     .doc = "Draws [levels of detail](performance.md#levels-of-detail), with this error in pixels. "
-            "Labels are then no longer exact."},
+     .doc = "Renders simplified meshes ([levels of detail](performance.md#levels-of-detail)) with "
+            "this error in pixels. Above 0, labels are not exact."},
     {"encoding", .form = "choice | map[choice]", .choices = CHOSEN_ENCODINGS, .fallback = "`raw`",
-     .doc = "The server encodes every pass so, or each as it is named: `{\"rgb\": \"jpeg\", "
-            "\"depth\": \"png\"}`."},
+     .doc = "How the server encodes the passes. Give one encoding for all of them, or one for each "
+            "pass: `{\"rgb\": \"jpeg\", \"depth\": \"png\"}`."},
     {"jpeg_quality", KEY_NUMBER(output_format, jpeg_quality, 1, 100), .initial = {95},
-     .doc = "The quality of a JPEG."},
+     .doc = "The quality of passes that are encoded as JPEG."},
     {"depth_unit", KEY_NUMBER(output_format, depth_unit, 1e-9, 1e6),
-     .fallback = "0.001, or what reaches",
-     .doc = "The metres in a step of a [depth PNG](labels.md#encoded-depth)."},
+     .fallback = "0.001, or more if the values need it",
+     .doc = "The length in metres of one step of a [depth PNG](labels.md#encoded-depth)."},
     {"compression", .form = "choice", .choices = "zstd",
-     .doc = "Shrinks raw passes on the wire, without loss."},
+     .doc = "Compresses raw passes losslessly for transfer."},
 };
 static const struct keys format_keys = {KEYS("format", output_format, format_rows)};
 
-#define QUALITY_DOC \
-    "A [preset or effects](rendering.md#quality), which override the world's effect by effect."
+#define QUALITY_DOC                                                                               \
+    "A [preset or individual effects](rendering.md#quality). Each effect that it sets overrides " \
+    "the world's."
 
 static const struct key capture_rows[] = {
     {.keys = &format_keys},
     {"quality", KEY_PRESET_OR_EFFECTS, .doc = QUALITY_DOC},
-    {"at", .form = "state", .fallback = "the present", .doc = "The state to draw."},
-    {"flow_to", .form = "state", .fallback = "the present",
+    {"at", .form = "state", .fallback = "the current state",
+     .doc = "The state to render, from `world.hold()`."},
+    {"flow_to", .form = "state", .fallback = "the current state",
      .doc = "The state that [flow](labels.md#flow) leads to."},
-    {"flow_camera", .form = "cameras", .flags = KEY_CLIENT, .fallback = "the same",
-     .doc = "The camera that flow leads to. With several cameras, it is one for all or a list."},
+    {"flow_camera", .form = "cameras", .flags = KEY_CLIENT, .fallback = "the same camera",
+     .doc = "The camera that flow leads to. With several cameras, give one for all of them or a "
+            "list."},
     {"deadline_s", KEY_RANGE(0, LIMIT_DEADLINE), .form = "number",
-     .doc = "The server gives up this long after the request reaches it: `DeadlineExceededError`."},
+     .doc = "The server abandons the request this many seconds after receiving it, and the call "
+            "raises `DeadlineExceededError`."},
     {"timeout", KEY_RANGE(0, INFINITY), .form = "number", .flags = KEY_CLIENT,
-     .fallback = "the client's",
-     .doc = "The client gives up and cancels after so many seconds: `RequestTimeoutError`."},
+     .fallback = "the client's timeout",
+     .doc = "The client cancels the request after this many seconds and raises "
+            "`RequestTimeoutError`."},
 };
 const struct keys capture_keys = {KEYS("capture", output_format, capture_rows)};
 
 static const struct key score_rows[] = {
     {"priority", KEY_NUMBER(tier_inputs, priority, 0, 1),
-     .doc = "How much it matters, for its [score](sharing.md#tiers)."},
+     .doc = "The stream's importance. It is an input to the stream's [score](sharing.md#tiers)."},
     {"coverage", KEY_NUMBER(tier_inputs, coverage, 0, 1), .initial = {1},
-     .doc = "The share of the viewer's image that it covers, for its score."},
+     .doc = "The fraction of the viewer's screen that the stream covers. It is an input to the "
+            "score."},
     {"facing", KEY_NUMBER(tier_inputs, facing, 0, 1), .initial = {1},
-     .doc = "How squarely it faces the viewer, for its score."},
+     .doc = "How directly the stream's display faces the viewer. It is an input to the score."},
     {"distance", KEY_NUMBER(tier_inputs, distance, 0, LIMIT_COORDINATE),
-     .doc = "Its metres from the viewer, for its score."},
+     .doc = "The distance in metres from the stream's display to the viewer. It is an input to the "
+            "score."},
 };
 const struct keys score_keys = {KEYS("score", tier_inputs, score_rows)};
 
@@ -70,14 +77,15 @@ static const struct key stream_rows[] = {
     {.keys = &format_keys},
     {"quality", KEY_QUALITY(stream_options, quality), .doc = QUALITY_DOC},
     {"fps", KEY_NUMBER(stream_options, fps, 0.01, 1000), .initial = {30},
-     .doc = "Frames a second."},
+     .doc = "The frame rate, in frames per second."},
     {"adaptive", KEY_BOOL(stream_options, adaptive),
-     .doc = "True lets it shrink and slow to its tier."},
+     .doc = "True lets the server reduce the stream's resolution, frame rate and effects to those "
+            "of its tier."},
     {"on_change", KEY_BOOL(stream_options, on_change),
-     .doc = "After the first frame, one comes only [when something in view has "
-            "changed](outdoors.md#the-journal)."},
+     .doc = "After the first frame, sends a frame only [when something in view has "
+            "changed](outdoors.md#streaming-on-change)."},
     {"window", KEY_NUMBER(stream_options, window, 1, 16), .initial = {2},
-     .doc = "How many frames may be on their way, unacknowledged."},
+     .doc = "The maximum number of frames that are sent but not yet acknowledged."},
     {KEY_PART(stream_options, inputs, score_keys)},
 };
 const struct keys stream_keys = {KEYS("stream", stream_options, stream_rows)};

@@ -2,27 +2,28 @@
 
 static const struct key strand_rows[] = {
     {"strands", .form = "array",
-     .doc = "An array (strands, points, 3), in metres in the object's frame, root first."},
+     .doc = "Explicit strands, as an array of shape (strands, points, 3) in metres in the object's "
+            "frame. Each strand starts at its root."},
     {"width", KEY_NUMBER(groom, width, 1e-9, GROOM_WIDEST), .initial = {0.001},
      .flags = KEY_BY_RULE, .form = "number | array",
-     .doc =
-         "The width at the root, in metres. With `strands`, it may be an array (strands, points)."},
+     .doc = "A strand's width at the root, in metres. With `strands`, it may be an array of shape "
+            "(strands, points)."},
     {"tip_width", KEY_NUMBER(groom, tip_width, 0, GROOM_WIDEST), .fallback = "a fifth of `width`",
-     .doc = "The width at the tip."},
+     .doc = "A strand's width at the tip, in metres."},
     {"color", KEY_COLOR(groom, color), .initial = {0.13, 0.06, 0.025}, .fallback = "brown",
-     .doc = "An sRGB colour."},
+     .doc = "The sRGB colour of the strands."},
 };
 static const struct keys strand_keys = {KEYS("strands", groom, strand_rows)};
 
 static const struct key rows[] = {
     {KEY_WITH(strand_keys)},
     {"count", KEY_NUMBER(groom, count, 1, INT32_MAX), .initial = {10000},
-     .doc = "Instead of `strands`: how many to grow, evenly over the surface."},
-    {"seed", KEY_NUMBER(groom, seed, 0, INT32_MAX), .doc = "The seed from which they grow."},
+     .doc = "The number of strands to grow evenly over the surface, instead of giving `strands`."},
+    {"seed", KEY_NUMBER(groom, seed, 0, INT32_MAX), .doc = "The random seed for grown strands."},
     {"length", KEY_NUMBER(groom, length, 1e-6, GROOM_WIDEST), .initial = {0.05},
      .doc = "The length of a grown strand, in metres."},
     {"segments", KEY_NUMBER(groom, segments, 1, 1000), .initial = {3},
-     .doc = "The segments in a grown strand."},
+     .doc = "The number of segments in a grown strand."},
     {"droop", KEY_NUMBER(groom, droop, 0, 1), .initial = {0.3},
      .doc = "How far grown strands bend towards the object's −Z."},
     {"frizz", KEY_NUMBER(groom, frizz, 0, 1), .initial = {0.2},

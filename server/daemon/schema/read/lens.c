@@ -38,38 +38,41 @@ static const struct key_type key_beams = {"list[number, 1, None]", .write = writ
 
 static const struct key rows[] = {
     {"width", KEY_NUMBER(camera, width, 1, LIMIT_IMAGE_SIDE), .initial = {640},
-     .flags = KEY_HIGH_LIMITS, .doc = "In pixels."},
+     .flags = KEY_HIGH_LIMITS, .doc = "The image width, in pixels."},
     {"height", KEY_NUMBER(camera, height, 1, LIMIT_IMAGE_SIDE), .initial = {480},
-     .flags = KEY_HIGH_LIMITS, .doc = "In pixels."},
+     .flags = KEY_HIGH_LIMITS, .doc = "The image height, in pixels."},
     {"K", .type = &key_matrix, KEY_COORDINATES, .fallback = "",
      .doc = "The intrinsic matrix: `[[fx, skew, cx], [0, fy, cy], [0, 0, 1]]`."},
-    {"fov_x_deg", KEY_RANGE(0.001, 360), .form = "number", .fallback = "by `lens`",
-     .doc = "Instead of `K`: the field of view across, with square pixels and the centre at "
-            "((W-1)/2, (H-1)/2)."},
+    {"fov_x_deg", KEY_RANGE(0.001, 360), .form = "number", .fallback = "depends on `lens`",
+     .doc = "The horizontal field of view, instead of `K`. Pixels are then square, and the "
+            "principal point is ((W-1)/2, (H-1)/2)."},
     {"fov_y_deg", KEY_RANGE(0.001, 360), .form = "number",
-     .doc = "Instead of `fov_x_deg`: the field of view from top to bottom."},
+     .doc = "The vertical field of view, instead of `fov_x_deg`."},
     {"view_width", KEY_RANGE(1e-6, LIMIT_COORDINATE), .form = "number",
-     .doc = "Instead of `K` on an orthographic lens: the metres across."},
+     .doc = "The width of an orthographic camera's view in metres, instead of `K`."},
     {KEY_POSE(camera, pose), .flags = KEY_BY_RULE},
     {"near", KEY_NUMBER(camera, near, 1e-9, LIMIT_COORDINATE), .initial = {0.01},
-     .doc = "Nearer surfaces are not seen. It bounds depth on pinhole and orthographic lenses, and "
-            "distance on the others."},
+     .doc = "The near clipping limit, in metres. It applies to depth on pinhole and orthographic "
+            "lenses, and to distance along the ray on the others."},
     {"far", KEY_NUMBER(camera, far, 1e-9, 10 * LIMIT_COORDINATE), .initial = {10000},
-     .doc = "Further surfaces are not seen, by the same measure."},
+     .doc = "The far clipping limit, measured like `near`."},
     {"lens", KEY_CHOICE(camera, lens.kind, LENS_NAMES), .flags = KEY_SPARSE,
-     .doc = "The [projection](cameras.md#lenses)."},
+     .doc = "The [projection model](cameras.md#lenses)."},
     {"distortion", .type = &key_distortion, KEY_COORDINATES, .most = LENS_COEFFICIENTS,
-     .doc = "The lens's coefficients, in OpenCV's order."},
+     .doc = "The distortion coefficients, in OpenCV's order."},
     {"distortion_model", KEY_CHOICE(camera, lens.distortion_model, DISTORTION_MODEL_NAMES),
-     .flags = KEY_SPARSE, .doc = "Whose [formula](cameras.md#lenses) the coefficients are for."},
+     .flags = KEY_SPARSE,
+     .doc =
+         "The [distortion model](cameras.md#distortion-models) that the coefficients belong to."},
     {"max_angle_deg", KEY_NUMBER(camera, lens.max_angle_deg, 0.001, 180),
      .flags = KEY_SPARSE | KEY_BY_RULE,
-     .doc = "On a pinhole or fisheye, pixels whose ray is further from the axis see nothing, and "
-            "are black."},
+     .doc = "On a pinhole or fisheye lens, pixels whose rays are more than this angle from the "
+            "optical axis are black and have no labels."},
     {"elevations_deg", .type = &key_beams, KEY_RANGE(-90, 90), .most = LIMIT_BEAMS,
-     .doc = "A lidar's beams, one for each row."},
+     .doc = "The elevation angles of a lidar's beams, one for each image row. Up is positive."},
     {"baseline", KEY_NUMBER(camera, baseline, 1e-9, LIMIT_COORDINATE), .flags = KEY_SPARSE,
-     .doc = "The metres to the other camera of a stereo pair, for the `disparity` pass."},
+     .doc = "The distance in metres to the other camera of a stereo pair. The `disparity` pass "
+            "needs it."},
 };
 const struct keys optics_keys = {KEYS("optics", camera, rows)};
 

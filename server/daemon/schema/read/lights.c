@@ -15,29 +15,31 @@ struct given_light {
 
 static const struct key common_rows[] = {
     {"type", KEY_CHOICE(given_light, light.type, TYPE_NAMES), .doc = "The kind of light."},
-    {"intensity", KEY_NUMBER(given_light, intensity, 0, 1e9), .fallback = "by `type`",
-     .doc = "Its strength. Under an ambient light of 1 or a sun of π, a colour shows as it is."},
+    {"intensity", KEY_NUMBER(given_light, intensity, 0, 1e9), .fallback = "depends on `type`",
+     .doc = "The light's strength. A matt surface shows its own colour under an ambient light of "
+            "1, or facing a sun of π."},
     {"color", KEY_COLOR(given_light, color), .initial = {1, 1, 1}, .fallback = "white",
-     .doc = "An sRGB colour."},
+     .doc = "The light's sRGB colour."},
 };
 static const struct keys common_keys = {KEYS("any_light", given_light, common_rows)};
 
 static const struct key lamp_rows[] = {
     {KEY_WITH(common_keys)},
     {"shadows", KEY_BOOL(given_light, light.asks_shadows),
-     .fallback = "as the world's `quality` says", .doc = "Whether it casts shadows."},
+     .fallback = "set by the world's `quality`", .doc = "Whether the light casts shadows."},
     {"softness", KEY_NUMBER(given_light, light.softness, 1, 16), .initial = {1},
      .fallback = "1, or 4 for an area light",
-     .doc = "The blur of its shadows, in texels of the shadow map. A photo has [its own "
-            "measure](photo.md#light)."},
+     .doc = "How much shadow edges are blurred, in texels of the shadow map. Photo quality "
+            "[interprets it differently](photo.md#light)."},
     {"dynamic", KEY_BOOL(given_light, light.dynamic),
-     .doc = "Marks a light that may be left out, by `\"dynamic_lights\": false` or by a low tier."},
+     .doc = "Marks the light as optional. It is left out by the `quality` setting "
+            "`\"dynamic_lights\": false`, and by tiers that do not allow that effect."},
 };
 static const struct keys lamp_keys = {KEYS("lamp", given_light, lamp_rows)};
 
 static const struct key directed_rows[] = {
     {"direction", KEY_VECTOR(given_light, light.direction), .initial = {0, 0, -1},
-     .fallback = "slanting for a sun, and otherwise straight down",
+     .fallback = "[-2, 3, -6] for a sun, otherwise straight down",
      .doc = "The direction in which the light travels."},
 };
 static const struct keys directed_keys = {KEYS("directed", given_light, directed_rows)};
@@ -48,7 +50,7 @@ static const struct keys sun_keys = {KEYS("sun", given_light, sun_rows)};
 static const struct key point_rows[] = {
     {KEY_WITH(lamp_keys)},
     {"position", KEY_VECTOR(given_light, light.position), .flags = KEY_REQUIRED,
-     .doc = "Where it is, in metres."},
+     .doc = "The light's position, in metres."},
 };
 static const struct keys point_keys = {KEYS("point", given_light, point_rows)};
 
@@ -56,9 +58,10 @@ static const struct key spot_rows[] = {
     {KEY_WITH(point_keys)},
     {KEY_WITH(directed_keys)},
     {"angle_deg", KEY_NUMBER(given_light, light.outer_angle, 0.1, WIDEST_SPOT_DEG), .initial = {45},
-     .doc = "The angle from the axis to the rim."},
+     .doc = "The angle between a spot light's axis and the edge of its cone."},
     {"inner_angle_deg", KEY_RANGE(0, WIDEST_SPOT_DEG), .form = "number",
-     .fallback = "80% of `angle_deg`", .doc = "The angle at which it starts to fade."},
+     .fallback = "80% of `angle_deg`",
+     .doc = "The angle from the axis at which a spot light starts to fade."},
 };
 static const struct keys spot_keys = {KEYS("spot", given_light, spot_rows)};
 
@@ -67,32 +70,32 @@ static const struct key area_rows[] = {
     {KEY_WITH(directed_keys)},
     {"size", KEY_NUMBER(given_light, light.size, 1e-6, 1e6), .initial = {1, 1},
      .flags = KEY_ONE_FOR_ALL,
-     .doc = "Its width and height in metres. The width is level, and runs along X if it shines "
-            "straight up or down."},
+     .doc = "An area light's width and height, in metres. The width is horizontal, and runs along "
+            "X if the light points straight up or down."},
 };
 static const struct keys area_keys = {KEYS("area", given_light, area_rows)};
 
 static const struct key surrounding_rows[] = {
     {KEY_WITH(common_keys)},
     {"background", KEY_BOOL(given_light, environment.shown), .initial = {true},
-     .doc = "Whether it is also the background."},
+     .doc = "Whether the environment or sky is also drawn as the background."},
 };
 static const struct keys surrounding_keys = {KEYS("surrounding", given_light, surrounding_rows)};
 
 static const struct key environment_rows[] = {
     {KEY_WITH(surrounding_keys)},
     {"image", KEY_IMAGE(given_light, image), .flags = KEY_REQUIRED,
-     .doc = "An equirectangular [image](images.md), or a float array (H,W,3). Its middle "
-            "looks along +X and its top is +Z."},
+     .doc = "The environment map: an equirectangular [image](images.md) or a float array (H,W,3). "
+            "Its centre is in the +X direction, and its top is +Z."},
     {"rotation_deg", KEY_NUMBER(given_light, environment.rotation, -1e9, 1e9),
-     .doc = "Turns the image about +Z."},
+     .doc = "Rotates the environment map about +Z."},
 };
 static const struct keys environment_keys = {KEYS("environment", given_light, environment_rows)};
 
 static const struct key sky_rows[] = {
     {KEY_WITH(surrounding_keys)},
     {"haze", KEY_NUMBER(given_light, environment.haze, 0, 1), .initial = {0.3},
-     .doc = "From clear to overcast."},
+     .doc = "How hazy the sky is, from clear (0) to overcast (1)."},
     {"ground", KEY_COLOR(given_light, environment.ground), .initial = {0.2, 0.18, 0.15},
      .fallback = "a brownish grey", .doc = "The sky's colour below the horizon."},
 };
@@ -100,24 +103,28 @@ static const struct keys sky_keys = {KEYS("sky", given_light, sky_rows)};
 
 // A row for each of TYPE_NAMES, with its keys and its default intensity.
 static const struct key kinds[] = {
-    {"sun", .keys = &sun_keys, .initial = {WORLD_SUN_INTENSITY}, .doc = "Its rays are parallel."},
+    {"sun", .keys = &sun_keys, .initial = {WORLD_SUN_INTENSITY},
+     .doc = "A directional light, with parallel rays."},
     {"point", .keys = &point_keys, .initial = {10},
-     .doc = "It falls off with the square of the distance."},
-    {"spot", .keys = &spot_keys, .initial = {10}, .doc = "A point light within a cone."},
+     .doc = "A light at one point, which falls off with the square of the distance."},
+    {"spot", .keys = &spot_keys, .initial = {10},
+     .doc = "A point light that is limited to a cone."},
     {"area", .keys = &area_keys, .initial = {10},
-     .doc = "A glowing rectangle, which the camera does not see. From far ahead it is as bright as "
-            "a point light."},
+     .doc = "A rectangular light, which is not itself drawn. Far in front of it, it is as bright "
+            "as a point light of the same intensity."},
     {"ambient", .keys = &common_keys, .initial = {WORLD_AMBIENT_INTENSITY},
-     .doc = "It is the same from every side."},
-    {"environment", .keys = &environment_keys, .initial = {1}, .doc = "It comes from an image."},
+     .doc = "Uniform light from every direction."},
+    {"environment", .keys = &environment_keys, .initial = {1},
+     .doc = "Image-based light from an environment map."},
     {"sky", .keys = &sky_keys, .initial = {1},
-     .doc = "It follows the first sun, whose light it does not include."},
+     .doc = "A procedural sky that matches the direction of the first sun. It does not include the "
+            "sun's own light."},
 };
 const struct keys light_kinds = {KEYS("light", given_light, kinds)};
 
 static const struct key photo_rows[] = {
     {"image", KEY_IMAGE(scene, photo), .flags = KEY_REQUIRED,
-     .doc = "A photograph, cropped about its middle to fill the frame."},
+     .doc = "A background image. It is cropped around its centre to fill the frame."},
 };
 const struct keys photo_keys = {KEYS("photo", scene, photo_rows)};
 

@@ -18,55 +18,62 @@ static const struct device {
 };
 
 static const struct key rows[] = {
-    {"seed", KEY_NUMBER(noise, seed, 0, JSON_MAX_WHOLE), .doc = "The seed of all the noise."},
+    {"seed", KEY_NUMBER(noise, seed, 0, JSON_MAX_WHOLE),
+     .doc = "The random seed for both colour and depth noise."},
     {"shot", KEY_NUMBER(noise, shot, 0, 1), .initial = {0.01}, .doc = DOC_SHOT},
     {"read", KEY_NUMBER(noise, read, 0, 1), .initial = {0.002}, .doc = DOC_READ},
     {"vignetting", KEY_NUMBER(noise, vignetting, 0, 1), .initial = {0.2}, .doc = DOC_VIGNETTING},
     {"sensor", KEY_CHOICE(noise, sensor, DEPTH_SENSOR_NAMES), .initial = {SENSOR_BY_LENS},
-     .fallback = "`lidar` on a lidar, or else `simple`",
+     .fallback = "`lidar` on a lidar lens, otherwise `simple`",
      .doc = "The [model of the depth sensor](depth_sensors.md)."},
     {"preset", .form = "choice", .choices = DEVICE_NAMES,
-     .doc = "The `stereo` sensor with [a device's figures](depth_sensors.md#devices), which other "
-            "keys override."},
+     .doc = "Selects the `stereo` sensor with [the parameters of a real "
+            "device](depth_sensors.md#devices). Other keys override those parameters."},
     {"min_depth", KEY_NUMBER(noise, min_depth, 0, LIMIT_COORDINATE),
-     .doc = "A smaller depth becomes 0."},
+     .doc = "Depths below this many metres become 0."},
     {"max_depth", KEY_NUMBER(noise, max_depth, 0, LIMIT_COORDINATE), .initial = {10000},
-     .doc = "A larger depth becomes 0."},
+     .doc = "Depths above this many metres become 0."},
     {"grazing_deg", KEY_NUMBER(noise, grazing_deg, 0, 90), .initial = {80},
-     .doc = "Surfaces seen at more than this angle from their normal drop out, ever more often "
-            "over the last 5 degrees before it. 90 is off."},
+     .doc =
+         "Readings drop out where the angle between the ray and the surface normal exceeds this "
+         "value. The chance of a drop-out rises over the 5 degrees before it. 90 disables this."},
     {"baseline", KEY_NUMBER(noise, baseline, 1e-6, 1e6), .initial = {0.05},
-     .doc = "The metres to the second camera, on the right. Disparity is fx × `baseline` / depth."},
+     .doc = "The distance in metres to the second camera, which is on the right. Disparity is fx × "
+            "`baseline` / depth."},
     {"disparity_step", KEY_NUMBER(noise, disparity_step, 0, 1e3), .initial = {0.125},
-     .fallback = "0.125; 1/32 with `stereo`",
-     .doc = "Depth is rounded to such steps of disparity, in pixels. 0 is off."},
+     .fallback = "0.125, or 1/32 with `stereo`",
+     .doc = "Depth is quantised so that disparity is a multiple of this many pixels. 0 disables "
+            "this."},
     {"range_noise", KEY_NUMBER(noise, range_noise, 0, 1e3),
-     .doc = "The standard deviation of an error in each reading, in metres."},
+     .doc = "The standard deviation of Gaussian noise in each reading, in metres. It defaults to "
+            "0.015 for the `lidar` sensor."},
     {"edge_step", KEY_NUMBER(noise, edge_step, 0, 1e6), .initial = {0.05},
-     .doc = "A pixel is at an edge if its neighbour's depth differs by more than this share."},
+     .doc = "A pixel is at a depth edge if a neighbour's depth differs from its own by more than "
+            "this fraction."},
     {"edge_dropout", KEY_NUMBER(noise, edge_dropout, 0, 1), .initial = {0.5},
-     .doc = "The chance that a pixel at an edge drops out."},
+     .doc = "The probability that a pixel at a depth edge drops out."},
     {"disparity_noise", KEY_NUMBER(noise, disparity_noise, 0, 100), .initial = {0.08},
      .doc = "The standard deviation of the error in disparity, in pixels."},
     {"window", KEY_NUMBER(noise, window, 1, 256), .initial = {7},
-     .doc = "The pixels over which that error is correlated."},
+     .doc = "The distance in pixels over which the error in disparity is correlated."},
     {"fattening", KEY_NUMBER(noise, fattening, 0, 16), .initial = {1.5},
-     .doc = "The pixels by which a near object's outline grows, on average."},
+     .doc = "The average number of pixels by which the outline of a foreground object grows."},
     {"max_disparity", KEY_NUMBER(noise, max_disparity, 0, 1e6),
-     .doc = "What is nearer than this disparity becomes 0. 0 is off."},
+     .doc = "Readings with a larger disparity than this, in pixels, become 0. A value of 0 "
+            "disables this."},
     {"projector", KEY_NUMBER(noise, projector, -1e6, 1e6), .fallback = "half of `baseline`",
-     .doc = "The metres to the projector, which is on the right if this is positive. Its shadows "
-            "drop out. 0 is none."},
+     .doc = "The projector's offset to the right of the camera, in metres. Readings in its shadows "
+            "drop out. 0 means that there is no projector."},
     {"min_intensity", KEY_NUMBER(noise, min_intensity, 0, 1), .initial = {0.002},
      .fallback = "0.03 with `stereo`, 0.002 with `lidar`",
-     .doc = "Surfaces that return less light [begin to drop out](depth_sensors.md#drop-outs). 0 is "
-            "off."},
+     .doc = "Readings [begin to drop out](depth_sensors.md#drop-outs) where the `intensity` pass "
+            "is below this value. 0 disables this."},
     {"dark_range", KEY_NUMBER(noise, dark_range, 0, LIMIT_COORDINATE), .initial = {100},
      .fallback = "0 with `stereo`, 100 with `lidar`",
-     .doc = "The metres beyond which a matt surface of 10% reflectance begins to drop out. 0 is "
-            "off."},
+     .doc = "The range in metres beyond which a matt surface of 10% reflectance begins to drop "
+            "out. 0 disables this."},
     {"dropout", KEY_NUMBER(noise, dropout, 0, 1),
-     .doc = "The chance that any other reading drops out."},
+     .doc = "The probability that a reading drops out at random, whatever the surface."},
 };
 const struct keys noise_keys = {KEYS("noise", noise, rows)};
 

@@ -54,50 +54,54 @@ static const struct key_type key_pre_transform = {"list[list[number, 4], 4]", re
 
 static const struct key placing_rows[] = {
     {"size", .type = &key_size, KEY_RANGE(OBJECT_SMALLEST, LIMIT_COORDINATE),
-     .fallback = "1 each way; 1, 1, 2 for a capsule",
-     .doc = "A shape's three full extents, or a plane's two."},
+     .fallback = "[1, 1, 1], or [1, 1, 2] for a capsule",
+     .doc = "The full extents of a shape along x, y and z, in metres. A plane takes two."},
     {KEY_AT(body, pose, &key_place), .keys = &pose_keys},
     {"scale", KEY_VECTOR(body, scale), .initial = {1, 1, 1}, .flags = KEY_ONE_FOR_ALL | KEY_SPARSE,
-     .doc = "No factor may be zero. A negative one mirrors, and keeps the outside out."},
+     .doc = "Scale factors, none of which may be zero. A negative factor mirrors the object "
+            "without turning it inside out."},
 };
 static const struct keys placing_keys = {KEYS("placing", body, placing_rows)};
 
 static const struct key mesh_rows[] = {
-    {"vertices", .form = "array", .flags = KEY_REQUIRED, .doc = "Rows of x, y and z."},
+    {"vertices", .form = "array", .flags = KEY_REQUIRED,
+     .doc = "The vertex positions, of shape (N, 3)."},
     {"faces", .form = "array", .flags = KEY_REQUIRED,
-     .doc = "Rows of three places in `vertices`, from 0."},
-    {"normals", .form = "array", .doc = "A row of x, y and z for each vertex."},
-    {"uv", .form = "array", .doc = "A row of u and v for each vertex."},
+     .doc = "The triangles, of shape (M, 3), as zero-based indices into `vertices`."},
+    {"normals", .form = "array", .doc = "The vertex normals, of shape (N, 3)."},
+    {"uv", .form = "array", .doc = "The texture coordinates, of shape (N, 2)."},
 };
 static const struct keys mesh_keys = {KEYS("mesh", body, mesh_rows)};
 
 static const struct key body_rows[] = {
     {"shape", KEY_CHOICE(body, shape, SHAPE_NAMES), .initial = {SHAPE_NONE}, .flags = KEY_SPARSE,
-     .doc = "A shape of that `size`, centred on its origin."},
+     .doc = "A primitive shape with the given `size`, centred on the object's origin."},
     {"model", KEY_AT(body, model, &key_asset),
-     .doc = "Instead of a shape: a [model's file](models.md)."},
+     .doc = "A [model file](models.md), instead of a shape."},
     {"mesh", .form = "keys", .keys = &mesh_keys, .flags = KEY_CLIENT,
-     .doc = "Instead of a shape: triangles, as arrays."},
+     .doc = "A triangle mesh given as arrays, instead of a shape."},
     {"procedural", .form = "keys", .keys = &procedural_keys, .flags = KEY_CLIENT,
-     .doc = "Instead of a shape: a [prop or furniture](procedural.md) that is made from a seed."},
+     .doc = "A [prop or piece of furniture](procedural.md) that is generated from a seed, instead "
+            "of a shape."},
     {"unit", KEY_CHOICE(body, unit, UNIT_NAMES), .low = UNIT_MM, .flags = KEY_SPARSE,
-     .doc = "Overrides the unit that a model or mesh declares."},
+     .doc = "The unit of length of a model or mesh. It overrides what the file declares."},
     {"up_axis", KEY_CHOICE(body, up_axis, "y z"), .low = MODEL_AXIS_Y, .initial = {-1},
-     .flags = KEY_SPARSE, .doc = "Overrides the axis that a model or mesh declares to be up."},
+     .flags = KEY_SPARSE,
+     .doc = "The up axis of a model or mesh. It overrides what the file declares."},
     {"pre_transform", KEY_AT(body, pre_transform, &key_pre_transform), KEY_COORDINATES,
-     .doc = "A matrix that moves, turns or stretches a model or mesh within the object's frame: "
-            "after `unit` and `up_axis`, and before `scale`. A robot takes none."},
+     .doc = "An affine transform of a model or mesh within the object's frame. It is applied after "
+            "`unit` and `up_axis`, and before `scale`. A robot cannot have one."},
     {"package_paths", .form = "path | list[path]", .flags = KEY_CLIENT,
-     .doc = "Folders in which a URDF's `package://` names are [looked for](robots.md#robots)."},
+     .doc = "The folders that are [searched](robots.md#robots) for a URDF's `package://` paths."},
     {"mesh_up_axis", .form = "choice", .choices = "y z", .flags = KEY_CLIENT,
-     .doc = "[How a URDF's mesh files are meant](robots.md#which-way-up-meshes-are)."},
+     .doc = "The [up axis of the mesh files](robots.md#which-way-up-meshes-are) that a URDF refers "
+            "to."},
     {"xacro_args", .form = "map[text | number | bool]", .flags = KEY_CLIENT,
      .doc = "The arguments of a [xacro file](robots.md#xacro)."},
     {"tolerance", .form = "number", .low = 1e-6, .high = 1e6, .flags = KEY_CLIENT,
      .fallback = "0.0001",
-     .doc =
-         "Metres by which the mesh of a [STEP or IGES file](conversion.md#step-and-iges) may miss "
-         "its surfaces."},
+     .doc = "The maximum distance in metres between the surfaces of a [STEP or IGES "
+            "file](conversion.md#step-and-iges) and the mesh that is made from them."},
     {"variant", .form = "text", .flags = KEY_CLIENT,
      .doc = "The name of a glTF model's [material variant](gltf.md#material-variants)."},
     {KEY_WITH(placing_keys)},
@@ -105,12 +109,14 @@ static const struct key body_rows[] = {
 const struct keys body_keys = {KEYS("body", body, body_rows)};
 
 static const struct key state_rows[] = {
-    {"label", KEY_AT(object_spec, label, &key_name), .doc = "Its class."},
+    {"label", KEY_AT(object_spec, label, &key_name),
+     .doc = "The object's semantic [class](labels.md#classes)."},
     {KEY_PART(object_spec, look, look_keys)},
     {"joints", KEY_COORDINATES, .form = "map[number]",
-     .doc = "The joints of a [URDF robot](robots.md), in radians or metres."},
+     .doc = "The joint values of a [URDF robot](robots.md), in radians or metres."},
     {"keypoints", KEY_COORDINATES, .form = "map[list[number, 3] | keys]", .keys = &keypoint_keys,
-     .doc = "Named [points](scenes.md#keypoints) that per-object truth reports."},
+     .doc = "Named [keypoints](scenes.md#keypoints), which are reported in the per-object ground "
+            "truth."},
     {"surface", .form = "keys", .keys = &portal_keys,
      .doc = "Makes a flat object a [mirror, portal or monitor](surfaces.md)."},
 };
@@ -135,7 +141,7 @@ static const struct key_type key_own_lights = {"bool | number", .read = read_own
 
 static const struct key object_rows[] = {
     {"name", KEY_AT(object_spec, name, &key_name), .flags = KEY_REQUIRED,
-     .doc = "It is unique in the world."},
+     .doc = "The object's name, which must be unique in the world."},
     {KEY_PART(object_spec, body, body_keys)},
     {KEY_WITH(state_keys)},
     {"own_lights", KEY_AT(object_spec, own_lights, &key_own_lights), KEY_RANGE(0, 1e6),
@@ -145,11 +151,11 @@ static const struct key object_rows[] = {
     {"groom", KEY_AT(object_spec, groom, &key_asset), .form = "keys", .keys = &groom_keys,
      .doc = "[Hair or fur](animation.md#hair-and-fur)."},
     {"particles", .form = "keys", .keys = &particle_keys,
-     .doc = "Instead of a shape: a [box of moving specks](animation.md#particles)."},
+     .doc = "[Rain, snow or dust](animation.md#particles) in a box, instead of a shape."},
     {"terrain", .form = "keys", .keys = &terrain_keys,
-     .doc = "Instead of a shape: a [field of heights](outdoors.md#terrain)."},
+     .doc = "A [height field](outdoors.md#terrain), instead of a shape."},
     {"scatter", .form = "keys", .keys = &scatter_keys,
-     .doc = "[Spreads copies](outdoors.md#scatter) of the object over a terrain."},
+     .doc = "[Scatters instances](outdoors.md#scatter) of the object over a terrain."},
 };
 const struct keys object_keys = {KEYS("object", object_spec, object_rows)};
 

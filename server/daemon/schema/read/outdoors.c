@@ -11,49 +11,52 @@ static const struct terrain_layer layer_defaults = {.override = OVERRIDE_NONE};
 
 static const struct key layer_rows[] = {
     {"name", KEY_AT(terrain_layer, name, &key_text), .flags = KEY_REQUIRED,
-     .doc = "Scatters and brushes know the layer by it."},
+     .doc = "The layer's name, by which `paint` and scatters refer to it."},
     {"label", KEY_AT(terrain_layer, label, &key_text), .flags = KEY_SPARSE,
-     .fallback = "the terrain's", .doc = "The layer's class."},
+     .fallback = "the terrain's", .doc = "The layer's semantic class."},
     {"color", KEY_COLOR(terrain_layer, override.color), .flags = KEY_SPARSE,
-     .fallback = "the terrain's", .doc = "An sRGB colour."},
+     .fallback = "the terrain's", .doc = "The layer's sRGB colour."},
     {"roughness", KEY_NUMBER(terrain_layer, override.roughness, 0, 1), .flags = KEY_SPARSE,
-     .fallback = "the terrain's", .doc = "From glossy to matt."},
+     .fallback = "the terrain's", .doc = "The layer's roughness, from glossy (0) to matt (1)."},
     {"texture", KEY_IMAGE(terrain_layer, texture), .fallback = "the terrain's",
-     .doc = "An image that tiles."},
+     .doc = "An image that is tiled over the layer."},
     {"texture_size", KEY_NUMBER(terrain_layer, texture_size, 1e-6, FURTHEST), .initial = {1},
-     .doc = "The metres in one tile of `texture`."},
+     .doc = "The size of one tile of `texture`, in metres."},
 };
 const struct keys layer_keys = {KEYS("layer", terrain_layer, layer_rows),
                                 .defaults = &layer_defaults};
 
 static const struct key hill_rows[] = {
-    {"seed", KEY_NUMBER(height_source, seed, 0, UINT32_MAX), .doc = "The seed of the hills."},
+    {"seed", KEY_NUMBER(height_source, seed, 0, UINT32_MAX),
+     .doc = "The random seed for the hills."},
     {"samples", KEY_RANGE(2, LIMIT_TERRAIN_SIDE), .form = "whole | list[whole, 2]",
-     .fallback = "257", .doc = "How many heights there are along x and y."},
+     .fallback = "257", .doc = "The number of height samples along x and y."},
     {"height", KEY_NUMBER(height_source, height, 0, 1e6), .initial = {10},
-     .doc = "The most metres from trough to crest."},
+     .doc = "The maximum difference in height between valleys and peaks, in metres."},
     {"scale", KEY_NUMBER(height_source, scale, 1e-3, FURTHEST), .initial = {100},
-     .doc = "The metres between hills."},
+     .doc = "The typical distance between hills, in metres."},
     {"octaves", KEY_NUMBER(height_source, octaves, 1, 12), .initial = {5},
-     .doc = "How many sizes of detail there are."},
+     .doc = "The number of noise octaves. More octaves add finer detail."},
 };
 static const struct keys hill_keys = {KEYS("hills", height_source, hill_rows)};
 
 static const struct key terrain_rows[] = {
     {"size", KEY_NUMBER(terrain, size, 1e-6, FURTHEST), .flags = KEY_REQUIRED | KEY_ONE_FOR_ALL,
-     .doc = "Metres along x and y."},
+     .doc = "The terrain's extent along x and y, in metres."},
     {"heights", .form = "path | array",
-     .doc = "An array of at least 2x2, a `.npy` file, or a 16-bit PNG whose top row is the highest "
-            "y."},
+     .doc = "The height samples: an array of at least 2x2 in metres, a `.npy` file, or a 16-bit "
+            "PNG whose top row is at the highest y."},
     {"height_range", KEY_RANGE(-INFINITY, INFINITY), .form = "list[number, 2]", .flags = KEY_CLIENT,
-     .fallback = "a millimetre a step", .doc = "For a PNG, the heights of 0 and of 65,535."},
+     .fallback = "1 mm for each step",
+     .doc = "For a PNG, the heights in metres that the values 0 and 65,535 stand for."},
     {"noise", KEY_STRUCT(terrain, height_source, hill_keys),
-     .doc = "Instead of `heights`: seeded hills."},
+     .doc = "Generates hills from fractal noise, instead of giving `heights`."},
     {"layers", .form = "list[keys]", .keys = &layer_keys, .most = LIMIT_TERRAIN_LAYERS,
-     .fallback = "one, with the object's own look", .doc = "The ground's materials."},
-    {"layer_map", .form = "path | array", .fallback = "all on the first",
-     .doc = "Each sample's layer, from 0: an array, `.npy` file or 8-bit PNG of the shape of "
-            "`heights`."},
+     .fallback = "one layer with the object's material",
+     .doc = "The materials that the ground can be painted with."},
+    {"layer_map", .form = "path | array", .fallback = "the first layer everywhere",
+     .doc = "The zero-based layer index of each sample: an array, `.npy` file or 8-bit PNG with "
+            "the shape of `heights`."},
 };
 const struct keys terrain_keys = {KEYS("terrain", terrain, terrain_rows)};
 
@@ -82,47 +85,56 @@ static const struct key_type key_region = {"list[number, 4]", .read = read_regio
 
 static const struct key scatter_rows[] = {
     {"terrain", KEY_AT(scatter, terrain, &key_text), .flags = KEY_REQUIRED,
-     .doc = "The terrain that it stands on."},
+     .doc = "The name of the terrain that the instances stand on."},
     {"density", KEY_NUMBER(scatter, rule.density, 1e-12, 1e9),
-     .doc = "Candidates in a square metre: one at a random place in each square of a lattice."},
+     .doc = "The number of candidate positions per square metre. Each square of a lattice has one, "
+            "at a random position."},
     {"spacing", KEY_NUMBER(scatter, rule.spacing, 0, FURTHEST),
-     .doc = "With `density`, the least distance between two. Candidates keep further from their "
-            "squares' edges, and the lattice widens if it must."},
+     .doc = "With `density`, the minimum distance between two instances, in metres. The density is "
+            "reduced if this needs it."},
     {"grid", KEY_NUMBER(scatter, rule.grid, 1e-6, FURTHEST), .flags = KEY_ONE_FOR_ALL,
-     .doc = "Instead of `density`: rows, at these distances along x and y."},
+     .doc = "Places the candidates on a regular grid instead of by `density`, with this spacing in "
+            "metres along x and y."},
     {"jitter", KEY_NUMBER(scatter, rule.jitter, 0, 1),
-     .doc = "With `grid`, the share of those distances by which a candidate may stray."},
-    {"region", KEY_AT(scatter, rule, &key_region), KEY_COORDINATES, .fallback = "the terrain",
-     .doc = "(x0, y0, x1, y1) in the world. The lattice starts at its low corner."},
+     .doc = "With `grid`, the width of the range in which a candidate is randomly displaced, as a "
+            "fraction of the spacing."},
+    {"region", KEY_AT(scatter, rule, &key_region), KEY_COORDINATES, .fallback = "the whole terrain",
+     .doc = "The rectangle (x0, y0, x1, y1) to cover, in world coordinates. The lattice starts at "
+            "(x0, y0)."},
     {"cell_size", KEY_NUMBER(scatter, rule.cell_size, 1e-6, FURTHEST), .flags = KEY_SPARSE,
-     .doc = "Makes it *partitioned*, in cells of so many metres."},
+     .doc = "Makes a *partitioned* scatter, with cells of this size in metres. A terrain edit "
+            "regenerates only the cells that it touches."},
     {"radius", KEY_NUMBER(scatter, rule.radius, 1e-6, FURTHEST), .flags = KEY_SPARSE,
-     .doc = "Makes it a *runtime* scatter, which exists only within so many metres of the camera "
-            "and is never stored."},
+     .doc = "Makes a *runtime* scatter. Its instances are not stored, but are generated within "
+            "this many metres of the camera."},
     {"seed", KEY_NUMBER(scatter, rule.seed, 0, UINT32_MAX),
-     .doc = "Scatters with one seed and one lattice stand in the same places."},
+     .doc = "The random seed. Scatters with the same seed and lattice have the same candidate "
+            "positions."},
     {"slope_deg", KEY_SPAN(rule.slope_deg, 0, 90), .initial = {0, 90},
-     .doc = "The least and the most slope. Candidates elsewhere are left out."},
+     .doc = "The minimum and maximum slope of the ground under an instance."},
     {"height", KEY_SPAN(rule.height, -3 * FURTHEST, 3 * FURTHEST),
      .initial = {-3 * FURTHEST, 3 * FURTHEST}, .fallback = "any",
-     .doc = "The least and the most height. Candidates elsewhere are left out."},
+     .doc =
+         "The minimum and maximum height of the ground under an instance, in world coordinates."},
     {"scale_range", KEY_SPAN(rule.scale, 1e-6, 1e6), .initial = {1, 1},
-     .doc = "Each instance's scale is drawn evenly between these."},
+     .doc = "The range from which each instance's scale is sampled uniformly."},
     {"yaw_deg", KEY_SPAN(rule.yaw_deg, -720, 720), .initial = {0, 360},
-     .doc = "Each instance's yaw is drawn evenly between these."},
+     .doc = "The range from which each instance's yaw is sampled uniformly."},
     {"layers", KEY_AT(scatter, layers, &key_names), .most = LIMIT_SURFACE_NAMES, .fallback = "all",
-     .doc = "The layers on which it grows."},
+     .doc = "The names of the terrain layers that instances may stand on."},
     {"refresh", KEY_BOOL(scatter, refresh.refresh), .initial = {true},
-     .doc = "False leaves it as it was made, whatever happens to the ground."},
-    {"on_paint", KEY_BOOL(scatter, refresh.on_paint), .fallback = "whether it has `layers`",
-     .doc = "Whether painting refreshes it. If not, it takes up new paint where a later change of "
-            "height refreshes it."},
+     .doc = "Whether the instances are [regenerated](outdoors.md#refresh) when the terrain is "
+            "edited."},
+    {"on_paint", KEY_BOOL(scatter, refresh.on_paint), .fallback = "true if `layers` is given",
+     .doc = "Whether painting the terrain triggers a refresh. With false, new paint takes effect "
+            "only where a later change of height triggers one."},
     {"after_stroke", KEY_BOOL(scatter, refresh.after_stroke),
-     .doc = "Whether refreshes wait for a stroke's end."},
+     .doc = "Whether refreshes wait until the current stroke ends."},
     {"margin", KEY_NUMBER(scatter, refresh.margin, 0, FURTHEST),
-     .doc = "The metres by which a changed box grows. None is needed to stay exact."},
+     .doc = "The distance in metres by which an edited region is enlarged before it is refreshed. "
+            "Results are exact without a margin."},
     {"throttle_s", KEY_NUMBER(scatter, refresh.throttle, 0, LIMIT_TIME),
-     .doc = "The least time between two refreshes."},
+     .doc = "The minimum time between two refreshes, in seconds."},
 };
 const struct keys scatter_keys = {KEYS("scatter", scatter, scatter_rows)};
 

@@ -1,7 +1,7 @@
 #include "daemon/schema/read.h"
 
 #define TYPE_NAMES "rain snow dust"
-#define BY_TYPE "by `type`"
+#define BY_TYPE "depends on `type`"
 
 static const struct particles types[] = {
     {{.velocity = {0, 0, -7}, .width = 0.003f, .length = 0.12f},
@@ -17,22 +17,25 @@ static const struct particles types[] = {
 
 static const struct key rows[] = {
     {"type", KEY_CHOICE(particles, type, TYPE_NAMES), .flags = KEY_REQUIRED,
-     .doc = "It sets the defaults of other keys."},
+     .doc = "The kind of particles, which sets the defaults of other keys."},
     {"count", KEY_NUMBER(particles, emitter.count, 1, LIMIT_PARTICLES), .initial = {5000},
-     .doc = "How many specks there are."},
-    {"seed", KEY_NUMBER(particles, emitter.seed, 0, INT32_MAX), .doc = "The seed of their places."},
+     .doc = "The number of particles."},
+    {"seed", KEY_NUMBER(particles, emitter.seed, 0, INT32_MAX),
+     .doc = "The random seed for their positions."},
     {"size", KEY_NUMBER(particles, emitter.size, 1e-6, 1e6), .initial = {4, 4, 4},
-     .doc = "The sides of their box, in metres."},
+     .doc = "The size of the box that holds them, in metres."},
     {"velocity", KEY_NUMBER(particles, emitter.velocity, -1e6, 1e6), .fallback = BY_TYPE,
-     .doc = "Metres a second, in the object's axes. Speeds vary by up to 15%."},
+     .doc = "Their velocity in metres per second, in the object's axes. Individual speeds vary by "
+            "up to 15%."},
     {"width", KEY_NUMBER(particles, emitter.width, 1e-6, 1e6), .fallback = BY_TYPE,
-     .doc = "A speck's width, in metres."},
+     .doc = "A particle's width, in metres."},
     {"length", KEY_NUMBER(particles, emitter.length, 1e-6, 1e6), .fallback = BY_TYPE,
-     .doc = "A speck's length along its velocity, in metres."},
+     .doc = "A particle's length in the direction of its velocity, in metres."},
     {"sway", KEY_NUMBER(particles, emitter.sway, 0, 1e6), .fallback = BY_TYPE,
-     .doc = "How far each wanders, in metres."},
+     .doc = "How far a particle sways from its straight path, in metres."},
     {"labelled", KEY_BOOL(particles, labelled),
-     .doc = "True gives them the object's id. Otherwise label passes see straight through them."},
+     .doc = "True labels the particles with the object's id. With false, the label passes ignore "
+            "them."},
 };
 const struct keys particle_keys = {KEYS("particles", particles, rows)};
 

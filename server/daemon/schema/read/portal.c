@@ -16,19 +16,21 @@ static const struct portal_spec default_profiles = {
 #define KEY_CONTROL(index) KEY_NUMBER(portal_style, controls[index], 0, 1)
 static const struct key control_rows[] = {
     {"tint_color", KEY_NUMBER(portal_style, tint_color, 0, 1), .initial = {0.6, 0.85, 0.75},
-     .doc = "The sRGB colour of `tint`. The default is a greenish glass."},
+     .doc = "The sRGB colour that `tint` applies. The default resembles greenish glass."},
     {"reflectivity", KEY_CONTROL(CONTROL_REFLECTIVITY), .initial = {1},
-     .doc = "The share of the picture, against its own material."},
-    {"tint", KEY_CONTROL(CONTROL_TINT), .doc = "How far it takes on `tint_color`."},
-    {"blur", KEY_CONTROL(CONTROL_BLUR), .doc = "Blurs it evenly."},
-    {"dirt", KEY_CONTROL(CONTROL_DIRT), .doc = "Stains it."},
-    {"steam", KEY_CONTROL(CONTROL_STEAM), .doc = "Mists it in patches."},
-    {"cracks", KEY_CONTROL(CONTROL_CRACKS), .doc = "Breaks it into shards that are out of true."},
-    {"ripple", KEY_CONTROL(CONTROL_RIPPLE), .doc = "Waves it, as the world's time passes."},
-    {"darkness", KEY_CONTROL(CONTROL_DARKNESS), .doc = "Dims it to black."},
-    {"scan_lines", KEY_CONTROL(CONTROL_SCAN_LINES), .doc = "Adds a screen's lines."},
+     .doc = "The mix between the object's own material (0) and the view (1)."},
+    {"tint", KEY_CONTROL(CONTROL_TINT),
+     .doc = "How strongly the view is multiplied by `tint_color`."},
+    {"blur", KEY_CONTROL(CONTROL_BLUR), .doc = "Blurs the view uniformly."},
+    {"dirt", KEY_CONTROL(CONTROL_DIRT), .doc = "Adds stains."},
+    {"steam", KEY_CONTROL(CONTROL_STEAM), .doc = "Adds patches of condensation."},
+    {"cracks", KEY_CONTROL(CONTROL_CRACKS), .doc = "Breaks the view into misaligned shards."},
+    {"ripple", KEY_CONTROL(CONTROL_RIPPLE),
+     .doc = "Distorts the view with ripples, which move with the world's time."},
+    {"darkness", KEY_CONTROL(CONTROL_DARKNESS), .doc = "Fades the surface towards black."},
+    {"scan_lines", KEY_CONTROL(CONTROL_SCAN_LINES), .doc = "Adds the scan lines of a screen."},
     {"static", KEY_CONTROL(CONTROL_STATIC),
-     .doc = "Adds a screen's snow, which moves with the world's time."},
+     .doc = "Adds television static, which changes with the world's time."},
 };
 static const struct keys control_keys = {KEYS("controls", portal_style, control_rows),
                                          .flags = KEY_NULL_RESETS};
@@ -61,55 +63,63 @@ static const struct key_type key_offset = {"list[number, 3]", read_offset, write
 
 static const struct key rows[] = {
     {"mode", KEY_CHOICE(portal_spec, style.mode, PORTAL_MODE_NAMES),
-     .doc = "What its front, local +Z, shows."},
+     .doc = "What the surface shows on its front, which faces local +Z."},
     {"tier", KEY_CHOICE(portal_spec, style.tier, TIER_NAMES), .initial = {TIER_NOT_FORCED},
-     .doc = "A tier of its own, in place of its score."},
+     .doc =
+         "Fixes the surface's [tier](surfaces.md#budget), which otherwise follows from its score."},
     {"running", KEY_BOOL(portal_spec, style.running), .initial = {true},
-     .doc = "False shuts it down."},
+     .doc = "False shuts the surface down, so that it shows the object's own material."},
     {"active", KEY_BOOL(portal_spec, style.active), .flags = KEY_BY_RULE,
-     .doc = "True turns a horror mode on. It saves `show_only`, and adds the stand-in to it if it "
-            "is a list. False restores the list exactly."},
+     .doc = "True turns on the stand-in and the delay. The stand-in is also added to `show_only`, "
+            "unless that list is empty. False restores the previous list."},
     {"clip_plane", KEY_BOOL(portal_spec, style.clip_plane), .initial = {true},
-     .doc = "Keeps out what is behind the glass."},
+     .doc = "Whether objects on the wrong side of the surface's plane, such as those behind a "
+            "mirror, are clipped from its view."},
     {"delay_frames", KEY_NUMBER(portal_spec, style.delay_frames, 0, LIMIT_DELAY_FRAMES),
-     .doc = "While it is active, it shows the world as it was this many intervals ago."},
+     .doc = "While the surface is active, it shows the world as it was this many frame intervals "
+            "ago."},
     {"view_distance", KEY_NUMBER(portal_spec, style.view_distance, 1e-6, LIMIT_COORDINATE),
      .initial = {50},
-     .doc = "The metres beyond the plane, or from a monitor's camera, at which the view ends."},
+     .doc = "The far limit of the view, in metres beyond the surface's plane or from a monitor's "
+            "camera."},
     {"priority", KEY_NUMBER(portal_spec, style.priority, 0, 1),
-     .doc = "It counts towards its score."},
+     .doc =
+         "The surface's importance. It is an input to the surface's [score](surfaces.md#budget)."},
     {"fov_deg", KEY_NUMBER(portal_spec, style.fov_deg, 0.001, 179.999),
      .initial = {DEFAULT_FOV_DEG},
-     .doc = "The field of view across a monitor that has no `camera`."},
+     .doc = "The horizontal field of view of a monitor that has no `camera`."},
     {KEY_PART(portal_spec, style, control_keys)},
     {"profiles", KEY_STRUCT(portal_spec, style.profiles, portal_profiles_keys),
-     .doc = "[Its picture at each tier](surfaces.md#budget)."},
+     .doc = "The view's [resolution, update interval and effects](surfaces.md#profiles) at each "
+            "tier."},
     {"target", KEY_AT(portal_spec, target, &key_text),
-     .doc = "The object out of whose front it looks."},
+     .doc = "The name of the object from which a portal, fake window or monitor looks out."},
     {"camera", KEY_AT(portal_spec, camera, &key_text),
-     .doc = "The named camera that a monitor shows."},
+     .doc = "The name of the camera that a monitor shows."},
     {"stand_in", KEY_AT(portal_spec, stand_in, &key_text),
-     .doc = "An object that exists only in this surface's view, and only while it is active. It "
-            "casts no shadow, must be `visible`, is delayed like the rest, and is an ordinary "
-            "object again once no surface names it."},
+     .doc = "The name of an object that appears only in this surface's view, and only while the "
+            "surface is active."},
     {"offset", .type = &key_offset, KEY_COORDINATES,
-     .doc = "How far away a `fake_window` would stand instead, in world axes."},
+     .doc =
+         "The translation, in world axes, from a `fake_window` to the place whose view it shows."},
     {"show_only", KEY_AT(portal_spec, show_only, &key_names), .most = LIMIT_SURFACE_NAMES,
      .fallback = "all",
-     .doc = "The objects in its view, where a scatter counts as one. An empty list shows all."},
+     .doc = "The names of the only objects that appear in the view. A scatter's name covers all "
+            "its instances. An empty list shows everything."},
     {"hidden", KEY_AT(portal_spec, hidden, &key_names), .most = LIMIT_SURFACE_NAMES,
-     .doc = "Objects that are left out of its view."},
+     .doc = "The names of objects that are left out of the view."},
 };
 const struct keys portal_keys = {KEYS("surface", portal_spec, rows), .defaults = &default_profiles,
                                  .flags = KEY_NULL_RESETS};
 
 static const struct key settings_rows[] = {
     {"enabled", KEY_BOOL(portal_settings, enabled),
-     .doc = "False shuts all of them down for as long as it lasts."},
+     .doc = "False shuts down all of the world's surfaces until it is set to true again."},
     {"max_bounces", KEY_NUMBER(portal_settings, max_bounces, 0, LIMIT_BOUNCES),
-     .doc = "How many surfaces a ray may cross."},
+     .doc = "The maximum number of mirrors and portals that one ray passes through."},
     {"most", KEY_NUMBER(portal_settings, most, 0, LIMIT_SURFACES),
-     .doc = "How many surfaces may run. Lowering it stops none."},
+     .doc = "The maximum number of running surfaces. Lowering it does not stop those that are "
+            "already running."},
 };
 const struct keys portal_settings_keys = {KEYS("surfaces", portal_settings, settings_rows),
                                           .defaults = &portal_settings_defaults};

@@ -52,15 +52,17 @@ struct pose_parts {
 
 static const struct key rows[] = {
     {"position", KEY_VECTOR(pose_parts, position),
-     .doc = "x, y and z in metres. At most one of the three kinds of rotation may go with it."},
+     .doc = "The position in metres. It can be combined with one of `quat_xyzw`, `quat_wxyz` and "
+            "`rpy_deg`."},
     {"quat_xyzw", KEY_VECTOR(pose_parts, xyzw), .fallback = "",
      .doc = "The rotation as a quaternion, with w last."},
     {"quat_wxyz", KEY_VECTOR(pose_parts, wxyz), .fallback = "",
      .doc = "The rotation as a quaternion, with w first."},
     {"rpy_deg", KEY_VECTOR(pose_parts, rpy_deg),
-     .doc = "The rotation in degrees about fixed X, then Y, then Z."},
+     .doc = "The rotation as roll, pitch and yaw in degrees, about the fixed X, Y and Z axes in "
+            "that order."},
     {"pose", KEY_COORDINATES, .form = "list[list[number, 4], 4]",
-     .doc = "Instead of a position and a rotation: a local-to-world matrix without scale."},
+     .doc = "A rigid local-to-world matrix, instead of a position and a rotation."},
 };
 const struct keys pose_keys = {KEYS("pose", pose_parts, rows)};
 

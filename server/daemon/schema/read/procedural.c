@@ -1,19 +1,21 @@
 #include "daemon/schema/read.h"
 
 static const struct key seed_rows[] = {
-    {"seed", KEY_NUMBER(procedural, seed, 0, UINT32_MAX), .doc = "Each gives another one."},
+    {"seed", KEY_NUMBER(procedural, seed, 0, UINT32_MAX),
+     .doc = "The random seed. Each seed gives a different result."},
     {"resolution", KEY_NUMBER(procedural, resolution, 32, 2048),
      .fallback = "256 for a prop, and otherwise 512",
-     .doc = "The texels along the side of its textures."},
+     .doc = "The width and height of the generated textures, in texels."},
 };
 static const struct keys seed_keys = {KEYS("seeded", procedural, seed_rows)};
 
 static const struct key rows[] = {
     {"kind", KEY_CHOICE(procedural, kind, PROCEDURAL_NAMES), .flags = KEY_REQUIRED,
-     .doc = "What is made. A material comes on a plane."},
+     .doc =
+         "What to generate. A kind of material, such as `wood`, gives a plane with that material."},
     {KEY_WITH(seed_keys)},
     {"props", KEY_CHOICES(procedural, props, PROP_NAMES), .fallback = "all",
-     .doc = "The kinds that stand in a `room` or on `shelves`."},
+     .doc = "The kinds of prop to put in a `room` or on `shelves`."},
 };
 const struct keys procedural_keys = {KEYS("procedural", procedural, rows)};
 
@@ -32,21 +34,21 @@ bool read_procedural(const cJSON *json, struct procedural *wanted, struct error 
 }
 
 static const struct key map_rows[] = {
-    {"color", KEY_IMAGE(material_spec, images[PBR_COLOR]), .doc = "The base colour."},
+    {"color", KEY_IMAGE(material_spec, images[PBR_COLOR]), .doc = "The base colour map."},
     {"normal", KEY_IMAGE(material_spec, images[PBR_NORMAL]),
      .doc = "A normal map in tangent space."},
     {"normal_format", KEY_CHOICE(material_spec, green_is_down, "opengl directx"),
-     .doc = "Whether that map's green is up or down."},
+     .doc = "Whether the normal map's green channel points up (`opengl`) or down (`directx`)."},
     {"roughness", KEY_IMAGE(material_spec, images[PBR_ROUGHNESS]),
-     .doc = "Its green is the roughness."},
+     .doc = "A roughness map. Its green channel is used."},
     {"metalness", KEY_IMAGE(material_spec, images[PBR_METALNESS]),
-     .doc = "Its blue is the metalness."},
+     .doc = "A metalness map. Its blue channel is used."},
 };
 const struct keys material_map_keys = {KEYS("material_maps", material_spec, map_rows)};
 
 static const struct key texture_rows[] = {
     {"kind", .form = "choice", .choices = SURFACE_NAMES,
-     .doc = "A material that is made from a seed, in place of maps."},
+     .doc = "The kind of material to generate from `seed`, instead of giving maps."},
     {.keys = &seed_keys},
     {.keys = &material_map_keys}};
 const struct keys texture_keys = {KEYS("texture", material_spec, texture_rows)};

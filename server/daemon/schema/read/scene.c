@@ -8,26 +8,30 @@ static const struct key_type key_background = {"list[number, 3] | keys | path",
 
 static const struct key settings_rows[] = {
     {"background", .type = &key_background, KEY_RANGE(0, 1), .keys = &photo_keys,
-     .fallback = "black", .doc = "An sRGB colour, or a [photograph](rendering.md#lights)."},
+     .fallback = "black",
+     .doc = "An sRGB colour, or a [background image](rendering.md#background)."},
     {"lights", .form = "list[kinds]", .keys = &light_kinds, .most = LIMIT_LIGHTS,
      .fallback = "a sun and an ambient light",
-     .doc = "The [lights](rendering.md#lights). `[]` is none."},
+     .doc = "The [lights](rendering.md#lights). An empty list means no lights."},
     {"classic", .form = "keys", .keys = &classic_keys, .fallback = "physically based shading",
-     .doc = "Shades the world by the [classic model](classic.md), with lights of its own. Giving "
-            "`lights` without it ends that."},
+     .doc = "Selects [classic shading](classic.md), which has its own lights. Setting `lights` "
+            "without `classic` returns to physically based shading."},
     {"quality", KEY_QUALITY(scene, quality), .fallback = "`plain`",
-     .doc = "A [preset, or single effects](rendering.md#quality). They change `rgb` only."},
+     .doc =
+         "A [quality preset or individual effects](rendering.md#quality). They change only `rgb`."},
     {"time", KEY_NUMBER(scene, time, -LIMIT_TIME, LIMIT_TIME),
-     .doc = "The seconds at which [animation and particles](animation.md) stand."},
+     .doc = "The world's time in seconds, which drives [animation and particles](animation.md)."},
     {"cameras", .form = "map[keys]", .keys = &camera_keys, .doc = "[Cameras](cameras.md) by name."},
     {"labels", .form = "list[name]",
-     .doc = "The [classes](labels.md#classes) of the `semantic` pass, in order from 1."},
+     .doc = "The [class names](labels.md#classes) of the `semantic` pass, numbered from 1 in this "
+            "order."},
     {"surfaces", KEY_STRUCT(scene, portals, portal_settings_keys),
-     .doc = "Settings for all [mirrors, portals and monitors](surfaces.md#keys)."},
+     .doc = "Settings for all [mirrors, portals and monitors](surfaces.md#world-settings)."},
     {"reflectors", .form = "list[keys]", .keys = &reflector_keys, .most = LIMIT_REFLECTORS,
-     .doc = "[Planes](surfaces.md#planar-reflectors) that glossy floors and water reflect in."},
+     .doc = "[Planar reflectors](surfaces.md#planar-reflectors), which give reflections to glossy "
+            "floors and water."},
     {"static_reflectors", .form = "list[keys]", .keys = &reflector_keys, .most = LIMIT_REFLECTORS,
-     .doc = "These are used when none of `reflectors` is in view."},
+     .doc = "Fallback reflectors, which are used when none of `reflectors` is in view."},
 };
 const struct keys settings_keys = {KEYS("settings", scene, settings_rows)};
 
@@ -35,7 +39,7 @@ static const struct key scene_rows[] = {
     {"format", KEY_RANGE(SCENE_FORMAT, SCENE_FORMAT), .form = "whole", .fallback = "1",
      .doc = "The version of the file format."},
     {"objects", .form = "list[keys]", .keys = &object_keys,
-     .doc = "The [objects](scenes.md#objects). Their ids count from 1 in this order."},
+     .doc = "The [objects](scenes.md#objects). Their ids are numbered from 1 in this order."},
     {KEY_WITH(settings_keys)},
     {"saved", .flags = KEY_UNPUBLISHED},
 };
