@@ -1,4 +1,4 @@
-"""The manual's examples run, its commands parse, and its links lead somewhere."""
+"""The examples of the README and the reference run, or at least name flags that exist."""
 
 import json
 import re
@@ -16,10 +16,9 @@ import lenscast
 from lenscast._cli import lenscast as command_line
 from support import ASSETS, DEMO, ROOT, write_card
 from support.calibrations import KALIBR, RIGHT_FROM_LEFT
+from support.manual import PAGES, guides
 
 pytestmark = pytest.mark.once
-
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("proto/*.md")]
 
 # An example runs as it is printed, but for these: less of the same work, and the test's own port.
 SHRUNK = {
@@ -37,15 +36,27 @@ SIMULATION = """<mujoco><worldbody><camera name="wrist" pos="0 0 1" resolution="
 <body name="cube"><freejoint/><geom type="box" size=".1 .1 .1"/></body></worldbody></mujoco>"""
 
 
-def blocks(language):
-    found = [
-        (page, number, text)
-        for page in sorted(PAGES)
+# A command that needs nothing but files, and ends by itself.
+SELF_CONTAINED = re.compile(
+    r"lenscast (capture|check|doctor|generate|merge|preview)\b(?!.*(--server|--dask|--bench|\$))"
+)
+
+
+def blocks(language, wanted=bool):
+    return [
+        pytest.param(text, id=f"{page.stem}-{number}")
+        for page in PAGES
         for number, text in enumerate(
-            re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+            block.text.replace("\\\n", " ") if language == "sh" else block.text
+            for block in guides.blocks(page)
+            if block.language == language
         )
+        if wanted(text)
     ]
-    return [pytest.param(text, id=f"{page.stem}-{number}") for page, number, text in found]
+
+
+def self_contained_commands(text):
+    return [line for line in text.splitlines() if SELF_CONTAINED.match(line)]
 
 
 class Enough(Exception):
@@ -53,19 +64,21 @@ class Enough(Exception):
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def originals(tmp_path_factory):
     """What the examples suppose that their reader has."""
     folder = tmp_path_factory.mktemp("reader")
     for name in ("datasets", "examples"):
         (folder / name).symlink_to(ROOT / name)
-    (folder / "my_models").mkdir()
-    for name in ("tree.glb", "my_models/mug.glb"):
+    for name in ("my_models", "parts", "real/images"):
+        (folder / name).mkdir(parents=True)
+    for name in ("tree.glb", "my_models/mug.glb", "parts/mug.glb"):
         shutil.copy(DEMO.with_name("mug.glb"), folder / name)
     shutil.copy(ROOT / "examples/arm.urdf", folder / "robot.urdf")
     shutil.copy(ROOT / "datasets/assets/rooms/1.hdr", folder / "room.hdr")
     write_card(folder / "brush.obj")
     for name in ("poster.png", "street.jpg"):
         Image.new("RGB", (4, 4)).save(folder / name)
+    shutil.copy(ROOT / "datasets/assets/backdrops/1.jpg", folder / "real/images")
     (folder / "camera.yaml").write_text(
         "image_width: 64\nimage_height: 48\n"
         "camera_matrix: {rows: 3, cols: 3, data: [50, 0, 32, 0, 50, 24, 0, 0, 1]}\n"
@@ -81,9 +94,15 @@ def files(tmp_path_factory):
 
 
 @pytest.fixture
+def files(originals, tmp_path, monkeypatch):
+    """A copy for one example to work in."""
+    monkeypatch.chdir(shutil.copytree(originals, tmp_path / "reader", symlinks=True))
+    return tmp_path / "reader"
+
+
+@pytest.fixture
 def reader(files, client, launch, monkeypatch):
     """Gives the names that an example uses without making them."""
-    monkeypatch.chdir(files)
 
     def names_for(text):
         camera = lenscast.Camera(32, 24, eye=(0, -2, 1), target=(0, 0, 0))
@@ -161,12 +180,22 @@ def test_python_examples_run(reader, text):
         pybullet.disconnect()
 
 
+@pytest.mark.parametrize("text", blocks("sh", self_contained_commands))
+def test_commands_run(files, text):
+    for line in self_contained_commands(text):
+        words = shlex.split(line, comments=True)
+        if words[1] in ("generate", "preview"):
+            words += ["--count", "2"]  # The last one holds.
+        assert guides.run(shlex.join(words))
+        assert "--out" not in words or (files / words[words.index("--out") + 1]).exists()
+
+
 @pytest.mark.parametrize("text", blocks("sh"))
 def test_commands_and_their_options_exist(text):
     for line in re.findall(r"(?:^|\s)(?:\./run|lenscast) ([a-z][^\n]*)", text):
         name, *words = shlex.split(line, comments=True)
         options = {word for word in words if word.startswith("--")}
-        if name in ("demo", "test", "setup", "bench", "fuzz"):
+        if name in ("demo", "test", "setup", "bench", "fuzz", "wheel"):
             assert f"\n{name})" in (ROOT / "run").read_text()
         elif name == "serve":
             assert all(f"`{option}" in (ROOT / "docs/server.md").read_text() for option in options)
@@ -174,23 +203,3 @@ def test_commands_and_their_options_exist(text):
             assert options <= {
                 o for each in command_line.commands[name].params for o in each.opts
             }, line
-
-
-def anchors(page):
-    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
-
-
-def test_links_lead_somewhere():
-    broken = []
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
-    assert broken == []
-
-
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
