@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import functools
+import json
 import os
 import re
 import shutil
@@ -186,9 +187,19 @@ def gl():
         )
 
 
+def write_distinct_commands(folder):
+    """Kernels differ between instruction sets only in their headers, which one of them covers."""
+    commands = {}
+    for entry in json.loads((BUILD / "werror/compile_commands.json").read_text()):
+        commands.setdefault(entry["output" if "gl/unpack" in entry["file"] else "file"], entry)
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+
+
 def tidy():
     if build_strictly():  # It makes the compile commands and the generated headers.
-        tool = ("clang-tidy", "--quiet", "-p", BUILD / "werror")
+        write_distinct_commands(BUILD / "tidy")
+        tool = ("clang-tidy", "--quiet", "-p", BUILD / "tidy")
         check("clang-tidy", *([*tool, file] for file in c_files(".c", ".cpp")))
 
 
