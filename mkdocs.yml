@@ -9,10 +9,12 @@ theme:
   font: false  # Viewing it needs no network.
   icon:
     logo: material/camera-iris
-  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections]
+  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections, toc.integrate]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
+
+extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.highlight
