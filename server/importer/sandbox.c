@@ -11,64 +11,57 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
 #include "importer/formats/assimp/library.h"
 #include "importer/process/confine.h"
 #include "importer/process/module.h"
-
-#if defined(SYS_landlock_create_ruleset) && __has_include(<linux/landlock.h>)
-#include <linux/landlock.h>
+#include "importer/process/new_calls.h"
 
 // Closes `file`.
 static void allow(int ruleset, int file, uint64_t rights)
 {
     if (file >= 0) {
-        struct landlock_path_beneath_attr rule = {.allowed_access = rights, .parent_fd = file};
-        syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+        struct landlock_path_rule rule = {.rights = rights, .file = file};
+        syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_PATH_RULE, &rule, 0);
         close(file);
     }
 }
 
-static void restrict_files(const char *libraries, int cache_folder)
+static void restrict_files(const char *libraries, const char *bundled, int cache_folder)
 {
     // How many rights to files each version of Landlock knows. What no rule grants is denied.
     static const int known[] = {0, 13, 14, 15, 15, 16};
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_GET_VERSION);
     if (version < 1) {
         return;
     }
-    struct landlock_ruleset_attr all = {
-        .handled_access_fs = (1u << known[MIN((size_t)version, COUNT_OF(known) - 1)]) - 1};
+    uint64_t all = (1u << known[MIN((size_t)version, COUNT_OF(known) - 1)]) - 1;
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &all, sizeof all, 0);
     if (ruleset < 0) {
         return;
     }
-    allow(ruleset, open(libraries, O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
+    allow(ruleset, open(libraries, O_PATH), LANDLOCK_READ_FILE);
     for (int module = 0; module < MODULE_COUNT && module_path(module); module++) {
-        allow(ruleset, open(module_path(module), O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
+        allow(ruleset, open(module_path(module), O_PATH), LANDLOCK_READ_FILE);
     }
-    static const char *const linked[] = {MODULE_LIBRARY_FOLDERS};
-    for (size_t i = 0; i < COUNT_OF(linked); i++) {
-        allow(ruleset, open(linked[i], O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
+    if (bundled) {
+        allow(ruleset, open(bundled, O_PATH), LANDLOCK_READ_FILE);
+    } else {
+        static const char *const linked[] = {MODULE_LIBRARY_FOLDERS};
+        for (size_t i = 0; i < COUNT_OF(linked); i++) {
+            allow(ruleset, open(linked[i], O_PATH), LANDLOCK_READ_FILE);
+        }
     }
-    allow(ruleset, open("/etc/ld.so.cache", O_PATH), LANDLOCK_ACCESS_FS_READ_FILE);
-    allow(ruleset, open("/dev/null", O_PATH), LANDLOCK_ACCESS_FS_WRITE_FILE);
+    allow(ruleset, open("/etc/ld.so.cache", O_PATH), LANDLOCK_READ_FILE);
+    allow(ruleset, open("/dev/null", O_PATH), LANDLOCK_WRITE_FILE);
     // Not reading, since the entries may be other clients' models.
     allow(ruleset, dup(cache_folder),
-          LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_WRITE_FILE |
-              LANDLOCK_ACCESS_FS_REMOVE_FILE);
+          LANDLOCK_MAKE_FILE | LANDLOCK_WRITE_FILE | LANDLOCK_REMOVE_FILE);
     syscall(SYS_landlock_restrict_self, ruleset, 0);
     close(ruleset);
 }
-#else
-static void restrict_files(const char *libraries, int cache_folder)
-{
-    (void)libraries, (void)cache_folder;
-}
-#endif
 
 #if defined(__x86_64__) || defined(__aarch64__)
 // clang-format off
@@ -129,15 +122,15 @@ void sandbox_enter(int cache_folder)
     }
     char libraries[PATH_MAX];
     find_libraries(libraries);
-    if (!assimp_library_lies_in(libraries)) {
+    const char *bundled = module_bundled_libraries(); // While the program can still find itself.
+    if (!bundled && !assimp_library_lies_in(libraries)) {
         assimp_library_load(&(struct error){0}); // A file that needs it reports any failure.
     }
-    module_path(0); // While the program can still find itself.
     for (char **variable = environ; *variable; variable++) {
         explicit_bzero(*variable, strlen(*variable));
     }
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) {
-        restrict_files(libraries, cache_folder);
+        restrict_files(libraries, bundled, cache_folder);
         restrict_calls();
     }
 }

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/model/bundle.h"
 #include "core/base/memory.h"
+#include "importer/process/new_calls.h"
 
 #if SANITIZED
 const char *__lsan_default_suppressions(void);
@@ -131,9 +131,8 @@ void confine_process(unsigned memory_mb, unsigned seconds)
         return;
     }
 
-#ifdef SYS_close_range // Whatever started the server may have left its own files open.
+    // Whatever started the server may have left its own files open.
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0u, 0);
-#endif
     real_stdout = dup(STDOUT_FILENO);
     real_stderr = dup(STDERR_FILENO);
 

@@ -12,15 +12,36 @@ enum { LIBRARY_BYTES = 48 << 20 }; // More than any maps, with those that it nee
 
 static const char *const names[MODULE_COUNT] = {"avif", "draco", "exr", "tiff"};
 
+// Ends in a slash. NULL if the program cannot find itself.
+static const char *own_folder(void)
+{
+    static char folder[PATH_MAX];
+    if (!*folder && readlink("/proc/self/exe", folder, sizeof folder - 1) > 0) {
+        strrchr(folder, '/')[1] = '\0';
+    }
+    return *folder ? folder : NULL;
+}
+
 const char *module_path(enum module module)
 {
-    static char program[PATH_MAX], paths[MODULE_COUNT][PATH_MAX + 32];
-    if (!*program && readlink("/proc/self/exe", program, sizeof program - 1) <= 0) {
+    static char paths[MODULE_COUNT][PATH_MAX + 32];
+    const char *folder = own_folder();
+    if (!folder) {
         return NULL;
     }
-    snprintf(paths[module], sizeof paths[module], "%.*s/lenscast-import-%s.so",
-             (int)(strrchr(program, '/') - program), program, names[module]);
+    snprintf(paths[module], sizeof paths[module], "%slenscast-import-%s.so", folder, names[module]);
     return paths[module];
+}
+
+const char *module_bundled_libraries(void)
+{
+    static char path[PATH_MAX + 32];
+    const char *folder = own_folder();
+    if (!folder) {
+        return NULL;
+    }
+    snprintf(path, sizeof path, "%s../libexec/lenscast", folder);
+    return access(path, F_OK) == 0 ? path : NULL;
 }
 
 bool module_load(enum module module, void *function, struct error *err)
