@@ -14,6 +14,9 @@ static struct mesh *make_level(struct mesh *mesh, int level)
     uint32_t *triangles = memory_resize(NULL, shape->triangle_count, sizeof(uint32_t[3]));
     size_t count = meshopt_simplifySloppy(triangles, shape->triangles, 3 * shape->triangle_count,
                                           shape->positions, shape->vertex_count, sizeof(float[3]),
+#if MESHOPTIMIZER_VERSION >= 250
+                                          NULL, // No vertex is locked.
+#endif
                                           0, 1 / (float)((2 << level) + 1.5), NULL) /
                    3;
     if (count == 0 || count > shape->triangle_count / 2) {
