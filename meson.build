@@ -3,7 +3,7 @@ project('lenscast', version: '0.2.0', license: 'MIT', meson_version: '>=0.61',
         default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'b_ndebug=false'])
 
 if get_option('server')
-  add_languages('c', native: false)
+  subdir('packaging')
   subdir('shaders')
   subdir('server')
   if get_option('tests')

@@ -12,7 +12,6 @@ libuv = dependency('libuv')
 meshoptimizer = cc.find_library('meshoptimizer', has_headers: 'meshoptimizer.h')
 sodium = dependency('libsodium')
 turbojpeg = dependency('libturbojpeg')
-cc.has_header('uthash.h', required: true)
 shaders = declare_dependency(sources: shader_headers)
 wire = declare_dependency(
   link_with: static_library('wire', '../proto/frame.c', include_directories: includes))
@@ -65,7 +64,6 @@ executable('lenscast-worker', 'worker/main.c', dependencies: [worker_jobs, worke
            install: true)
 
 # See importer/process/module.h. A sanitizer's runtime cannot be loaded with them.
-add_languages('cpp', native: false)
 module_library_folders = []
 foreach source, name : {'avif.c': 'libavif', 'draco.cpp': 'draco', 'exr.cpp': 'OpenEXR',
                         'tiff.c': 'libtiff-4'}

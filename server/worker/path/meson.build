@@ -1,8 +1,5 @@
 # The path tracer, for the colour of photos. Embree is loaded when the first one is traced.
 needs = [worker_cpu, worker_trace, dependency('dl')]
-if not cc.has_header('embree4/rtcore.h')
-  cc.has_header('embree3/rtcore.h', required: true)
-endif
 sources = files(
   'cast.c', 'classic.c', 'embree.c', 'oidn.c', 'panorama.c', 'path_tracer.c', 'scene.c', 'trees.c')
 kernels = files(
