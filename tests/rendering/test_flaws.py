@@ -106,7 +106,12 @@ def test_noise_has_its_deviation_and_follows_the_seed_and_the_camera(world):
     assert light(world, quality=noisy).std() == pytest.approx(np.hypot(0.02, 0.01), rel=0.05)
     first, second = (frame["rgb"] for frame in world.capture([ABOVE] * 2, "rgb", quality=noisy))
     assert np.array_equal(first, picture(world, quality=noisy))
-    for other in (second, picture(world, quality=only(shot=0.04, seed=1))):
+    moved = Camera(ABOVE.width, ABOVE.height, K=ABOVE.K, eye=(0.001, 0, 4), target=(0.001, 0, 0))
+    for other in (
+        second,
+        picture(world, moved, quality=noisy),
+        picture(world, quality=only(shot=0.04, seed=1)),
+    ):
         assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.03
 
 

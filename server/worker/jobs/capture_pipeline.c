@@ -1,5 +1,6 @@
 #include "worker/jobs/capture_pipeline.h"
 
+#include "core/base/random.h"
 #include "worker/labels/flow.h"
 #include "worker/layers/layers.h"
 #include "worker/sensor/flaws.h"
@@ -211,6 +212,16 @@ static void blacken_blind_spots(const struct rays *rays, uint8_t *rgb)
     }
 }
 
+// Or a series of captures would carry one pattern, which a detector could learn. Rounding keeps a
+// pose that was worked out on another machine the same.
+static uint64_t noise_draw_at(const struct affine *pose, uint64_t draw)
+{
+    for (int i = 0; i < 12; i++) {
+        draw = random_mix(draw + RANDOM_STEP) ^ (uint64_t)llround(pose->m[i / 4][i % 4] * 0x1p16);
+    }
+    return draw;
+}
+
 static bool add_flaws(const struct job *job, const struct job_results *results, struct error *err)
 {
     uint8_t *rgb = results->images[PASS_RGB];
@@ -218,7 +229,8 @@ static bool add_flaws(const struct job *job, const struct job_results *results, 
         return true;
     }
     const struct noise_picture picture = picture_of(&job->camera, rgb);
-    const bool ok = FASTEST(flaws_apply)(&job->quality, job->format.noise.draw, &picture, rgb, err);
+    const uint64_t draw = noise_draw_at(&job->camera.pose, job->format.noise.draw);
+    const bool ok = FASTEST(flaws_apply)(&job->quality, draw, &picture, rgb, err);
     blacken_blind_spots(&results->direct.labels.rays, rgb);
     return ok;
 }
