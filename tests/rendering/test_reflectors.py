@@ -95,6 +95,8 @@ def test_the_first_active_one_in_view_is_used_and_static_ones_are_the_fallback(w
     assert chosen(world) == ("static_reflectors", 1)
     world.configure(static_reflectors=None)
     assert chosen(world) is None
+    world.configure(reflectors=[POOL], classic={})
+    assert chosen(world) is None
 
 
 # At depth 2 the image ends at x = 1.28.

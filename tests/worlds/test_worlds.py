@@ -185,3 +185,10 @@ def test_random_edits_match_a_plain_dict(world, seed):
         assert frame["instance_color"][0].tolist() == [
             [*lenscast.palette_color(i)] for i in expected
         ]
+
+
+@pytest.mark.parametrize("change", [{"shape": "box"}, {"unit": "mm"}, {"tolerance": 0.1}])
+def test_a_key_that_only_spawn_takes_is_named_as_such(world, change):
+    world.spawn("thing", shape="sphere")
+    with raises("invalid_argument", f"'{next(iter(change))}' cannot change"):
+        world.update({"thing": change})

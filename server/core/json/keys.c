@@ -93,18 +93,23 @@ static void reset(const struct keys *keys, const struct key *key, void *member)
     apply_default(key, member);
 }
 
-// The row of that name, in the table or its parts; or NULL.
-static const struct key *find(const struct keys *keys, const char *name)
+// The row of that name that has none of those flags, in the table or its parts; or NULL.
+static const struct key *find(const struct keys *keys, const char *name, unsigned passed_over)
 {
     KEYS_EACH (keys, key) {
-        const struct key *found = !key->name ? find(key->keys, name)
+        const struct key *found = !key->name ? find(key->keys, name, passed_over)
                                   : key->name[0] == name[0] && strcmp(key->name, name) == 0 ? key
                                                                                             : NULL;
-        if (found && !(found->flags & KEY_CLIENT)) {
+        if (found && !(found->flags & passed_over)) {
             return found;
         }
     }
     return NULL;
+}
+
+bool keys_have(const struct keys *keys, const char *name)
+{
+    return find(keys, name, 0);
 }
 
 enum { KNOWN_BYTES = 2048 };
@@ -136,7 +141,8 @@ bool keys_check(const struct keys *keys, const char *others, const cJSON *json, 
 {
     bool all_known = cJSON_IsObject(json);
     for (const cJSON *given = all_known ? json->child : NULL; given; given = given->next) {
-        all_known &= find(keys, given->string) || words_find(others, given->string) >= 0;
+        all_known &=
+            find(keys, given->string, KEY_CLIENT) || words_find(others, given->string) >= 0;
     }
     if (all_known) {
         return check_required(keys, json, err);

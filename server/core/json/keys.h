@@ -117,6 +117,9 @@ extern const struct key_type key_struct, key_part;
 // Gives a zeroed struct its defaults.
 void keys_default(const struct keys *keys, void *out);
 
+// Those that only clients read count too.
+bool keys_have(const struct keys *keys, const char *name);
+
 // Checks that this is an object with the required keys, and no others than the table's and the
 // words in `others`.
 bool keys_check(const struct keys *keys, const char *others, const cJSON *json, struct error *err);

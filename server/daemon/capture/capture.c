@@ -400,9 +400,9 @@ static void plan_portals(const struct capture_params *params, struct fixed_tiers
         job->tables->portal_tiers[params->shown_portal - 1] = params->shown_tier;
         return;
     }
-    job->reflection =
-        reflectors_choose(view->revision->reflectors, &job->camera,
-                          pictured && !job_is_photo(job) ? job->quality.reflections : 0);
+    const bool reflects = pictured && !job_is_photo(job) && !view->revision->classic;
+    job->reflection = reflectors_choose(view->revision->reflectors, &job->camera,
+                                        reflects ? job->quality.reflections : 0);
     if (count > 0) {
         view->tier_choices = memory_zeroed(count, sizeof *view->tier_choices);
         tier_choices_reach(rows, count, &job->camera, fixed_tiers, view->tier_choices);

@@ -32,7 +32,7 @@ void body_place(const struct body *body, struct record *record)
     record->transform = affine_multiply(&body->pose, &local);
 }
 
-struct box body_bounds(const struct body *body)
+static struct box body_bounds(const struct body *body)
 {
     struct record record;
     body_place(body, &record);

@@ -134,8 +134,6 @@ static inline uint32_t body_meshes(const struct body *body)
 // Fills in the record's transform and stretch.
 void body_place(const struct body *body, struct record *record);
 
-struct box body_bounds(const struct body *body);
-
 // The same for all of an object, be it a terrain or a scatter.
 struct box object_bounds(const struct object *object);
 

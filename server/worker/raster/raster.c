@@ -123,6 +123,21 @@ bool raster_blend(struct raster_band *band, const struct raster_view *view)
     return true;
 }
 
+// The plane of centres.
+static struct visibility_band visibility_of(const struct raster_band *band,
+                                            const struct raster_view *view)
+{
+    return (struct visibility_band){.samples = band->primitives.items +
+                                               band->plane_size * (size_t)(view->planes - 1),
+                                    .stride = band->stride,
+                                    .primitive_items = band->items.items,
+                                    .primitive_triangles = band->triangles.items,
+                                    .primitive_count = band->items.count,
+                                    .first_row = band->top,
+                                    .rows = band->rows,
+                                    .items = view->items.items};
+}
+
 void raster_label(struct raster_band *band, const struct raster_view *view,
                   const struct visibility_sink *sink)
 {
@@ -134,26 +149,12 @@ void raster_label(struct raster_band *band, const struct raster_view *view,
         memcpy(band->solids.items + samples, band->nearness.items, bytes);
         FASTEST(band_draw)(band, view, BAND_BLENDED_LABELS);
     }
-    struct visibility_band seen = raster_visibility(band, view);
+    struct visibility_band seen = visibility_of(band, view);
     sink->take(sink, &seen);
     if (samples > 0) {
         memcpy(band->primitives.items, band->solids.items, bytes);
         memcpy(band->nearness.items, band->solids.items + samples, bytes);
     }
-}
-
-struct visibility_band raster_visibility(const struct raster_band *band,
-                                         const struct raster_view *view)
-{
-    return (struct visibility_band){.samples = band->primitives.items +
-                                               band->plane_size * (size_t)(view->planes - 1),
-                                    .stride = band->stride,
-                                    .primitive_items = band->items.items,
-                                    .primitive_triangles = band->triangles.items,
-                                    .primitive_count = band->items.count,
-                                    .first_row = band->top,
-                                    .rows = band->rows,
-                                    .items = view->items.items};
 }
 
 void raster_band_finish(struct raster_band *band)

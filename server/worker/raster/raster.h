@@ -117,10 +117,6 @@ bool raster_blend(struct raster_band *band, const struct raster_view *view);
 void raster_label(struct raster_band *band, const struct raster_view *view,
                   const struct visibility_sink *sink);
 
-// The plane of centres.
-struct visibility_band raster_visibility(const struct raster_band *band,
-                                         const struct raster_view *view);
-
 void raster_band_finish(struct raster_band *band);
 
 static inline struct pixel_box raster_whole_image(const struct camera *camera)

@@ -265,11 +265,13 @@ bool read_object(const cJSON *json, struct object_spec *spec, struct error *err)
 bool read_change(const cJSON *json, struct object_spec *spec, struct error *err)
 {
     init_spec(spec);
-    if (json_get(json, "shape") || json_get(json, "model") || json_get(json, "mesh") ||
-        json_get(json, "particles") || json_get(json, "groom")) {
-        return json_invalid(
-            err,
-            "its shape, model, mesh, particles or groom cannot change; remove it and spawn anew");
+    const cJSON *member;
+    cJSON_ArrayForEach (member, json) {
+        const char *key = member->string;
+        if (key && !keys_have(&change_keys, key) && keys_have(&object_keys, key)) {
+            return json_invalid(err, "'%s' cannot change; remove the object and spawn it anew",
+                                key);
+        }
     }
     keys_changed(&look_keys, json, &spec->changed_look);
     return keys_parse(&change_keys, json, spec, err) && read_placing(json, spec, err) &&

@@ -55,6 +55,7 @@ static struct revision *create(struct world *world, bool with_past)
     snapshot->time = world->time;
     snapshot->lighting = own_lights_added(world);
     snapshot->classic = world->classic;
+    revision.classic = world->classic.on;
     snapshot->background = world->background;
     snapshot->skinned_proxies = world->skinned_proxies;
     snapshot->proxy_mode = world->proxy_mode;

@@ -11,6 +11,7 @@ struct revision {
     size_t name_table_size, label_count;
 
     struct reflector_list *reflectors[REFLECTOR_LISTS];
+    bool classic; // Its shading uses none of them.
 
     struct generation *generation; // It must be done before the snapshot is read.
 

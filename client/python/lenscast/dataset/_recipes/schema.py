@@ -670,7 +670,7 @@ read_keys = section(
                 dirt=Key(
                     span(0, 1),
                     (0, 0.15),
-                    doc="The amount of [dirt](surfaces.md#keys) on the glass. It affects only the "
+                    doc="The amount of [dirt](surfaces.md#appearance) on the glass. It affects only the "
                     "colour image.",
                 ),
                 frame_share=Key(
