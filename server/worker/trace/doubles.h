@@ -30,7 +30,7 @@ SIMD_INLINE vhalf hsplat(double value)
 SIMD_INLINE unsigned hbits(vhalf_mask mask, int half)
 {
     return (unsigned)SIMD_PICK(_mm512_movepi64_mask((__m512i)mask), _mm256_movemask_pd((vhalf)mask),
-                               _mm_movemask_pd((vhalf)mask), (mask[0] & 1) | (mask[1] & 2))
+                               _mm_movemask_pd((vhalf)mask), ((mask[0] & 1) | (mask[1] & 2)))
            << half * HALF_LANES;
 }
 
