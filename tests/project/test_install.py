@@ -101,7 +101,7 @@ def test_the_list_of_packages_has_all_that_meson_looks_for():
     listed = (ROOT / "packaging" / "debian-packages.txt").read_text().split()
     files = "".join(path.read_text() for path in ROOT.glob("server/**/meson.build"))
     wanted = set(re.findall(r"\bdependency\('(.*?)'", files))
-    assert "libuv" in wanted and wanted - {"threads", "dl", "libwebp"} <= set(listed)
+    assert "libuv" in wanted and wanted - {"threads", "libwebp"} <= set(listed)
 
 
 def test_the_client_alone_needs_no_compiler(client_wheel, scripts, tmp_path, server):

@@ -1,5 +1,5 @@
 # The OpenGL ES back end.
-needs = [worker_raster, shaders, dependency('dl')]
+needs = [worker_raster, shaders, cc.find_library('dl', required: false)]
 foreach api : ['egl', 'glesv2']  # Only their headers; see driver/api.h.
   needs += dependency(api).partial_dependency(compile_args: true, includes: true)
 endforeach

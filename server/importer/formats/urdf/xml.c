@@ -87,7 +87,7 @@ static int on_encoding(void *context, const char *name, XML_Encoding *encoding)
         wchar_t character = 0;
         char *to = (char *)&character;
         bool known = iconv(converter, &from, &(size_t){1}, &to, &(size_t){sizeof character}) == 0;
-        encoding->map[code] = known ? character : -1;
+        encoding->map[code] = known ? (int)character : -1;
     }
     iconv_close(converter);
     return XML_STATUS_OK;
