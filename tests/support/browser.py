@@ -24,6 +24,7 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 BUTTONS = {"none": 0, "left": 1, "right": 2}
+KEY_CODES = {"Backspace": 8, "Enter": 13, "Escape": 27, "End": 35, "Home": 36, "ArrowDown": 40}
 
 
 class Browser:
@@ -84,7 +85,7 @@ class Browser:
         deadline = time.monotonic() + seconds
         while not (value := self.run(script)):
             assert time.monotonic() < deadline, (script, self.run("document.body.innerText"))
-            time.sleep(0.05)
+            time.sleep(0.02)
         return value
 
     def text(self, selector):
@@ -112,9 +113,28 @@ class Browser:
         }})()""")
         self.drag(middle, middle)
 
-    def press(self, letter):
+    def press(self, key):
+        """A letter, or one of `KEY_CODES`."""
+        keys = {"key": key, "code": f"Key{key.upper()}", "text": key}
+        if key in KEY_CODES:
+            text = "\r" if key == "Enter" else ""
+            keys.update(code=key, text=text, windowsVirtualKeyCode=KEY_CODES[key])
         for kind in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=kind, key=letter, code=f"Key{letter.upper()}")
+            self.call("Input.dispatchKeyEvent", type=kind, **keys)
+
+    def fill(self, selector, text):
+        """Replace what is in a field, and press Enter."""
+        self.click(selector)
+        self.run("document.activeElement.select()")
+        self.press("Backspace")
+        self.call("Input.insertText", text=str(text))
+        self.press("Enter")
+
+    def hurry(self):
+        """Pages opened from now on wait a tenth as long on their timers."""
+        source = "{ const wait = setTimeout; setTimeout = (work, ms) => wait(work, ms / 10); }"
+        self.call("Page.enable")
+        self.call("Page.addScriptToEvaluateOnNewDocument", source=source)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

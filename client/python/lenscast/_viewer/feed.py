@@ -18,27 +18,22 @@ from .._frame.frame import Frame
 from .._json import Json
 from .._world.captures import image_params
 from .._world.stream import Stream
-from .._world.world import World
+from .flow import FLOW_PASSES, Draft, Flow
 from .pictures import passes_for
+from .view import View
 
 _REST_S = 0.25  # After this much quiet, the exact picture is drawn.
 _GLANCE_S = 0.02
 _PHOTO_SAMPLES = (4, 16, 64, 256)  # A photo is refined by these steps.
 
 
-class View(NamedTuple):
-    world: World
-    camera: str | Json
-    shown_pass: str
-    photo: bool  # It is one even if the world's quality is not.
-
-
 class Shot(NamedTuple):
     number: int
     frame: Frame
     shown_pass: str
-    version: int | None  # Of the view that it shows exactly; None for a stream's frame.
+    version: int | None  # Of the view that it shows exactly; None while things move.
     samples: int = 0  # Of a photo.
+    flow_to: Json | None = None  # The revision and time that its flow leads to.
 
 
 class Feed:
@@ -54,6 +49,8 @@ class Feed:
         self._closed = False
         self._warm = False  # A first frame may compile shaders; a capture would only hold it up.
         self._stream = _open_stream(view)
+        self._flow = Flow()
+        self._draft: Draft | None = None
         self._view, self._version = view, version
         self.asked_at = self._moved_at = time.monotonic()
 
@@ -63,16 +60,21 @@ class Feed:
             old = self._view
             if version < self._version or (version == self._version and view.world is old.world):
                 return
-            if (
-                self._stream
-                and view._replace(camera=old.camera, photo=old.photo) == old
-                and not _is_lidar(view)
-            ):
+            if view.world is not old.world:
+                self._flow, self._draft = Flow(), None
+            elif view.shown_pass not in FLOW_PASSES:
+                self._draft = None
+            same_passes = view.world is old.world and view.shown_pass == old.shown_pass
+            if self._stream and same_passes and not _is_lidar(view):
                 self._stream.update(view.camera)
             else:
                 self._close_stream()
                 self._stream, self._latest = _open_stream(view), None
             self._view, self._version, self._moved_at = view, version, time.monotonic()
+
+    def before_edit(self) -> None:
+        with self._changing:
+            self._flow.before_edit(self._view)
 
     def next_shot(self, on_screen: int, number: int, patience_s: float) -> Shot | None:
         """Wait for something new, and keep it as `number` beside the shot that is on screen."""
@@ -111,6 +113,8 @@ class Feed:
     def _streamed(self) -> Shot | None:
         with self._changing:
             stream, view = self._stream, self._view
+        if view.shown_pass in FLOW_PASSES:
+            return self._drafted(view)
         wait_s = _GLANCE_S if self._exact or self._is_rough() else _REST_S
         if stream is None or stream.tier == "off":
             # Nothing tells of the world's changes, so ask.
@@ -126,14 +130,27 @@ class Feed:
                 return Shot(0, frame, view.shown_pass, None)
         return None
 
+    def _drafted(self, view: View) -> Shot | None:
+        flow = self._flow
+        if (draft := flow.draft(view, self._draft)) is None:
+            time.sleep(_GLANCE_S)
+            return None
+        with self._changing:
+            if flow is not self._flow:  # The tab has gone to another world.
+                return None
+            self._draft, self._warm, self._moved_at = draft, True, time.monotonic()
+        return Shot(0, draft.frame, view.shown_pass, None, flow_to=_flow_to(draft.ends))
+
     def _capture_if_at_rest(self) -> None:
         with self._changing:
             resting = time.monotonic() - self._moved_at >= _REST_S and not self._closed
             wanted = self._exact_revision() < 0 or self._is_rough()
-            if resting and self._warm and self._exact is None and wanted:
+            ends = self._draft.ends if self._draft and self._draft.view == self._view else {}
+            ready = self._warm and bool(ends) == (self._view.shown_pass in FLOW_PASSES)
+            if resting and ready and self._exact is None and wanted:
                 done = self._latest.samples if self._latest and self._is_rough() else 0
                 self._exact = self._drawer.submit(
-                    self._capture, self._view, self._version, self._moved_at, done
+                    self._capture, self._view, self._version, self._moved_at, done, ends
                 )
 
     def _is_rough(self) -> bool:
@@ -143,9 +160,11 @@ class Feed:
             latest and self._exact_revision() >= 0 and 0 < latest.samples < _PHOTO_SAMPLES[-1]
         )
 
-    def _capture(self, view: View, version: int, moved_at: float, done: int) -> Shot | None:
+    def _capture(
+        self, view: View, version: int, moved_at: float, done: int, ends: Json
+    ) -> Shot | None:
         """None if something moves first. `done` is the samples of the photo on screen."""
-        options: Json = {"encoding": {"rgb": "png"}}
+        options: Json = {"encoding": {"rgb": "png"}, **ends}
         samples, own = 0, view.world.stats()["photo"]
         if view.photo or own:
             samples = next(count for count in _PHOTO_SAMPLES if count > done)
@@ -155,7 +174,9 @@ class Feed:
             view.camera,
             image_params(passes_for(view.shown_pass), **options),
         )
-        return None if frame is None else Shot(0, frame, view.shown_pass, version, samples)
+        if frame is None:
+            return None
+        return Shot(0, frame, view.shown_pass, version, samples, _flow_to(ends))
 
     def _finished_capture(self) -> Shot | None:
         exact = self._exact
@@ -170,6 +191,10 @@ class Feed:
         return shot if shot.version == self._version and not overtaken else None
 
 
+def _flow_to(ends: Json) -> Json | None:
+    return {"revision": ends["flow_to"].revision, "time": ends["flow_to"].time} if ends else None
+
+
 def _is_lidar(view: View) -> bool:
     camera = view.camera
     if isinstance(camera, str):
@@ -180,7 +205,7 @@ def _is_lidar(view: View) -> bool:
 
 def _open_stream(view: View) -> Stream | None:
     """None where there can be no adaptive stream: the captures at rest must then do."""
-    if _is_lidar(view):
+    if view.shown_pass in FLOW_PASSES or _is_lidar(view):
         return None
     # A CPU would take seconds of stutter to be demoted from `high`, so it asks for `medium`.
     coverage = 0 if view.world._client.device["software"] else 1

@@ -1,4 +1,4 @@
-"""The viewer's addresses. All but its door lie under a secret, and none edits a world."""
+"""The viewer's addresses. All but its door lie under a secret, and none edits a shared world."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,11 @@ import numpy as np
 from .._errors import Error, InvalidArgumentError, LimitExceededError, NotFoundError
 from .._json import Json
 from .._transport.web_server import Reply, Request, refusal
-from .feed import Feed, View
-from .pictures import packet, probe
+from .catalogue import Catalogue, dials_of
+from .feed import Feed, Shot
+from .pictures import mask, packet, probe
 from .source import Source
+from .view import View
 
 _DOOR = "/open"
 _PATIENCE_S = 5  # A request for a frame is answered by then, so that a lost tab is noticed.
@@ -44,6 +47,7 @@ class Site:
         self._feeds: dict[str, Feed] = {}
         self._opening = threading.Lock()
         self._numbers = itertools.count(1)
+        self._catalogue = lru_cache(_MOST_TABS)(Catalogue)
         self._files = {
             path.name: Reply(path.read_bytes(), f"{_TYPES[path.suffix]}; charset=utf-8")
             for path in Path(__file__).with_name("page").iterdir()
@@ -52,9 +56,14 @@ class Site:
         self._actions: dict[str, Callable[[Json], Json | bytes]] = {
             "state": self._state,
             "bounds": self._bounds,
+            "objects": self._objects,
+            "dials": self._dials,
+            "pose": self._pose,
+            "time": self._time,
             "look": self._look,
             "frame": self._frame,
             "probe": self._probe,
+            "mask": self._mask,
             "leave": self._leave,
         }
 
@@ -95,11 +104,35 @@ class Site:
         return {**self._source.state(_world_name(request)), "first_world": self._first_world}
 
     def _bounds(self, request: Json) -> Json:
-        objects = self._source.world(_world_name(request)).objects(parts=False).values()
-        corners = np.reshape([entry.bounds for entry in objects if entry.visible], (-1, 3))
+        """Of the object that is named, or else of all that are visible."""
+        name = _field(request, "name", str, type(None))
+        world = self._source.world(_world_name(request))
+        objects = world.objects(*([] if name is None else [name]), parts=False).values()
+        corners = np.reshape([entry.bounds for entry in objects if entry.visible or name], (-1, 3))
         if not len(corners):
             return {"bounds": None}
         return {"bounds": [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()]}
+
+    def _objects(self, request: Json) -> Json:
+        catalogue = self._catalogue(self._source.world(_world_name(request)))
+        first, count = (_field(request, key, int) for key in ("first", "count"))
+        around = _field(request, "around", str, type(None))
+        return catalogue.page(_field(request, "filter", str), first, count, around)
+
+    def _dials(self, request: Json) -> Json:
+        return dials_of(self._source.world(_world_name(request)), _field(request, "names", list))
+
+    def _pose(self, request: Json) -> Json:
+        robot, joints = _field(request, "robot", str), _field(request, "joints", dict, type(None))
+        self._feed(request).before_edit()
+        self._source.pose(_world_name(request), robot, joints)
+        return {}
+
+    def _time(self, request: Json) -> Json:
+        seconds = _field(request, "time", int, float)
+        self._feed(request).before_edit()
+        self._source.set_time(_world_name(request), seconds)
+        return {}
 
     def _look(self, request: Json) -> Json:
         self._feed(request)
@@ -114,15 +147,20 @@ class Site:
             raise
         if shot is None:
             return b""
-        notes = {"number": shot.number, "version": shot.version, "samples": shot.samples}
+        notes = {key: getattr(shot, key) for key in ("number", "version", "samples", "flow_to")}
         return packet(shot.frame, shot.shown_pass, notes)
 
     def _probe(self, request: Json) -> Json:
+        shot = self._on_screen(request)
+        return probe(shot.frame, shot.shown_pass, *(_field(request, key, int) for key in "xy"))
+
+    def _mask(self, request: Json) -> bytes:
+        return mask(self._on_screen(request).frame, _field(request, "name", str))
+
+    def _on_screen(self, request: Json) -> Shot:
         if (feed := self._feeds.get(_field(request, "tab", str))) is None:
             raise NotFoundError("this tab has no frame")
-        number, x, y = (_field(request, key, int) for key in ("on_screen", "x", "y"))
-        shot = feed.shot(number)
-        return probe(shot.frame, shot.shown_pass, x, y)
+        return feed.shot(_field(request, "on_screen", int))
 
     def _leave(self, request: Json) -> Json:
         if feed := self._feeds.pop(_field(request, "tab", str), None):
@@ -134,7 +172,10 @@ class Site:
         tab, version = _field(request, "tab", str), _field(request, "version", int)
         world = self._source.world(_world_name(request))
         camera, shown_pass = _field(request, "camera", str, dict), _field(request, "pass", str)
-        view = View(world, camera, shown_pass, bool(_field(request, "photo", bool, type(None))))
+        photo = bool(_field(request, "photo", bool, type(None)))
+        move = _field(request, "move", int, type(None)) or 0
+        before = _field(request, "camera_before", str, dict, type(None))
+        view = View(world, camera, shown_pass, photo, move, camera if before is None else before)
         with self._opening:
             if (feed := self._feeds.get(tab)) is None:
                 if len(self._feeds) >= _MOST_TABS:

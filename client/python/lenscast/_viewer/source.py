@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from .._errors import ConnectionLostError, Error, NotFoundError, suggestion
+from .._errors import ConnectionLostError, Error, InvalidArgumentError, NotFoundError, suggestion
 from .._json import Json
 from .._session.client import Client
 from .._world.scene_file import Scene
@@ -28,6 +28,7 @@ class Source:
         self._file = file
         self._changing = threading.RLock()
         self._watch: Watch | None = None
+        self._loaded_joints: dict[str, dict[str, float]] = {}  # Of robots that have been posed.
         self.fault: str | None = None  # Why the file, as it is now, cannot be loaded.
         self._open()
 
@@ -59,6 +60,18 @@ class Source:
             "stats": stats,
         }
 
+    def pose(self, name: str | None, robot: str, joints: Json | None) -> None:
+        """Set some of a robot's joints, or with None put all back as the file has them."""
+        with self._changing:
+            world = self._editable(name)
+            if robot not in self._loaded_joints:
+                self._loaded_joints[robot] = world.robot(robot).joints
+            values = self._loaded_joints[robot] if joints is None else joints
+            world.update({robot: {"joints": values}})
+
+    def set_time(self, name: str | None, seconds: float) -> None:
+        self._editable(name).configure(time=seconds)
+
     def reload_if_changed(self) -> bool:
         if not (self._watch and self._watch.changed()):
             return False
@@ -68,6 +81,11 @@ class Source:
 
     def close(self) -> None:
         self._client.close()
+
+    def _editable(self, name: str | None) -> World:
+        if name is not None:
+            raise InvalidArgumentError("the viewer never changes a shared world")
+        return self.world(None)
 
     def _cameras(self, name: str | None) -> list[tuple[str, Json]]:
         try:
@@ -97,6 +115,6 @@ class Source:
         except Error as error:
             self.fault = str(error)
         else:
-            self.fault = None
+            self.fault, self._loaded_joints = None, {}
         watch.add_read(read)
         self._watch = watch

@@ -25,6 +25,22 @@ export const ask = async (action, request) => (await post(action, request)).json
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text; // Or a selection in it would go.
+}
+
+export function copyOnClick(id, content) {
+  const button = byId(id);
+  const text = button.textContent;
+  button.onclick = async () => {
+    button.textContent = await navigator.clipboard.writeText(content()).then(
+      () => "Copied",
+      () => "Not allowed",
+    );
+    setTimeout(() => (button.textContent = text), 1200);
+  };
+}
+
 // Runs `work` one at a time; calls that come meanwhile lead to one more run.
 export function coalesced(work) {
   let running = false;

@@ -1,8 +1,10 @@
 // Pointer and keys. `move(change)` applies a change to the rig and draws the result.
+// `select(name)` selects an object, or with null none.
 import { byId } from "./common.js";
 import { lookUp, magnification, onScreen } from "./picture.js";
 
 const RADIANS_PER_PIXEL = 0.005;
+const CLICK_PIXELS = 3; // A pointer that strays less has not been dragged.
 const FLIGHT = {
   KeyW: [0, 0, 1],
   KeyS: [0, 0, -1],
@@ -12,8 +14,7 @@ const FLIGHT = {
   KeyQ: [0, -1, 0],
 };
 const HINTS = {
-  orbit:
-    "Drag: orbit · Right- or Shift-drag: pan · Wheel: zoom · Double-click: aim · WASD, Q, E: fly",
+  orbit: "Drag: orbit · Right-drag: pan · Wheel: zoom · Click: select · Double-click: aim",
   fly: "Drag: look around · WASD: move · Q, E: down, up · Shift: faster · Wheel: forwards",
 };
 
@@ -25,13 +26,19 @@ function setMode(chosen) {
   byId("hints").textContent = HINTS[mode];
 }
 
-function listenToPointer(move) {
+function listenToPointer(move, select) {
   const stage = byId("stage");
   let last = null;
+  let dragged = false;
   stage.onpointerdown = (event) => {
     if (event.target === byId("fault")) return;
     stage.setPointerCapture(event.pointerId);
-    last = event;
+    [last, dragged] = [event, false];
+  };
+  stage.onclick = async (event) => {
+    if (dragged || event.target === byId("fault")) return;
+    const { pixel, found } = await lookUp(onScreen, event);
+    if (found || !pixel) select(found?.object ?? null);
   };
   stage.onlostpointercapture = () => {
     last = null;
@@ -40,8 +47,8 @@ function listenToPointer(move) {
   stage.onpointermove = (event) => {
     if (last?.pointerId !== event.pointerId) return;
     const [across, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
-    if (!across && !down) return;
-    last = event;
+    if (Math.hypot(across, down) <= (dragged ? 0 : CLICK_PIXELS)) return;
+    [last, dragged] = [event, true];
     stage.classList.add("dragging");
     move((rig) => {
       const zoom = magnification(rig.lens);
@@ -66,7 +73,7 @@ function listenToPointer(move) {
   );
 }
 
-function listenToKeys(move) {
+function listenToKeys(move, select) {
   const held = new Set();
   let fast = false;
   let flownAt = null;
@@ -79,8 +86,11 @@ function listenToKeys(move) {
   }
   window.onkeydown = (event) => {
     fast = event.shiftKey;
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.tagName === "SELECT") return;
-    if (event.code === "KeyF") byId("frame-all").click();
+    const typing = event.target.matches("select, [type=search], [type=number]");
+    if (event.ctrlKey || event.metaKey || event.altKey || typing) return;
+    if (event.code === "Escape") select(null);
+    if (event.code === "KeyF")
+      byId(byId("frame-selected").disabled ? "frame-all" : "frame-selected").click();
     if (!FLIGHT[event.code]) return;
     held.add(event.code);
     if (flownAt === null) {
@@ -95,9 +105,9 @@ function listenToKeys(move) {
   window.onblur = () => held.clear();
 }
 
-export function listen(move) {
+export function listen(move, select) {
   for (const name in HINTS) byId(name).onclick = () => setMode(name);
   setMode("orbit");
-  listenToPointer(move);
-  listenToKeys(move);
+  listenToPointer(move, select);
+  listenToKeys(move, select);
 }

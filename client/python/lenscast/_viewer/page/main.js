@@ -1,6 +1,9 @@
 // What this tab looks at, and the two loops that fetch frames and the server's state.
-import { ask, byId, coalesced, post, sleep } from "./common.js";
+import { ask, byId, coalesced, copyOnClick, post, setText, sleep } from "./common.js";
 import { listen } from "./controls.js";
+import * as dials from "./dials.js";
+import * as moves from "./moves.js";
+import * as objects from "./objects.js";
 import { showChips, showServer, showWorlds } from "./panel.js";
 import * as picture from "./picture.js";
 import { asJson, asPython, Rig } from "./rig.js";
@@ -14,6 +17,8 @@ const PASSES = [
   "part",
   "distance",
   "object_coords",
+  "flow",
+  "flow_visible",
   "instance_color",
   "seen_instance",
   "seen_depth",
@@ -23,15 +28,17 @@ const PASSES = [
   "intensity",
 ];
 const STATE_MS = 1000;
+const CONTENTS_MS = 100; // The least time between two updates of the list and the joints.
 
 const rig = new Rig();
-const faults = { state: null, frame: null };
+const faults = { state: null, frame: null, action: null };
 let world; // A shared world's name, null for the file, or undefined while there is none.
 let cameras = new Map();
 let named = null; // The scene's camera that is followed, until the user moves.
 let pass = "rgb";
 let version = 0;
 let ready = false;
+let cameraBefore = null; // Before the user's last move.
 
 const cameraKeys = () => cameras.get(named) ?? rig.keys();
 const view = () => ({
@@ -40,13 +47,21 @@ const view = () => ({
   pass,
   photo: byId("photo").checked,
   version,
+  move: moves.count,
+  camera_before: flowCamera(),
 });
 const sendView = coalesced(async () => ready && !document.hidden && post("look", view()));
 
+// Flow cannot lead to a camera that has gone, or to a lidar.
+function flowCamera() {
+  const keys = typeof cameraBefore === "string" ? cameras.get(cameraBefore) : cameraBefore;
+  return keys && keys.lens !== "lidar" ? cameraBefore : null;
+}
+
 function report(kind, message) {
   faults[kind] = message;
-  const text = faults.state ?? faults.frame ?? "";
-  if (byId("fault").textContent !== text) byId("fault").textContent = text;
+  const text = faults.state ?? faults.frame ?? faults.action ?? "";
+  setText(byId("fault"), text);
   byId("fault").hidden = !text;
 }
 
@@ -57,6 +72,7 @@ function showChoices() {
     pass,
     (name) => {
       pass = name;
+      objects.colorAs(pass);
       changed();
     },
   );
@@ -72,8 +88,7 @@ function showChoices() {
   byId("fov-text").textContent = degrees ? `${Math.round(degrees)}°` : "–";
   byId("opacity").disabled = pass === "rgb";
   byId("opacity-text").textContent = `${byId("opacity").value}%`;
-  const text = asJson(cameraKeys());
-  if (byId("camera-text").textContent !== text) byId("camera-text").textContent = text;
+  setText(byId("camera-text"), asJson(cameraKeys()));
 }
 
 function changed() {
@@ -83,7 +98,28 @@ function changed() {
   sendView();
 }
 
+function noteMove() {
+  if (!moves.begins()) return;
+  cameraBefore = named ?? rig.keys();
+  report("action", null);
+}
+
+// Sets joints or the time. The view goes along, since flow must know which move the edit is of.
+async function edit(action, request) {
+  changed();
+  await post(action, { ...view(), ...request }).catch((error) => report("action", error.message));
+  changed(); // A frame of this version is sure to show the edit.
+}
+
+const refreshContents = coalesced(async () => {
+  if (!ready) return;
+  await objects.refresh();
+  await dials.refresh();
+  await sleep(CONTENTS_MS);
+});
+
 function move(change) {
+  noteMove();
   named = null;
   change(rig);
   changed();
@@ -91,6 +127,7 @@ function move(change) {
 
 function chooseCamera(name) {
   if (name === null) return move(() => rig.fillWindow());
+  noteMove();
   named = name;
   rig.adopt(cameras.get(name), cameras.get(name).pose, rig.distance);
   changed();
@@ -106,23 +143,29 @@ async function shadowNamedCamera() {
     rig.adopt(cameras.get(named), pose, Math.abs(middle?.depth) || rig.distance);
 }
 
-async function frameAll() {
-  const { bounds } = await ask("bounds", { world });
+// One object, or with null all.
+async function frameObjects(name) {
+  byId("stage").ariaBusy = true;
+  const { bounds } = await ask("bounds", { world, name }).finally(changed);
   if (bounds) move(() => rig.frame(bounds));
 }
 
 async function chooseWorld(name) {
   [world, named, ready] = [name, null, false];
   picture.clear();
+  objects.showWorld(world);
+  dials.showWorld(world);
   changed();
   const state = await ask("state", { world });
   if (world !== name) return;
   cameras = new Map(state.cameras);
   rig.reset();
   if (cameras.size) chooseCamera(state.cameras[0][0]);
-  else await frameAll();
-  ready = true;
+  else await frameObjects(null);
+  [ready, cameraBefore] = [true, null];
+  moves.forget();
   changed();
+  refreshContents();
 }
 
 async function refreshState() {
@@ -146,6 +189,7 @@ async function refreshState() {
   );
   showChoices();
   showServer(state.stats, state.session);
+  refreshContents();
   if (!worlds.length)
     throw new Error(
       "This server has no shared world yet. One will show here when a client makes it.",
@@ -159,7 +203,9 @@ async function fetchFrame() {
   const response = await post("frame", { ...view(), on_screen: picture.onScreen?.number ?? 0 });
   const packet = await response.arrayBuffer();
   if (!packet.byteLength || !ready) return;
+  const revision = picture.onScreen?.revision;
   await picture.show(packet);
+  if (picture.onScreen?.revision !== revision) refreshContents();
   if (asked === world) await shadowNamedCamera();
   byId("stage").ariaBusy = picture.onScreen?.version !== version;
 }
@@ -179,21 +225,12 @@ async function repeat(kind, work, wanted, pauseMs) {
   }
 }
 
-for (const [id, spell] of [
-  ["copy-json", asJson],
-  ["copy-python", asPython],
-]) {
-  const button = byId(id);
-  const text = button.textContent;
-  button.onclick = async () => {
-    button.textContent = await navigator.clipboard.writeText(spell(cameraKeys())).then(
-      () => "Copied",
-      () => "Not allowed",
-    );
-    setTimeout(() => (button.textContent = text), 1200);
-  };
-}
-byId("frame-all").onclick = () => frameAll().catch((error) => report("frame", error.message));
+const frameOrReport = (name) =>
+  frameObjects(name).catch((error) => report("action", error.message));
+
+copyOnClick("copy-json", () => asJson(cameraKeys()));
+copyOnClick("copy-python", () => asPython(cameraKeys()));
+byId("frame-all").onclick = () => frameOrReport(null);
 byId("fov").oninput = (event) => move(() => (rig.optics.fov_x_deg = Number(event.target.value)));
 byId("photo").onchange = changed;
 byId("opacity").oninput = () => {
@@ -202,11 +239,22 @@ byId("opacity").oninput = () => {
 };
 new ResizeObserver(([{ contentRect }]) => {
   rig.window = [contentRect.width, contentRect.height];
-  if (!rig.optics.width) changed();
+  if (rig.optics.width) return;
+  cameraBefore = null; // It has the old size.
+  moves.forget();
+  changed();
 }).observe(byId("stage"));
 window.onpagehide = () => post("leave").catch(() => {});
 document.onvisibilitychange = () => document.hidden && window.onpagehide();
 
-listen(move);
+listen(move, objects.select);
+objects.listen({
+  onSelect: () => {
+    picture.refreshHighlight();
+    dials.refresh();
+  },
+  frame: frameOrReport,
+});
+dials.listen({ noteMove, edit });
 repeat("state", refreshState, () => true, STATE_MS);
 repeat("frame", fetchFrame, () => ready, 0);

@@ -5,7 +5,7 @@ const MOST_SESSIONS = 50;
 const drawn = new Map();
 
 // Rebuilding a list that has not changed would lose the focus, or close an open menu.
-function rebuild(id, content, children) {
+export function rebuild(id, content, children) {
   const text = JSON.stringify(content);
   if (drawn.get(id) !== text) byId(id).replaceChildren(...children());
   drawn.set(id, text);
