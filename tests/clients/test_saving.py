@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from lenscast import Camera
+from lenscast._frame.runs import Runs
 from oracle.lenses import camera_with, cluttered
 from support import CAMERA, FLAT_LIGHT, ROOT, SQUARE, TINY, raises, rectangle
 
@@ -172,3 +173,15 @@ def test_clouds_and_worlds_replace_only_their_own_kind(world, tmp_path):
         with raises("invalid_argument", f"{name} would be overwritten"):
             thing.save(tmp_path / name)
         assert (tmp_path / name).read_text() == text
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_runs_give_the_boxes_and_colours_that_pixels_do(seed):
+    random = np.random.default_rng(seed)
+    image = random.choice([0, 3, 7, 2**31], random.integers(1, 9, 2)).repeat(seed + 1, axis=1)
+    runs = Runs(image.astype(np.uint32))
+    assert np.array_equal(runs.painted(runs.ids), image)
+    places = {number: np.argwhere(image == number)[:, ::-1] for number in {*image.flat} - {0}}
+    order = sorted(places, key=lambda number: (-len(places[number]), number))[:2]
+    boxes = [(number, [*places[number].min(0), *places[number].max(0)]) for number in order]
+    assert list(runs.largest(2).items()) == boxes

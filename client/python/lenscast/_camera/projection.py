@@ -13,6 +13,7 @@ from .poses import Matrix
 
 Floats = NDArray[np.float64]
 
+CACHED_PIXELS = 16_384  # Steps over so many at a time stay in the cache, and start no BLAS threads.
 _PROFILE_SAMPLES = 20_000
 _NEWTON_STEPS = 30
 _CLOSE_ENOUGH = 1e-11
@@ -46,23 +47,30 @@ def project(lens: Lens, K: Matrix, points: Floats) -> Floats:
 def rays(lens: Lens, K: Matrix, width: int, height: int) -> tuple[Floats, Floats]:
     """Each pixel's origin and unit direction, as read-only arrays."""
     (fx, skew, cx), (_, fy, cy), _ = K
-    columns, rows = np.meshgrid(np.arange(width, dtype=float), np.arange(height, dtype=float))
-    b = (rows - cy) / fy
-    a = (columns - cx - skew * b) / fx
-    origins, directions = np.zeros(3), np.array([0.0, 0.0, 1.0])
-    if lens.lens == "orthographic":
-        origins = np.stack([a, b, np.zeros_like(a)], axis=-1)
-    elif lens.lens in ("equirectangular", "lidar"):
+    shape, band = (height, width, 3), max(CACHED_PIXELS // width, 1)
+    varying = np.empty(shape)
+    for top in range(0, height, band):
+        rows = np.arange(top, min(top + band, height))
+        b = np.repeat((rows[:, None] - cy) / fy, width, axis=1)
+        a = (np.arange(width) - cx - skew * b) / fx
         if lens.lens == "lidar":
-            b = np.broadcast_to(-np.radians(lens.elevations_deg)[:, None], a.shape)
-        directions = np.stack([np.cos(b) * np.sin(a), np.sin(b), np.cos(b) * np.cos(a)], axis=-1)
-    else:
-        with np.errstate(all="ignore"):
-            directions = (_fisheye_rays if lens.lens == "fisheye" else _pinhole_rays)(lens, a, b)
-        angle = np.arctan2(np.hypot(directions[..., 0], directions[..., 1]), directions[..., 2])
-        directions[~(angle <= _widest_angle(lens))] = np.nan
-    shape = (height, width, 3)
-    return np.broadcast_to(origins, shape), np.broadcast_to(directions, shape)
+            b[:] = -np.radians(lens.elevations_deg)[rows, None]
+        varying[rows] = _rays_through(lens, a, b)
+    pair = (varying, [0.0, 0.0, 1.0]) if lens.lens == "orthographic" else (np.zeros(3), varying)
+    return np.broadcast_to(pair[0], shape), np.broadcast_to(pair[1], shape)
+
+
+def _rays_through(lens: Lens, a: Floats, b: Floats) -> Floats:
+    """Their origins on an orthographic lens, and their directions on any other."""
+    if lens.lens == "orthographic":
+        return np.stack([a, b, np.zeros_like(a)], axis=-1)
+    if lens.lens in ("equirectangular", "lidar"):
+        return np.stack([np.cos(b) * np.sin(a), np.sin(b), np.cos(b) * np.cos(a)], axis=-1)
+    with np.errstate(all="ignore"):
+        directions = (_fisheye_rays if lens.lens == "fisheye" else _pinhole_rays)(lens, a, b)
+    x, y, z = np.moveaxis(directions, -1, 0)
+    directions[~(np.arctan2(np.sqrt(x * x + y * y), z) <= _widest_angle(lens))] = np.nan
+    return directions
 
 
 def _distort(lens: Lens, x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -124,9 +132,8 @@ def _fisheye_rays(lens: Lens, a: Floats, b: Floats) -> Floats:
 def _pinhole_rays(lens: Lens, a: Floats, b: Floats) -> Floats:
     a, b = _tilted(lens, a, b, back=True)
     x, y = _undistort(lens, a.ravel(), b.ravel()) if any(lens.distortion) else (a, b)
-    directions = np.stack([x, y, np.ones_like(x)], axis=-1).reshape(*a.shape, 3)
-    unit: Floats = directions / np.linalg.norm(directions, axis=-1, keepdims=True)
-    return unit
+    z = 1 / np.sqrt(x * x + y * y + 1)
+    return np.stack([x * z, y * z, z], axis=-1).reshape(*a.shape, 3)
 
 
 def _undistort(lens: Lens, a: Floats, b: Floats) -> tuple[Floats, Floats]:

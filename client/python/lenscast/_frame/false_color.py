@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .runs import Runs
+
 Colors = NDArray[np.uint8]
 
 _SHADES = 512
@@ -25,10 +27,11 @@ def false_color(name: str, array: NDArray[Any]) -> tuple[str, Colors]:
     if array.dtype == np.bool_:
         return "", _bytes(np.dstack([array] * 3))
     if array.dtype.kind == "u":
-        ids = np.unique(array)
+        runs = Runs(array)
+        ids = runs.ids
         count, colors = np.count_nonzero(ids), id_colors(ids) * (ids > 0)[:, None]
         legend = f"{count} object{'' if count == 1 else 's'} in view"
-        return legend if "instance" in name else "", colors.take(np.searchsorted(ids, array), 0)
+        return legend if "instance" in name else "", runs.painted(colors)
     if name == "flow":
         return _flow(array)
     if name == "intensity":

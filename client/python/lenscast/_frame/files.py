@@ -7,6 +7,8 @@ import json
 import math
 import struct
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,13 +30,18 @@ def frame_files(
 ) -> dict[str, bytes]:
     """The contents by name. `extras` are further files that belong to this frame."""
     files = dict(extras or {})
+    arrays = dict(frame)
+    with ThreadPoolExecutor() as pool:  # Pillow and NumPy release the GIL.
+        saved = list(pool.map(partial(_pass_files, depth_unit=depth_unit), arrays, arrays.values()))
+    for _, own in saved:
+        files.update(own)
     record: Json = {
         "format": FORMAT,
         "revision": frame.revision,
         "time": frame.time,
         "camera": frame.camera.to_dict(),
         **_names_and_truth(frame),
-        "passes": {name: _add_pass(files, name, frame[name], depth_unit) for name in frame},
+        "passes": {name: described for name, (described, _) in zip(arrays, saved)},
     }
     if extras:
         record["extras"] = list(extras)
@@ -71,6 +78,13 @@ def _names_and_truth(frame: FrameData) -> Json:
     return record
 
 
+def _pass_files(
+    name: str, array: NDArray[Any], depth_unit: float | None
+) -> tuple[Json, dict[str, bytes]]:
+    files: dict[str, bytes] = {}
+    return _add_pass(files, name, array, depth_unit), files
+
+
 def _add_pass(
     files: dict[str, bytes], name: str, array: NDArray[Any], depth_unit: float | None
 ) -> Json:
@@ -93,7 +107,7 @@ def _add_pass(
     saved: Json = {"file": add(".npy", exact.getvalue())}
     given = depth_unit if name in LENGTH_PASSES else None
     if name in _FINEST_STEPS and (given or array.min() >= 0):
-        steps, unit = _in_steps(array.astype(float), given, _FINEST_STEPS[name])
+        steps, unit = _in_steps(array, given, _FINEST_STEPS[name])
         saved["png"] = add_png(
             steps, **{f"{'depth' if name in LENGTH_PASSES else name}_unit": unit}
         )
@@ -107,8 +121,12 @@ def _in_steps(
     values: NDArray[Any], given: float | None, finest: int
 ) -> tuple[NDArray[np.uint16], float]:
     """Without a `given` unit, it is the least multiple of 1 / `finest` that loses no value."""
-    unit = given or (math.floor(values.max() * finest / (_LARGEST_STEP + 0.499)) + 1) / finest
-    steps = np.rint(values / unit)
+    unit = (
+        given or (math.floor(float(values.max()) * finest / (_LARGEST_STEP + 0.499)) + 1) / finest
+    )
+    steps = np.divide(values, unit, dtype=float)
+    np.rint(steps, out=steps)
     if not given:
-        steps = np.maximum(steps, values > 0)
-    return np.where((steps > 0) & (steps <= _LARGEST_STEP), steps, 0).astype(np.uint16), unit
+        np.maximum(steps, values > 0, out=steps)
+    steps[~((steps > 0) & (steps <= _LARGEST_STEP))] = 0
+    return steps.astype(np.uint16), unit

@@ -16,6 +16,7 @@ from .._errors import InvalidArgumentError, NotFoundError
 from .._json import Json
 from .._transport.wire import Message, bytes_of
 from .name_table import NameTable
+from .runs import Runs
 from .truth import ObjectTruth, SurfaceView, read_truth, read_view
 
 ID_PASSES = ("instance", "seen_instance")
@@ -150,7 +151,7 @@ class FrameData(ArraysByPass):
         return f"<Frame {size} of revision {self.revision}: {', '.join(self)}>"
 
     def _ids_in_view(self, *passes: str) -> dict[str, int]:
-        ids = [number for number in np.unique([self[name] for name in passes]).tolist() if number]
+        ids = sorted({number for name in passes for number in Runs(self[name]).ids.tolist()} - {0})
         return dict(zip(self._name_table.names_of(ids), ids))
 
     def _describe(self, name: str) -> Json:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._camera.camera import Space
-from .._camera.projection import Floats
+from .._camera.projection import CACHED_PIXELS, Floats
 from .._errors import InvalidArgumentError, NotFoundError
 from .._text import PathLike
 from .folder import in_the_way
@@ -132,20 +132,33 @@ def cloud_of(frame: FrameData, space: Space, source: str | None) -> PointCloud:
     origins, directions = frame.camera._own_rays()
     hits = np.flatnonzero(frame[source])
 
-    def picked(image: NDArray[Any]) -> NDArray[Any]:
-        return image.reshape(-1, *image.shape[2:]).take(hits, axis=0)
+    def picked(image: NDArray[Any], places: NDArray[np.intp] = hits) -> NDArray[Any]:
+        flat = image.reshape(-1, *image.shape[2:])
+        # `take` is quicker, but would first spell out all of an array that is broadcast.
+        return flat.take(places, axis=0) if flat.flags.c_contiguous else flat[places]
 
     def at_hits(*names: str) -> NDArray[Any] | None:
         return next((picked(frame[name]) for name in names if name in frame), None)
 
-    lengths = np.abs(picked(frame[source]))[:, None]
-    points = picked(origins) + per_metre(picked(directions), source) * lengths
-    normals = at_hits("normal")
+    lengths, normals, turn = (
+        np.abs(picked(frame[source]))[:, None],
+        at_hits("normal"),
+        pose[:3, :3].T,
+    )
+    points, pixels = np.empty((len(hits), 3)), np.empty((len(hits), 2), np.intp)
+    for first in range(0, len(hits), CACHED_PIXELS):
+        part = slice(first, first + CACHED_PIXELS)
+        own = per_metre(picked(directions, hits[part]), source) * lengths[part]
+        own += picked(origins, hits[part])
+        points[part] = own @ turn + pose[:3, 3]
+        pixels[part, 1], pixels[part, 0] = np.divmod(hits[part], frame.camera.width)
+        if normals is not None:
+            normals[part] = normals[part] @ turn
     return PointCloud(
-        points @ pose[:3, :3].T + pose[:3, 3],
-        np.column_stack(np.divmod(hits, frame.camera.width)[::-1]),
+        points,
+        pixels,
         at_hits("rgb_noisy", "rgb") if source == "depth_noisy" else at_hits("rgb", "rgb_noisy"),
-        None if normals is None else (normals @ pose[:3, :3].T).astype(np.float32),
+        normals,
         at_hits("instance"),
         at_hits("semantic"),
         at_hits("intensity"),

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from .false_color import false_color, id_colors
 from .fonts import legible
 from .passes import ID_PASSES, FrameData
+from .runs import Runs
 from .truth import rle_runs
 
 Size = tuple[int, int]
@@ -34,15 +35,16 @@ def draw_overlay(frame: FrameData, size: Size | None = None) -> Image.Image:
     ids, names = _objects_of(frame)
     if base is None and not names:
         base = next(iter(frame), None)
-    picture = np.array(_draw_pass(frame, base, size)[1] if base else Image.new("RGB", size))
+    image = _draw_pass(frame, base, size)[1] if base else Image.new("RGB", size)
     ids = _resized(ids, size)
-    tint = _TINT if base else 1
-    picture[ids > 0] = (1 - tint) * picture[ids > 0] + tint * id_colors(ids[ids > 0])
+    runs = Runs(ids)
+    opacities = (runs.ids > 0) * np.uint8(255 * (_TINT if base else 1))
+    tints = Image.fromarray(runs.painted(np.column_stack([id_colors(runs.ids), opacities])))
+    image.paste(tints, mask=tints)
 
-    image = Image.fromarray(picture)
-    draw = ImageDraw.Draw(image)
-    for number, box in _largest_boxes(ids).items():
-        draw.rectangle(box, outline=tuple(id_colors(np.array(number), bright=True).tolist()))
+    draw, boxes = ImageDraw.Draw(image), runs.largest(_MOST_BOXES)
+    for box, color in zip(boxes.values(), id_colors(np.array(list(boxes)), bright=True).tolist()):
+        draw.rectangle(box, outline=tuple(color))
     _write_names(image, ids, names)
     return image
 
@@ -87,9 +89,11 @@ def _names_in_view(frame: FrameData, ids_pass: str) -> dict[int, str]:
 
 
 def _resized(array: NDArray[Any], size: Size) -> NDArray[Any]:
+    if array.shape[1::-1] == size:
+        return array
     rows = ((np.arange(size[1]) + 0.5) * array.shape[0] / size[1]).astype(int)
     columns = ((np.arange(size[0]) + 0.5) * array.shape[1] / size[0]).astype(int)
-    return np.asarray(array[np.ix_(rows, columns)])
+    return np.asarray(array.take(rows, 0).take(columns, 1))
 
 
 def _draw_pass(frame: FrameData, name: str, size: Size) -> tuple[str, Image.Image]:
@@ -105,25 +109,14 @@ def _draw_pass(frame: FrameData, name: str, size: Size) -> tuple[str, Image.Imag
     return f"{name}: {legend}" if legend else name, image
 
 
-def _largest_boxes(ids: NDArray[Any]) -> dict[int, list[int]]:
-    """Left, top, right and bottom, inclusive."""
-    numbers, places, counts = np.unique(ids[ids > 0], return_inverse=True, return_counts=True)
-    spots = np.argwhere(ids)[:, ::-1]
-    low, high = np.full((len(numbers), 2), max(ids.shape)), np.zeros((len(numbers), 2), int)
-    np.minimum.at(low, places, spots)
-    np.maximum.at(high, places, spots)
-    largest = np.argsort(-counts, kind="stable")[:_MOST_BOXES]
-    return dict(zip(numbers[largest].tolist(), np.hstack([low, high])[largest].tolist()))
-
-
 def _write_names(image: Image.Image, ids: NDArray[Any], names: Mapping[int, str]) -> None:
-    numbers, counts = np.unique(ids, return_counts=True)
     draw = ImageDraw.Draw(image)
     written: list[tuple[float, float, float, float]] = []
-    for number in numbers[np.argsort(-counts)[:_MOST_NAMES]].tolist():
+    for number, (x, y, last_x, last_y) in Runs(ids).largest(_MOST_NAMES).items():
         if name := names.get(number):
             name, font = legible(name, 12)
-            spot = _middle_of(ids == number)
+            across, down = _middle_of(ids[y : last_y + 1, x : last_x + 1] == number)
+            spot = (x + across, y + down)
             left, top, right, bottom = box = draw.textbbox(spot, name, font, "mm", stroke_width=2)
             if not any(
                 left < b[2] and b[0] < right and top < b[3] and b[1] < bottom for b in written
@@ -134,7 +127,7 @@ def _write_names(image: Image.Image, ids: NDArray[Any], names: Mapping[int, str]
 
 def _middle_of(mask: NDArray[np.bool_]) -> tuple[int, int]:
     """A pixel well inside the mask. The centroid of a ring, or of a laid table, is not in it."""
-    step = 4
+    step = 1 + min(mask.shape) // 64
     inner = mask[::step, ::step]
     if not inner.any():
         step, inner = 1, mask

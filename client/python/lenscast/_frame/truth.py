@@ -168,7 +168,9 @@ def read_truth(
         return names[seen["id"]], seen["id"], label, seen["pixels"], tuple(seen["box"])
 
     def optional(seen: Json) -> Json:
-        return {key: read(seen[key]) for key, read in readers.items() if seen.get(key) is not None}
+        return {
+            key: readers[key](seen[key]) for key in seen if key in readers and seen[key] is not None
+        }
 
     def reflections(listed: list[Json]) -> dict[str, Reflection]:
         found = (Reflection(*region(seen), rle(seen["rle"]), **optional(seen)) for seen in listed)
