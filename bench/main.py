@@ -15,6 +15,7 @@ import environments
 import generate
 import growth
 import host
+import interfaces
 import lenscast
 import loading
 import mirrors
@@ -52,13 +53,14 @@ SUITES: dict[str, Callable[[Options, argparse.Namespace], None]] = {
     "mujoco": lambda o, _: environments.run(o),
     "network": lambda o, _: network.run(o.seconds),
     "growth": lambda o, _: growth.run(o),
+    "interfaces": lambda o, _: interfaces.run(o),
     "loading": lambda o, _: loading.run(o),
     "soak": lambda _, words: soak.run(words.count or 2000),
     "sharing": lambda o, _: sharing.run(o.seconds),
 }
 SECONDS = {
     **dict.fromkeys(("speed", "robots", "cores"), 1.5),
-    **dict.fromkeys(("views", "effects", "truth"), 1),
+    **dict.fromkeys(("views", "effects", "truth", "interfaces"), 1),
     **dict.fromkeys(("growth", "overhead", "host"), 0.5),
     "mujoco": 0.3,
     "sharing": 10,
@@ -76,7 +78,7 @@ READERS = {
     ),
     "only": (
         *("views", "overhead", "host", "effects", "truth", "mujoco"),
-        *("loading", "photo", "transfer"),
+        *("loading", "photo", "transfer", "interfaces"),
     ),
     "baseline": ("host", "effects", "truth", "generate"),
     "pictures": ("speed", "robots", "views", "mujoco", "photo"),
