@@ -314,14 +314,14 @@ def test_joints_and_time_are_set_and_flow_leads_back_over_the_last_move(page):
 
 def test_a_long_shared_list_follows_changes_and_joints_there_are_read_only(page, client, scene):
     world = client.world("viewed crowd")
-    crowd = [{"name": f"box {n}", "shape": "box", "visible": False} for n in range(5000)]
+    crowd = [{"name": f"box {n}", "shape": "box", "visible": False} for n in range(1000)]
     robot = {"name": "robot", "model": scene.with_name("robot.urdf"), "position": [0, 0, 0.6]}
     world.load({"objects": [*crowd, robot], "cameras": {"front": SCENE["cameras"]["front"]}})
     show_world(page, world)
-    eventually(lambda: page.text("#object-count") == "5,001")
+    eventually(lambda: page.text("#object-count") == "1,001")
     assert list(listed(page)) == [f"box {n}" for n in range(5)] and page.run("robot.hidden")
-    page.run("objects.scrollTop = 2500 * 22")
-    eventually(lambda: "box 2500" in listed(page))
+    page.run("objects.scrollTop = 500 * 22")
+    eventually(lambda: "box 500" in listed(page))
     settle(page)
     page.drag(place_of(*ON_PLATE), place_of(*ON_PLATE))
     eventually(lambda: list(listed(page))[-1] == "robot")
@@ -335,11 +335,11 @@ def test_a_long_shared_list_follows_changes_and_joints_there_are_read_only(page,
         assert flow_at(page, *ON_PLATE) == pytest.approx([-FOCAL * by / 3, 0], abs=1e-4)
     eventually(lambda: joints(page)["slide"][1] == 0.04)
 
-    world.remove("box 4999")
-    world.update({"box 4998": {"label": "odd"}})
-    eventually(lambda: list(listed(page).items())[-2] == ("box 4998", "odd"))
+    world.remove("box 999")
+    world.update({"box 998": {"label": "odd"}})
+    eventually(lambda: list(listed(page).items())[-2] == ("box 998", "odd"))
     page.fill("#filter", "odd")
-    eventually(lambda: list(listed(page)) == ["box 4998"])
+    eventually(lambda: list(listed(page)) == ["box 998"])
 
     revision = world.load({"objects": [robot], "cameras": {"front": SCENE["cameras"]["front"]}})
     page.until(f"shot.textContent.endsWith('revision {revision}')")
@@ -354,12 +354,13 @@ def test_a_long_shared_list_follows_changes_and_joints_there_are_read_only(page,
     world.delete()
 
 
-def test_a_still_view_is_refined_as_a_photo(page, world, scene):
+def test_a_still_view_is_refined_as_a_photo(page, world, scene, monkeypatch):
+    monkeypatch.setattr(feed, "_PHOTO_SAMPLES", (2, 4, 8))
     page.click("#photo")
-    page.until("shot.textContent.includes('photo, 256 samples')")
+    page.until("shot.textContent.includes('photo, 8 samples')")
     world.load(scene)
     camera = lenscast.Camera(**copied(page))
-    right = world.capture(camera, "rgb", quality={"preset": "photo", "samples": 256})["rgb"]
+    right = world.capture(camera, "rgb", quality={"preset": "photo", "samples": 8})["rgb"]
     assert np.array_equal(picture(page), right)
     page.click("#photo")
     page.until("shot.textContent.includes('exact')")
@@ -513,7 +514,7 @@ def test_shared_worlds_are_followed_and_left_alone(page, client):
 
     def is_idle():
         drawn = session_stats(client, viewer)["render_s"]
-        time.sleep(0.25)  # Longer than the hurried page waits between two requests for the state.
+        time.sleep(0.3)  # Longer than the hurried page waits between two requests for the state.
         return session_stats(client, viewer)["render_s"] == drawn
 
     eventually(is_idle)

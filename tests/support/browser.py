@@ -131,8 +131,8 @@ class Browser:
         self.press("Enter")
 
     def hurry(self):
-        """Pages opened from now on wait a tenth as long on their timers."""
-        source = "{ const wait = setTimeout; setTimeout = (work, ms) => wait(work, ms / 10); }"
+        """Pages opened from now on wait a fifth as long on their timers."""
+        source = "{ const wait = setTimeout; setTimeout = (work, ms) => wait(work, ms / 5); }"
         self.call("Page.enable")
         self.call("Page.addScriptToEvaluateOnNewDocument", source=source)
 

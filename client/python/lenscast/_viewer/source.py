@@ -55,7 +55,7 @@ class Source:
             "file": self._file and self._file.path.name,
             "fault": self.fault,
             "worlds": names,
-            "cameras": self._cameras(name),
+            **self._about(name),
             "session": self._client.session,
             "stats": stats,
         }
@@ -87,12 +87,14 @@ class Source:
             raise InvalidArgumentError("the viewer never changes a shared world")
         return self.world(None)
 
-    def _cameras(self, name: str | None) -> list[tuple[str, Json]]:
+    def _about(self, name: str | None) -> Json:
         try:
-            return [(key, camera.to_dict()) for key, camera in self.world(name).cameras().items()]
+            world = self.world(name)
+            cameras = [(key, camera.to_dict()) for key, camera in world.cameras().items()]
+            return {"cameras": cameras, "edition": f"{id(world)} {world.stats()['revision']}"}
         except NotFoundError:
             self._worlds.pop(name, None)  # It was deleted, and another may take its name.
-            return []
+            return {"cameras": [], "edition": None}
 
     def _open(self) -> None:
         self._client = self._connect()

@@ -38,6 +38,7 @@ let named = null; // The scene's camera that is followed, until the user moves.
 let pass = "rgb";
 let version = 0;
 let ready = false;
+let edition = null; // Differs whenever the world has changed or been replaced.
 let cameraBefore = null; // Before the user's last move.
 
 const cameraKeys = () => cameras.get(named) ?? rig.keys();
@@ -189,7 +190,9 @@ async function refreshState() {
   );
   showChoices();
   showServer(state.stats, state.session);
-  refreshContents();
+  // A filter may still be catching up with labels that changed earlier.
+  if (state.edition !== edition || byId("filter").value) refreshContents();
+  edition = state.edition;
   if (!worlds.length)
     throw new Error(
       "This server has no shared world yet. One will show here when a client makes it.",
