@@ -50,10 +50,16 @@ bool oidn_load(struct error *err)
             dlerror());
     }
     oidn.device = oidn.NewDevice(DEVICE_CPU);
-    if (oidn.device) {
-        oidn.SetDeviceBool(oidn.device, "setAffinity", false);
-        oidn.CommitDevice(oidn.device);
+    if (!oidn.device) {
+        const char *message = NULL;
+        oidn.GetDeviceError(NULL, &message);
+        return error_fail(err, ERROR_RENDER_FAILED,
+                          "Open Image Denoise did not start (%s). If it came with a newer "
+                          "libstdc++.so.6 than the system's, name that file in $LD_PRELOAD",
+                          message ? message : "");
     }
+    oidn.SetDeviceBool(oidn.device, "setAffinity", false);
+    oidn.CommitDevice(oidn.device);
     return check(err);
 }
 
