@@ -83,7 +83,12 @@ nav:
           - Changelog: changelog.md
   - Internals:
       - Architecture: architecture.md
-      - Protocol: protocol.md
+      - Protocol:
+          - protocol.md
+          - protocol/robots.md
+          - protocol/models.md
+          - protocol/outdoors.md
+          - protocol/saving.md
       - Performance: performance.md
       - Benchmarks: benchmarks.md
       - Contributing: contributing.md

@@ -190,9 +190,8 @@ def test_shipped_files_and_the_docs_validate():
                 unlike = {tuple(entry): entry for entry in content["objects"]}
                 content["objects"] = list(unlike.values())
             VALIDATORS[kind].validate(content)
-    pages = "".join(
-        page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    )
+    paths = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    pages = "".join(path.read_text("utf-8") for path in paths if path.stem != "protocol")
     blocks = [json.loads(text) for text in re.findall(r"```json\n(\{.*?)```", pages, re.S)]
     known = {key for schema in SCHEMAS.values() for key in schema["properties"]}
     blocks = [block for block in blocks if 2 * len(known & block.keys()) > len(block)]

@@ -1,4 +1,4 @@
-"""The `edits` of a step, as proto/robots.md describes them."""
+"""The `edits` of a step, as docs/protocol/robots.md describes them."""
 
 import json
 

@@ -1,4 +1,5 @@
-// The bulk edits of a step; see proto/robots.md. Safe on any thread, but for read_bulk_resolve.
+// The bulk edits of a step; see docs/protocol/robots.md. Safe on any thread, but for
+// read_bulk_resolve.
 #pragma once
 #include "daemon/rpc/request.h"
 #include "daemon/world/bulk.h"

@@ -1,5 +1,5 @@
-// Writes a copy of a world as the scene that `world.load` makes it anew from; see proto/saving.md.
-// Safe on any thread.
+// Writes a copy of a world as the scene that `world.load` makes it anew from; see
+// docs/protocol/saving.md. Safe on any thread.
 #pragma once
 #include "common/terrain/ground.h"
 #include "daemon/schema/attachments.h"

@@ -163,7 +163,7 @@ extern const struct key_type key_quality;
 // Reads the key "quality" of `json`. If it is absent, the change is none.
 bool read_quality(const cJSON *json, struct quality_change *change, struct error *err);
 
-// saved.c: a scene's key `saved`; see proto/saving.md.
+// saved.c: a scene's key `saved`; see docs/protocol/saving.md.
 extern const struct keys saved_world_keys; // All but its `objects`.
 
 // The scene's objects have been read. Gives each its `saved`.

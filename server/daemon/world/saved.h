@@ -1,4 +1,4 @@
-// What a saved world says beyond its scene; proto/saving.md explains each field.
+// What a saved world says beyond its scene; docs/protocol/saving.md explains each field.
 #pragma once
 #include "daemon/world/world.h"
 

@@ -44,12 +44,18 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command the argument `access`."""
 
     @click.option(
-        "--token-file", type=FILE, help="Holds the server's token; the default is $LENSCAST_TOKEN."
+        "--token-file",
+        type=FILE,
+        metavar="FILE",
+        show_default="$LENSCAST_TOKEN",
+        help="A file that holds the running server's token.",
     )
     @click.option(
         "--tls",
         metavar="FILE",
-        help="Use TLS, trusting this certificate or `system`; the default is $LENSCAST_TLS.",
+        show_default="$LENSCAST_TLS",
+        help="Connect with TLS, and trust this certificate. `system` trusts the system's "
+        "certificate authorities.",
     )
     @functools.wraps(command)
     def with_access(token_file: Path | None, tls: str | None, **others: Any) -> None:

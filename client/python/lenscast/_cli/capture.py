@@ -159,9 +159,7 @@ def capture(
     is lit by a sun and a sky. A model, or a scene without cameras, gets one camera called `view`
     that frames its objects.
     """
-    if server and device:
-        raise click.UsageError("a server's device is chosen where it is started, not with --server")
-    access.check_is_for(server)
+    access.check_is_for(server, device)
     if (lens or max_angle_deg is not None) and not calibration:
         raise click.UsageError("--lens and --max-angle-deg need --calibration")
     added = common.calibration_keys(calibration_keys, calibration)

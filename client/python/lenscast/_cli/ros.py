@@ -31,28 +31,46 @@ class _Command(click.Command):
         return super().parse_args(ctx, args[:own])
 
 
-@click.command(cls=_Command, epilog=f"What follows {_ROS_ARGUMENTS} goes to ROS.")
+@click.command(cls=_Command, epilog=f"Everything after {_ROS_ARGUMENTS} is passed to ROS.")
 @click.argument("scene", type=common.FILE, required=False)
 @click.option(
     "--robot",
     metavar="NAME",
-    help="The object that /joint_states drives. If the scene gives it no model, "
-    "robot_description does.",
+    show_default="the scene's only robot",
+    help="The object that `/joint_states` drives. Its entry in the scene may give just a "
+    "`position`, a `label` or `package_paths`, and leave the model to `robot_description`.",
 )
 @click.option(
-    "--rate", metavar="[CAMERA=]HZ", multiple=True, help="Frames a second; the default is 30."
+    "--rate",
+    metavar="[CAMERA=]HZ",
+    multiple=True,
+    show_default="30",
+    help="The frames per second of all cameras or of one, in the time of the messages' stamps. "
+    "This flag may be repeated.",
 )
 @click.option(
     "--noise",
     metavar="[CAMERA=]SENSOR",
     multiple=True,
-    help="A depth sensor, a device's preset or JSON keys. Points and scans are then noisy.",
+    help="A depth sensor such as `stereo`, a preset such as `realsense-d435`, or the keys of "
+    "`noise` as JSON. The camera's `points` and `scan` are then made from `depth_noisy`. This flag "
+    "may be repeated.",
 )
-@click.option("--world-frame", default="world", show_default=True, help="The scene's TF frame.")
 @click.option(
-    "--depth-encoding", type=click.Choice(["32FC1", "16UC1"]), default="32FC1", show_default=True
+    "--world-frame",
+    metavar="FRAME",
+    default="world",
+    show_default=True,
+    help="The TF frame of the scene's coordinates, such as `map` or `odom`.",
 )
-@click.option("--server", metavar="HOST:PORT", help="Use this server instead of starting one.")
+@click.option(
+    "--depth-encoding",
+    type=click.Choice(["32FC1", "16UC1"]),
+    default="32FC1",
+    show_default=True,
+    help="Whether depth images hold metres as floats or millimetres as integers.",
+)
+@common.server_option
 @access_options
 @common.device_option
 def ros(
@@ -66,7 +84,10 @@ def ros(
     access: Access,
     device: str | None,
 ) -> None:
-    """Publish a scene's cameras in ROS 2, following /joint_states, /tf and /clock."""
+    """Publish a scene's cameras in ROS 2, following `/joint_states`, `/tf` and `/clock`.
+
+    SCENE is a scene file. Without it, the scene holds only the robot from `robot_description`.
+    """
     access.check_is_for(server, device)
     rates, noises = _by_camera(["30", *rate], _read_rate), _by_camera(noise, _read_noise)
     read = common.read_scene_or_model(scene, None, None) if scene else Scene(common.STUDIO)

@@ -26,16 +26,29 @@ _WATCH_S = 0.2
 @click.option(
     "--server",
     metavar="HOST:PORT",
-    help=f"Use this server instead of starting one. Without a file: 127.0.0.1:{DEFAULT_PORT}.",
+    show_default=f"127.0.0.1:{DEFAULT_PORT} if no file is given",
+    help="Use this running server instead of starting one.",
 )
 @access_options
-@click.option("--world", metavar="NAME", help="The shared world to show first.")
+@click.option(
+    "--world",
+    metavar="NAME",
+    show_default="`default`, or else the first",
+    help="The shared world to show first. The page lists the others.",
+)
 @common.unit_option
 @common.up_axis_option
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, help="The page's; by default any."
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=0,
+    show_default="a free port",
+    help="The port on which the page is served.",
 )
-@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+@click.option(
+    "--no-browser", is_flag=True, help="Print the page's address without opening a browser."
+)
 @common.device_option
 def view(
     scene_or_model: Path | None,
@@ -48,7 +61,11 @@ def view(
     no_browser: bool,
     device: str | None,
 ) -> None:
-    """Look around a scene, a model, an MJCF file or a server's shared worlds in a browser."""
+    """Look around a scene or a model in a browser.
+
+    SCENE_OR_MODEL is a scene file, a saved world, a model, a robot or an MJCF file. Without it, the
+    page shows the shared worlds of a running server.
+    """
     # Imported here because the other commands need neither HTTP nor, mostly, Pillow.
     from .._transport.web_server import WebServer
     from .._viewer.site import Site

@@ -12,6 +12,7 @@ from .runs import Runs
 Colors = NDArray[np.uint8]
 
 _SHADES = 512
+_FLOW_DIGITS = 4  # Where nothing moved, rounding errors would be stretched over the colour wheel.
 _NEAR_TO_FAR = np.array(
     [(252, 240, 170), (245, 140, 60), (190, 55, 110), (85, 40, 140), (30, 40, 90)]
 )
@@ -80,8 +81,9 @@ def _ranked(array: NDArray[Any], unit: str) -> tuple[str, Colors]:
 
 def _flow(flow: NDArray[Any]) -> tuple[str, Colors]:
     known = np.isfinite(flow).all(axis=-1)
-    dx, dy = np.moveaxis(np.where(known[..., None], flow, 0), -1, 0)
+    dx, dy = np.moveaxis(np.where(known[..., None], flow, 0).round(_FLOW_DIGITS), -1, 0)
     length = np.hypot(dx, dy)
     full = float(np.percentile(length[length > 0], 99)) if length.any() else 1.0
     colors = _hsv(np.arctan2(dy, dx) / (2 * np.pi) % 1, np.minimum(length / full, 1), known)
-    return f"right is red, left cyan, still white; full colour is {full:.3g} px", colors
+    legend = f"right is red, left cyan, still white; full colour is {full:.3g} px"
+    return legend if length.any() else "nothing in view has moved", colors

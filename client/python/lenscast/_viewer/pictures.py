@@ -16,8 +16,6 @@ from .._frame.false_color import false_color
 from .._frame.frame import Frame
 from .._json import Json
 
-_FLOW_DIGITS = 4  # Where nothing moved, rounding errors would be stretched over the colour wheel.
-
 
 def passes_for(shown_pass: str) -> list[str]:
     return list(dict.fromkeys(["rgb", "depth", "instance", "semantic", shown_pass]))
@@ -27,12 +25,7 @@ def packet(frame: Frame, shown_pass: str, notes: Json) -> bytes:
     """The length of a JSON header, the header, the picture, and any other pass as a PNG."""
     files, legend = [frame.encoded("rgb")], ""
     if shown_pass != "rgb":
-        values = frame[shown_pass]
-        if shown_pass == "flow":
-            values = values.round(_FLOW_DIGITS)
-        legend, colors = false_color(shown_pass, values)
-        if shown_pass == "flow" and not values.any():
-            legend = "nothing in view has moved"
+        legend, colors = false_color(shown_pass, frame[shown_pass])
         files.append(_png(colors))
     described = {key: getattr(frame, key) for key in ("revision", "time", "tier")}
     described["camera"] = frame.camera.to_dict()

@@ -1,4 +1,4 @@
-"""The bulk edits of a step, and the uploads that travel ahead of it; see proto/robots.md."""
+"""The bulk edits of a step, and the uploads before it; see docs/protocol/robots.md."""
 
 from __future__ import annotations
 

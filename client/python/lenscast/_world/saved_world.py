@@ -1,4 +1,4 @@
-"""Saved worlds: the zip file of proto/saving.md."""
+"""Saved worlds: the zip file of docs/protocol/saving.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-// Measuring and exporting models; see proto/models.md. The work is done off the loop.
+// Measuring and exporting models; see docs/protocol/models.md. The work is done off the loop.
 #include <string.h>
 
 #include "common/model/builder.h"

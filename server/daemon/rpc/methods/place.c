@@ -1,4 +1,4 @@
-// Placing models; see proto/models.md. The work is done off the loop.
+// Placing models; see docs/protocol/models.md. The work is done off the loop.
 #include "daemon/arrange/place.h"
 #include "daemon/rpc/methods.h"
 #include "daemon/rpc/surveys.h"

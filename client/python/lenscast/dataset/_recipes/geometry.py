@@ -1,4 +1,4 @@
-"""The server's methods that measure, place and export models; see proto/models.md."""
+"""The server's methods that measure, place and export models; see docs/protocol/models.md."""
 
 from __future__ import annotations
 

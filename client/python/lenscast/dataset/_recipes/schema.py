@@ -670,8 +670,8 @@ read_keys = section(
                 dirt=Key(
                     span(0, 1),
                     (0, 0.15),
-                    doc="The amount of [dirt](surfaces.md#appearance) on the glass. It affects only the "
-                    "colour image.",
+                    doc="The amount of [dirt](surfaces.md#appearance) on the glass. It affects "
+                    "only the colour image.",
                 ),
                 frame_share=Key(
                     _SHARE,
