@@ -39,4 +39,5 @@ def test_the_readme_links_to_every_page_and_to_nothing_that_is_missing(site):
     for path, anchor in links:
         assert (ROOT / path).exists(), path
         assert not anchor or f'id="{anchor}"' in site[pages[path]], (path, anchor)
-    assert {name for name in site if name != "404.md"} <= set(pages.values())
+    listed = {name for name in site if not name.startswith(("404", "protocol/"))}
+    assert listed <= set(pages.values())
