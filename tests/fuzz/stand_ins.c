@@ -144,7 +144,7 @@ static void on_ended(uv_handle_t *handle)
     capture_pipeline_release(&process->pipeline);
     evaluator_finish(&process->evaluator);
     process->pipeline.params.backend->close(process->pipeline.params.backend);
-    process->params.events->exited(process->params.context, "the worker was ended");
+    process->params.events->exited(process->params.context, "the worker was ended", true);
     free(process);
 }
 
