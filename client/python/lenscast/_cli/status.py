@@ -111,10 +111,11 @@ def _summary(stats: Json) -> list[tuple[str, object]]:
     busy = sum(bool(worker["busy"]) for worker in running)
     restarts = sum(worker["restarts"] for worker in stats["workers"])
     latency = ", ".join(f"{name} {ms or 0:.1f} ms" for name, ms in stats["latency_ms"].items())
+    index, name = stats["device"]["index"], stats["device"]["name"]
     surfaces, surface_mb = stats.get("surfaces", 0), stats.get("surface_pool_mb", 0)
     return [
         ("Server", f"{stats['version']}, up {timedelta(seconds=round(stats['uptime_s']))}"),
-        ("Device", f"{stats['device']['index']}: {stats['device']['name']}"),
+        ("Device", name if index is None else f"{index}: {name}"),
         ("Workers", f"{len(running)} running, {busy} busy, {restarts} restarted"),
         ("Sessions", stats["sessions"]),
         ("Queue", f"{stats['queue']} waiting, {stats['captures']} captured"),
