@@ -205,6 +205,13 @@ static void load_packet(struct casting *casting, int count, struct RTCRay16 *pac
         packet->time[i] = 0;
         packet->flags[i] = 0;
     }
+#ifdef __aarch64__ // There, Embree follows even a ray that is not valid if it holds a NaN.
+    for (int i = 0; i < PACKET; i++) {
+        for (int plane = 0; !valid[i] && plane < PLANE_FROM; plane++) {
+            fields[plane][i] = 0;
+        }
+    }
+#endif
 }
 
 void cast_nearest(const struct path_scene *scene, const struct instant *instant, ray_plane *rays,
