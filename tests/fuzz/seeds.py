@@ -14,14 +14,14 @@ from support.raw_client import frame, request
 
 # The folders of server/ in whose text a target's keywords are.
 TARGETS = {
-    "requests": "api",
-    "scenes": "api",
-    "saved": "api",
-    "baked": "asset",
+    "requests": "daemon/rpc",
+    "scenes": "daemon/schema",
+    "saved": "daemon/schema",
+    "baked": "common/model",
     "model_files": "importer/formats",
     "urdf": "importer/formats/urdf",
     "3mf": "importer/formats/threemf",
-    "unrealcv": "unrealcv",
+    "unrealcv": "daemon/unrealcv",
 }
 # Numbers that a server hands out. The targets' server starts each from 1.
 COUNTERS = {"world": "world", "stream": "stream", **dict.fromkeys(("state", "at", "flow_to"), "at")}
@@ -119,9 +119,10 @@ def unrealcv_scripts():
 
 def keywords(folder):
     """In libFuzzer's syntax: the words of those strings in the source that are not messages."""
-    text = "".join(path.read_text() for path in (ROOT / "server" / folder).glob("*.[ch]"))
+    text = "".join(path.read_text() for path in (ROOT / "server" / folder).rglob("*.[ch]"))
     strings = re.findall(r'"((?:[^"\\\n]|\\.)*)"', re.sub(r"#include.*|'\"'", "", text))
-    words = {word for s in strings if not re.search(r"[%;,'\\]", s) for word in s.split()}
+    words = {word for s in strings if not re.search(r"[%;,'`\\]|\.$", s) for word in s.split()}
+    assert words, f"server/{folder} has no strings, and libFuzzer refuses an empty dictionary"
     return "".join(f'"{word}"\n' for word in sorted(words))
 
 
