@@ -335,7 +335,10 @@ def test_a_long_shared_list_follows_changes_and_joints_there_are_read_only(page,
         assert flow_at(page, *ON_PLATE) == pytest.approx([-FOCAL * by / 3, 0], abs=1e-4)
     eventually(lambda: joints(page)["slide"][1] == 0.04)
 
+    page.click("#rows > div", "box 999")
+    page.until("selected.textContent == 'box 999'")
     world.remove("box 999")
+    page.until("selected.textContent == ''")
     world.update({"box 998": {"label": "odd"}})
     eventually(lambda: list(listed(page).items())[-2] == ("box 998", "odd"))
     page.fill("#filter", "odd")

@@ -54,6 +54,10 @@ class Catalogue:
         counts = {"total": total, "matching": len(names), "first": first, "place": place}
         return {**counts, **survey, "rows": rows}
 
+    def has(self, name: str) -> bool:
+        """As of the latest page."""
+        return name in self._names
+
     def _follow(self) -> None:
         if self._world.stats()["revision"] == self._revision:
             return

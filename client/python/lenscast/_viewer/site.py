@@ -116,8 +116,9 @@ class Site:
     def _objects(self, request: Json) -> Json:
         catalogue = self._catalogue(self._source.world(_world_name(request)))
         first, count = (_field(request, key, int) for key in ("first", "count"))
-        around = _field(request, "around", str, type(None))
-        return catalogue.page(_field(request, "filter", str), first, count, around)
+        around, selected = (_field(request, key, str, type(None)) for key in ("around", "selected"))
+        page = catalogue.page(_field(request, "filter", str), first, count, around)
+        return {**page, "gone": None if selected is None or catalogue.has(selected) else selected}
 
     def _dials(self, request: Json) -> Json:
         return dials_of(self._source.world(_world_name(request)), _field(request, "names", list))

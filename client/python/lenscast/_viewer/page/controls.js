@@ -86,9 +86,9 @@ function listenToKeys(move, select) {
   }
   window.onkeydown = (event) => {
     fast = event.shiftKey;
+    if (event.code === "Escape") select(null);
     const typing = event.target.matches("select, [type=search], [type=number]");
     if (event.ctrlKey || event.metaKey || event.altKey || typing) return;
-    if (event.code === "Escape") select(null);
     if (event.code === "KeyF")
       byId(byId("frame-selected").disabled ? "frame-all" : "frame-selected").click();
     if (!FLIGHT[event.code]) return;

@@ -253,6 +253,7 @@ document.onvisibilitychange = () => document.hidden && window.onpagehide();
 listen(move, objects.select);
 objects.listen({
   onSelect: () => {
+    report("action", null);
     picture.refreshHighlight();
     dials.refresh();
   },

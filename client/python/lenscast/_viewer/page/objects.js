@@ -70,9 +70,10 @@ export const refresh = coalesced(async () => {
   const [asked, filter, around] = [world, byId("filter").value, toReveal];
   const first = Math.max(0, topRow() - SPARE_ROWS);
   const count = Math.min(rowsInSight() + 2 * SPARE_ROWS, MOST_ROWS);
-  const answer = await ask("objects", { world, filter, first, count, around });
+  const answer = await ask("objects", { world, filter, first, count, around, selected });
   if (asked !== world) return;
   page = answer;
+  if (page.gone !== null && page.gone === selected) select(null);
   byId("extent").style.height = `${Math.min(page.matching * ROW_PIXELS, TALLEST_PIXELS)}px`;
   if (page.place !== null) scrollTo(page.place);
   if (around === toReveal) toReveal = null;

@@ -43,7 +43,7 @@ function showFlowEnds({ flow_to, revision, time, legend }) {
   const back = flow_to.time === time ? "" : `, at ${figure(flow_to.time)} s`;
   const state =
     flow_to.revision === revision
-      ? "the last move of the camera"
+      ? "the camera's last move, if any"
       : `the last change (revision ${flow_to.revision}${back})`;
   byId("flow-text").textContent = `Flow leads back to where each point was before ${state}.`;
 }
