@@ -202,3 +202,8 @@ def test_an_error_keeps_its_code_even_through_pickle(code, kind):
             connection.call("ping", {})
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (type(copy).__name__, copy.code, str(copy)) == (kind, code, "why")
+
+
+def test_a_port_within_the_host_is_named_as_the_mistake(server):
+    with raises("invalid_argument", "separately"):
+        lenscast.connect("{}:{}".format(*server.address))

@@ -7,8 +7,6 @@ import json
 import math
 import struct
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,18 +28,13 @@ def frame_files(
 ) -> dict[str, bytes]:
     """The contents by name. `extras` are further files that belong to this frame."""
     files = dict(extras or {})
-    arrays = dict(frame)
-    with ThreadPoolExecutor() as pool:  # Pillow and NumPy release the GIL.
-        saved = list(pool.map(partial(_pass_files, depth_unit=depth_unit), arrays, arrays.values()))
-    for _, own in saved:
-        files.update(own)
     record: Json = {
         "format": FORMAT,
         "revision": frame.revision,
         "time": frame.time,
         "camera": frame.camera.to_dict(),
         **_names_and_truth(frame),
-        "passes": {name: described for name, (described, _) in zip(arrays, saved)},
+        "passes": {name: _add_pass(files, name, frame[name], depth_unit) for name in frame},
     }
     if extras:
         record["extras"] = list(extras)
@@ -76,13 +69,6 @@ def _names_and_truth(frame: FrameData) -> Json:
     if frame.reflector:
         record["reflector"] = frame.reflector
     return record
-
-
-def _pass_files(
-    name: str, array: NDArray[Any], depth_unit: float | None
-) -> tuple[Json, dict[str, bytes]]:
-    files: dict[str, bytes] = {}
-    return _add_pass(files, name, array, depth_unit), files
 
 
 def _add_pass(

@@ -35,6 +35,8 @@ def read_tls(given: TlsLike) -> Tls | None:
 
 
 def open_socket(host: str, port: int, timeout: float, tls: Tls | None) -> socket.socket:
+    if isinstance(host, str) and host.count(":") == 1:  # An IPv6 address has more.
+        raise InvalidArgumentError(f"give the host and the port separately, not as '{host}'")
     if tls is None:
         return _open_tcp(host, port, timeout)
     from .tls import encrypt, make_context  # Loading `ssl` takes longer than connecting.

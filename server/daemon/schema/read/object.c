@@ -209,7 +209,8 @@ bool read_joint_value(const cJSON *joint, double *value, struct error *err)
 {
     *value = cJSON_GetNumberValue(joint);
     return fabs(*value) <= LIMIT_COORDINATE ||
-           json_expected(joint, joint->string, "a number of radians or metres", err);
+           json_expected(joint, joint->string, "a number of radians or metres, from -1e9 to 1e9",
+                         err);
 }
 
 static bool read_joints(const cJSON *json, struct object_spec *spec, struct error *err)
