@@ -139,7 +139,7 @@ static struct backend *open_backend(char **arguments, enum culling culling,
 {
     const char *devices = arguments[1];
     const char *gpu_failure = arguments[4];
-    if (all_allow_cpu(devices, gpu_failure != NULL)) {
+    if (all_allow_cpu(devices, gpu_failure || !device_may_have_gpu())) {
         return cpu_backend_open(evaluator, culling == CULLING_OFF);
     }
     if (gpu_failure) {

@@ -58,12 +58,22 @@ def test_the_cpu_draws_on_a_machine_without_egl(no_egl, launch, device):
     assert {(w["device"], w["gl_objects"]) for w in client.stats()["workers"]} == {(None, 0)}
 
 
-def test_looking_for_a_gpu_leaves_no_driver_in_the_workers(launch):
-    client = launch(device="auto", workers=2)
-    if not client.device["software"]:
-        pytest.skip("this machine has a GPU")
+def test_looking_for_a_gpu_leaves_no_driver_in_the_workers(driver, launch, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    client = driver.launch("A", workers=2)
     assert graphics_libraries(client) == set()
     assert graphics_libraries(launch(device="cpu-as-gpu", workers=2)) >= {"EGL", "GLES"}
+
+
+@pytest.mark.once
+def test_a_machine_without_a_gpu_never_loads_egl(launch, monkeypatch, tmp_path):
+    if any(Path("/dev").glob("[dn][rv]i*")):
+        pytest.skip("this machine may have a GPU")
+    monkeypatch.setenv("LD_DEBUG", "files")
+    monkeypatch.setenv("LD_DEBUG_OUTPUT", str(tmp_path / "loaded"))
+    launch(device="auto")
+    loaded = "".join(log.read_text() for log in tmp_path.glob("loaded.*"))
+    assert "lenscast-worker" in loaded and "libEGL" not in loaded
 
 
 def test_auto_takes_a_gpu_and_cpu_leaves_it(driver):  # noqa: F811

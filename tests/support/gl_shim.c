@@ -97,13 +97,24 @@ static GLenum reset_status(void)
 static void draw_from(GLenum mode, GLsizei count, GLenum type, const void *indices,
                       GLsizei instances, GLint vertex, GLuint instance);
 
-__eglMustCastToProperFunctionPointerType eglGetProcAddress(const char *name)
+static bool is_posing(void)
 {
     int file = open(path_of("gpus", ""), O_RDONLY);
     bool posing = file >= 0 && read(file, gpus, MOST_GPUS) > 0;
     if (file >= 0) {
         close(file);
     }
+    return posing;
+}
+
+int access(const char *path, int mode)
+{
+    return strcmp(path, "/dev/dxg") == 0 && is_posing() ? 0 : REAL(access)(path, mode);
+}
+
+__eglMustCastToProperFunctionPointerType eglGetProcAddress(const char *name)
+{
+    const bool posing = is_posing();
     const struct {
         const char *start;
         void *function;

@@ -30,6 +30,7 @@ Rendering on a GPU needs EGL and OpenGL ES 3.1, but no display.
 _DENOISER = """For "denoise": "oidn", install Open Image Denoise 2 and tell the server where it is:
   micromamba create -p ~/oidn -c conda-forge openimagedenoise
   export LENSCAST_OIDN=~/oidn/lib/libOpenImageDenoise.so.2
+  export LD_PRELOAD=~/oidn/lib/libstdc++.so.6  # If the system's is older, as on Debian 12.
   A download from www.openimagedenoise.org serves too. Otherwise photos use their own filter."""
 _NO_GRAPHICS = """
 This machine has an NVIDIA GPU, but EGL does not list it, so its graphics driver is missing.

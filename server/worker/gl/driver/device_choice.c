@@ -4,6 +4,7 @@
 #include <EGL/eglext.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/memory.h"
 #include "worker/gl/driver/api.h"
@@ -145,6 +146,20 @@ static bool is_chosen(const struct candidate *candidate, const char *choice)
     return (candidate->index >= 0 && strcmp(choice, index) == 0) ||
            (candidate->cuda >= 0 && strcmp(choice, cuda) == 0) ||
            (candidate->software && strcmp(choice, CPU_AS_GPU) == 0);
+}
+
+bool device_may_have_gpu(void)
+{
+    // NVIDIA's own library makes its device files, so its module counts too. dxg is WSL's.
+    static const char *const signs[] = {"/dev/dri",     "/dev/nvidiactl", "/proc/driver/nvidia",
+                                        "/dev/nvmap",   "/dev/dxg",       "/dev/mali0",
+                                        "/dev/kgsl-3d0"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (access(signs[i], F_OK) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 int device_turn(const char *choice)
