@@ -1,6 +1,7 @@
 #include "daemon/server.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -13,7 +14,7 @@
 #include "daemon/session/sessions.h"
 #include "daemon/unrealcv/peer.h"
 
-enum { TEND_MS = 1000, DRAIN_STEP_MS = 10 };
+enum { TEND_MS = 1000, DRAIN_STEP_MS = 10, TRIM_S = 30 };
 
 struct server {
     uv_loop_t loop;
@@ -25,7 +26,7 @@ struct server {
     uv_signal_t signals[2];
     uv_pipe_t parent;
     uv_timer_t tending, draining;
-    double drain_deadline;
+    double drain_deadline, trimmed_at;
     bool stopped, failed;
     struct error failure;
 };
@@ -219,6 +220,11 @@ static void on_tend(uv_timer_t *timer)
 {
     struct server *server = timer->data;
     service_tend(&server->service);
+    // Or the heap would stay as large as the busiest moment left it.
+    if (clock_now() - server->trimmed_at >= TRIM_S) {
+        server->trimmed_at = clock_now();
+        malloc_trim(0);
+    }
 }
 
 static bool bind_listener(struct server *server, struct error *err)
