@@ -67,25 +67,34 @@ class Seen(NamedTuple):
     route: np.ndarray  # Differs between rays that met different triangles.
 
 
-def _nearest(objects, shown, origins, directions, least, most):
+def _faces_of(objects):
+    """Each visible triangle's object, index, first corner and matrix into its own axes."""
+    for number, entry in enumerate(objects, 1):
+        if entry.get("visible", True):
+            handed = np.prod(np.sign(np.ones(3) * entry.get("scale", 1)))
+            corners, seconds, thirds = triangles_of(entry).transpose(1, 0, 2)
+            edges = [seconds - corners, thirds - corners]
+            to_frames = np.linalg.inv(np.stack([*edges, handed * np.cross(*edges)], 1))
+            for face, placed in enumerate(zip(corners, to_frames)):
+                yield number, entry, face, *placed
+
+
+def _nearest(triangles, shown, origins, directions, least, most):
     """Each ray's object, length and triangle. Of faces that coincide, the later one."""
     ids, best = np.zeros(len(origins), int), np.full(len(origins), np.inf)
     faces = ids.copy()
-    for number, entry in enumerate(objects, 1):
-        if not (entry.get("visible", True) and shown(entry["name"])):
-            continue
-        handed = np.prod(np.sign(np.ones(3) * entry.get("scale", 1)))
-        for face, (corner, second, third) in enumerate(triangles_of(entry)):
-            edges = [second - corner, third - corner]
-            to_frame = np.linalg.inv([*edges, handed * np.cross(*edges)])
-            start, step = (origins - corner) @ to_frame, directions @ to_frame
-            with np.errstate(all="ignore"):
-                length = -start[:, 2] / step[:, 2]
-                u, v = (start[:, axis] + length * step[:, axis] for axis in (0, 1))
-                hit = (np.minimum(u, v) >= -1e-12) & (u + v <= 1 + 1e-12) & (length < best + 1e-7)
-            hit &= (length >= least) & (length <= most)
-            hit &= (step[:, 2] < 0) | entry.get("double_sided", True)
-            ids[hit], best[hit], faces[hit] = number, length[hit], face
+    numbers, entries, indices, corners, to_frames = zip(*triangles)
+    start, step = (origins - np.array(corners)[:, None]) @ to_frames, directions @ to_frames
+    with np.errstate(all="ignore"):
+        lengths = -start[..., 2] / step[..., 2]
+        u, v = (start[..., axis] + lengths * step[..., axis] for axis in (0, 1))
+        met = (np.minimum(u, v) >= -1e-12) & (u + v <= 1 + 1e-12)
+    met &= (lengths >= least) & (lengths <= most)
+    for at in np.flatnonzero(met.any(axis=1)):
+        if shown(entries[at]["name"]):
+            hit = met[at] & (lengths[at] < best + 1e-7)
+            hit &= (step[at, :, 2] < 0) | entries[at].get("double_sided", True)
+            ids[hit], best[hit], faces[hit] = numbers[at], lengths[at, hit], indices[at]
     return ids, best, faces
 
 
@@ -120,9 +129,10 @@ def trace(objects, camera, pixels=None, max_bounces=3):
     near, far = camera.near / bounded, camera.far / bounded
     seen = Seen(*(np.zeros(len(origins), kind) for kind in (int, float, int, int)))
     poses = {entry["name"]: entry["pose"] for entry in objects}
+    triangles = list(_faces_of(objects))
 
     def go(which, points, ways, gone, least, most, shown, bounces):
-        ids, lengths, faces = _nearest(objects, shown, points, ways, least, most)
+        ids, lengths, faces = _nearest(triangles, shown, points, ways, least, most)
         seen.instance[which], seen.bounces[which] = ids, bounces
         seen.depth[which] = np.where(ids, (gone + np.where(ids, lengths, 0)) * forward[which], 0)
         seen.route[which] = (seen.route[which] * 1009 + 31 * ids + faces) % (1 << 40)
