@@ -1,7 +1,6 @@
 """Everything that `./run test` does. Ends with the line 'N passed, N failed'."""
 
 import argparse
-import compileall
 import functools
 import json
 import os
@@ -252,7 +251,7 @@ def main():
     if unknown := set(stages) - set(STAGES):
         parser.error(f"there is no stage '{unknown.pop()}'; choose from {', '.join(STAGES)}")
     os.chdir(ROOT)
-    compileall.compile_dir("client/python", quiet=1)  # Even under PYTHONDONTWRITEBYTECODE.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every stage compiles every test again.
     if set(stages) - {"lint", "asan"}:
         build_strictly()
     if words.only_build:

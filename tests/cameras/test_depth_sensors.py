@@ -95,7 +95,8 @@ def test_readings_come_in_steps_and_within_their_range(world):
     keys = {"disparity_step": 0.25, "grazing_deg": 90, "min_intensity": 0}
     frame = sensed(world, max_disparity=90.1, max_depth=3, **keys)
     depth, measured = frame["depth"][240:, 100:], frame["depth_noisy"][240:, 100:]
-    disparity = np.floor(25 / depth / 0.25 + 0.5) * 0.25
+    with np.errstate(divide="ignore"):  # The sky has no depth.
+        disparity = np.floor(25 / depth / 0.25 + 0.5) * 0.25
     expected = np.where((disparity < 90.1) & (25 / disparity <= 3), 25 / disparity, 0)
     np.testing.assert_allclose(measured, expected, rtol=1e-5)
     assert not sensed(world, min_depth=30, max_depth=31, **keys)["depth_noisy"][250:].any()

@@ -69,7 +69,8 @@ def test_a_set_of_photos_has_the_labels_of_any_other(tmp_path):
 
 @pytest.mark.once
 def test_the_capture_command_takes_photos(tmp_path):
-    assert run_command("capture", DEMO, "--out", tmp_path, "--quality", "photo").returncode == 0
+    words = ("--camera", "close", "--quality", "photo")
+    assert run_command("capture", DEMO, "--out", tmp_path, *words).returncode == 0
     assert len(np.unique(Image.open(next(tmp_path.rglob("rgb.png"))))) > 100
 
 
