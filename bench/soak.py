@@ -25,7 +25,7 @@ from visits import KINDS, LAB_SCENE, PLAYERS, UNREALCV_SCENE, Visit
 
 CAPTURES_A_ROUND = 150
 KILL_EVERY = 7  # It shares no factor with the number of kinds, so every kind is killed.
-WARM_UP_ROUNDS = 210
+WARM_UP_ROUNDS = 2100  # malloc's own caches take this long to fill, and are a tenth of all at rest.
 MODEL_CACHE_MB = 1
 MOST_GROWTH = 0.05
 REST_S = 63  # A worker sweeps every 30 s, and frees what went unused between two sweeps.

@@ -167,7 +167,8 @@ def pipelined(visit: Visit) -> Captures:
 
 
 def streaming(visit: Visit) -> Captures:
-    camera, adaptive = visit.camera(), visit.turn % 6 == 0  # Few, as their tiers keep them slow.
+    # Few are adaptive, as their tiers keep them slow. Every fifth falls to each player in turn.
+    camera, adaptive = visit.camera(), visit.turn % 5 == 0
     heights = [camera.pose[2, 3]]
     with visit.world() as world:
         world.load(visit.scene())
