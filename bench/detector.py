@@ -4,7 +4,7 @@
 
 It trains on the first COCO folder, and prints its scores on the second as one line of JSON. Every
 set gets the same work: VIEWS views of its training images, each with the zoom and colour jitter
-that detectors usually train with. Classes are matched by name. It uses one core, and bfloat16.
+that detectors usually train with. Classes are matched by name. It uses one core.
 """
 
 from __future__ import annotations
@@ -58,7 +58,7 @@ def read(folder: Path, split: str) -> list[Json]:
 class Backbone:
     """DINOv2-small, from its published weights."""
 
-    def __init__(self, dtype: torch.dtype) -> None:
+    def __init__(self) -> None:
         weights = load_file(hf_hub_download("facebook/dinov2-small", "model.safetensors"))
         places = weights["embeddings.position_embeddings"]
         grid = F.interpolate(
@@ -66,10 +66,9 @@ class Backbone:
             (ROWS, COLUMNS),
             mode="bicubic",
         )
-        self.places = grid.flatten(2).transpose(1, 2).to(dtype)
-        self.first = (weights["embeddings.cls_token"] + places[:, :1]).to(dtype)
-        self.weights = {name: value.to(dtype) for name, value in weights.items()}
-        self.dtype = dtype
+        self.places = grid.flatten(2).transpose(1, 2)
+        self.first = weights["embeddings.cls_token"] + places[:, :1]
+        self.weights = weights
 
     def pair(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -94,7 +93,7 @@ class Backbone:
     def __call__(self, picture: Image.Image) -> Tensor:
         """Features (ROWS, COLUMNS, channels) of a picture of WIDTH x HEIGHT."""
         pixels = (np.asarray(picture) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-        x = torch.from_numpy(pixels).permute(2, 0, 1)[None].to(self.dtype)
+        x = torch.from_numpy(pixels).permute(2, 0, 1)[None].float()
         x = (
             F.conv2d(x, *self.pair("embeddings.patch_embeddings.projection"), PATCH)
             .flatten(2)
@@ -172,9 +171,7 @@ class Head(nn.Module):  # type: ignore[misc]
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Each patch's logits, and its box in patches."""
-        with torch.autocast("cpu", enabled=features.dtype == torch.bfloat16):
-            out = self.layers(features.permute(0, 3, 1, 2))
-        out = out.float().flatten(2).transpose(1, 2)
+        out = self.layers(features.permute(0, 3, 1, 2)).flatten(2).transpose(1, 2)
         sides = 2 * out[..., -4:].clamp(max=3).exp()
         return out[..., :-4], torch.cat([CELLS - sides[..., :2], CELLS + sides[..., 2:]], -1)
 
@@ -306,7 +303,7 @@ def main(generated: Path, photographs: Path, seed: int) -> None:
     real = read(photographs, REAL_SPLIT)
     notes = json.loads((photographs / "annotations" / f"instances_{REAL_SPLIT}.json").read_text())
     classes = sorted(category["name"] for category in notes["categories"])
-    backbone = Backbone(torch.bfloat16)
+    backbone = Backbone()
     head = train(read(generated, "train"), classes, backbone, seed)
     with torch.no_grad():
         results = [result for image in real for result in detect(image, backbone, head)]

@@ -43,10 +43,14 @@ def run(only: str, seeds: int) -> None:
     if not (ASSETS / "photographs").is_dir():
         sys.exit(f"this needs the scans and the photographs in {ASSETS}")
     print(f"{'':16}{'AP':>6}{'AP50':>6}{'false alarms':>14}  AP of each seed")
-    for name, keys in RECIPES.items():
-        if re.search(only, name):
-            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                scores = list(pool.map(partial(score, keys), range(seeds)))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        started = {
+            name: pool.map(partial(score, keys), range(seeds))
+            for name, keys in RECIPES.items()
+            if re.search(only, name)
+        }
+        for name, results in started.items():
+            scores = list(results)
             ap, ap50, alarms = (statistics.mean(one[key] for one in scores) for key in scores[0])
             each = " ".join(f"{one['ap']:.1f}" for one in scores)
             print(f"{name:16}{ap:6.1f}{ap50:6.1f}{alarms:14.0f}  {each}", flush=True)
