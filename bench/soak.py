@@ -26,7 +26,8 @@ from visits import KINDS, LAB_SCENE, PLAYERS, UNREALCV_SCENE, Visit
 CAPTURES_A_ROUND = 150
 KILL_EVERY = 7  # It shares no factor with the number of kinds, so every kind is killed.
 WARM_UP_ROUNDS = 2100  # malloc's own caches take this long to fill, and are a tenth of all at rest.
-MODEL_CACHE_MB = 1
+# Small enough to stay full. A larger cache holds the last minute's work, which varies with speed.
+MODEL_CACHE_MB, TERRAIN_MB = 1, 4
 MOST_GROWTH = 0.05
 REST_S = 63  # A worker sweeps every 30 s, and frees what went unused between two sweeps.
 COUNTS = ("sessions", "worlds", "streams", "surfaces", "queue")
@@ -149,6 +150,7 @@ def run(rounds: int) -> None:
             log_level="error",
             unrealcv_port=0,
             model_cache_mb=MODEL_CACHE_MB,
+            terrain_mb=TERRAIN_MB,
             cache_dir=f"{name}/cache",
         ) as client,
     ):
