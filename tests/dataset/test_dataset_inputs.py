@@ -89,6 +89,18 @@ def test_a_calibration_takes_what_its_file_leaves_out(tmp_path):
         Recipe.load(calibration={"lens": "lidar", "elevations_deg": [0], "width": 8})
 
 
+def test_a_size_never_drops_the_calibration_of_a_recipe(tmp_path):
+    small = KALIBR.replace("cam0", "cam1").replace("[640, 480]", "[32, 24]")
+    (tmp_path / "chain.yaml").write_text(KALIBR + small)
+    (path := tmp_path / "recipe.json").write_text('{"camera": {"calibration": "chain.yaml"}}')
+    chosen = Recipe.load(path, size="32x24")
+    assert chosen.size == (32, 24) and chosen.has_distortion
+    with raises("invalid_argument", "chain.yaml"):
+        Recipe.load(path, size="64x48")
+    with raises("invalid_argument", "fix the size"):
+        Recipe.load({"camera": {"calibration": {**SIZE, "fov_x_deg": 60}}}, size="64x48")
+
+
 @pytest.mark.parametrize(
     ("key", "value", "refused_by"),
     [("unit", "cm", "coco"), ("up_axis", "y", "coco"), ("groom", {"count": 5}, "bop")],

@@ -195,9 +195,11 @@ class Recipe:
             raise _blame(scene, ("format",), UnsupportedVersionError(message))
         folders = {key: Path() if key in overrides else scene.folder for key in content}
         replaced: list[KeyPath] = [(key,) for key in overrides]
-        camera = _camera_overrides(size, calibration)
-        if camera and isinstance(written := content.get("camera") or {}, Mapping):
-            content["camera"], folders["camera"] = {**written, **camera}, Path()
+        if isinstance(written := content.get("camera") or {}, Mapping) and (
+            camera := _camera_overrides(size, calibration, written.get("calibration"))
+        ):
+            content["camera"] = {**written, **camera}
+            folders["camera"] = scene.folder if calibration is None else Path()
             replaced += [("camera", key) for key in camera]
         try:
             return Recipe(content, folders, customise, origin)
@@ -435,15 +437,17 @@ def _blame(scene: Scene, path: KeyPath, error: Error) -> Error:
     return error.within(f"{scene.path}, line {_line_at(scene.text, offsets[-1])}")
 
 
-def _camera_overrides(size: Any, calibration: Any) -> Json:
-    if size is not None and calibration is not None:
-        keys = calibration if isinstance(calibration, Mapping) else {"path": calibration}
-        if "path" not in keys:
-            raise InvalidArgumentError("give a size or a camera's keys, which hold one, not both")
-        calibration = {**keys, **_sides(size)}
-    if calibration is not None:
-        return {**dict.fromkeys(_INTRINSICS), "calibration": calibration}
-    return {} if size is None else {**_sides(size), "calibration": None}
+def _camera_overrides(size: Any, given: Any, written: Any) -> Json:
+    """A size applies to the calibration that is given, or else to the one in the recipe."""
+    camera = {} if given is None else {**dict.fromkeys(_INTRINSICS), "calibration": given}
+    if size is None:
+        return camera
+    if (calibration := camera.get("calibration", written)) is None:
+        return _sides(size)
+    keys = calibration if isinstance(calibration, Mapping) else {"path": calibration}
+    if "path" not in keys:
+        raise InvalidArgumentError("the calibration's keys fix the size, so give no other")
+    return {**camera, "calibration": {**keys, **_sides(size)}}
 
 
 def _sides(size: Any) -> Json:
